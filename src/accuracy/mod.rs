@@ -1,0 +1,1 @@
+//! Judges the pipeline's answers against workloads whose truth is known.

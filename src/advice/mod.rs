@@ -1,0 +1,3 @@
+//! Turns facts into a review.
+
+pub mod capacity;

@@ -1,0 +1,5 @@
+//! The command line.
+
+pub fn main() -> std::process::ExitCode {
+    std::process::ExitCode::FAILURE
+}

@@ -1,0 +1,1 @@
+//! The loop that drives a source and serves its review.

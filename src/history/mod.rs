@@ -1,0 +1,1 @@
+//! Remembers what was observed, in bounded memory.

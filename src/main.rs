@@ -1,0 +1,5 @@
+//! The `partwise` binary.
+
+fn main() -> std::process::ExitCode {
+    partwise::main()
+}

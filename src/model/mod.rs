@@ -1,0 +1,21 @@
+//! The data that the pipeline's stages hand to each other. It imports no stage.
+
+pub mod capacity;
+pub mod facts;
+pub mod finding;
+pub mod observation;
+pub mod pattern;
+pub mod policy;
+pub mod read_plan;
+pub mod review;
+pub mod time;
+pub mod units;
+
+/// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.
+pub type Name = std::sync::Arc<str>;
+
+/// A broker's `node.id`.
+pub type BrokerId = i32;
+
+/// One offset for each partition of a topic, by index. `None` is unknown, never zero.
+pub type Offsets = Vec<Option<i64>>;

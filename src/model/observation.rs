@@ -1,0 +1,170 @@
+//! What a source saw, with the time at which it saw it. These types are not a file format.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::time::{Seconds, Time};
+use super::{BrokerId, Name, Offsets};
+
+/// The only input of the pipeline.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Observation {
+    Sample(Sample),
+    Probe(Probe),
+    /// Time passed, and the cluster gave no answer.
+    Silence {
+        time: Time,
+        error: String,
+    },
+}
+
+impl Observation {
+    pub fn time(&self) -> Time {
+        match self {
+            Observation::Sample(sample) => sample.time,
+            Observation::Probe(probe) => probe.time,
+            Observation::Silence { time, .. } => *time,
+        }
+    }
+}
+
+/// The outcome of asking about something that exists. What is gone has no entry at all.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Reading<T> {
+    Read(T),
+    NotAsked,
+    Failed,
+}
+
+/// One look at the cluster. Committed offsets are read before end offsets.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Sample {
+    /// When the last offsets were read, by the wall clock.
+    pub time: Time,
+    /// The same instant on a clock that never jumps, counted from the start of the process.
+    pub uptime: Option<Seconds>,
+    /// How long the sample took.
+    pub duration: Option<Seconds>,
+    pub cluster_id: Option<String>,
+    /// The brokers that are up.
+    pub brokers: Vec<Broker>,
+    /// Every included topic.
+    pub topics: BTreeMap<Name, Reading<TopicSample>>,
+    /// Every included consumer group, unless `groups_incomplete`.
+    pub groups: BTreeMap<Name, Reading<GroupSample>>,
+    /// A broker did not list its groups, so a missing group may still exist.
+    pub groups_incomplete: bool,
+    /// One line for each read that failed, free of secrets.
+    pub errors: Vec<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Broker {
+    pub id: BrokerId,
+    pub rack: Option<String>,
+}
+
+/// What was read of one topic. An optional part is `None` where it was not read this time.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct TopicSample {
+    /// Changes when a topic is deleted and created again.
+    pub id: Option<Name>,
+    /// When `end` was read, if not at the sample's time.
+    pub time: Option<Time>,
+    /// High watermarks. Its length is the partition count.
+    pub end: Offsets,
+    pub start: Option<Offsets>,
+    /// Last stable offsets: how far a `read_committed` consumer may go.
+    pub stable: Option<Offsets>,
+    pub layout: Option<Arc<[PartitionLayout]>>,
+    pub config: Option<TopicConfig>,
+    pub records: Option<RecordSample>,
+}
+
+/// Where one partition lives. The first replica is the preferred leader.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PartitionLayout {
+    pub leader: Option<BrokerId>,
+    pub replicas: Vec<BrokerId>,
+    pub in_sync: Vec<BrokerId>,
+}
+
+/// The topic settings that advice depends on.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct TopicConfig {
+    /// `None` where records are never deleted for their age.
+    pub retention_seconds: Option<Seconds>,
+    /// For each partition; `None` where records are never deleted for their size.
+    pub retention_bytes: Option<u64>,
+    pub compacted: bool,
+    pub min_in_sync: Option<u32>,
+}
+
+/// What a read of a few records showed. Their contents are never kept.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct RecordSample {
+    pub records: u32,
+    /// Key, value and headers, uncompressed.
+    pub mean_bytes: f64,
+    pub keyed: bool,
+}
+
+/// What was read of one consumer group.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct GroupSample {
+    /// When `committed` was read, if not at the sample's time.
+    pub time: Option<Time>,
+    pub state: GroupState,
+    /// By member id.
+    pub members: BTreeMap<Name, Member>,
+    /// By included topic. `None` is a partition without a commit.
+    pub committed: BTreeMap<Name, Offsets>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupState {
+    Stable,
+    /// Any of the states between two assignments, on either protocol.
+    Rebalancing,
+    /// No members: all have left, or the consumers assign themselves partitions.
+    Empty,
+    Dead,
+    #[default]
+    Unknown,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Member {
+    pub host: Option<Name>,
+    /// Partitions by topic. It keeps topics that are excluded or not authorised, since the member
+    /// spends time on those too.
+    pub assignment: BTreeMap<Name, Vec<u32>>,
+}
+
+/// A close watch of one group on some partitions of one topic.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Probe {
+    /// When it ended.
+    pub time: Time,
+    pub group: Name,
+    pub topic: Name,
+    pub partitions: Vec<u32>,
+    pub reads: Vec<ProbeRead>,
+    /// Requests sent to the brokers.
+    pub requests: u32,
+    /// It ended early, because brokers were slow or failed.
+    pub cut_short: bool,
+}
+
+/// Committed offsets, then end offsets, each in the order of [`Probe::partitions`].
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ProbeRead {
+    /// Halfway between the request and its answer.
+    pub committed_at: Time,
+    pub committed: Offsets,
+    pub end_at: Time,
+    pub end: Offsets,
+}

@@ -1,0 +1,222 @@
+//! The settings that the middle of the pipeline obeys, in the shape that the config file has.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::capacity::CapacityPolicy;
+use super::pattern::Pattern;
+use super::units::{Bytes, BytesPerSecond};
+
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Policy {
+    pub sampling: SamplingPolicy,
+    pub advice: AdvicePolicy,
+    pub capacity: CapacityPolicy,
+    pub topics: Vec<TopicRule>,
+    pub groups: Vec<GroupRule>,
+    pub what_if: WhatIf,
+}
+
+/// The `[sampling]` section.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct SamplingPolicy {
+    #[serde(with = "humantime_serde")]
+    pub interval: Duration,
+    /// The longest that one sample may take.
+    #[serde(with = "humantime_serde")]
+    pub timeout: Duration,
+    /// Empty means all.
+    pub include_topics: Vec<Pattern>,
+    pub exclude_topics: Vec<Pattern>,
+    /// Empty means all.
+    pub include_groups: Vec<Pattern>,
+    pub exclude_groups: Vec<Pattern>,
+    /// Requests a second that probes may send, on average.
+    pub probe_budget: f64,
+    /// Whether to read a few records of each topic, for their size and whether they have keys.
+    pub read_records: bool,
+    pub max_partitions: usize,
+    pub max_groups: usize,
+}
+
+impl Default for SamplingPolicy {
+    fn default() -> Self {
+        SamplingPolicy {
+            interval: Duration::from_secs(10),
+            timeout: Duration::from_secs(8),
+            include_topics: Vec::new(),
+            exclude_topics: Vec::new(),
+            include_groups: Vec::new(),
+            exclude_groups: Vec::new(),
+            probe_budget: 20.0,
+            read_records: false,
+            max_partitions: 500_000,
+            max_groups: 100_000,
+        }
+    }
+}
+
+impl SamplingPolicy {
+    /// Internal topics, whose names start with two underscores, are always left out.
+    pub fn includes_topic(&self, topic: &str) -> bool {
+        !topic.starts_with("__") && selects(&self.include_topics, &self.exclude_topics, topic)
+    }
+
+    pub fn includes_group(&self, group: &str) -> bool {
+        selects(&self.include_groups, &self.exclude_groups, group)
+    }
+
+    /// Whether some groups are out of sight, so that a topic may have readers that nobody saw.
+    pub fn hides_groups(&self) -> bool {
+        !self.include_groups.is_empty() || !self.exclude_groups.is_empty()
+    }
+}
+
+fn selects(include: &[Pattern], exclude: &[Pattern], name: &str) -> bool {
+    let any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.matches(name));
+    (include.is_empty() || any(include)) && !any(exclude)
+}
+
+/// The `[advice]` section.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct AdvicePolicy {
+    #[serde(with = "humantime_serde")]
+    pub interval: Duration,
+    pub load_factor: f64,
+    pub failure_tolerance: f64,
+    pub growth: f64,
+    #[serde(with = "humantime_serde")]
+    pub peak_window: Duration,
+    #[serde(with = "humantime_serde")]
+    pub history: Duration,
+    #[serde(with = "humantime_serde")]
+    pub shrink_after: Duration,
+    pub brokers: Option<u32>,
+}
+
+impl Default for AdvicePolicy {
+    fn default() -> Self {
+        const DAY: u64 = 86_400;
+        AdvicePolicy {
+            interval: Duration::from_secs(30),
+            load_factor: 0.8,
+            failure_tolerance: 0.99,
+            growth: 1.0,
+            peak_window: Duration::from_secs(300),
+            history: Duration::from_secs(15 * DAY),
+            shrink_after: Duration::from_secs(DAY),
+            brokers: None,
+        }
+    }
+}
+
+/// One `[[topics]]` override.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TopicRule {
+    /// Always present in a config file. `None` only in the rule of a topic that none matches.
+    #[serde(rename = "match", deserialize_with = "required")]
+    pub pattern: Option<Pattern>,
+    pub owner: Option<String>,
+    #[serde(default, with = "humantime_serde")]
+    pub producer_time: Option<Duration>,
+    pub min_consumers: Option<u32>,
+    pub load_factor: Option<f64>,
+    pub failure_tolerance: Option<f64>,
+    pub growth: Option<f64>,
+    pub message_size: Option<Bytes>,
+    pub partition_write: Option<BytesPerSecond>,
+    pub partition_read: Option<BytesPerSecond>,
+    pub managed_by: Option<Manager>,
+}
+
+/// The tool that owns a topic's definition.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Manager {
+    Strimzi,
+    Terraform,
+}
+
+/// One `[[groups]]` override.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct GroupRule {
+    /// Always present in a config file. `None` only in the rule of a group that none matches.
+    #[serde(rename = "match", deserialize_with = "required")]
+    pub pattern: Option<Pattern>,
+    #[serde(default, with = "humantime_serde")]
+    pub processing_time: Option<Duration>,
+    pub consumers: Option<u32>,
+    #[serde(default)]
+    pub parallelism: Parallelism,
+    #[serde(default)]
+    pub kind: GroupKind,
+    pub sizes: Option<bool>,
+    pub owner: Option<String>,
+    #[serde(default, with = "humantime_serde")]
+    pub max_lag: Option<Duration>,
+}
+
+fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern>, D::Error> {
+    Pattern::deserialize(input).map(Some)
+}
+
+/// What works on one message at a time.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Parallelism {
+    #[default]
+    Member,
+    Partition,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum GroupKind {
+    #[default]
+    Steady,
+    Scheduled,
+    Autoscaled,
+}
+
+/// A question put to the review: more traffic, or another cluster size.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct WhatIf {
+    /// Takes the place of the configured growth, on `topics` or on all.
+    pub growth: Option<f64>,
+    pub topics: Option<Pattern>,
+    pub brokers: Option<u32>,
+}
+
+static NO_TOPIC_RULE: std::sync::LazyLock<TopicRule> = std::sync::LazyLock::new(TopicRule::default);
+static NO_GROUP_RULE: std::sync::LazyLock<GroupRule> = std::sync::LazyLock::new(GroupRule::default);
+
+impl Policy {
+    /// The first rule that matches, or one that overrides nothing.
+    pub fn topic(&self, name: &str) -> &TopicRule {
+        let applies = |rule: &&TopicRule| rule.pattern.as_ref().is_some_and(|p| p.matches(name));
+        self.topics.iter().find(applies).unwrap_or(&NO_TOPIC_RULE)
+    }
+
+    /// The first rule that matches, or one that overrides nothing.
+    pub fn group(&self, name: &str) -> &GroupRule {
+        let applies = |rule: &&GroupRule| rule.pattern.as_ref().is_some_and(|p| p.matches(name));
+        self.groups.iter().find(applies).unwrap_or(&NO_GROUP_RULE)
+    }
+
+    /// The factor on a topic's peak: the what-if's, its rule's or the general one.
+    pub fn growth(&self, topic: &str) -> f64 {
+        let asked_about = self.what_if.topics.as_ref().is_none_or(|p| p.matches(topic));
+        let asked = self.what_if.growth.filter(|_| asked_about);
+        asked.or(self.topic(topic).growth).unwrap_or(self.advice.growth)
+    }
+
+    /// The broker count that takes the place of the cluster's own, if any does.
+    pub fn pinned_brokers(&self) -> Option<u32> {
+        self.what_if.brokers.or(self.advice.brokers)
+    }
+}

@@ -1,0 +1,1 @@
+//! The review as Prometheus metrics.

@@ -1,0 +1,4 @@
+//! Views of a review.
+
+pub mod metrics;
+pub mod report;

@@ -1,0 +1,1 @@
+//! The review for people: text, Markdown, CSV and a page.

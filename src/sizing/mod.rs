@@ -1,0 +1,1 @@
+//! The two partition sizing algorithms, in exact arithmetic.

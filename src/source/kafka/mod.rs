@@ -1,0 +1,1 @@
+//! Reads a live cluster through librdkafka.

@@ -1,0 +1,1 @@
+//! Commands, config, routes and state.

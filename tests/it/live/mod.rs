@@ -1,0 +1,1 @@
+//! Advice and faults on real brokers.

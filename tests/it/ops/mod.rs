@@ -1,0 +1,1 @@
+//! Secured clusters, alerts, dashboards and packaging.

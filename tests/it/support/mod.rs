@@ -1,0 +1,6 @@
+//! What the tests start and drive.
+
+pub mod kafka;
+pub mod partwise;
+pub mod prometheus;
+pub mod workload;

@@ -1,0 +1,1 @@
+//! Real producers and consumers whose cost is known.
