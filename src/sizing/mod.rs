@@ -1,1 +1,19 @@
-//! The two partition sizing algorithms, in exact arithmetic.
+//! The two partition algorithms, in exact arithmetic. `docs/sizing.md` walks through both.
+//!
+//! Every function here saturates at `u32::MAX` and takes any input without panicking.
+
+mod bandwidth;
+mod exact;
+mod time;
+
+#[cfg(test)]
+mod tests;
+
+pub use bandwidth::{bandwidth_minimum, by_bandwidth, partitions_for};
+pub use exact::{ceil_ratio, product, seconds};
+pub use time::{Factors, Plan, Side, from_minimums, minimum};
+
+/// The first multiple of `step` that reaches `count`, or `u32::MAX` if there is none.
+fn round_up(count: u32, step: u32) -> u32 {
+    count.checked_next_multiple_of(step.max(1)).unwrap_or(u32::MAX)
+}

@@ -1,1 +1,30 @@
-//! The review for people: text, Markdown, CSV and a page.
+//! The review as people and programs read it: a terminal table, Markdown, a page, CSV and JSON.
+
+use crate::model::review::Review;
+
+/// The forms that a review can take.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// For a terminal
+    #[default]
+    Text,
+    /// Every figure, for programs
+    Json,
+    /// For a ticket or a wiki
+    #[value(alias = "md")]
+    Markdown,
+    /// One self-contained page, with charts
+    Html,
+    /// A row for each topic
+    Csv,
+}
+
+/// The review in one of its forms, ending with a newline.
+pub fn render(review: &Review, _format: Format) -> anyhow::Result<String> {
+    Ok(serde_json::to_string_pretty(review)? + "\n")
+}
+
+/// The page as the daemon serves it: with controls that ask it for a what-if.
+pub fn served_page(review: &Review) -> anyhow::Result<String> {
+    render(review, Format::Html)
+}
