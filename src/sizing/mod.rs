@@ -4,6 +4,7 @@
 
 mod bandwidth;
 mod exact;
+mod question;
 mod time;
 
 #[cfg(test)]
@@ -11,6 +12,7 @@ mod tests;
 
 pub use bandwidth::{bandwidth_minimum, by_bandwidth, partitions_for};
 pub use exact::{ceil_ratio, product, seconds};
+pub use question::{Answer, Bandwidth, Question, Work, answer};
 pub use time::{Factors, Plan, Side, from_minimums, minimum};
 
 /// The first multiple of `step` that reaches `count`, or `u32::MAX` if there is none.

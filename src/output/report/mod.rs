@@ -1,5 +1,9 @@
 //! The review as people and programs read it: a terminal table, Markdown, a page, CSV and JSON.
 
+mod plan;
+
+pub use plan::plan;
+
 use crate::model::review::Review;
 
 /// The forms that a review can take.
@@ -17,6 +21,14 @@ pub enum Format {
     Html,
     /// A row for each topic
     Csv,
+}
+
+/// The forms of a result that is not a review.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
+pub enum PlainFormat {
+    #[default]
+    Text,
+    Json,
 }
 
 /// The review in one of its forms, ending with a newline.

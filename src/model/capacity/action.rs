@@ -1,0 +1,106 @@
+//! Things for a person to do. partwise never does them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::Name;
+use crate::model::finding::named_enum;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub kind: ActionKind,
+    pub urgency: Urgency,
+    /// The group that it concerns, if it concerns one.
+    pub group: Option<Name>,
+    /// What to do, in a line.
+    pub summary: String,
+    /// Why, where the topic's explanation does not say.
+    pub reason: Option<String>,
+    /// The count to reach.
+    pub partitions: Option<u32>,
+    pub consumers: Option<u32>,
+    /// A shell command that does it.
+    pub command: Option<String>,
+    /// The lines to change instead, where Strimzi or Terraform owns the topic.
+    pub change: Option<String>,
+    pub cautions: Vec<Caution>,
+}
+
+impl Action {
+    pub fn new(kind: ActionKind, summary: impl Into<String>) -> Action {
+        Action {
+            kind,
+            urgency: kind.urgency(),
+            group: None,
+            summary: summary.into(),
+            reason: None,
+            partitions: None,
+            consumers: None,
+            command: None,
+            change: None,
+            cautions: Vec::new(),
+        }
+    }
+}
+
+named_enum! {
+    /// The order is worst first.
+    ActionKind {
+        RestoreBrokers = "restore_brokers",
+        SaveData = "save_data",
+        RestartConsumer = "restart_consumer",
+        AddPartitions = "add_partitions",
+        AddConsumers = "add_consumers",
+        FixSkew = "fix_skew",
+        InvestigateLag = "investigate_lag",
+        AddBrokers = "add_brokers",
+        PlanPartitions = "plan_partitions",
+        LoadTest = "load_test",
+        RaiseReplication = "raise_replication",
+        Reassign = "reassign",
+        ElectLeaders = "elect_leaders",
+        Shrink = "shrink",
+        Retire = "retire",
+    }
+}
+
+named_enum! {
+    Urgency {
+        /// Data or availability is at stake.
+        Now = "now",
+        BeforePeak = "before_peak",
+        /// Housekeeping.
+        Later = "later",
+    }
+}
+
+impl ActionKind {
+    fn urgency(self) -> Urgency {
+        if self <= ActionKind::RestartConsumer {
+            Urgency::Now
+        } else if self <= ActionKind::LoadTest {
+            Urgency::BeforePeak
+        } else {
+            Urgency::Later
+        }
+    }
+}
+
+/// Something to know before acting.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Caution {
+    pub kind: CautionKind,
+    pub message: std::borrow::Cow<'static, str>,
+}
+
+named_enum! {
+    CautionKind {
+        ProvisionalPeak = "provisional_peak",
+        KeysMove = "keys_move",
+        Compacted = "compacted",
+        KafkaStreams = "kafka_streams",
+        OffsetResetLatest = "offset_reset_latest",
+        BacklogStays = "backlog_stays",
+        Managed = "managed",
+        Irreversible = "irreversible",
+    }
+}

@@ -1,0 +1,89 @@
+//! The `[capacity]` section of the config.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::pattern::Pattern;
+use crate::model::time::DAY;
+use crate::model::units::{Bytes, BytesPerSecond};
+
+/// The `[capacity]` section.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CapacityPolicy {
+    /// The most replicas that one broker should hold.
+    pub broker_replicas: u64,
+    /// The most replicas that the whole cluster should hold.
+    pub cluster_replicas: u64,
+    /// The cores of one broker. With `core_replicas`, they lower its budget.
+    pub broker_cores: Option<u32>,
+    pub core_replicas: u64,
+    /// What one broker can take in, replication included.
+    pub broker_bandwidth: Option<BytesPerSecond>,
+    /// The disk that one broker may fill.
+    pub broker_disk: Option<Bytes>,
+    /// A topic that will be under-partitioned within this time gets an action.
+    #[serde(with = "humantime_serde")]
+    pub plan_ahead: Duration,
+    /// A group that will lose data within this time gets a finding.
+    #[serde(with = "humantime_serde")]
+    pub retention_warning: Duration,
+    /// What every topic's name should match.
+    pub topic_names: Option<Pattern>,
+    /// So many tiny topics with like names are a swarm.
+    pub swarm_topics: usize,
+    /// The `--bootstrap-server` of printed commands, if not the address that partwise uses.
+    pub command_bootstrap_server: Option<String>,
+    /// The `--command-config` of printed commands.
+    pub command_config: Option<String>,
+}
+
+impl Default for CapacityPolicy {
+    fn default() -> Self {
+        CapacityPolicy {
+            // The top of what Amazon MSK advises for its standard sizes.
+            broker_replicas: 4_000,
+            // Fifty brokers at that budget: past it, the controller's recovery time needs testing.
+            cluster_replicas: 200_000,
+            broker_cores: None,
+            // The same budget for a broker of 16 cores, and a quarter of it for one of 4.
+            core_replicas: 250,
+            broker_bandwidth: None,
+            broker_disk: None,
+            // Four weekly reviews in which to agree on a change that can't be undone.
+            plan_ahead: Duration::from_secs_f64(30.0 * DAY),
+            retention_warning: Duration::from_secs_f64(DAY),
+            topic_names: None,
+            // More than a team names by hand.
+            swarm_topics: 50,
+            command_bootstrap_server: None,
+            command_config: None,
+        }
+    }
+}
+
+impl CapacityPolicy {
+    /// Makes printed commands reach the cluster as partwise does, where the config does not say how.
+    pub fn default_commands_to(&mut self, bootstrap_servers: &str, secured: bool) {
+        self.command_bootstrap_server.get_or_insert_with(|| bootstrap_servers.to_owned());
+        if secured {
+            self.command_config.get_or_insert_with(|| "client.properties".to_owned());
+        }
+    }
+
+    /// Refuses a budget of nothing, which no cluster could keep to.
+    pub fn validate(&self) -> Result<(), String> {
+        let counts = [
+            ("broker_replicas", self.broker_replicas),
+            ("cluster_replicas", self.cluster_replicas),
+            ("broker_cores", self.broker_cores.map_or(1, u64::from)),
+            ("core_replicas", self.core_replicas),
+            ("swarm_topics", self.swarm_topics as u64),
+        ];
+        match counts.iter().find(|(_, count)| *count == 0) {
+            Some((key, _)) => Err(format!("capacity.{key} is 0; it must be at least 1")),
+            None => Ok(()),
+        }
+    }
+}

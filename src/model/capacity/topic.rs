@@ -1,0 +1,230 @@
+//! What the capacity review adds to a topic.
+
+use std::collections::BTreeMap;
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use super::Action;
+use crate::model::facts::{Chart, DayPeak};
+use crate::model::finding::named_enum;
+use crate::model::observation::{PartitionLayout, TopicConfig};
+use crate::model::time::{DAY, Seconds, Time, as_rfc3339};
+use crate::model::{BrokerId, Name};
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct TopicCapacity {
+    /// Worst first.
+    pub actions: Vec<Action>,
+    /// How long the topic has been watched, gaps left out.
+    pub watched_seconds: Seconds,
+    pub mean_messages_per_second: Option<f64>,
+    /// What one partition takes with headroom, at the best estimate of its tightest limit.
+    pub partition_messages_per_second: Option<f64>,
+    pub forecast: Option<Forecast>,
+    pub busiest_day: Option<BusiestDay>,
+    pub message_size: Option<MessageSize>,
+    pub keyed: Option<bool>,
+    pub bytes_per_second: Option<f64>,
+    pub peak_bytes_per_second: Option<f64>,
+    pub config: Option<TopicConfig>,
+    pub disk: Disk,
+    pub replication: Option<Replication>,
+    /// The groups whose lag is gaining on retention.
+    pub data_loss: Vec<DataLoss>,
+    pub checklist: Checklist,
+    /// Each partition's share of the messages. Empty until that means something.
+    pub partition_shares: Vec<f32>,
+    pub layout: Option<Arc<[PartitionLayout]>>,
+    pub chart: Arc<Chart>,
+    pub daily_peaks: DailyPeaks,
+}
+
+/// Where the daily peak is heading. The days count from today, until the topic is under-partitioned.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Forecast {
+    pub trend: Trend,
+    /// The days of history that it rests on.
+    pub history_days: u32,
+    /// The change over the next 30 days, as a share of today's peak. Only for a clear trend.
+    pub monthly_growth: Option<f64>,
+    /// The trend's value today, on the busiest day of the week.
+    pub messages_per_second: Option<f64>,
+    /// Known even where the processing time only has an upper bound.
+    pub days_at_least: Option<u32>,
+    /// Only where the two bounds are close enough for one date to mean something.
+    pub days_until_under_partitioned: Option<u32>,
+    pub days_at_most: Option<u32>,
+}
+
+named_enum! {
+    Trend {
+        /// By the same amount each day.
+        Linear = "linear",
+        /// By the same share each day.
+        Compound = "compound",
+        Flat = "flat",
+        Shrinking = "shrinking",
+        /// It has jumped or turned too lately to tell.
+        Unsteady = "unsteady",
+    }
+}
+
+/// The highest daily peak on record, which reaches back 400 days.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct BusiestDay {
+    pub date: Date,
+    pub messages_per_second: f64,
+    /// The partitions that such a day takes, at `partition_messages_per_second` each.
+    pub required: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct MessageSize {
+    pub bytes: f64,
+    pub basis: SizeBasis,
+}
+
+named_enum! {
+    SizeBasis {
+        Configured = "configured",
+        /// The mean of a few records, before compression.
+        Sampled = "sampled",
+    }
+}
+
+/// Bytes on all replicas together.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Disk {
+    pub stored_bytes: Option<f64>,
+    /// Written each day, at the mean rate times growth.
+    pub daily_bytes: Option<f64>,
+    /// Once retention is full. Unknown where nothing is deleted for its age or size.
+    pub projected_bytes: Option<f64>,
+}
+
+/// A topic's replicas. The counts are of partitions.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Replication {
+    /// That of the partition with the fewest replicas: a reassignment adds some for a while.
+    pub factor: u32,
+    pub offline: u32,
+    pub under_replicated: u32,
+    /// Unknown until the topic's `min.insync.replicas` has been read.
+    pub at_min_in_sync: Option<u32>,
+    pub below_min_in_sync: Option<u32>,
+    pub non_preferred_leaders: u32,
+    /// The brokers that lead a partition.
+    pub leading_brokers: u32,
+    /// The failure of any one of these brokers stops writes with `acks=all` to some partition.
+    pub stops_without: Vec<BrokerId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct DataLoss {
+    pub group: Name,
+    /// Until retention may delete a message that the group has not read. 0 once it has.
+    pub seconds: Seconds,
+}
+
+pub type Checklist = BTreeMap<Check, Verdict>;
+
+named_enum! {
+    Check {
+        Throughput = "throughput",
+        PartitionCapacity = "partition_capacity",
+        Ordering = "ordering",
+        Parallelism = "parallelism",
+        Spread = "spread",
+        Growth = "growth",
+        HotKeys = "hot_keys",
+        Retention = "retention",
+        Overhead = "overhead",
+        Monitoring = "monitoring",
+    }
+}
+
+named_enum! {
+    Verdict {
+        Attention = "attention",
+        Unknown = "unknown",
+        Ok = "ok",
+    }
+}
+
+/// A day in UTC, counted from the Unix epoch and written `2026-01-05`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Date(pub i32);
+
+impl Date {
+    pub fn midnight(self) -> Time {
+        Time(f64::from(self.0) * DAY)
+    }
+}
+
+impl fmt::Display for Date {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.midnight().rfc3339().split('T').next().unwrap_or_default())
+    }
+}
+
+impl Serialize for Date {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+impl<'de> Deserialize<'de> for Date {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
+        let midnight = String::deserialize(deserializer)? + "T00:00:00Z";
+        let time = as_rfc3339::deserialize(serde::de::value::StrDeserializer::new(&midnight))?;
+        Ok(Date(time.day()))
+    }
+}
+
+/// The history's own list of daily peaks. It is written as a first date and a number for each day.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(from = "EveryDay", into = "EveryDay")]
+pub struct DailyPeaks(pub Arc<[DayPeak]>);
+
+impl DailyPeaks {
+    /// Ten years: a bound on the gaps that a wrong clock could put between two peaks.
+    const MOST_DAYS: i32 = 3_660;
+
+    /// The first date, and the peak of every day from then on. `None` is a day without samples.
+    pub fn every_day(&self) -> Option<(Date, Vec<Option<f32>>)> {
+        let last = self.0.last()?.day;
+        let recent = last.saturating_sub(Self::MOST_DAYS)..=last;
+        let peaks = || self.0.iter().filter(|peak| recent.contains(&peak.day));
+        let first = peaks().map(|peak| peak.day).min()?;
+        let mut rates = vec![None; (last - first) as usize + 1];
+        for peak in peaks() {
+            rates[(peak.day - first) as usize] = Some(peak.rate);
+        }
+        Some((Date(first), rates))
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+struct EveryDay {
+    start: Option<Date>,
+    messages_per_second: Vec<Option<f32>>,
+}
+
+impl From<DailyPeaks> for EveryDay {
+    fn from(peaks: DailyPeaks) -> EveryDay {
+        let (start, rates) = peaks.every_day().unzip();
+        EveryDay { start, messages_per_second: rates.unwrap_or_default() }
+    }
+}
+
+impl From<EveryDay> for DailyPeaks {
+    fn from(days: EveryDay) -> DailyPeaks {
+        let dated = days.messages_per_second.into_iter().zip(days.start.map_or(0, |date| date.0)..);
+        DailyPeaks(dated.filter_map(|(rate, day)| Some(DayPeak { day, rate: rate? })).collect())
+    }
+}
