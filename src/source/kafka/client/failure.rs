@@ -1,0 +1,104 @@
+//! Tells from librdkafka's words at which step a connection failed, and what to look at.
+
+use std::sync::LazyLock;
+
+use regex::Regex;
+use serde::Serialize;
+
+/// The steps from a config to a sample, in order.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Stage {
+    Config,
+    Dns,
+    Connection,
+    Tls,
+    Authentication,
+    Authorization,
+    Sample,
+}
+
+impl Stage {
+    pub fn title(self) -> &'static str {
+        match self {
+            Stage::Config => "config",
+            Stage::Dns => "DNS",
+            Stage::Connection => "connection",
+            Stage::Tls => "TLS",
+            Stage::Authentication => "authentication",
+            Stage::Authorization => "authorization",
+            Stage::Sample => "sample",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Failure {
+    pub stage: Stage,
+    /// The same for each attempt that fails in the same way.
+    pub cause: String,
+    pub hint: &'static str,
+}
+
+impl std::fmt::Display for Failure {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} failed: {}; {}", self.stage.title(), self.cause, self.hint)
+    }
+}
+
+const TRUST: &str = "give the brokers' CA as ssl.ca.location or ssl.truststore.location, and \
+    connect by a name that is in their certificates";
+const CLIENT_CERTIFICATE: &str = "the broker wants a client certificate that it trusts: see \
+    ssl.certificate.location and ssl.key.location, or ssl.keystore.location";
+const NOT_TLS: &str = "the listener may not speak TLS: check the port and security.protocol";
+const WANTS_TLS: &str = "the listener seems to want TLS: set security.protocol to SSL or SASL_SSL";
+const WANTS_SASL: &str =
+    "the listener seems to want SASL: set security.protocol to SASL_SSL or SASL_PLAINTEXT";
+const NOT_SASL: &str = "the listener seems to have no SASL: check the port and security.protocol";
+const REACH: &str = "check the address, the firewall, and the brokers' advertised.listeners";
+
+/// Words of librdkafka's, in lower case, with what they mean. The first that occurs decides.
+const SIGNS: &[(&str, Stage, &str)] = &[
+    ("failed to resolve", Stage::Dns, "check the name, and the brokers' advertised.listeners"),
+    ("certificate verify failed", Stage::Tls, TRUST),
+    ("alert certificate", Stage::Tls, CLIENT_CERTIFICATE),
+    ("alert bad certificate", Stage::Tls, CLIENT_CERTIFICATE),
+    ("alert unknown ca", Stage::Tls, CLIENT_CERTIFICATE),
+    ("ssl handshake", Stage::Tls, NOT_TLS),
+    ("state ssl_handshake", Stage::Tls, NOT_TLS),
+    ("ssl routines", Stage::Tls, "check the ssl.* properties"),
+    ("connecting to a ssl listener", Stage::Tls, WANTS_TLS),
+    ("invalid response size 3525", Stage::Tls, WANTS_TLS),
+    ("might require sasl", Stage::Authentication, WANTS_SASL),
+    ("request not valid in current sasl state", Stage::Authentication, NOT_SASL),
+    ("unsupported sasl mechanism", Stage::Authentication, "set sasl.mechanism to one of those"),
+    ("invalid_token", Stage::Authentication, "check the token's issuer, audience and scope"),
+    ("sasl authentication", Stage::Authentication, "check the credentials and sasl.mechanism"),
+    ("state auth", Stage::Authentication, "check the credentials and sasl.mechanism"),
+    (
+        "authorization failed",
+        Stage::Authorization,
+        "run `partwise check` to see which ACL is missing",
+    ),
+];
+
+/// What differs between attempts, means nothing to an operator, or is said better by a hint.
+static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+    let parts = [
+        r" \(after \d+ms in state [^)]*(\)[^)]*suppressed)?\)",
+        r"^\w+://\S+/(bootstrap|-?\d+): (?<keep>Failed to resolve|Connect to)",
+        r"\S+\.c:\d+:\w*:? ?",
+        r"error:[0-9A-F]{8}:",
+        r"[,:] (broker certificate could not be verified|verify that|might be caused by).*",
+    ];
+    Regex::new(&parts.join("|")).expect("valid")
+});
+
+/// Explains the reason that librdkafka gives with an error.
+pub fn explain(reason: &str) -> Failure {
+    let lower = reason.to_lowercase();
+    let sign = SIGNS.iter().find(|(words, ..)| lower.contains(words));
+    let (stage, hint) = sign.map_or((Stage::Connection, REACH), |&(_, stage, hint)| (stage, hint));
+    let cause = NOISE.replace_all(reason, "$keep").replace(char::is_control, " ");
+    Failure { stage, cause: cause.trim().to_owned(), hint }
+}
