@@ -1,0 +1,279 @@
+# `promtool test rules config/alerts.test.yml`. Beside each subject that must fire stands one that
+# must not, and each alert is also shown to be quiet before its `for` has passed.
+rule_files: [alerts.yml]
+evaluation_interval: 1m
+
+tests:
+  - name: a group that breaks its promise pages its owner; a short spike does not
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x20}
+      - {series: 'partwise_group_info{instance="p",group="billing",owner="finance"}', values: 1x20}
+      - {series: 'partwise_group_info{instance="p",group="audit"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",cluster="main",group="billing",topic="orders",status="ok"}', values: 1x2 stale}
+      - {series: 'partwise_group_status{instance="p",cluster="main",group="billing",topic="orders",status="lagging"}', values: _x3 1x17}
+      - {series: 'partwise_group_status{instance="p",cluster="main",group="audit",topic="orders",status="ok"}', values: 1x20}
+      - {series: 'partwise_group_lag_seconds{instance="p",cluster="main",group="billing",topic="orders"}', values: 720x20}
+      - {series: 'partwise_group_max_lag_seconds{instance="p",cluster="main",group="billing",topic="orders"}', values: 300x20}
+      - {series: 'partwise_group_lag_messages{instance="p",group="billing",topic="orders"}', values: 41200x20}
+      - {series: 'partwise_group_catch_up_seconds{instance="p",group="billing",topic="orders"}', values: 90x20}
+      - {series: 'partwise_group_lag_seconds{instance="p",cluster="main",group="audit",topic="orders"}', values: 1 1 900 900 900 900 1x14}
+      - {series: 'partwise_group_max_lag_seconds{instance="p",cluster="main",group="audit",topic="orders"}', values: 300x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwiseGroupPastMaxLag}
+      - eval_time: 5m
+        alertname: PartwiseGroupPastMaxLag
+        exp_alerts:
+          - exp_labels: {severity: page, owner: finance, instance: p, cluster: main, group: billing, topic: orders}
+            exp_annotations:
+              summary: billing is 12m 0s behind on orders
+              description: It has promised 5m 0s. 41.2k messages are waiting. At this pace it catches up in 1m 30s.
+              runbook_url: docs/runbook.md#partwisegrouppastmaxlag
+
+  - name: a stalled group without an owner pages the topic's, whatever its name holds
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x20}
+      - {series: 'partwise_group_info{instance="p",group="a\"b"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="a\"b",topic="orders",status="ok"}', values: 1x20}
+      - {series: 'partwise_group_stalled{instance="p",group="a\"b",topic="orders"}', values: 1x20}
+      - {series: 'partwise_group_lag_messages{instance="p",group="a\"b",topic="orders"}', values: 50x20}
+      - {series: 'partwise_group_lag_seconds{instance="p",group="a\"b",topic="orders"}', values: 600x20}
+      - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x20}
+      - {series: 'partwise_group_stalled{instance="p",group="audit",topic="orders"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwiseGroupStalled}
+      - eval_time: 5m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, owner: checkout, instance: p, group: 'a"b', topic: orders}
+            exp_annotations:
+              summary: a"b has stopped reading orders
+              description: Its committed offsets stand still on a partition that has work. 50 messages are waiting. The oldest is 10m 0s old.
+              runbook_url: docs/runbook.md#partwisegroupstalled
+
+  - name: data loss within hours pages, with no owner too; in two days it does not
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="logs"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="soon",topic="logs",status="lagging"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="now",topic="logs",status="lagging"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="later",topic="logs",status="lagging"}', values: 1x20}
+      - {series: 'partwise_group_data_loss_in_seconds{instance="p",group="soon",topic="logs"}', values: 7200x20}
+      - {series: 'partwise_group_data_loss_in_seconds{instance="p",group="now",topic="logs"}', values: 0x20}
+      - {series: 'partwise_group_data_loss_in_seconds{instance="p",group="later",topic="logs"}', values: 172800x20}
+      - {series: 'partwise_group_lag_messages{instance="p",group="soon",topic="logs"}', values: 2000000x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwiseGroupAboutToLoseData}
+      - eval_time: 5m
+        alertname: PartwiseGroupAboutToLoseData
+        exp_alerts:
+          - exp_labels: {severity: page, instance: p, group: soon, topic: logs}
+            exp_annotations:
+              summary: soon loses unread messages of logs in 2h 0m 0s
+              description: Its lag is gaining on the topic's retention. 2M messages are waiting.
+              runbook_url: docs/runbook.md#partwisegroupabouttolosedata
+          - exp_labels: {severity: page, instance: p, group: now, topic: logs}
+            exp_annotations:
+              summary: now is losing unread messages of logs
+              description: Its lag is gaining on the topic's retention.
+              runbook_url: docs/runbook.md#partwisegroupabouttolosedata
+
+  - name: too few consumers is a ticket, unless an autoscaler mends it first
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="needs_consumers"}', values: 1x40}
+      - {series: 'partwise_group_members{instance="p",group="billing"}', values: 2x40}
+      - {series: 'partwise_group_recommended_consumers{instance="p",group="billing",topic="orders"}', values: 6x40}
+      - {series: 'partwise_group_status{instance="p",group="scaled",topic="orders",status="needs_consumers"}', values: 1x10 stale}
+      - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PartwiseGroupNeedsConsumers}
+      - eval_time: 30m
+        alertname: PartwiseGroupNeedsConsumers
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: checkout, instance: p, group: billing, topic: orders}
+            exp_annotations:
+              summary: billing needs more consumers on orders
+              description: It has 2 members. Run 6. The topic has enough partitions.
+              runbook_url: docs/runbook.md#partwisegroupneedsconsumers
+
+  - name: partitions and skew are tickets, and a topic of the same name elsewhere is left alone
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
+      - {series: 'partwise_topic_status{instance="p",topic="orders",status="under_partitioned"}', values: 1x40}
+      - {series: 'partwise_topic_partitions{instance="p",topic="orders"}', values: 3x40}
+      - {series: 'partwise_topic_required_partitions{instance="p",topic="orders"}', values: 5x40}
+      - {series: 'partwise_topic_recommended_partitions{instance="p",topic="orders"}', values: 8x40}
+      - {series: 'partwise_topic_peak_messages_per_second{instance="p",topic="orders"}', values: 200x40}
+      - {series: 'partwise_topic_info{instance="q",topic="orders"}', values: 1x40}
+      - {series: 'partwise_topic_status{instance="q",topic="orders",status="ok"}', values: 1x40}
+      - {series: 'partwise_topic_partitions{instance="q",topic="orders"}', values: 12x40}
+      - {series: 'partwise_topic_info{instance="p",topic="clicks",owner="web"}', values: 1x40}
+      - {series: 'partwise_topic_status{instance="p",topic="clicks",status="skewed"}', values: 1x40}
+      - {series: 'partwise_topic_skew_ratio{instance="p",topic="clicks"}', values: 4.23x40}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PartwiseTopicUnderPartitioned}
+      - eval_time: 15m
+        alertname: PartwiseTopicUnderPartitioned
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: checkout, instance: p, topic: orders}
+            exp_annotations:
+              summary: orders needs more partitions
+              description: It has 3 and requires at least 5 for its peak of 200 messages a second. Grow it to 8, then add consumers.
+              runbook_url: docs/runbook.md#partwisetopicunderpartitioned
+      - {eval_time: 29m, alertname: PartwiseTopicSkewed}
+      - eval_time: 30m
+        alertname: PartwiseTopicSkewed
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: web, instance: p, topic: clicks}
+            exp_annotations:
+              summary: One partition or member of clicks is given more than it can do
+              description: 'The busiest partition takes 4.2 times the mean. More partitions will not help: look at the key and the assignment.'
+              runbook_url: docs/runbook.md#partwisetopicskewed
+
+  - name: a forecast within a month is a ticket, unless the topic has one already
+    interval: 4m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="soon",owner="web"}', values: 1x100}
+      - {series: 'partwise_topic_under_partitioned_in_seconds{instance="p",topic="soon",bound="estimate"}', values: 864000x100}
+      - {series: 'partwise_topic_partitions{instance="p",topic="soon"}', values: 6x100}
+      - {series: 'partwise_topic_peak_monthly_growth_ratio{instance="p",topic="soon"}', values: 0.25x100}
+      - {series: 'partwise_topic_info{instance="p",topic="later"}', values: 1x100}
+      - {series: 'partwise_topic_under_partitioned_in_seconds{instance="p",topic="later",bound="lower"}', values: 864000x100}
+      - {series: 'partwise_topic_under_partitioned_in_seconds{instance="p",topic="later",bound="estimate"}', values: 8640000x100}
+      - {series: 'partwise_topic_info{instance="p",topic="already"}', values: 1x100}
+      - {series: 'partwise_topic_under_partitioned_in_seconds{instance="p",topic="already",bound="estimate"}', values: 0x100}
+      - {series: 'partwise_topic_status{instance="p",topic="already",status="under_partitioned"}', values: 1x100}
+    alert_rule_test:
+      - {eval_time: 5h, alertname: PartwiseTopicOutgrowingPartitions}
+      - eval_time: 6h
+        alertname: PartwiseTopicOutgrowingPartitions
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: web, instance: p, topic: soon, bound: estimate}
+            exp_annotations:
+              summary: soon will be short of partitions in about 10d 0h 0m 0s
+              description: It has 6 partitions, and its daily peak grows by 25% a month.
+              runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
+
+  - name: a cluster in trouble, beside one in a rolling restart
+    interval: 4m
+    input_series:
+      - {series: 'partwise_cluster_unhealthy_partitions{instance="p",state="offline"}', values: 0x100}
+      - {series: 'partwise_cluster_unhealthy_partitions{instance="p",state="below_min_in_sync"}', values: 4x100}
+      - {series: 'partwise_cluster_unhealthy_partitions{instance="p",state="under_replicated"}', values: 9x100}
+      - {series: 'partwise_finding{instance="p",kind="over_budget"}', values: 1x100}
+      - {series: 'partwise_cluster_replicas{instance="p"}', values: 50000x100}
+      - {series: 'partwise_brokers{instance="p"}', values: 10x100}
+      - {series: 'partwise_cluster_recommended_brokers{instance="p"}', values: 13x100}
+      - {series: 'partwise_cluster_unhealthy_partitions{instance="q",state="under_replicated"}', values: 9x8 0x91}
+      - {series: 'partwise_cluster_replicas{instance="q"}', values: 3000x100}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwisePartitionsUnavailable}
+      - eval_time: 5m
+        alertname: PartwisePartitionsUnavailable
+        exp_alerts:
+          - exp_labels: {severity: page, instance: p, state: below_min_in_sync}
+            exp_annotations:
+              summary: 4 partitions are below min in sync
+              description: They refuse writes with acks=all. The capacity dashboard names their topics.
+              runbook_url: docs/runbook.md#partwisepartitionsunavailable
+      - {eval_time: 59m, alertname: PartwisePartitionsUnderReplicated}
+      - eval_time: 1h
+        alertname: PartwisePartitionsUnderReplicated
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, state: under_replicated}
+            exp_annotations:
+              summary: 9 partitions are under-replicated
+              description: One more failure may stop their writes. The capacity dashboard names their topics.
+              runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
+      - {eval_time: 5h, alertname: PartwiseClusterOverBudget}
+      - eval_time: 6h
+        alertname: PartwiseClusterOverBudget
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p}
+            exp_annotations:
+              summary: The cluster is over its budget, with 50000 replicas
+              description: It has 10 brokers, and needs 13 with all the advice applied.
+              runbook_url: docs/runbook.md#partwiseclusteroverbudget
+
+  - name: a partwise that is down or gone pages; one that restarts does not
+    interval: 1m
+    input_series:
+      - {series: 'up{job="partwise",instance="p",owner="platform"}', values: 0x9 stale}
+      - {series: 'up{job="partwise",instance="q"}', values: 0 0 1x7 stale}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwiseDown}
+      - eval_time: 5m
+        alertname: PartwiseDown
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, instance: p, owner: platform}
+            exp_annotations:
+              summary: Prometheus cannot scrape partwise at p
+              description: No alert on lag, stalls or retention can fire until it is back.
+              runbook_url: docs/runbook.md#partwisedown
+      - eval_time: 15m
+        alertname: PartwiseDown
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise}
+            exp_annotations:
+              summary: Prometheus cannot scrape partwise
+              description: No alert on lag, stalls or retention can fire until it is back.
+              runbook_url: docs/runbook.md#partwisedown
+
+  - name: a partwise that never got through, and one whose loop has stopped
+    interval: 1m
+    input_series:
+      - {series: 'partwise_sampling_stale{instance="never"}', values: 1x20}
+      - {series: 'partwise_sampling_stale{instance="stuck"}', values: 0x20}
+      - {series: 'partwise_last_sample_timestamp_seconds{instance="stuck"}', values: 0x20}
+      - {series: 'partwise_sample_interval_seconds{instance="stuck"}', values: 10x20}
+      - {series: 'partwise_sampling_stale{instance="well"}', values: 1 0x19}
+      - {series: 'partwise_last_sample_timestamp_seconds{instance="well"}', values: 0+60x20}
+      - {series: 'partwise_sample_interval_seconds{instance="well"}', values: 10x20}
+    alert_rule_test:
+      - {eval_time: 4m, alertname: PartwiseStale}
+      - eval_time: 11m
+        alertname: PartwiseStale
+        exp_alerts:
+          - exp_labels: {severity: page, instance: never}
+            exp_annotations:
+              summary: partwise at never has no fresh data from Kafka
+              description: The cluster has not answered since partwise started. `partwise check` says why.
+              runbook_url: docs/runbook.md#partwisestale
+          - exp_labels: {severity: page, instance: stuck}
+            exp_annotations:
+              summary: partwise at stuck has no fresh data from Kafka
+              description: The last sample is 11m 0s old. `partwise check` says why.
+              runbook_url: docs/runbook.md#partwisestale
+
+  - name: a refused config and a full disk are tickets; one failed save is not
+    interval: 1m
+    input_series:
+      - {series: 'partwise_config_last_reload_successful{instance="p"}', values: 0x90}
+      - {series: 'partwise_state_last_save_timestamp_seconds{instance="p"}', values: 0x90}
+      - {series: 'partwise_state_save_errors_total{instance="p"}', values: 0+1x90}
+      - {series: 'partwise_config_last_reload_successful{instance="q"}', values: 1x90}
+      - {series: 'partwise_state_last_save_timestamp_seconds{instance="q"}', values: 0+60x90}
+      - {series: 'partwise_state_save_errors_total{instance="q"}', values: 0x40 1x49}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PartwiseConfigNotReloaded}
+      - eval_time: 15m
+        alertname: PartwiseConfigNotReloaded
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p}
+            exp_annotations:
+              summary: partwise at p refused its new config
+              description: The old one is still in force, and the next restart will fail. The log says why.
+              runbook_url: docs/runbook.md#partwiseconfignotreloaded
+      - {eval_time: 1h, alertname: PartwiseStateNotSaved}
+      - eval_time: 80m
+        alertname: PartwiseStateNotSaved
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p}
+            exp_annotations:
+              summary: partwise at p cannot save its history
+              description: A restart would lose what it has learnt since the last save. The log says why.
+              runbook_url: docs/runbook.md#partwisestatenotsaved
