@@ -500,7 +500,7 @@ def render(builder: Dashboard) -> str:
         panel.id_val = number
     # By default the links between views are folded into a menu.
     for link in built.links or []:
-        link.placement = None
+        link.placement = None  # type: ignore[assignment]  # Optional in the schema.
     return JSONEncoder(sort_keys=True, indent=2).encode(built) + "\n"
 
 
