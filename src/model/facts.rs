@@ -62,7 +62,7 @@ pub struct TopicFacts {
     pub skew_ratio: Option<f64>,
     /// Oldest first, for up to 400 days. Days without samples are missing; the last may be unfinished.
     pub daily_peaks: Arc<[DayPeak]>,
-    pub chart: Chart,
+    pub chart: Arc<Chart>,
     /// Messages between the start and end offsets.
     pub retained_messages: Option<u64>,
     pub layout: Option<Arc<[PartitionLayout]>>,
