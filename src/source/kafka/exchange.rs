@@ -1,0 +1,157 @@
+//! Sends batches of requests to all brokers side by side, and gives up on one that falls silent.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use super::clock::Deadline;
+use super::ffi::{Code, Handle, Queue, Reply, Request};
+use crate::model::BrokerId;
+
+/// Requests in flight to one broker. It works through them in turn, so more would only blur the
+/// time of each read, and hold up a probe on the same connection.
+const WINDOW: usize = 32;
+
+/// The wait for a broker that has not been heard from since it fell silent. If it answers later,
+/// the next sample waits for it in full.
+const BRIEF_PATIENCE: Duration = Duration::from_millis(250);
+
+/// What came of one request.
+pub struct Outcome<'a> {
+    pub broker: BrokerId,
+    pub request: &'a Request,
+    pub reply: Result<&'a Reply<'a>, Code>,
+    /// The best guess at when the broker read its answer: halfway there and back.
+    pub at: Instant,
+}
+
+/// The state of our dealings with one broker.
+#[derive(Default)]
+struct Lane {
+    waiting: VecDeque<Request>,
+    in_flight: BTreeMap<usize, (Request, Instant)>,
+    /// When it last answered, or was first asked.
+    progress: Option<Instant>,
+    silent: bool,
+}
+
+pub struct Exchange {
+    queue: Queue,
+    /// How long a broker may go without answering anything.
+    patience: Duration,
+    /// How long librdkafka waits for a reply, whether or not we do.
+    timeout: Duration,
+    lanes: BTreeMap<BrokerId, Lane>,
+    /// Requests that nobody waits for any more, by ticket. A late answer is a sign of life.
+    abandoned: BTreeMap<usize, BrokerId>,
+    sent: usize,
+}
+
+impl Exchange {
+    pub fn new(handle: Arc<Handle>, patience: Duration, timeout: Duration) -> Exchange {
+        let (lanes, abandoned) = Default::default();
+        Exchange { queue: Queue::new(handle), patience, timeout, lanes, abandoned, sent: 0 }
+    }
+
+    pub fn requests_sent(&self) -> usize {
+        self.sent
+    }
+
+    pub fn is_silent(&self, broker: BrokerId) -> bool {
+        self.lanes.get(&broker).is_some_and(|lane| lane.silent)
+    }
+
+    /// Calls `on_outcome` once for each request, and returns by the deadline.
+    pub fn run(
+        &mut self,
+        requests: impl IntoIterator<Item = (BrokerId, Request)>,
+        deadline: Deadline,
+        mut on_outcome: impl FnMut(Outcome),
+    ) {
+        while self.receive(Duration::ZERO, &mut on_outcome) {}
+        for (broker, request) in requests {
+            self.lanes.entry(broker).or_default().waiting.push_back(request);
+        }
+        loop {
+            self.give_up_where_due(deadline, &mut on_outcome);
+            self.send();
+            if self.lanes.values().all(|lane| lane.in_flight.is_empty()) {
+                break;
+            }
+            let mut wait = deadline.next_wait();
+            while self.receive(std::mem::take(&mut wait), &mut on_outcome) {}
+        }
+        self.lanes.retain(|_, lane| lane.silent);
+    }
+
+    /// Waits until librdkafka has finished with every request, so that its client can be destroyed.
+    pub fn finish(mut self) {
+        while !self.abandoned.is_empty() && self.receive(2 * self.timeout, &mut |_| {}) {}
+    }
+
+    fn send(&mut self) {
+        for (&broker, lane) in &mut self.lanes {
+            // A silent broker gets one request, to show whether it is back.
+            let window = if lane.silent { 1 } else { WINDOW };
+            // Topping up in bulk wakes librdkafka's threads less often.
+            if lane.in_flight.len() > window / 2 {
+                continue;
+            }
+            while lane.in_flight.len() < window
+                && let Some(request) = lane.waiting.pop_front()
+            {
+                self.sent += 1;
+                let now = Instant::now();
+                self.queue.send(broker, &request, self.sent, self.timeout);
+                lane.in_flight.insert(self.sent, (request, now));
+                lane.progress.get_or_insert(now);
+            }
+        }
+    }
+
+    /// Returns whether a reply came.
+    fn receive(&mut self, wait: Duration, on_outcome: &mut impl FnMut(Outcome)) -> bool {
+        let Some(reply) = self.queue.next_reply(wait) else { return false };
+        let (ticket, answered, now) = (reply.ticket(), reply.was_answered(), Instant::now());
+        let late_from = self.abandoned.remove(&ticket);
+        for (&broker, lane) in &mut self.lanes {
+            if let Some((request, sent)) = lane.in_flight.remove(&ticket) {
+                // A broker takes up a request once it has answered the one before.
+                let taken_up = lane.progress.map_or(sent, |progress| progress.max(sent));
+                let at = taken_up + (now - taken_up) / 2;
+                on_outcome(Outcome { broker, request: &request, reply: Ok(&reply), at });
+                if answered {
+                    (lane.silent, lane.progress) = (false, Some(now));
+                }
+            } else if late_from == Some(broker) && answered {
+                lane.silent = false;
+            }
+        }
+        true
+    }
+
+    fn give_up_where_due(&mut self, deadline: Deadline, on_outcome: &mut impl FnMut(Outcome)) {
+        let (at, out_of_time) = (Instant::now(), deadline.has_passed());
+        for (&broker, lane) in &mut self.lanes {
+            let patience = if lane.silent { BRIEF_PATIENCE.min(self.patience) } else { self.patience };
+            let fell_silent = lane.progress.is_some_and(|progress| at - progress > patience)
+                && !lane.in_flight.is_empty();
+            let still_silent = lane.silent && self.abandoned.values().any(|&owes| owes == broker);
+            if !(out_of_time || fell_silent || still_silent) {
+                continue;
+            }
+            lane.silent |= fell_silent;
+            lane.progress = None;
+            let in_flight = std::mem::take(&mut lane.in_flight);
+            self.abandoned.extend(in_flight.keys().map(|&ticket| (ticket, broker)));
+            let unanswered = in_flight.into_values().map(|(request, _)| request);
+            for request in unanswered.chain(lane.waiting.drain(..)) {
+                on_outcome(Outcome { broker, request: &request, reply: Err(Code::TIMED_OUT), at });
+            }
+        }
+        // With nothing in flight, an old time would count against the next request.
+        for lane in self.lanes.values_mut().filter(|lane| lane.in_flight.is_empty()) {
+            lane.progress = None;
+        }
+    }
+}

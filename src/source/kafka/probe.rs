@@ -1,0 +1,148 @@
+//! Watches one group closely: its committed offsets, then the end offsets, over and over.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::time::{Duration, Instant};
+
+use super::catalog::Catalog;
+use super::clock::{Clock, Deadline};
+use super::exchange::Exchange;
+use super::ffi::{Handle, Position, Request};
+use super::topics::Batches;
+use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
+use crate::model::read_plan::ProbeRequest;
+use crate::model::time::{Seconds, Time};
+use crate::model::{BrokerId, Name, Offsets};
+
+/// A broker that takes this long has better things to do, and its answers say little about an instant.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+/// A read is slow if it takes this long, and longer than the pace. A few in a row end the probe;
+/// one may only have queued behind a sample.
+const SLOW_READ: Duration = Duration::from_millis(250);
+const SLOW_READS_IN_A_ROW: u32 = 3;
+
+/// Bounds on a request's pace and duration, whatever the budget says.
+const SHORTEST: Seconds = 0.001;
+const LONGEST: Seconds = 3_600.0;
+
+/// Where a probe's requests go, as of the latest sample.
+pub struct Route {
+    coordinator: BrokerId,
+    layout: Arc<[PartitionLayout]>,
+}
+
+/// The coordinators and layouts of the latest sample, which a probe can read while the next is taken.
+#[derive(Default)]
+pub struct Routes {
+    coordinators: Vec<(Name, BrokerId)>,
+    layouts: Vec<(Name, Arc<[PartitionLayout]>)>,
+}
+
+impl Routes {
+    pub fn of(catalog: &Catalog) -> Routes {
+        let groups = catalog.groups.iter().filter(|(_, group)| group.listed);
+        let topics = catalog.topics.iter();
+        Routes {
+            coordinators: groups.map(|(name, group)| (Arc::clone(name), group.coordinator)).collect(),
+            layouts: topics.filter_map(|(n, t)| Some((Arc::clone(n), t.layout.clone()?))).collect(),
+        }
+    }
+
+    pub fn find(&self, request: &ProbeRequest) -> Option<Route> {
+        let (_, coordinator) = self.coordinators.iter().find(|(name, _)| *name == request.group)?;
+        let (_, layout) = self.layouts.iter().find(|(name, _)| *name == request.topic)?;
+        Some(Route { coordinator: *coordinator, layout: Arc::clone(layout) })
+    }
+}
+
+/// A probe that could not start.
+pub fn unstarted(request: &ProbeRequest) -> Probe {
+    let clock = Clock::start();
+    Probe {
+        time: clock.time(clock.started),
+        group: Arc::clone(&request.group),
+        topic: Arc::clone(&request.topic),
+        partitions: request.partitions.clone(),
+        cut_short: true,
+        ..Probe::default()
+    }
+}
+
+pub fn run(handle: Arc<Handle>, route: Route, request: &ProbeRequest, stop: &AtomicBool) -> Probe {
+    let exchange = Exchange::new(handle, PATIENCE, PATIENCE);
+    let mut watch = Watch { exchange, route, request, clock: Clock::start(), stop };
+    let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
+    let (mut probe, mut slow_reads) = (unstarted(request), 0);
+    while slow_reads < SLOW_READS_IN_A_ROW {
+        // Counted from this read, so that a delay is never made up for with a burst.
+        let (began, next) = (Instant::now(), end.within(pace));
+        let Some(read) = watch.read() else { break };
+        probe.reads.push(read);
+        slow_reads = if began.elapsed() > pace.max(SLOW_READ) { slow_reads + 1 } else { 0 };
+        next.sleep();
+        if end.has_passed() {
+            probe.cut_short = false;
+            break;
+        }
+    }
+    probe.time = watch.clock.time(Instant::now());
+    probe.requests = watch.exchange.requests_sent() as u32;
+    watch.exchange.finish();
+    probe
+}
+
+fn bounded(seconds: Seconds) -> Duration {
+    Duration::from_secs_f64(if seconds >= SHORTEST { seconds.min(LONGEST) } else { SHORTEST })
+}
+
+struct Watch<'a> {
+    exchange: Exchange,
+    route: Route,
+    request: &'a ProbeRequest,
+    clock: Clock,
+    stop: &'a AtomicBool,
+}
+
+impl Watch<'_> {
+    /// One OffsetFetch, then one ListOffsets for each leader.
+    fn read(&mut self) -> Option<ProbeRead> {
+        let ProbeRequest { group, topic, partitions, .. } = self.request;
+        let layouts = partitions.iter().map(|&index| Some((self.route.layout.get(index as usize)?, index)));
+        let mut batches = Batches::default();
+        batches.add(topic, layouts.collect::<Option<Vec<_>>>()?.into_iter());
+        let only = Some(vec![(Arc::clone(topic), partitions.clone())]);
+        let commits = (self.route.coordinator, Request::Committed(Arc::clone(group), only));
+        let (committed_at, committed) = self.ask([commits])?;
+        let (end_at, end) = self.ask(batches.requests(Position::End))?;
+        end.iter().all(Option::is_some).then_some(ProbeRead { committed_at, committed, end_at, end })
+    }
+
+    /// The offsets in the order of the probe's partitions, and the mean time of the answers.
+    fn ask(
+        &mut self,
+        requests: impl IntoIterator<Item = (BrokerId, Request)>,
+    ) -> Option<(Time, Offsets)> {
+        let mut by_index = vec![None; self.route.layout.len()];
+        let (mut times, mut failed) = (Vec::new(), false);
+        self.exchange.run(requests, Deadline::after(PATIENCE, self.stop), |outcome| {
+            let read = outcome.reply.and_then(|reply| {
+                let found: Vec<_> = match outcome.request {
+                    Request::Committed(..) => reply.committed()?.collect(),
+                    _ => reply.offsets()?.collect(),
+                };
+                for partition in found {
+                    if let Some(offset) = by_index.get_mut(partition.index) {
+                        *offset = partition.offset?;
+                    }
+                }
+                Ok(())
+            });
+            failed |= read.is_err();
+            times.push(outcome.at - self.clock.started);
+        });
+        let mean = times.iter().sum::<Duration>().checked_div(times.len() as u32)?;
+        let offsets = self.request.partitions.iter().map(|&index| by_index[index as usize]);
+        (!failed).then(|| (self.clock.time(self.clock.started + mean), offsets.collect()))
+    }
+}

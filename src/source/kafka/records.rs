@@ -1,0 +1,151 @@
+//! The opt-in read of a few records, for their size and whether they have keys.
+//!
+//! It uses a client of its own that lasts for one sample, assigns itself partitions and never
+//! commits. librdkafka keeps a handle for every topic that a client has consumed, and these end with it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use rdkafka::client::ClientContext;
+use rdkafka::config::RDKafkaLogLevel;
+use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
+use rdkafka::error::KafkaError;
+use rdkafka::message::{BorrowedMessage, Message};
+use rdkafka::{Offset, TopicPartitionList};
+
+use super::clock::Background;
+use super::round::Round;
+use super::topics::{Topics, read_mut};
+use super::{connection, ffi};
+use crate::model::Name;
+use crate::model::observation::RecordSample;
+
+/// The budget of one sample: the latest records of one partition of so many topics, for so long.
+const TOPICS_PER_SAMPLE: usize = 20;
+const RECORDS_PER_TOPIC: u32 = 50;
+const TIME_LIMIT: Duration = Duration::from_secs(2);
+
+/// A topic that gave nothing, being empty or not ours to read, makes way for others this long.
+const AFTER_NOTHING: Duration = Duration::from_secs(900);
+
+const PROPERTIES: [(&str, &str); 8] = [
+    ("enable.auto.commit", "false"),
+    ("enable.auto.offset.store", "false"),
+    // The latest offsets may reach back past the start of the log.
+    ("auto.offset.reset", "earliest"),
+    ("isolation.level", "read_uncommitted"),
+    ("fetch.wait.max.ms", "50"),
+    // A broker sends one whole batch even if it is larger.
+    ("max.partition.fetch.bytes", "65536"),
+    ("queued.max.messages.kbytes", "4096"),
+    ("fetch.queue.backoff.ms", "20"),
+];
+
+/// Says nothing: the sampling client reports on the same brokers, with secrets taken out.
+struct Quiet;
+
+impl ClientContext for Quiet {
+    fn log(&self, _: RDKafkaLogLevel, _: &str, _: &str) {}
+    fn error(&self, _: KafkaError, _: &str) {}
+}
+
+impl ConsumerContext for Quiet {}
+
+#[derive(Default)]
+struct Tally {
+    records: u32,
+    keyed: u32,
+    bytes: usize,
+}
+
+impl Tally {
+    fn add(&mut self, record: &BorrowedMessage) {
+        self.records += 1;
+        self.keyed += u32::from(record.key().is_some());
+        self.bytes += record.key_len() + record.payload_len() + ffi::header_bytes(record);
+    }
+}
+
+impl Round<'_> {
+    pub fn read_records(&mut self, topics: &mut Topics) {
+        if !self.policy.read_records || self.deadline.has_passed() {
+            return;
+        }
+        let (now, mut chosen) = (Instant::now(), BTreeMap::new());
+        for name in &self.plan.records {
+            if chosen.len() < TOPICS_PER_SAMPLE
+                && let Some(known) = self.catalog.topics.get_mut(name)
+                && known.next_records < Some(now)
+                && let Some(topic) = read_mut(topics, name)
+                && let Some((Some(end @ 1..), index)) = topic.end.iter().copied().zip(0..).max()
+            {
+                known.next_records = Some(now + AFTER_NOTHING);
+                chosen.insert(Arc::clone(name), (index, end));
+            }
+        }
+        if chosen.is_empty() {
+            return;
+        }
+        let tallies = self.consume(&chosen).unwrap_or_else(|error| {
+            tracing::warn!("could not read records: {}", self.settings.redact(&error.to_string()));
+            BTreeMap::new()
+        });
+        for (name, Tally { records, keyed, bytes }) in tallies {
+            if let Some(known) = self.catalog.topics.get_mut(&name)
+                && let Some(topic) = read_mut(topics, &name)
+            {
+                let mean_bytes = bytes as f64 / f64::from(records);
+                topic.records = Some(RecordSample { records, mean_bytes, keyed: keyed > 0 });
+                known.next_records = None;
+            }
+        }
+    }
+
+    /// `chosen` gives a partition and its end offset for each topic.
+    fn consume(&self, chosen: &BTreeMap<Name, (i32, i64)>) -> Result<BTreeMap<Name, Tally>> {
+        let consumer = self.consumer(chosen)?;
+        let deadline = self.deadline.within(TIME_LIMIT);
+        let (mut tallies, mut unfinished) = (BTreeMap::<Name, Tally>::new(), chosen.clone());
+        while !unfinished.is_empty() && !deadline.has_passed() {
+            // A partition that is empty, ends in a marker or may not be read runs out the time.
+            let Some(Ok(record)) = consumer.poll(deadline.next_wait()) else { continue };
+            let Some((name, &(index, end))) = unfinished.get_key_value(record.topic()) else {
+                continue;
+            };
+            tallies.entry(Arc::clone(name)).or_default().add(&record);
+            if record.offset() + 1 >= end {
+                let mut done = TopicPartitionList::new();
+                done.add_partition(name, index);
+                // Failing to pause costs a few more fetches.
+                let _ = consumer.pause(&done);
+                unfinished.remove(record.topic());
+            }
+        }
+        // Closing may wait for a broker.
+        Background::start(move || drop(consumer));
+        Ok(tallies)
+    }
+
+    fn consumer(&self, chosen: &BTreeMap<Name, (i32, i64)>) -> Result<BaseConsumer<Quiet>> {
+        let known = &self.catalog.addresses;
+        let mut config = connection::config(self.settings, self.policy.timeout, known)?;
+        for (key, value) in PROPERTIES {
+            config.set(key, value);
+        }
+        let consumer: BaseConsumer<Quiet> = config.create_with_context(Quiet)?;
+        if let Some(tokens) = self.settings.token_source()?
+            && let Some(token) = tokens.renew()?
+        {
+            ffi::set_token(consumer.client(), &token)?;
+        }
+        let mut partitions = TopicPartitionList::new();
+        for (name, &(index, end)) in chosen {
+            let first = (end - i64::from(RECORDS_PER_TOPIC)).max(0);
+            partitions.add_partition_offset(name, index, Offset::Offset(first))?;
+        }
+        consumer.assign(&partitions)?;
+        Ok(consumer)
+    }
+}

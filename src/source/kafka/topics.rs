@@ -1,0 +1,293 @@
+//! Reads the offsets, the settings and the ids of the included topics.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use base64::Engine;
+
+use super::exchange::Outcome;
+use super::failures::{Cause, Failures};
+use super::ffi::{Code, Partitions, Position, Request};
+use super::round::Round;
+use crate::model::observation::{PartitionLayout, Reading, TopicConfig, TopicSample};
+use crate::model::{BrokerId, Name, Offsets};
+
+/// Partitions in one ListOffsets. librdkafka's time for a request grows with the square of this,
+/// and each request has a fixed cost of its own.
+const PARTITIONS_PER_REQUEST: usize = 250;
+
+/// Topics in one request for settings or ids, which librdkafka also matches up in quadratic time.
+const TOPICS_PER_REQUEST: usize = 250;
+
+/// Each refusal is a line in the broker's authoriser log, so a refused read is seldom repeated.
+const AFTER_REFUSAL: Duration = Duration::from_secs(900);
+
+const CONFIG_KEYS: [&str; 4] =
+    ["retention.ms", "retention.bytes", "cleanup.policy", "min.insync.replicas"];
+
+pub type Topics = BTreeMap<Name, Reading<TopicSample>>;
+
+pub fn read_mut<'a>(topics: &'a mut Topics, name: &str) -> Option<&'a mut TopicSample> {
+    match topics.get_mut(name)? {
+        Reading::Read(topic) => Some(topic),
+        Reading::NotAsked | Reading::Failed => None,
+    }
+}
+
+impl Round<'_> {
+    /// A topic whose leaders are all silent still has its layout, and no offsets.
+    pub fn read_end_offsets(&mut self) -> Topics {
+        let topics = self.catalog.topics.iter().map(|(name, topic)| {
+            let reading = topic.layout.as_ref().map_or(Reading::Failed, |layout| {
+                let (end, layout) = (vec![None; layout.len()], Some(Arc::clone(layout)));
+                Reading::Read(TopicSample { end, layout, ..TopicSample::default() })
+            });
+            (Arc::clone(name), reading)
+        });
+        let mut topics: Topics = topics.collect();
+        let mut batches = Batches::default();
+        for (name, topic) in &self.catalog.topics {
+            let layout = topic.layout.as_deref().unwrap_or_default();
+            batches.add(name, layout.iter().zip(0..));
+            for (_, index) in layout.iter().zip(0..).filter(|(p, _)| p.leader.is_none()) {
+                self.failures.add(what(Position::End), || partition(name, index), Cause::NoLeader);
+            }
+        }
+        self.exchange.run(batches.requests(Position::End), self.deadline, |outcome| {
+            let time = Some(self.clock.time(outcome.at));
+            store_offsets(&outcome, &mut topics, &mut self.failures, |topic| {
+                topic.time = time;
+                &mut topic.end
+            });
+        });
+        topics
+    }
+
+    /// Start and stable offsets and settings as the plan asks, and the ids that may have changed.
+    pub fn read_what_is_due(&mut self, topics: &mut Topics) {
+        let mut requests = Vec::new();
+        for (position, due) in [
+            (Position::Stable, &self.plan.stable_offsets),
+            (Position::Start, &self.plan.start_offsets),
+        ] {
+            let mut batches = Batches::default();
+            for name in due {
+                let Some(topic) = read_mut(topics, name) else { continue };
+                // A leader that has just failed is neither asked nor blamed again.
+                let layout = topic.layout.as_deref().unwrap_or_default().iter().zip(0..);
+                batches.add(name, layout.filter(|&(_, index)| topic.end[index as usize].is_some()));
+            }
+            requests.extend(batches.requests(position));
+        }
+        requests.extend(self.topic_requests(topics));
+        self.exchange.run(requests, self.deadline, |outcome| match outcome.request {
+            Request::Offsets(position, _) => {
+                store_offsets(&outcome, topics, &mut self.failures, |topic| {
+                    let start = *position == Position::Start;
+                    let offsets = if start { &mut topic.start } else { &mut topic.stable };
+                    offsets.get_or_insert_with(|| vec![None; topic.end.len()])
+                });
+            }
+            Request::Configs(_, names) => {
+                for (name, code) in store_configs(&outcome, names, topics) {
+                    if code != Code::TOPIC_DENIED {
+                        let cause = Cause::Broker(outcome.broker, code);
+                        self.failures.add_named("the settings of topic", &name, cause);
+                    } else if let Some(topic) = self.catalog.topics.get_mut(&name) {
+                        topic.next_config = Some(outcome.at + AFTER_REFUSAL);
+                    }
+                }
+            }
+            _ => {
+                let ids = outcome.reply.and_then(|reply| reply.topic_ids());
+                for (name, id) in ids.into_iter().flatten() {
+                    if let Some(known) = self.catalog.topics.get_mut(&*name)
+                        && let Some(topic) = read_mut(topics, &name)
+                    {
+                        topic.id = topic_id(id);
+                        known.written = Some(written(&topic.end).unwrap_or(0));
+                    }
+                }
+            }
+        });
+        topics.values_mut().for_each(keep_below_the_end);
+    }
+
+    /// An id costs as much as a topic's metadata. So it is read with the settings, for a new
+    /// topic, and when offsets have gone back.
+    fn topic_requests(&mut self, topics: &Topics) -> Vec<(BrokerId, Request)> {
+        let (mut configs, mut ids, now) = (Vec::new(), Vec::new(), Instant::now());
+        for ((name, known), reading) in self.catalog.topics.iter_mut().zip(topics.values()) {
+            let Reading::Read(topic) = reading else { continue };
+            if let Some(written) = written(&topic.end) {
+                known.written = known.written.filter(|&before| before <= written).and(Some(written));
+            }
+            let due = self.plan.configs.contains(name) && known.next_config < Some(now);
+            if due {
+                configs.push(Arc::clone(name));
+            }
+            if due || known.written.is_none() {
+                ids.push(Arc::clone(name));
+            }
+        }
+        let configs = configs.chunks(TOPICS_PER_REQUEST);
+        let configs = configs.map(|names| Request::Configs(&CONFIG_KEYS, names.to_vec()));
+        let ids = ids.chunks(TOPICS_PER_REQUEST).map(|names| Request::TopicIds(names.to_vec()));
+        self.healthy_brokers().into_iter().cycle().zip(ids.chain(configs)).collect()
+    }
+}
+
+/// Partitions, sorted into requests by leader, so that a silent one holds up only its own.
+#[derive(Default)]
+pub struct Batches(BTreeMap<BrokerId, Vec<(usize, Partitions)>>);
+
+impl Batches {
+    pub fn add<'a>(
+        &mut self,
+        topic: &Name,
+        partitions: impl Iterator<Item = (&'a PartitionLayout, u32)>,
+    ) {
+        for (layout, index) in partitions {
+            let Some(leader) = layout.leader else { continue };
+            let batches = self.0.entry(leader).or_default();
+            if batches.last().is_none_or(|(count, _)| *count == PARTITIONS_PER_REQUEST) {
+                batches.push(Default::default());
+            }
+            let Some((count, batch)) = batches.last_mut() else { continue };
+            *count += 1;
+            match batch.last_mut() {
+                Some((last, indices)) if Arc::ptr_eq(last, topic) => indices.push(index),
+                _ => batch.push((Arc::clone(topic), vec![index])),
+            }
+        }
+    }
+
+    pub fn requests(self, position: Position) -> impl Iterator<Item = (BrokerId, Request)> {
+        self.0.into_iter().flat_map(move |(leader, batches)| {
+            batches.into_iter().map(move |(_, batch)| (leader, Request::Offsets(position, batch)))
+        })
+    }
+}
+
+/// The reply lists the partitions in the order of the request.
+fn store_offsets(
+    outcome: &Outcome,
+    topics: &mut Topics,
+    failures: &mut Failures,
+    mut place: impl FnMut(&mut TopicSample) -> &mut Offsets,
+) {
+    let Request::Offsets(position, asked) = outcome.request else { return };
+    let mut replies = outcome.reply.and_then(|reply| reply.offsets());
+    for (name, indices) in asked {
+        let mut topic = read_mut(topics, name);
+        for &index in indices {
+            let offset = replies.as_mut().map_err(|code| *code).and_then(|replies| {
+                let reply = replies.next().filter(|r| r.index == index as usize && r.topic == **name);
+                reply.ok_or(Code::BAD_REPLY)?.offset?.ok_or(Code::TIMED_OUT)
+            });
+            match (offset, &mut topic) {
+                (Ok(offset), Some(topic)) => place(topic)[index as usize] = Some(offset),
+                (Ok(_), None) => {}
+                (Err(code), _) => {
+                    let cause = Cause::Broker(outcome.broker, code);
+                    failures.add(what(*position), || partition(name, index), cause);
+                }
+            }
+        }
+    }
+}
+
+fn what(position: Position) -> &'static str {
+    match position {
+        Position::Start => "the start offset of partition",
+        Position::Stable => "the last stable offset of partition",
+        Position::End => "the end offset of partition",
+    }
+}
+
+fn partition(topic: &str, index: u32) -> String {
+    format!("{}-{index}", topic.escape_debug())
+}
+
+/// Returns the topics that failed.
+fn store_configs(outcome: &Outcome, asked: &[Name], topics: &mut Topics) -> Vec<(Name, Code)> {
+    let configs = match outcome.reply.and_then(|reply| reply.configs()) {
+        Ok(configs) => configs,
+        Err(code) => return asked.iter().map(|name| (Arc::clone(name), code)).collect(),
+    };
+    let failed = configs.filter_map(|(name, settings)| {
+        let topic = read_mut(topics, &name)?;
+        topic.config = settings.as_deref().ok().map(config);
+        Some((name.into(), settings.err()?))
+    });
+    failed.collect()
+}
+
+fn config(settings: &[(Cow<str>, Cow<str>)]) -> TopicConfig {
+    let value = |key| settings.iter().find(|(name, _)| name == key).map(|(_, value)| &**value);
+    // No limit is written as -1, which does not parse.
+    let number = |key| value(key)?.parse::<u64>().ok();
+    let policy = value("cleanup.policy").unwrap_or("delete");
+    let deletes = policy.contains("delete");
+    TopicConfig {
+        retention_seconds: number("retention.ms").filter(|_| deletes).map(|ms| ms as f64 / 1000.0),
+        retention_bytes: number("retention.bytes").filter(|_| deletes),
+        compacted: policy.contains("compact"),
+        min_in_sync: number("min.insync.replicas").and_then(|count| count.try_into().ok()),
+    }
+}
+
+/// As Kafka's tools print it.
+fn topic_id(id: u128) -> Option<Name> {
+    let text = base64::engine::general_purpose::URL_SAFE_NO_PAD.encode(id.to_be_bytes());
+    (id != 0).then(|| text.into())
+}
+
+fn written(end: &Offsets) -> Option<i128> {
+    end.iter().map(|offset| offset.map(i128::from)).sum()
+}
+
+/// Start and stable offsets are read after the end, and may have passed it meanwhile.
+fn keep_below_the_end(reading: &mut Reading<TopicSample>) {
+    let Reading::Read(TopicSample { end, start, stable, .. }) = reading else { return };
+    for offsets in [start, stable].into_iter().flatten() {
+        offsets.iter_mut().zip(&*end).for_each(|(offset, end)| *offset = (*offset).min(*end));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config_of(policy: &str, retention_ms: &str) -> TopicConfig {
+        let values = [retention_ms, "1000", policy, "2"];
+        let settings = CONFIG_KEYS.into_iter().zip(values).map(|(key, to)| (key.into(), to.into()));
+        config(&settings.collect::<Vec<_>>())
+    }
+
+    #[test]
+    fn retention_counts_only_where_the_policy_deletes() {
+        let both = config_of("compact,delete", "1500");
+        assert_eq!((both.retention_seconds, both.retention_bytes), (Some(1.5), Some(1000)));
+        assert_eq!((both.compacted, both.min_in_sync), (true, Some(2)));
+        let compacted = config_of("compact", "1500");
+        assert_eq!((compacted.retention_seconds, compacted.retention_bytes), (None, None));
+        assert_eq!(config_of("delete", "-1").retention_seconds, None);
+    }
+
+    #[test]
+    fn each_request_has_one_leader_and_a_bounded_size() {
+        let led_by = |leader| PartitionLayout { leader, ..PartitionLayout::default() };
+        let mut layout = vec![led_by(Some(1)); PARTITIONS_PER_REQUEST + 1];
+        layout.extend([led_by(None), led_by(Some(2))]);
+        let mut batches = Batches::default();
+        batches.add(&"orders".into(), layout.iter().zip(0..));
+        let sizes = batches.requests(Position::End).map(|(leader, request)| match request {
+            Request::Offsets(_, topics) => (leader, topics[0].1.len()),
+            other => panic!("{other:?}"),
+        });
+        assert_eq!(sizes.collect::<Vec<_>>(), [(1, PARTITIONS_PER_REQUEST), (1, 1), (2, 1)]);
+    }
+}
