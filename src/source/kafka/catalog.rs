@@ -88,7 +88,8 @@ impl Catalog {
                 Some(topic) => topic.update(&found, failures),
                 None => {
                     let (layout, written, next_config, next_records) = Default::default();
-                    let mut topic = Topic { layout, written, next_config, next_records, seen: true };
+                    let mut topic =
+                        Topic { layout, written, next_config, next_records, seen: true };
                     topic.update(&found, failures);
                     self.topics.insert(name.into(), topic);
                 }
@@ -96,7 +97,8 @@ impl Catalog {
         }
         self.topics.retain(|_, topic| std::mem::take(&mut topic.seen));
         let offsets_topic = metadata.topics().filter(|topic| topic.name() == OFFSETS_TOPIC);
-        self.groups_offline = offsets_topic.flat_map(|t| t.partitions()).any(|p| p.leader.is_none());
+        self.groups_offline =
+            offsets_topic.flat_map(|t| t.partitions()).any(|p| p.leader.is_none());
         Ok(())
     }
 
@@ -136,7 +138,8 @@ impl Topic {
     /// Keeps the layout where it is unchanged, so that later stages can compare it by address.
     fn update(&mut self, found: &TopicMetadata, failures: &mut Failures) {
         self.seen = true;
-        let numbered = found.partitions().zip(0..).all(|(partition, index)| partition.index == index);
+        let numbered =
+            found.partitions().zip(0..).all(|(partition, index)| partition.index == index);
         let whole = numbered && found.partitions().len() > 0;
         if let Err(code) = found.check().and(if whole { Ok(()) } else { Err(Code::BAD_REPLY) }) {
             failures.add_named("topic", &found.name(), Cause::Metadata(code));

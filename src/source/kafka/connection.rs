@@ -57,10 +57,15 @@ impl Connection {
     }
 }
 
-pub fn config(settings: &KafkaSettings, timeout: Duration, known: &[String]) -> Result<ClientConfig> {
+pub fn config(
+    settings: &KafkaSettings,
+    timeout: Duration,
+    known: &[String],
+) -> Result<ClientConfig> {
     let mut config = settings.client_config()?;
     // Once a request has outlived its sample, librdkafka hangs up, and stops choosing that broker.
-    let socket_timeout = timeout.clamp(SOCKET_TIMEOUTS.0, SOCKET_TIMEOUTS.1).as_millis().to_string();
+    let socket_timeout =
+        timeout.clamp(SOCKET_TIMEOUTS.0, SOCKET_TIMEOUTS.1).as_millis().to_string();
     for (key, value) in DEFAULTS.into_iter().chain([("socket.timeout.ms", &*socket_timeout)]) {
         if config.get(key).is_none() {
             config.set(key, value);

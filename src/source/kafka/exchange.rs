@@ -133,7 +133,8 @@ impl Exchange {
     fn give_up_where_due(&mut self, deadline: Deadline, on_outcome: &mut impl FnMut(Outcome)) {
         let (at, out_of_time) = (Instant::now(), deadline.has_passed());
         for (&broker, lane) in &mut self.lanes {
-            let patience = if lane.silent { BRIEF_PATIENCE.min(self.patience) } else { self.patience };
+            let patience =
+                if lane.silent { BRIEF_PATIENCE.min(self.patience) } else { self.patience };
             let fell_silent = lane.progress.is_some_and(|progress| at - progress > patience)
                 && !lane.in_flight.is_empty();
             let still_silent = lane.silent && self.abandoned.values().any(|&owes| owes == broker);

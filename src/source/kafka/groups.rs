@@ -34,7 +34,8 @@ impl Round<'_> {
         let to_describe = self.catalog.groups.iter().filter(|(_, g)| g.listed && !is_empty(g));
         let classic = to_describe.filter(|(_, group)| group.classic).count();
         let described = self.describe_in_bulk(classic, in_cluster, deadline);
-        let mut described = described.map_or_else(BTreeMap::new, |all| members_by_group(&all, &groups));
+        let mut described =
+            described.map_or_else(BTreeMap::new, |all| members_by_group(&all, &groups));
 
         let mut requests = Vec::new();
         for ((name, group), reading) in self.catalog.groups.iter().zip(groups.values_mut()) {

@@ -111,8 +111,17 @@ impl KafkaSource {
         session.connection.renew_token().map_err(|error| self.describe(&error))?;
         let Session { exchange, connection, connected } = session;
         let (settings, policy, failures) = (&self.settings, &self.policy, Failures::default());
-        let round =
-            Round { settings, policy, plan, connection, exchange, catalog, clock, deadline, failures };
+        let round = Round {
+            settings,
+            policy,
+            plan,
+            connection,
+            exchange,
+            catalog,
+            clock,
+            deadline,
+            failures,
+        };
         let sample = round.sample(std::mem::replace(connected, true));
         let routes = if sample.is_ok() { Routes::of(catalog) } else { Routes::default() };
         *lock(&self.latest) = (Arc::downgrade(connection), routes);

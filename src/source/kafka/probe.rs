@@ -44,7 +44,9 @@ impl Routes {
         let groups = catalog.groups.iter().filter(|(_, group)| group.listed);
         let topics = catalog.topics.iter();
         Routes {
-            coordinators: groups.map(|(name, group)| (Arc::clone(name), group.coordinator)).collect(),
+            coordinators: groups
+                .map(|(name, group)| (Arc::clone(name), group.coordinator))
+                .collect(),
             layouts: topics.filter_map(|(n, t)| Some((Arc::clone(n), t.layout.clone()?))).collect(),
         }
     }
@@ -108,14 +110,20 @@ impl Watch<'_> {
     /// One OffsetFetch, then one ListOffsets for each leader.
     fn read(&mut self) -> Option<ProbeRead> {
         let ProbeRequest { group, topic, partitions, .. } = self.request;
-        let layouts = partitions.iter().map(|&index| Some((self.route.layout.get(index as usize)?, index)));
+        let layouts =
+            partitions.iter().map(|&index| Some((self.route.layout.get(index as usize)?, index)));
         let mut batches = Batches::default();
         batches.add(topic, layouts.collect::<Option<Vec<_>>>()?.into_iter());
         let only = Some(vec![(Arc::clone(topic), partitions.clone())]);
         let commits = (self.route.coordinator, Request::Committed(Arc::clone(group), only));
         let (committed_at, committed) = self.ask([commits])?;
         let (end_at, end) = self.ask(batches.requests(Position::End))?;
-        end.iter().all(Option::is_some).then_some(ProbeRead { committed_at, committed, end_at, end })
+        end.iter().all(Option::is_some).then_some(ProbeRead {
+            committed_at,
+            committed,
+            end_at,
+            end,
+        })
     }
 
     /// The offsets in the order of the probe's partitions, and the mean time of the answers.

@@ -122,7 +122,8 @@ impl Round<'_> {
         for ((name, known), reading) in self.catalog.topics.iter_mut().zip(topics.values()) {
             let Reading::Read(topic) = reading else { continue };
             if let Some(written) = written(&topic.end) {
-                known.written = known.written.filter(|&before| before <= written).and(Some(written));
+                known.written =
+                    known.written.filter(|&before| before <= written).and(Some(written));
             }
             let due = self.plan.configs.contains(name) && known.next_config < Some(now);
             if due {
@@ -184,7 +185,8 @@ fn store_offsets(
         let mut topic = read_mut(topics, name);
         for &index in indices {
             let offset = replies.as_mut().map_err(|code| *code).and_then(|replies| {
-                let reply = replies.next().filter(|r| r.index == index as usize && r.topic == **name);
+                let reply =
+                    replies.next().filter(|r| r.index == index as usize && r.topic == **name);
                 reply.ok_or(Code::BAD_REPLY)?.offset?.ok_or(Code::TIMED_OUT)
             });
             match (offset, &mut topic) {

@@ -50,7 +50,13 @@ impl Handle {
         let (client, timeout, mut found) = (self.client.get(), milliseconds(timeout), ptr::null());
         // SAFETY: what is found is ours, and holds no reference to the client.
         unsafe {
-            Code::check(any_code::rd_kafka_metadata(client, 1, ptr::null_mut(), &mut found, timeout))?;
+            Code::check(any_code::rd_kafka_metadata(
+                client,
+                1,
+                ptr::null_mut(),
+                &mut found,
+                timeout,
+            ))?;
             Owned::new(found.cast_mut(), destroy).map(Metadata).ok_or(Code::BAD_REPLY)
         }
     }

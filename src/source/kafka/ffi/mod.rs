@@ -60,7 +60,8 @@ pub struct Code(c_int);
 impl Code {
     pub const TIMED_OUT: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__TIMED_OUT);
     pub const BAD_REPLY: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__BAD_MSG);
-    pub const ALL_BROKERS_DOWN: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN);
+    pub const ALL_BROKERS_DOWN: Code =
+        Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN);
     pub const TOPIC_DENIED: Code =
         Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED);
 
@@ -266,7 +267,8 @@ unsafe fn set_raw_token(client: *mut RDKafka, token: &Token) -> Result<()> {
 
 /// The size of a record's headers. rdkafka's own accessor panics on a name that is not UTF-8.
 pub fn header_bytes(record: &BorrowedMessage) -> usize {
-    let (mut headers, mut name, mut value, mut size) = (ptr::null_mut(), ptr::null(), ptr::null(), 0);
+    let (mut headers, mut name, mut value, mut size) =
+        (ptr::null_mut(), ptr::null(), ptr::null(), 0);
     // SAFETY: the headers belong to the record, and `headers` stays null if it has none.
     unsafe {
         rd::rd_kafka_message_headers(record.ptr(), &mut headers);

@@ -51,7 +51,9 @@ impl Reply<'_> {
         let answered = |outcome: Result<(), Code>| outcome.err().is_none_or(Code::is_from_broker);
         match unsafe { rd::rd_kafka_event_type(self.event.get()) } {
             rd::RD_KAFKA_EVENT_LISTCONSUMERGROUPS_RESULT => answered(self.groups().map(drop)),
-            rd::RD_KAFKA_EVENT_DESCRIBECONSUMERGROUPS_RESULT => answered(self.description().map(drop)),
+            rd::RD_KAFKA_EVENT_DESCRIBECONSUMERGROUPS_RESULT => {
+                answered(self.description().map(drop))
+            }
             rd::RD_KAFKA_EVENT_LISTOFFSETS_RESULT => self.offsets().is_ok_and(|mut offsets| {
                 offsets.any(|read| read.offset.map_or_else(Code::is_from_broker, |o| o.is_some()))
             }),
@@ -201,7 +203,10 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> (Name, Memb
             assignment.entry(topic.into()).or_default().push(index as u32);
         }
         let host = Some(text(rd::rd_kafka_MemberDescription_host(member)).into());
-        (text(rd::rd_kafka_MemberDescription_consumer_id(member)).into(), Member { host, assignment })
+        (
+            text(rd::rd_kafka_MemberDescription_consumer_id(member)).into(),
+            Member { host, assignment },
+        )
     }
 }
 

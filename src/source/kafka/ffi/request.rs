@@ -56,9 +56,16 @@ impl Queue {
                 Request::Committed(group, only) => {
                     let only = only.as_ref().map(|partitions| partition_list(partitions, 0));
                     let only = only.as_ref().map_or(ptr::null_mut(), Owned::get);
-                    let ask = rd::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), only);
+                    let ask =
+                        rd::rd_kafka_ListConsumerGroupOffsets_new(c_string(group).as_ptr(), only);
                     let ask = allocated(ask, rd::rd_kafka_ListConsumerGroupOffsets_destroy);
-                    rd::rd_kafka_ListConsumerGroupOffsets(client, &mut ask.get(), 1, options, queue);
+                    rd::rd_kafka_ListConsumerGroupOffsets(
+                        client,
+                        &mut ask.get(),
+                        1,
+                        options,
+                        queue,
+                    );
                 }
                 Request::Offsets(position, partitions) => {
                     let spec = match position {
@@ -137,7 +144,8 @@ fn partition_list(topics: &Partitions, offset: i64) -> Owned<rd::rd_kafka_topic_
         for (topic, partitions) in topics {
             let topic = c_string(topic);
             for &index in partitions {
-                let added = rd::rd_kafka_topic_partition_list_add(list, topic.as_ptr(), index as i32);
+                let added =
+                    rd::rd_kafka_topic_partition_list_add(list, topic.as_ptr(), index as i32);
                 (*added).offset = offset;
             }
         }
