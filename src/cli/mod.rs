@@ -1,5 +1,55 @@
-//! The command line.
+//! The command line. Each command has a module with its `Args` and its `run`.
 
-pub fn main() -> std::process::ExitCode {
-    std::process::ExitCode::FAILURE
+mod exit;
+mod options;
+
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+pub use self::exit::{Usage, print};
+pub use self::options::{ConfigArgs, RemoteArgs};
+
+const EXAMPLES: &str = "\
+Examples:
+  partwise demo                                  Try it on a simulated cluster
+  partwise run --bootstrap-servers kafka:9092    Watch a real one; metrics on 127.0.0.1:10308
+  partwise report                                Ask the running daemon what needs doing
+
+Results go to standard output, logs to standard error.
+The exit code is 0 on success, 1 on failure, and 2 for bad usage or config.";
+
+/// Tells how many partitions and consumers each Kafka topic needs, from offsets alone
+#[derive(Parser)]
+#[command(name = "partwise", version, after_help = EXAMPLES, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Print a shell's completion script
+    #[command(
+        after_help = "Example:\n  partwise completions bash > /etc/bash_completion.d/partwise"
+    )]
+    Completions { shell: clap_complete::Shell },
+}
+
+pub fn main() -> ExitCode {
+    let command = match Cli::try_parse() {
+        Ok(cli) => cli.command,
+        Err(error) => return exit::not_parsed(&error),
+    };
+    let outcome = match command {
+        Command::Completions { shell } => completions(shell),
+    };
+    outcome.unwrap_or_else(|error| exit::failed(&error))
+}
+
+fn completions(shell: clap_complete::Shell) -> anyhow::Result<ExitCode> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "partwise", &mut script);
+    print(&String::from_utf8_lossy(&script))?;
+    Ok(ExitCode::SUCCESS)
 }

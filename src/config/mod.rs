@@ -1,1 +1,89 @@
-//! Loads and checks the layered config.
+//! Settings: defaults, then a TOML or YAML file, then `PARTWISE_SECTION__KEY` variables, then flags.
+
+mod decode;
+mod file;
+mod layers;
+mod ranges;
+mod sections;
+#[cfg(test)]
+mod tests;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::Deserialize;
+
+use self::layers::Layers;
+pub use self::sections::{
+    BasicAuthSettings, HttpSettings, Listen, LogFormat, LogSettings, MetricsSettings, Secret,
+    StateSettings, TlsSettings,
+};
+use crate::model::capacity::CapacityPolicy;
+use crate::model::policy::{AdvicePolicy, GroupRule, Policy, SamplingPolicy, TopicRule, WhatIf};
+use crate::source::kafka::client::KafkaSettings;
+
+/// Every setting, checked.
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Config {
+    pub kafka: KafkaSettings,
+    pub http: HttpSettings,
+    pub metrics: MetricsSettings,
+    pub state: StateSettings,
+    pub log: LogSettings,
+    pub sampling: SamplingPolicy,
+    pub advice: AdvicePolicy,
+    pub capacity: CapacityPolicy,
+    pub topics: Vec<TopicRule>,
+    pub groups: Vec<GroupRule>,
+}
+
+impl Config {
+    pub fn policy(&self) -> Policy {
+        Policy {
+            sampling: self.sampling.clone(),
+            advice: self.advice.clone(),
+            capacity: self.capacity.clone(),
+            topics: self.topics.clone(),
+            groups: self.groups.clone(),
+            what_if: WhatIf::default(),
+        }
+    }
+}
+
+/// Where settings come from. It is kept, so that a reload can read them again.
+#[derive(Clone, Default)]
+pub struct Sources {
+    pub file: Option<PathBuf>,
+    pub environment: Vec<(OsString, OsString)>,
+    pub flags: Vec<Flag>,
+}
+
+/// A command-line flag that takes the place of a config key.
+#[derive(Debug, Clone)]
+pub struct Flag {
+    pub name: &'static str,
+    pub key: &'static str,
+    pub value: String,
+}
+
+/// One line that says what is wrong, and where it was set. It never holds a secret.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(String);
+
+/// What is wrong with one key.
+#[derive(Debug)]
+struct Problem {
+    key: String,
+    message: String,
+}
+
+pub fn load(sources: &Sources) -> Result<Config, ConfigError> {
+    let layers = Layers::gather(sources)?;
+    let checked = decode::decode(layers.tree()).and_then(|config| {
+        ranges::check(&config)?;
+        Ok(config)
+    });
+    checked.map_err(|problem| layers.blame(&problem))
+}

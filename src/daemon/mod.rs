@@ -1,1 +1,4 @@
-//! The loop that drives a source and serves its review.
+//! The long-running process: the sampling loop, the HTTP server and the state file.
+
+pub mod client;
+pub mod logging;

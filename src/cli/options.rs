@@ -1,0 +1,197 @@
+//! Flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context;
+
+use super::Usage;
+use crate::config::{self, Config, Flag, Secret, Sources};
+use crate::daemon::client::{self, Access, Trust};
+use crate::daemon::logging;
+use crate::model::policy::WhatIf;
+use crate::model::review::Review;
+
+/// The config file, and how to log.
+#[derive(Debug, Clone, clap::Args)]
+pub struct FileArgs {
+    /// A TOML or YAML config file
+    #[arg(long, short, value_name = "FILE", env = "PARTWISE_CONFIG")]
+    config: Option<PathBuf>,
+    /// How logs are written to standard error [default: text]
+    #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"])]
+    log_format: Option<String>,
+    /// The least severe logs to write [default: info]
+    #[arg(long, value_name = "LEVEL", value_parser = ["error", "warn", "info", "debug", "trace"])]
+    log_level: Option<String>,
+}
+
+impl FileArgs {
+    pub fn sources(&self) -> Sources {
+        let environment = std::env::vars_os().collect();
+        let mut sources = Sources { file: self.config.clone(), environment, flags: Vec::new() };
+        sources.flags.extend(flag("--log-format", "log.format", self.log_format.as_ref()));
+        sources.flags.extend(flag("--log-level", "log.level", self.log_level.as_ref()));
+        sources
+    }
+}
+
+/// The settings of a command that connects to Kafka.
+#[derive(Debug, Clone, clap::Args)]
+pub struct ConfigArgs {
+    /// Brokers to connect to, separated by commas [default: localhost:9092]
+    #[arg(long, short, value_name = "HOST:PORT", alias = "bootstrap-server")]
+    bootstrap_servers: Option<String>,
+    #[command(flatten)]
+    file: FileArgs,
+}
+
+impl ConfigArgs {
+    pub fn sources(&self) -> Sources {
+        let mut sources = self.file.sources();
+        let servers = self.bootstrap_servers.as_ref();
+        sources.flags.extend(flag("--bootstrap-servers", "kafka.bootstrap_servers", servers));
+        sources
+    }
+
+    pub fn load(&self) -> anyhow::Result<Config> {
+        load(&self.sources())
+    }
+}
+
+pub fn flag(name: &'static str, key: &'static str, value: Option<impl ToString>) -> Option<Flag> {
+    value.map(|value| Flag { name, key, value: value.to_string() })
+}
+
+/// Loads the config, and starts logging as it says.
+pub fn load(sources: &Sources) -> anyhow::Result<Config> {
+    let config = config::load(sources)?;
+    logging::apply(config.log);
+    Ok(config)
+}
+
+/// Parses a flag's duration.
+pub fn positive_duration(text: &str) -> Result<Duration, String> {
+    /// Far beyond any use, and still safe to add to an instant.
+    const LONGEST: Duration = Duration::from_secs(100 * 365 * 86_400);
+    match humantime::parse_duration(text) {
+        Ok(Duration::ZERO) => Err("it must be above 0".to_owned()),
+        Ok(duration) => Ok(duration.min(LONGEST)),
+        Err(_) => Err("expected a duration with a unit, such as 10s or 15m".to_owned()),
+    }
+}
+
+/// Where a running daemon is, and how to get in.
+#[derive(Debug, Clone, clap::Args)]
+pub struct RemoteArgs {
+    /// The daemon's address
+    #[arg(
+        long,
+        env = "PARTWISE_URL",
+        hide_env_values = true,
+        default_value = "http://127.0.0.1:10308"
+    )]
+    url: String,
+    /// The user for basic authentication; the password comes from --password-file or PARTWISE_PASSWORD
+    #[arg(long, value_name = "NAME", env = "PARTWISE_USER")]
+    user: Option<String>,
+    /// A file that holds the password
+    #[arg(long, value_name = "FILE")]
+    password_file: Option<PathBuf>,
+    /// The authority that signed the daemon's TLS certificate, in PEM
+    #[arg(long, value_name = "FILE")]
+    ca_file: Option<PathBuf>,
+    /// How long to wait for the daemon
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
+    timeout: Duration,
+}
+
+impl RemoteArgs {
+    /// The daemon's latest review, or its answer to a what-if.
+    pub fn review(&self, what_if: &WhatIf) -> anyhow::Result<Review> {
+        let (base, in_url) = split_url(&self.url)?;
+        let trust = self.ca_file.clone().map_or(Trust::System, Trust::Authority);
+        let access =
+            Access { credentials: self.credentials()?.or(in_url), trust, timeout: self.timeout };
+        let body = client::get(&format!("{base}{REVIEW_PATH}{}", query(what_if)), &access)?;
+        serde_json::from_slice(&body)
+            .with_context(|| format!("{base} did not answer with a partwise review"))
+    }
+
+    fn credentials(&self) -> anyhow::Result<Option<(String, Secret)>> {
+        let password = match &self.password_file {
+            Some(file) => Some(Secret::read(file).map_err(|error| Usage(error.to_string()))?),
+            None => std::env::var("PARTWISE_PASSWORD").ok().map(Secret),
+        };
+        match (self.user.clone(), password) {
+            (Some(user), Some(password)) => Ok(Some((user, password))),
+            (Some(_), None) => {
+                Err(Usage("--user needs --password-file or PARTWISE_PASSWORD".into()).into())
+            }
+            (None, _) if self.password_file.is_some() => {
+                Err(Usage("--password-file needs --user".into()).into())
+            }
+            (None, _) => Ok(None),
+        }
+    }
+}
+
+const REVIEW_PATH: &str = "/api/v1/review";
+
+/// The daemon's root, from an address as people paste it, and any `user:password@` in it.
+fn split_url(url: &str) -> Result<(String, Option<(String, Secret)>), Usage> {
+    let (scheme, rest) = url.trim().split_once("://").unwrap_or(("http", url.trim()));
+    let scheme = scheme.to_lowercase();
+    if !["http", "https"].contains(&scheme.as_str()) {
+        return Err(Usage("--url must start with http:// or https://".into()));
+    }
+    let (login, rest) =
+        rest.rsplit_once('@').map_or((None, rest), |(login, rest)| (Some(login), rest));
+    let decoded = |text: &str| {
+        let escaped = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
+        form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect::<String>()
+    };
+    let login = login.map(|login| login.split_once(':').unwrap_or((login, "")));
+    let credentials = login.map(|(user, password)| (decoded(user), Secret(decoded(password))));
+    let root = rest.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
+    let root = root.trim_end_matches(REVIEW_PATH).trim_end_matches("/metrics");
+    Ok((format!("{scheme}://{root}"), credentials))
+}
+
+fn query(what_if: &WhatIf) -> String {
+    let pairs = [
+        ("growth", what_if.growth.map(|growth| growth.to_string())),
+        ("topics", what_if.topics.as_ref().map(ToString::to_string)),
+        ("brokers", what_if.brokers.map(|brokers| brokers.to_string())),
+    ];
+    let given = pairs.into_iter().filter_map(|(name, value)| Some((name, value?)));
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish();
+    if query.is_empty() { query } else { format!("?{query}") }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_address_works_however_it_was_pasted() {
+        for url in [
+            "host:1",
+            "http://host:1/",
+            "HTTP://host:1/api/v1/review",
+            "host:1/metrics",
+            "host:1/?growth=2",
+        ] {
+            assert_eq!(split_url(url).unwrap(), ("http://host:1".to_owned(), None), "{url}");
+        }
+    }
+
+    #[test]
+    fn credentials_are_taken_out_of_the_address() {
+        let login = Some(("ops".to_owned(), Secret("p@s+s=/".into())));
+        assert_eq!(
+            split_url("https://ops:p%40s+s=/@host/kafka/").unwrap(),
+            ("https://host/kafka".into(), login)
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! Lays the environment and the flags over the file, and remembers which of them set each key.
+
+use std::ffi::OsStr;
+
+use config::{Map, Value, ValueKind};
+
+use super::{ConfigError, Problem, Sources, decode, file};
+
+type Table = Map<String, Value>;
+
+const PREFIX: &str = "PARTWISE_";
+
+pub struct Layers {
+    root: Table,
+    file: Option<String>,
+    /// Keys that a variable or a flag has set, each with its name. The last has won.
+    overrides: Vec<(String, String)>,
+}
+
+impl Layers {
+    pub fn gather(sources: &Sources) -> Result<Layers, ConfigError> {
+        let mut layers = Layers { root: Table::new(), file: None, overrides: Vec::new() };
+        if let Some(path) = &sources.file {
+            let name = format!("config {}", path.display());
+            let failed = |cause| ConfigError(format!("{name}: {cause}"));
+            layers.root = file::read(path).map_err(failed)?;
+            tidy_kafka(&mut layers.root).map_err(failed)?;
+            layers.file = Some(name);
+        }
+        for (name, value) in &sources.environment {
+            layers.set_variable(&name.to_string_lossy(), value)?;
+        }
+        for flag in &sources.flags {
+            let path: Vec<String> = flag.key.split('.').map(str::to_owned).collect();
+            layers.set(&path, &flag.value, flag.name);
+        }
+        Ok(layers)
+    }
+
+    pub fn tree(&self) -> Value {
+        Value::from(self.root.clone())
+    }
+
+    /// Says a problem in one line, with the file, variable or flag that caused it.
+    pub fn blame(&self, Problem { key, message }: &Problem) -> ConfigError {
+        let within = |set: &str| {
+            set.strip_prefix(key).is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+        };
+        let overridden = self.overrides.iter().rev().find(|(set, _)| within(set));
+        let origin = overridden.map(|(_, name)| name).or(self.file.as_ref());
+        ConfigError(format!("{}: {key}: {message}", origin.map_or("config", String::as_str)))
+    }
+
+    fn set_variable(&mut self, name: &str, value: &OsStr) -> Result<(), ConfigError> {
+        let Some(key) = name.strip_prefix(PREFIX).map(str::to_lowercase) else { return Ok(()) };
+        // Compose and Helm write an empty value for one that was not given.
+        if value.is_empty() {
+            return Ok(());
+        }
+        if !key.contains("__") {
+            return refuse_single_underscore(name, &key);
+        }
+        let value = value.to_str().ok_or_else(|| ConfigError(format!("{name} is not UTF-8")))?;
+        let path = match key.strip_prefix("kafka__properties__") {
+            // A shell variable's name cannot hold the dots of a Kafka property.
+            Some(property) => {
+                vec![
+                    "kafka".into(),
+                    "properties".into(),
+                    property.replace("__", ".").replace('_', "."),
+                ]
+            }
+            None => key.split("__").map(str::to_owned).collect(),
+        };
+        self.set(&path, value, name);
+        Ok(())
+    }
+
+    fn set(&mut self, path: &[String], value: &str, origin: &str) {
+        insert(&mut self.root, path, value);
+        self.overrides.push((path.join("."), origin.to_owned()));
+    }
+}
+
+/// Kubernetes sets variables such as `PARTWISE_PORT` for a service of that name, so only a name
+/// that spells a real key is taken for a mistake.
+fn refuse_single_underscore(name: &str, key: &str) -> Result<(), ConfigError> {
+    match key.split_once('_') {
+        Some((section, key)) if decode::is_key(section, key) => {
+            let meant = format!("{PREFIX}{section}__{key}").to_uppercase();
+            Err(ConfigError(format!("{name}: did you mean {meant}, with two underscores?")))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) fn insert(table: &mut Table, path: &[String], text: &str) {
+    let Some((key, rest)) = path.split_first() else { return };
+    let slot = table.entry(key.clone()).or_default();
+    if rest.is_empty() {
+        *slot = Value::from(text);
+        return;
+    }
+    if !matches!(slot.kind, ValueKind::Table(_)) {
+        *slot = Value::from(Table::new());
+    }
+    if let ValueKind::Table(inner) = &mut slot.kind {
+        insert(inner, rest, text);
+    }
+}
+
+/// Brings `[kafka]` into the shape that librdkafka takes: text under dotted names, and lists joined by commas.
+fn tidy_kafka(root: &mut Table) -> Result<(), String> {
+    let Some(ValueKind::Table(kafka)) = root.get_mut("kafka").map(|value| &mut value.kind) else {
+        return Ok(());
+    };
+    if let Some(servers) = kafka.get_mut("bootstrap_servers")
+        && let Some(text) = property_text(servers)
+    {
+        *servers = Value::from(text);
+    }
+    if let Some(ValueKind::Table(properties)) = kafka.get_mut("properties").map(|v| &mut v.kind) {
+        let mut flat = Table::new();
+        flatten("", properties, &mut flat)?;
+        *properties = flat;
+    }
+    Ok(())
+}
+
+/// TOML reads an unquoted `sasl.mechanism` as a table within a table.
+fn flatten(prefix: &str, table: &Table, flat: &mut Table) -> Result<(), String> {
+    for (key, value) in table {
+        let name = format!("{prefix}{key}");
+        match &value.kind {
+            ValueKind::Nil => {}
+            ValueKind::Table(inner) => flatten(&format!("{name}."), inner, flat)?,
+            _ => {
+                let text = property_text(value).ok_or_else(|| {
+                    format!("kafka.properties: {name:?} must be text, a number, true or false")
+                })?;
+                if flat.insert(name.clone(), Value::from(text)).is_some() {
+                    return Err(format!("kafka.properties: {name:?} is set twice"));
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+fn property_text(value: &Value) -> Option<String> {
+    match &value.kind {
+        ValueKind::Array(items) => {
+            let items: Option<Vec<String>> = items.iter().map(decode::scalar_text).collect();
+            Some(items?.join(","))
+        }
+        _ => decode::scalar_text(value),
+    }
+}

@@ -1,0 +1,1 @@
+//! Tests of the config as people write it.

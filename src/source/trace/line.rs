@@ -1,0 +1,340 @@
+//! The lines of a trace, and their translation from and to observations, which loses nothing.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{self, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::model::observation::{
+    Broker, GroupSample, GroupState, Member, Observation, PartitionLayout, Probe, ProbeRead,
+    Reading, RecordSample, Sample, TopicConfig, TopicSample,
+};
+use crate::model::time::{Seconds, Time};
+use crate::model::{BrokerId, Name, Offsets};
+
+/// A sample is the line without a `kind`.
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Line {
+    Silence(SilenceLine),
+    Probe(ProbeLine),
+    #[serde(untagged)]
+    Sample(SampleLine),
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SilenceLine {
+    time: Time,
+    #[serde(default)]
+    error: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ProbeLine {
+    time: Time,
+    group: Name,
+    topic: Name,
+    partitions: Vec<u32>,
+    reads: Vec<(Time, Offsets, Time, Offsets)>,
+    #[serde(default)]
+    requests: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    cut_short: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct SampleLine {
+    time: Time,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    uptime: Option<Seconds>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration: Option<Seconds>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cluster_id: Option<String>,
+    #[serde(default)]
+    brokers: Vec<BrokerId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    racks: BTreeMap<BrokerId, String>,
+    topics: BTreeMap<Name, Entry<TopicEntry>>,
+    /// Absent where groups were not listed at all.
+    groups: Option<BTreeMap<Name, Entry<GroupEntry>>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    groups_incomplete: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    errors: Vec<String>,
+}
+
+/// The leader, the replicas and the in-sync replicas.
+type Placement = (Option<BrokerId>, Vec<BrokerId>, Vec<BrokerId>);
+
+#[derive(Serialize, Deserialize)]
+struct TopicEntry {
+    end: Offsets,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    id: Option<Name>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<Offsets>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    stable: Option<Offsets>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    layout: Option<Vec<Placement>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    config: Option<TopicConfig>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    records: Option<RecordSample>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct GroupEntry {
+    #[serde(default, deserialize_with = "any_state")]
+    state: GroupState,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    time: Option<Time>,
+    #[serde(default)]
+    members: BTreeMap<Name, BTreeMap<Name, Vec<u32>>>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hosts: BTreeMap<Name, Name>,
+    committed: BTreeMap<Name, Offsets>,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// Takes Kafka's own names for a state too, in any of its clients' spellings.
+fn any_state<'de, D: Deserializer<'de>>(input: D) -> Result<GroupState, D::Error> {
+    let name = Option::<String>::deserialize(input)?.unwrap_or_default().trim().to_lowercase();
+    Ok(match name.as_str() {
+        "stable" => GroupState::Stable,
+        "empty" => GroupState::Empty,
+        "dead" => GroupState::Dead,
+        "assigning" | "reconciling" => GroupState::Rebalancing,
+        _ if name.contains("rebalanc") => GroupState::Rebalancing,
+        _ => GroupState::Unknown,
+    })
+}
+
+/// What was read, or the word for why nothing was.
+struct Entry<T>(Reading<T>);
+
+const FAILED: &str = "failed";
+const NOT_ASKED: &str = "not_asked";
+
+impl<T: Serialize> Serialize for Entry<T> {
+    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
+        match &self.0 {
+            Reading::Read(value) => value.serialize(output),
+            Reading::NotAsked => output.serialize_str(NOT_ASKED),
+            Reading::Failed => output.serialize_str(FAILED),
+        }
+    }
+}
+
+// By hand, because an untagged enum would hide what is wrong inside the object.
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entry<T> {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Entry<T>, D::Error> {
+        input.deserialize_any(Entry(Reading::Failed))
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for Entry<T> {
+    type Value = Entry<T>;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "an object, {FAILED:?} or {NOT_ASKED:?}")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry<T>, A::Error> {
+        T::deserialize(MapAccessDeserializer::new(map)).map(|value| Entry(Reading::Read(value)))
+    }
+
+    fn visit_str<E: de::Error>(self, word: &str) -> Result<Entry<T>, E> {
+        match word {
+            FAILED => Ok(Entry(Reading::Failed)),
+            NOT_ASKED => Ok(Entry(Reading::NotAsked)),
+            _ => Err(E::invalid_value(de::Unexpected::Str(word), &self)),
+        }
+    }
+
+    fn visit_unit<E: de::Error>(self) -> Result<Entry<T>, E> {
+        Ok(Entry(Reading::Failed))
+    }
+}
+
+fn convert<A, B: From<A>>(reading: Reading<A>) -> Reading<B> {
+    match reading {
+        Reading::Read(value) => Reading::Read(value.into()),
+        Reading::NotAsked => Reading::NotAsked,
+        Reading::Failed => Reading::Failed,
+    }
+}
+
+fn to_entries<A, B: From<A>>(map: BTreeMap<Name, Reading<A>>) -> BTreeMap<Name, Entry<B>> {
+    map.into_iter().map(|(name, reading)| (name, Entry(convert(reading)))).collect()
+}
+
+fn to_readings<A, B: From<A>>(map: BTreeMap<Name, Entry<A>>) -> BTreeMap<Name, Reading<B>> {
+    map.into_iter().map(|(name, entry)| (name, convert(entry.0))).collect()
+}
+
+/// Kafka's tools write -1 or -1001 for an offset that they do not have.
+fn known(offsets: Offsets) -> Offsets {
+    offsets.into_iter().map(|offset| offset.filter(|&offset| offset >= 0)).collect()
+}
+
+impl From<Observation> for Line {
+    fn from(observation: Observation) -> Line {
+        match observation {
+            Observation::Sample(sample) => Line::Sample(sample.into()),
+            Observation::Silence { time, error } => Line::Silence(SilenceLine { time, error }),
+            Observation::Probe(Probe {
+                time,
+                group,
+                topic,
+                partitions,
+                reads,
+                requests,
+                cut_short,
+            }) => {
+                let row = |ProbeRead { committed_at, committed, end_at, end }| {
+                    (committed_at, committed, end_at, end)
+                };
+                let reads = reads.into_iter().map(row).collect();
+                Line::Probe(ProbeLine {
+                    time,
+                    group,
+                    topic,
+                    partitions,
+                    reads,
+                    requests,
+                    cut_short,
+                })
+            }
+        }
+    }
+}
+
+impl From<Line> for Observation {
+    fn from(line: Line) -> Observation {
+        match line {
+            Line::Sample(sample) => Observation::Sample(sample.into()),
+            Line::Silence(SilenceLine { time, error }) => Observation::Silence { time, error },
+            Line::Probe(ProbeLine {
+                time,
+                group,
+                topic,
+                partitions,
+                reads,
+                requests,
+                cut_short,
+            }) => {
+                let read = |(committed_at, committed, end_at, end)| ProbeRead {
+                    committed_at,
+                    committed: known(committed),
+                    end_at,
+                    end: known(end),
+                };
+                let reads = reads.into_iter().map(read).collect();
+                Observation::Probe(Probe {
+                    time,
+                    group,
+                    topic,
+                    partitions,
+                    reads,
+                    requests,
+                    cut_short,
+                })
+            }
+        }
+    }
+}
+
+impl From<Sample> for SampleLine {
+    fn from(sample: Sample) -> SampleLine {
+        SampleLine {
+            time: sample.time,
+            uptime: sample.uptime,
+            duration: sample.duration,
+            cluster_id: sample.cluster_id,
+            brokers: sample.brokers.iter().map(|broker| broker.id).collect(),
+            racks: sample.brokers.into_iter().filter_map(|b| Some((b.id, b.rack?))).collect(),
+            topics: to_entries(sample.topics),
+            groups: Some(to_entries(sample.groups)),
+            groups_incomplete: sample.groups_incomplete,
+            errors: sample.errors,
+        }
+    }
+}
+
+impl From<SampleLine> for Sample {
+    fn from(mut line: SampleLine) -> Sample {
+        let broker = |id| Broker { id, rack: line.racks.remove(&id) };
+        Sample {
+            time: line.time,
+            uptime: line.uptime,
+            duration: line.duration,
+            cluster_id: line.cluster_id,
+            brokers: line.brokers.into_iter().map(broker).collect(),
+            topics: to_readings(line.topics),
+            groups_incomplete: line.groups_incomplete || line.groups.is_none(),
+            groups: to_readings(line.groups.unwrap_or_default()),
+            errors: line.errors,
+        }
+    }
+}
+
+impl From<TopicSample> for TopicEntry {
+    fn from(topic: TopicSample) -> TopicEntry {
+        let TopicSample { id, time, end, start, stable, layout, config, records } = topic;
+        let placement = |p: &PartitionLayout| (p.leader, p.replicas.clone(), p.in_sync.clone());
+        let layout = layout.map(|layout| layout.iter().map(placement).collect());
+        TopicEntry { end, id, time, start, stable, layout, config, records }
+    }
+}
+
+impl From<TopicEntry> for TopicSample {
+    fn from(entry: TopicEntry) -> TopicSample {
+        let partition = |(leader, replicas, in_sync)| PartitionLayout { leader, replicas, in_sync };
+        TopicSample {
+            id: entry.id,
+            time: entry.time,
+            end: known(entry.end),
+            start: entry.start.map(known),
+            stable: entry.stable.map(known),
+            layout: entry.layout.map(|layout| layout.into_iter().map(partition).collect()),
+            config: entry.config,
+            records: entry.records,
+        }
+    }
+}
+
+impl From<GroupSample> for GroupEntry {
+    fn from(GroupSample { time, state, members, committed }: GroupSample) -> GroupEntry {
+        let hosts =
+            members.iter().filter_map(|(id, m)| Some((id.clone(), m.host.clone()?))).collect();
+        let members = members.into_iter().map(|(id, member)| (id, member.assignment)).collect();
+        GroupEntry { state, time, members, hosts, committed }
+    }
+}
+
+impl From<GroupEntry> for GroupSample {
+    fn from(GroupEntry { state, time, members, mut hosts, committed }: GroupEntry) -> GroupSample {
+        let member = |(id, assignment)| {
+            let host = hosts.remove(&id);
+            (id, Member { host, assignment })
+        };
+        GroupSample {
+            time,
+            state,
+            members: members.into_iter().map(member).collect(),
+            committed: committed
+                .into_iter()
+                .map(|(topic, offsets)| (topic, known(offsets)))
+                .collect(),
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Refuses observations that no cluster could have given, before the pipeline relies on them.
+
+use crate::model::Offsets;
+use crate::model::observation::{GroupSample, Observation, Probe, Reading, Sample, TopicSample};
+use crate::model::time::{LATEST, Time};
+
+/// In one topic. Kafka's controller refuses to create a hundredth of this at once.
+pub const MAX_PARTITIONS: usize = 1_000_000;
+
+type Checked = Result<(), String>;
+
+pub fn check(observation: &Observation) -> Checked {
+    time(observation.time())?;
+    match observation {
+        Observation::Sample(sample) => check_sample(sample),
+        Observation::Probe(probe) => check_probe(probe),
+        Observation::Silence { .. } => Ok(()),
+    }
+}
+
+fn check_sample(sample: &Sample) -> Checked {
+    amount("uptime", sample.uptime)?;
+    amount("duration", sample.duration)?;
+    for (name, topic) in &sample.topics {
+        if let Reading::Read(topic) = topic {
+            check_topic(topic).map_err(|cause| format!("topic {name:?}: {cause}"))?;
+        }
+    }
+    for (name, group) in &sample.groups {
+        if let Reading::Read(group) = group {
+            check_group(group).map_err(|cause| format!("group {name:?}: {cause}"))?;
+        }
+    }
+    Ok(())
+}
+
+fn check_topic(topic: &TopicSample) -> Checked {
+    topic.time.map_or(Ok(()), time)?;
+    amount("retention_seconds", topic.config.and_then(|config| config.retention_seconds))?;
+    amount("mean_bytes", topic.records.map(|records| records.mean_bytes))?;
+    [Some(&topic.end), topic.start.as_ref(), topic.stable.as_ref()]
+        .into_iter()
+        .flatten()
+        .try_for_each(offsets)
+}
+
+fn check_group(group: &GroupSample) -> Checked {
+    group.time.map_or(Ok(()), time)?;
+    group.committed.values().try_for_each(offsets)?;
+    let mut assigned = group.members.values().flat_map(|member| member.assignment.values());
+    assigned.try_for_each(|partitions| indexes(partitions))
+}
+
+fn check_probe(probe: &Probe) -> Checked {
+    indexes(&probe.partitions)?;
+    for read in &probe.reads {
+        time(read.committed_at)?;
+        time(read.end_at)?;
+        if [&read.committed, &read.end].iter().any(|row| row.len() != probe.partitions.len()) {
+            return Err("a probe's read must have one offset for each of its partitions".to_owned());
+        }
+    }
+    Ok(())
+}
+
+fn time(time: Time) -> Checked {
+    if (0.0..=LATEST.0).contains(&time.0) {
+        return Ok(());
+    }
+    Err(format!("the time {:?} is not in seconds since 1970", time.0))
+}
+
+fn amount(field: &str, value: Option<f64>) -> Checked {
+    match value {
+        Some(value) if value < 0.0 => Err(format!("{field} is negative ({value:?})")),
+        _ => Ok(()),
+    }
+}
+
+fn offsets(offsets: &Offsets) -> Checked {
+    match offsets.len() {
+        ..=MAX_PARTITIONS => Ok(()),
+        count => Err(format!("{count} partitions are over the limit of {MAX_PARTITIONS}")),
+    }
+}
+
+fn indexes(partitions: &[u32]) -> Checked {
+    match partitions.iter().find(|&&index| index as usize >= MAX_PARTITIONS) {
+        Some(index) => Err(format!("partition {index} is over the limit of {MAX_PARTITIONS}")),
+        None => Ok(()),
+    }
+}
