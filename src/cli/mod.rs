@@ -2,6 +2,8 @@
 
 mod exit;
 mod options;
+mod plan;
+mod replay;
 
 use std::process::ExitCode;
 
@@ -29,6 +31,10 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Calculate partitions, producers and consumers, with no cluster
+    Plan(plan::Args),
+    /// Run a trace through the daemon's pipeline, and print the review
+    Replay(replay::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  partwise completions bash > /etc/bash_completion.d/partwise"
@@ -42,6 +48,8 @@ pub fn main() -> ExitCode {
         Err(error) => return exit::not_parsed(&error),
     };
     let outcome = match command {
+        Command::Plan(args) => plan::run(args),
+        Command::Replay(args) => replay::run(args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| exit::failed(&error))

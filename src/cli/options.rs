@@ -55,7 +55,7 @@ impl ConfigArgs {
     }
 
     pub fn load(&self) -> anyhow::Result<Config> {
-        load(&self.sources())
+        Ok(logged(config::load_for_kafka(&self.sources())?))
     }
 }
 
@@ -63,11 +63,10 @@ pub fn flag(name: &'static str, key: &'static str, value: Option<impl ToString>)
     value.map(|value| Flag { name, key, value: value.to_string() })
 }
 
-/// Loads the config, and starts logging as it says.
-pub fn load(sources: &Sources) -> anyhow::Result<Config> {
-    let config = config::load(sources)?;
+/// Starts logging as the config says.
+pub fn logged(config: Config) -> Config {
     logging::apply(config.log);
-    Ok(config)
+    config
 }
 
 /// Parses a flag's duration.

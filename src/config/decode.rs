@@ -26,7 +26,7 @@ pub fn is_key(section: &str, key: &str) -> bool {
     !outcome.is_err_and(|error| error.unknown.is_some() || error.key.as_deref() == Some(section))
 }
 
-pub fn scalar_text(value: &Value) -> Option<String> {
+fn scalar_text(value: &Value) -> Option<String> {
     match value.kind {
         ValueKind::Nil | ValueKind::Table(_) | ValueKind::Array(_) => None,
         _ => Some(value.to_string()),

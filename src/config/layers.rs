@@ -22,9 +22,8 @@ impl Layers {
         let mut layers = Layers { root: Table::new(), file: None, overrides: Vec::new() };
         if let Some(path) = &sources.file {
             let name = format!("config {}", path.display());
-            let failed = |cause| ConfigError(format!("{name}: {cause}"));
-            layers.root = file::read(path).map_err(failed)?;
-            tidy_kafka(&mut layers.root).map_err(failed)?;
+            layers.root =
+                file::read(path).map_err(|cause| ConfigError(format!("{name}: {cause}")))?;
             layers.file = Some(name);
         }
         for (name, value) in &sources.environment {
@@ -61,17 +60,8 @@ impl Layers {
             return refuse_single_underscore(name, &key);
         }
         let value = value.to_str().ok_or_else(|| ConfigError(format!("{name} is not UTF-8")))?;
-        let path = match key.strip_prefix("kafka__properties__") {
-            // A shell variable's name cannot hold the dots of a Kafka property.
-            Some(property) => {
-                vec![
-                    "kafka".into(),
-                    "properties".into(),
-                    property.replace("__", ".").replace('_', "."),
-                ]
-            }
-            None => key.split("__").map(str::to_owned).collect(),
-        };
+        // A third part is whole, since it may be the name of a Kafka property.
+        let path: Vec<String> = key.splitn(3, "__").map(|part| part.replace("__", "_")).collect();
         self.set(&path, value, name);
         Ok(())
     }
@@ -106,53 +96,5 @@ pub(super) fn insert(table: &mut Table, path: &[String], text: &str) {
     }
     if let ValueKind::Table(inner) = &mut slot.kind {
         insert(inner, rest, text);
-    }
-}
-
-/// Brings `[kafka]` into the shape that librdkafka takes: text under dotted names, and lists joined by commas.
-fn tidy_kafka(root: &mut Table) -> Result<(), String> {
-    let Some(ValueKind::Table(kafka)) = root.get_mut("kafka").map(|value| &mut value.kind) else {
-        return Ok(());
-    };
-    if let Some(servers) = kafka.get_mut("bootstrap_servers")
-        && let Some(text) = property_text(servers)
-    {
-        *servers = Value::from(text);
-    }
-    if let Some(ValueKind::Table(properties)) = kafka.get_mut("properties").map(|v| &mut v.kind) {
-        let mut flat = Table::new();
-        flatten("", properties, &mut flat)?;
-        *properties = flat;
-    }
-    Ok(())
-}
-
-/// TOML reads an unquoted `sasl.mechanism` as a table within a table.
-fn flatten(prefix: &str, table: &Table, flat: &mut Table) -> Result<(), String> {
-    for (key, value) in table {
-        let name = format!("{prefix}{key}");
-        match &value.kind {
-            ValueKind::Nil => {}
-            ValueKind::Table(inner) => flatten(&format!("{name}."), inner, flat)?,
-            _ => {
-                let text = property_text(value).ok_or_else(|| {
-                    format!("kafka.properties: {name:?} must be text, a number, true or false")
-                })?;
-                if flat.insert(name.clone(), Value::from(text)).is_some() {
-                    return Err(format!("kafka.properties: {name:?} is set twice"));
-                }
-            }
-        }
-    }
-    Ok(())
-}
-
-fn property_text(value: &Value) -> Option<String> {
-    match &value.kind {
-        ValueKind::Array(items) => {
-            let items: Option<Vec<String>> = items.iter().map(decode::scalar_text).collect();
-            Some(items?.join(","))
-        }
-        _ => decode::scalar_text(value),
     }
 }

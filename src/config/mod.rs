@@ -9,7 +9,7 @@ mod sections;
 mod tests;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 
@@ -49,6 +49,21 @@ impl Config {
             what_if: WhatIf::default(),
         }
     }
+
+    /// Makes a relative path mean the file beside the config, if there is one of that name.
+    fn resolve_paths(&mut self, directory: &Path) {
+        self.kafka.resolve_paths(directory);
+        let HttpSettings { tls, basic_auth, .. } = &mut self.http;
+        let certificates =
+            tls.iter_mut().flat_map(|tls| [&mut tls.certificate_file, &mut tls.key_file]);
+        for path in
+            certificates.chain(basic_auth.iter_mut().flat_map(|auth| &mut auth.password_file))
+        {
+            if directory.join(&*path).exists() {
+                *path = directory.join(&*path);
+            }
+        }
+    }
 }
 
 /// Where settings come from. It is kept, so that a reload can read them again.
@@ -81,9 +96,23 @@ struct Problem {
 
 pub fn load(sources: &Sources) -> Result<Config, ConfigError> {
     let layers = Layers::gather(sources)?;
-    let checked = decode::decode(layers.tree()).and_then(|config| {
-        ranges::check(&config)?;
-        Ok(config)
-    });
-    checked.map_err(|problem| layers.blame(&problem))
+    let mut config = decode::decode(layers.tree()).map_err(|problem| layers.blame(&problem))?;
+    ranges::check(&config).map_err(|problem| layers.blame(&problem))?;
+    config.capacity.validate().map_err(ConfigError)?;
+    if let Some(directory) = sources.file.as_deref().and_then(Path::parent) {
+        config.resolve_paths(directory);
+    }
+    Ok(config)
+}
+
+/// As [`load`], for a command that connects: the files that `[kafka]` names must be usable too.
+pub fn load_for_kafka(sources: &Sources) -> Result<Config, ConfigError> {
+    let mut config = load(sources)?;
+    let client = config.kafka.client_config().map_err(|error| ConfigError(format!("{error:#}")))?;
+    let secured =
+        client.get("security.protocol").is_some_and(|p| !p.eq_ignore_ascii_case("plaintext"));
+    config
+        .capacity
+        .default_commands_to(client.get("bootstrap.servers").unwrap_or_default(), secured);
+    Ok(config)
 }

@@ -1,1 +1,45 @@
 //! The review as Prometheus metrics.
+//!
+//! Each scrape is written straight from the review, in pieces. Nothing is registered or cached, so
+//! a series that the review lacks is gone, and a large cluster costs no second copy in memory.
+
+mod capacity;
+mod daemon;
+mod family;
+mod groups;
+mod process;
+mod topics;
+
+use std::io::{self, Write};
+
+pub use self::daemon::Vitals;
+use self::family::{Family, Series};
+use crate::model::review::Review;
+
+pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
+
+/// What one scrape shows.
+#[derive(Debug, Clone, Copy)]
+pub struct Scrape<'a> {
+    pub review: &'a Review,
+    pub vitals: &'a Vitals,
+    pub per_partition: bool,
+}
+
+/// Every metric, under the headings of `docs/metrics.md`.
+const SECTIONS: [(&str, &[Family]); 4] = [
+    ("Topics", topics::FAMILIES),
+    ("Groups", groups::FAMILIES),
+    ("Capacity", capacity::FAMILIES),
+    ("The daemon", daemon::FAMILIES),
+];
+
+/// Writes the Prometheus text format.
+pub fn write(scrape: &Scrape<'_>, output: &mut dyn Write) -> io::Result<()> {
+    let mut series = Series::new(output);
+    for family in SECTIONS.iter().flat_map(|(_, families)| *families) {
+        series.write_family(family, scrape)?;
+    }
+    series.finish()?;
+    process::write(output)
+}

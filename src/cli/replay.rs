@@ -1,0 +1,84 @@
+//! `partwise replay`: a trace through the daemon's pipeline.
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::ensure;
+
+use super::options::{FileArgs, logged, positive_duration};
+use super::{Usage, print};
+use crate::config;
+use crate::model::observation::Observation;
+use crate::model::review::Review;
+use crate::output::report::{self, Format};
+use crate::pipeline::Pipeline;
+use crate::source::trace::{Reader, Thinner};
+
+const EXAMPLES: &str = "\
+Examples:
+  partwise replay monday.jsonl.gz
+  partwise replay monday.jsonl.gz --config partwise.toml --format html > review.html
+  partwise replay monday.jsonl.gz --every 30s --timeline | jq -r '.topics[0].status'";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// A trace, plain or gzip; - is standard input
+    trace: PathBuf,
+    /// Keep only one sample in this time
+    #[arg(long, value_name = "DURATION", value_parser = positive_duration, allow_hyphen_values = true)]
+    every: Option<Duration>,
+    /// Print every review, as a line of JSON each
+    #[arg(long)]
+    timeline: bool,
+    /// The form of the last review [default: text]
+    #[arg(long, value_enum)]
+    format: Option<Format>,
+    #[command(flatten)]
+    file: FileArgs,
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if args.timeline && args.format.is_some_and(|format| format != Format::Json) {
+        return Err(
+            Usage("--timeline prints JSON lines, so it takes no other --format".into()).into()
+        );
+    }
+    let mut policy = logged(config::load(&args.file.sources())?).policy();
+    let every = args.every.unwrap_or_default();
+    // Or else the gaps that thinning leaves would count as outages.
+    policy.sampling.interval = policy.sampling.interval.max(every);
+
+    let mut pipeline = Pipeline::new(policy);
+    let mut thinner = Thinner::new(every.as_secs_f64());
+    let mut reader = Reader::open(&args.trace)?;
+    let (mut samples, mut reviewed) = (0_u64, false);
+    for observation in &mut reader {
+        let Some(observation) = thinner.pass(observation?) else { continue };
+        samples += u64::from(matches!(observation, Observation::Sample(_)));
+        reviewed = pipeline.observe(&observation);
+        if reviewed && args.timeline {
+            print_line(&pipeline.snapshot().review)?;
+        }
+    }
+
+    let name = args.trace.display();
+    let why =
+        if reader.cut_off() { "is cut off before its first sample" } else { "holds no sample" };
+    ensure!(samples > 0, "trace {name} {why}");
+    if reader.cut_off() {
+        tracing::warn!("trace {name} is cut off; replayed the {samples} samples before the cut");
+    }
+    let last = if reviewed { pipeline.snapshot() } else { pipeline.review() };
+    if !args.timeline {
+        print(&report::render(&last.review, args.format.unwrap_or_default())?)?;
+    } else if !reviewed {
+        print_line(&last.review)?;
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn print_line(review: &Review) -> anyhow::Result<()> {
+    print(&serde_json::to_string(review)?)
+}

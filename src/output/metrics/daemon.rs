@@ -1,0 +1,106 @@
+//! The metrics that tell how partwise itself is doing.
+
+use super::family::{Family, flag};
+use crate::model::facts::SamplingHealth;
+use crate::model::time::{Seconds, Time};
+
+/// How the daemon is doing at this moment. A review is older by up to `advice.interval`.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Vitals {
+    pub sampling: SamplingHealth,
+    pub interval: Seconds,
+    pub samples: u64,
+    pub overruns: u64,
+    pub reload_failed: bool,
+    pub last_save: Option<Time>,
+    pub save_errors: u64,
+}
+
+impl Vitals {
+    pub fn is_fresh(&self) -> bool {
+        self.samples > 0 && !self.sampling.stale
+    }
+}
+
+pub const FAMILIES: &[Family] = &[
+    Family::labelled(
+        "build_info",
+        &["version", "librdkafka"],
+        "Always 1. Carries the versions of partwise and of its Kafka client.",
+        |_, series| {
+            series.add(
+                &[env!("CARGO_PKG_VERSION"), &rdkafka::util::get_rdkafka_version().1],
+                Some(1.0),
+            )
+        },
+    ),
+    Family::labelled(
+        "cluster_info",
+        &["cluster_id", "simulated"],
+        "Always 1. Carries the cluster's id, and whether it is the demo's simulation.",
+        |scrape, series| {
+            let id = scrape.review.cluster_id.as_deref().unwrap_or_default();
+            series.add(&[id, &scrape.review.simulated.to_string()], Some(1.0));
+        },
+    ),
+    Family::single(
+        "sampling_stale",
+        "1 if the cluster has not answered for several intervals, or not yet at all.",
+        |scrape| flag(!scrape.vitals.is_fresh()),
+    ),
+    Family::single(
+        "last_sample_timestamp_seconds",
+        "When the cluster last answered, since the Unix epoch.",
+        |scrape| Some(scrape.vitals.sampling.last_sample?.0),
+    ),
+    Family::single(
+        "last_review_timestamp_seconds",
+        "When the advice was last worked out, since the Unix epoch.",
+        |scrape| Some(scrape.review.time.0),
+    ),
+    Family::single(
+        "sample_interval_seconds",
+        "The configured mean time between samples of the cluster.",
+        |scrape| Some(scrape.vitals.interval),
+    ),
+    Family::single(
+        "sample_duration_seconds",
+        "How long the latest sample of the cluster took.",
+        |scrape| scrape.vitals.sampling.sample_duration,
+    ),
+    Family::single(
+        "samples_total",
+        "Samples that the cluster has answered, in whole or in part.",
+        |scrape| Some(scrape.vitals.samples as f64),
+    ),
+    Family::single(
+        "sample_errors_total",
+        "Samples, and reads within samples, that failed.",
+        |scrape| Some(scrape.vitals.sampling.errors as f64),
+    ),
+    Family::single(
+        "sample_overruns_total",
+        "Samples that took longer than the interval, and so delayed the next.",
+        |scrape| Some(scrape.vitals.overruns as f64),
+    ),
+    Family::single(
+        "probe_requests_total",
+        "Requests that probes have sent to the brokers.",
+        |scrape| Some(scrape.vitals.sampling.probe_requests as f64),
+    ),
+    Family::single(
+        "config_last_reload_successful",
+        "0 if the latest reload was refused, so that an older config is in force.",
+        |scrape| flag(!scrape.vitals.reload_failed),
+    ),
+    Family::single(
+        "state_last_save_timestamp_seconds",
+        "When this process last saved its history, since the Unix epoch.",
+        |scrape| Some(scrape.vitals.last_save?.0),
+    ),
+    Family::single(
+        "state_save_errors_total",
+        "Attempts to save the history that failed.",
+        |scrape| Some(scrape.vitals.save_errors as f64),
+    ),
+];

@@ -1,0 +1,143 @@
+//! The metrics of consumer groups.
+
+use super::Scrape;
+use super::family::{Family, Series, flag};
+
+pub const FAMILIES: &[Family] = &[
+    Family::labelled(
+        "group_info",
+        &["group", "owner"],
+        "Always 1. Carries the group's configured owner.",
+        |scrape, series| {
+            for group in &scrape.review.groups {
+                series.add(&[&group.group, group.owner.as_deref().unwrap_or_default()], Some(1.0));
+            }
+        },
+    ),
+    Family::labelled(
+        "group_members",
+        &["group"],
+        "Members that the consumer group has.",
+        |scrape, series| {
+            for group in &scrape.review.groups {
+                series.add(&[&group.group], Some(group.members.into()));
+            }
+        },
+    ),
+    Family::labelled(
+        "group_utilization_ratio",
+        &["group"],
+        "The share of its workers' time that the group's present load takes, over all its topics.",
+        |scrape, series| {
+            for group in &scrape.review.groups {
+                series.add(&[&group.group], group.utilization);
+            }
+        },
+    ),
+    Family::labelled(
+        "group_status",
+        &["group", "topic", "status"],
+        "1 for the group's current status on the topic. Other statuses have no series.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                series.add(&[&group.group, &topic.topic, group.status.name()], Some(1.0));
+            }
+        },
+    ),
+    Family::consumer(
+        "group_stalled",
+        "1 if messages wait on the topic and a consumer of the group has stopped or hung.",
+        |group| flag(group.stalled),
+    ),
+    Family::consumer(
+        "group_lag_messages",
+        "Messages between the group's committed offsets and the end of the topic.",
+        |group| group.lag.map(|lag| lag as f64),
+    ),
+    Family::consumer(
+        "group_lag_seconds",
+        "The age of the oldest message that waits for the group.",
+        |group| group.lag_seconds,
+    ),
+    Family::consumer(
+        "group_max_lag_seconds",
+        "The most lag that the group has promised, from the config.",
+        |group| group.max_lag_seconds,
+    ),
+    Family::consumer(
+        "group_expected_lag_messages",
+        "The lag that is normal for the group at its present rate.",
+        |group| group.expected_lag,
+    ),
+    Family::consumer(
+        "group_catch_up_seconds",
+        "Time until the group's backlog is gone, at present rates. Absent while it is not draining.",
+        |group| group.catch_up_seconds,
+    ),
+    Family::consumer(
+        "group_messages_per_second",
+        "Messages a second that the group gets through on the topic.",
+        |group| group.messages_per_second,
+    ),
+    Family::consumer(
+        "group_residence_seconds",
+        "Mean time from a message's arrival to its commit: lag over rate. It is not the processing time.",
+        |group| group.residence_seconds,
+    ),
+    Family::consumer(
+        "group_recommended_consumers",
+        "Consumers that the group should run for the topic.",
+        |group| group.recommended_consumers.map(f64::from),
+    ),
+    Family::labelled(
+        "group_processing_seconds",
+        &["group", "topic", "bound"],
+        "Time that one worker of the group spends on one message. The bound is lower, estimate or upper.",
+        processing_bounds,
+    ),
+    Family::labelled(
+        "group_processing_info",
+        &["group", "topic", "basis"],
+        "Always 1. Carries what the processing time rests on: configured, backlog, probe or bound.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                if let Some(time) = group.processing_time {
+                    series.add(&[&group.group, &topic.topic, time.basis.name()], Some(1.0));
+                }
+            }
+        },
+    ),
+    Family::consumer(
+        "group_processing_age_seconds",
+        "How long ago the evidence for the group's processing time was last seen.",
+        |group| group.processing_time?.age,
+    ),
+    Family::labelled(
+        "partition_lag_messages",
+        &["group", "topic", "partition"],
+        "The group's lag on one partition. Only with metrics.per_partition.",
+        partition_lags,
+    ),
+];
+
+fn processing_bounds(scrape: &Scrape<'_>, series: &mut Series<'_>) {
+    for (topic, group) in scrape.consumers() {
+        let Some(time) = group.processing_time else { continue };
+        for (bound, seconds) in
+            [("lower", time.lower), ("estimate", time.estimate), ("upper", time.upper)]
+        {
+            series.add(&[&group.group, &topic.topic, bound], seconds);
+        }
+    }
+}
+
+fn partition_lags(scrape: &Scrape<'_>, series: &mut Series<'_>) {
+    for (topic, group) in scrape.consumers().filter(|_| scrape.per_partition) {
+        for (partition, lag) in group.partition_lags.iter().enumerate() {
+            series.add(
+                &[&group.group, &topic.topic, &partition.to_string()],
+                lag.map(|lag| lag as f64),
+            );
+        }
+    }
+}
