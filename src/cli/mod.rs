@@ -1,9 +1,12 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
 mod exit;
+mod health;
 mod options;
 mod plan;
+mod record;
 mod replay;
+mod run;
 
 use std::process::ExitCode;
 
@@ -31,10 +34,18 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Watch a cluster, and serve advice as metrics, JSON and a page
+    Run(run::Args),
+    /// Run the daemon on a simulated cluster that shows every status
+    Demo(run::DemoArgs),
     /// Calculate partitions, producers and consumers, with no cluster
     Plan(plan::Args),
+    /// Write a trace of a live cluster
+    Record(record::Args),
     /// Run a trace through the daemon's pipeline, and print the review
     Replay(replay::Args),
+    /// Exit with 0 if the daemon on this machine is alive
+    Health(health::Args),
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  partwise completions bash > /etc/bash_completion.d/partwise"
@@ -48,8 +59,12 @@ pub fn main() -> ExitCode {
         Err(error) => return exit::not_parsed(&error),
     };
     let outcome = match command {
+        Command::Run(args) => run::run(args),
+        Command::Demo(args) => run::demo(args),
         Command::Plan(args) => plan::run(args),
+        Command::Record(args) => record::run(args),
         Command::Replay(args) => replay::run(args),
+        Command::Health(args) => health::run(args),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| exit::failed(&error))

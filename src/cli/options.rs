@@ -59,6 +59,20 @@ impl ConfigArgs {
     }
 }
 
+/// Where the daemon serves.
+#[derive(Debug, Clone, clap::Args)]
+pub struct ListenArgs {
+    /// The daemon's HTTP address; port 0 picks a free one [default: 127.0.0.1:10308]
+    #[arg(long, short, value_name = "HOST:PORT")]
+    listen: Option<String>,
+}
+
+impl ListenArgs {
+    pub fn flag(&self) -> Option<Flag> {
+        flag("--listen", "http.listen", self.listen.as_ref())
+    }
+}
+
 pub fn flag(name: &'static str, key: &'static str, value: Option<impl ToString>) -> Option<Flag> {
     value.map(|value| Flag { name, key, value: value.to_string() })
 }

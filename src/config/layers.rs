@@ -29,6 +29,7 @@ impl Layers {
         for (name, value) in &sources.environment {
             layers.set_variable(&name.to_string_lossy(), value)?;
         }
+        layers.adopt_state_directory(sources);
         for flag in &sources.flags {
             let path: Vec<String> = flag.key.split('.').map(str::to_owned).collect();
             layers.set(&path, &flag.value, flag.name);
@@ -64,6 +65,21 @@ impl Layers {
         let path: Vec<String> = key.splitn(3, "__").map(|part| part.replace("__", "_")).collect();
         self.set(&path, value, name);
         Ok(())
+    }
+
+    /// systemd's `StateDirectory=` serves where nothing else names one. It may list several.
+    fn adopt_state_directory(&mut self, sources: &Sources) {
+        const NAME: &str = "STATE_DIRECTORY";
+        let state = self.root.get("state").and_then(|state| state.clone().into_table().ok());
+        let named = state
+            .is_some_and(|state| state.get("dir").is_some_and(|dir| dir.kind != ValueKind::Nil));
+        let given =
+            sources.environment.iter().find(|(name, value)| name == NAME && !value.is_empty());
+        if let Some(first) =
+            given.and_then(|(_, list)| list.to_str()?.split(':').next()).filter(|_| !named)
+        {
+            self.set(&["state".to_owned(), "dir".to_owned()], first, NAME);
+        }
     }
 
     fn set(&mut self, path: &[String], value: &str, origin: &str) {

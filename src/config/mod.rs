@@ -85,7 +85,7 @@ pub struct Flag {
 /// One line that says what is wrong, and where it was set. It never holds a secret.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
-pub struct ConfigError(String);
+pub struct ConfigError(pub String);
 
 /// What is wrong with one key.
 #[derive(Debug)]

@@ -1,4 +1,31 @@
 //! The long-running process: the sampling loop, the HTTP server and the state file.
+//!
+//! The loop has a thread of its own and owns the pipeline. The main thread serves HTTP and handles
+//! signals. All that they share is the [`board::Board`], so a request never waits for Kafka.
 
+mod board;
 pub mod client;
+mod http;
+mod journal;
 pub mod logging;
+mod reload;
+mod sampler;
+mod state;
+mod supervisor;
+mod systemd;
+
+use std::sync::Arc;
+
+pub use self::supervisor::{TraceFile, demo, record, run};
+use crate::config::Config;
+use crate::model::time::Time;
+use crate::source::Source;
+use crate::source::kafka::KafkaSource;
+
+fn now() -> Time {
+    std::time::SystemTime::now().into()
+}
+
+fn connect(config: &Config) -> anyhow::Result<Arc<dyn Source>> {
+    Ok(Arc::new(KafkaSource::new(config.kafka.clone(), config.sampling.clone())?))
+}

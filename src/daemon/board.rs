@@ -1,0 +1,57 @@
+//! What the sampling loop posts for others to read.
+
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use crate::model::facts::SamplingHealth;
+use crate::model::review::Review;
+use crate::output::metrics::Vitals;
+use crate::pipeline::Snapshot;
+
+/// Its lock is held only to copy a few pointers and numbers.
+#[derive(Debug)]
+pub struct Board(Mutex<Posted>);
+
+#[derive(Debug, Clone)]
+pub struct Posted {
+    pub snapshot: Snapshot,
+    pub vitals: Vitals,
+    /// If the loop has not posted again by then, it is stuck.
+    pub expected_by: Option<Instant>,
+}
+
+impl Posted {
+    pub fn is_alive(&self) -> bool {
+        self.expected_by.is_none_or(|deadline| Instant::now() < deadline)
+    }
+}
+
+impl Board {
+    /// A board with an empty review that says why it is empty.
+    pub fn new() -> Board {
+        let last_error = Some("the first sample has not finished yet".to_owned());
+        let sampling = SamplingHealth { stale: true, last_error, ..SamplingHealth::default() };
+        let mut snapshot = Snapshot::default();
+        snapshot.review = Arc::new(Review {
+            time: super::now(),
+            sampling: sampling.clone(),
+            ..Review::default()
+        });
+        let vitals = Vitals { sampling, ..Vitals::default() };
+        Board(Mutex::new(Posted { snapshot, vitals, expected_by: None }))
+    }
+
+    pub fn read(&self) -> Posted {
+        self.edit().clone()
+    }
+
+    pub fn edit(&self) -> MutexGuard<'_, Posted> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn post(&self, snapshot: Snapshot) {
+        let old = std::mem::replace(&mut self.edit().snapshot, snapshot);
+        // Freeing a large review takes time, so it happens after the lock is released.
+        drop(old);
+    }
+}

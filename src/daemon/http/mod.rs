@@ -1,0 +1,188 @@
+//! The HTTP server: accepts connections, and bounds what each may cost.
+
+mod body;
+mod impatient;
+mod routes;
+mod security;
+mod what_if;
+
+use std::convert::Infallible;
+use std::io::ErrorKind;
+use std::pin::{Pin, pin};
+use std::sync::{Arc, PoisonError, RwLock};
+use std::time::Duration;
+
+use anyhow::{Context, anyhow};
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::Semaphore;
+use tokio::time::{sleep, timeout};
+use tokio_openssl::SslStream;
+use tracing::{debug, info, warn};
+
+use self::impatient::Impatient;
+use self::security::{Login, Tls};
+use super::board::Board;
+use super::journal::Throttle;
+use crate::config::{Config, ConfigError};
+
+/// Of a request's line and headers together. Single sign-on proxies add cookies of several kB.
+const MAX_HEADER_BYTES: usize = 32 << 10;
+/// A connection is asked to close after this many times `http.timeout`, and cut after twice that,
+/// so that a client that reads a trickle cannot keep its place.
+const LIFETIME_IN_TIMEOUTS: u32 = 30;
+/// Pages and what-ifs that are made at once. Each holds a copy of the review.
+const HEAVY_REQUESTS: usize = 2;
+/// After a failed accept, which mostly means that descriptors have run out.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// The settings that a reload can change.
+pub struct Rules {
+    max_connections: usize,
+    timeout: Duration,
+    tls: Option<Tls>,
+    login: Option<Login>,
+    per_partition: bool,
+}
+
+impl Rules {
+    pub fn new(config: &Config) -> Result<Rules, ConfigError> {
+        let http = &config.http;
+        let wrong = |key: &'static str| {
+            move |error: anyhow::Error| ConfigError(format!("{key}: {error:#}"))
+        };
+        Ok(Rules {
+            max_connections: http.max_connections as usize,
+            timeout: http.timeout,
+            tls: http.tls.as_ref().map(Tls::new).transpose().map_err(wrong("http.tls"))?,
+            login: http
+                .basic_auth
+                .as_ref()
+                .map(Login::new)
+                .transpose()
+                .map_err(wrong("http.basic_auth"))?,
+            per_partition: config.metrics.per_partition,
+        })
+    }
+}
+
+/// What every connection shares.
+pub struct Site {
+    board: Arc<Board>,
+    rules: RwLock<Arc<Rules>>,
+    heavy: Arc<Semaphore>,
+}
+
+impl Site {
+    fn rules(&self) -> Arc<Rules> {
+        self.rules.read().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_rules(&self, rules: Rules) {
+        *self.rules.write().unwrap_or_else(PoisonError::into_inner) = Arc::new(rules);
+    }
+}
+
+/// A server that has its port, and does not answer yet.
+pub struct Server {
+    listener: std::net::TcpListener,
+    site: Arc<Site>,
+}
+
+impl Server {
+    pub fn bind(config: &Config, board: Arc<Board>) -> anyhow::Result<Server> {
+        let rules = RwLock::new(Arc::new(Rules::new(config)?));
+        let listen = &config.http.listen;
+        let listener = std::net::TcpListener::bind((listen.host.as_str(), listen.port));
+        let listener = listener.map_err(|error| match error.kind() {
+            ErrorKind::AddrInUse => anyhow!(
+                "cannot listen on {listen}: the address is in use; choose another with --listen"
+            ),
+            _ => anyhow!("cannot listen on {listen}: {error}"),
+        })?;
+        let heavy = Arc::new(Semaphore::new(HEAVY_REQUESTS));
+        Ok(Server { listener, site: Arc::new(Site { board, rules, heavy }) })
+    }
+
+    pub fn site(&self) -> Arc<Site> {
+        self.site.clone()
+    }
+
+    /// Serves on the current runtime, for as long as that runs.
+    pub fn start(self) -> anyhow::Result<()> {
+        let (address, rules) = (self.listener.local_addr()?, self.site.rules());
+        self.listener.set_nonblocking(true)?;
+        tokio::spawn(accept(TcpListener::from_std(self.listener)?, self.site));
+        info!("listening on {}://{address}", if rules.tls.is_some() { "https" } else { "http" });
+        if rules.login.is_some() && rules.tls.is_none() && !address.ip().is_loopback() {
+            warn!(
+                "without [http.tls], the password of [http.basic_auth] crosses the network in the clear"
+            );
+        }
+        Ok(())
+    }
+}
+
+async fn accept(listener: TcpListener, site: Arc<Site>) {
+    // Each open connection holds a clone.
+    let open = Arc::new(());
+    let mut warnings = Throttle::default();
+    loop {
+        let trouble = match listener.accept().await {
+            Ok((stream, _)) if Arc::strong_count(&open) <= site.rules().max_connections => {
+                let (site, place) = (site.clone(), open.clone());
+                tokio::spawn(async move {
+                    if let Err(error) = connect(stream, site).await {
+                        debug!("an HTTP connection ended: {error:#}");
+                    }
+                    drop(place);
+                });
+                continue;
+            }
+            Ok(_) => "http.max_connections is reached".to_owned(),
+            Err(error) => {
+                sleep(ACCEPT_PAUSE).await;
+                error.to_string()
+            }
+        };
+        if warnings.allows(&trouble) {
+            warn!("refusing HTTP connections: {trouble}");
+        }
+    }
+}
+
+async fn connect(stream: TcpStream, site: Arc<Site>) -> anyhow::Result<()> {
+    let rules = site.rules();
+    stream.set_nodelay(true)?;
+    let stream = Impatient::new(stream, rules.timeout);
+    let Some(tls) = &rules.tls else { return converse(stream, site, rules.timeout).await };
+    let mut stream = SslStream::new(tls.session()?, stream)?;
+    timeout(rules.timeout, Pin::new(&mut stream).accept()).await?.context("TLS handshake")?;
+    converse(stream, site, rules.timeout).await
+}
+
+async fn converse<S>(stream: S, site: Arc<Site>, patience: Duration) -> anyhow::Result<()>
+where
+    S: AsyncRead + AsyncWrite + Unpin,
+{
+    let service = service_fn(|request| {
+        let site = site.clone();
+        async move { Ok::<_, Infallible>(routes::respond(&site, &request.into_parts().0).await) }
+    });
+    let connection = http1::Builder::new()
+        .timer(TokioTimer::new())
+        .header_read_timeout(patience)
+        .max_buf_size(MAX_HEADER_BYTES)
+        // `nc` and small probes close their side as soon as they have asked.
+        .half_close(true)
+        .serve_connection(TokioIo::new(stream), service);
+    let (mut connection, lifetime) = (pin!(connection), patience * LIFETIME_IN_TIMEOUTS);
+    if let Ok(outcome) = timeout(lifetime, connection.as_mut()).await {
+        return Ok(outcome?);
+    }
+    connection.as_mut().graceful_shutdown();
+    Ok(timeout(lifetime, connection).await??)
+}

@@ -1,0 +1,120 @@
+//! TLS and basic authentication, from files that may be rotated while the server runs.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::PathBuf;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::{Context, anyhow};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper::HeaderMap;
+use hyper::header::AUTHORIZATION;
+use openssl::pkey::PKey;
+use openssl::sha::sha256;
+use openssl::ssl::{Ssl, SslAcceptor, SslMethod};
+use tracing::{info, warn};
+
+use crate::config::{BasicAuthSettings, Secret, TlsSettings};
+
+pub struct Tls(Rotating<SslAcceptor>);
+
+impl Tls {
+    pub fn new(settings: &TlsSettings) -> anyhow::Result<Tls> {
+        let settings = settings.clone();
+        let files = vec![settings.certificate_file.clone(), settings.key_file.clone()];
+        Rotating::new("TLS certificate", files, move || acceptor(&settings)).map(Tls)
+    }
+
+    pub fn session(&self) -> anyhow::Result<Ssl> {
+        Ok(Ssl::new(self.0.current().context())?)
+    }
+}
+
+fn acceptor(
+    TlsSettings { certificate_file, key_file }: &TlsSettings,
+) -> anyhow::Result<SslAcceptor> {
+    let (certificate_name, key_name) = (certificate_file.display(), key_file.display());
+    fs::File::open(certificate_file).with_context(|| format!("cannot read {certificate_name}"))?;
+    let key = fs::read(key_file).with_context(|| format!("cannot read {key_name}"))?;
+    // Given no passphrase at all, OpenSSL would ask for one on the terminal.
+    let key = PKey::private_key_from_pem_passphrase(&key, b"")
+        .map_err(|_| anyhow!("{key_name} is not an unencrypted private key in PEM"))?;
+    let mut acceptor = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
+    acceptor
+        .set_certificate_chain_file(certificate_file)
+        .map_err(|_| anyhow!("{certificate_name} is not a usable certificate in PEM"))?;
+    acceptor
+        .set_private_key(&key)
+        .and_then(|()| acceptor.check_private_key())
+        .map_err(|_| anyhow!("{key_name} is not the key of {certificate_name}"))?;
+    Ok(acceptor.build())
+}
+
+/// The digest of `user:password`. Digests have one length, so comparing them gives nothing away.
+pub struct Login(Rotating<[u8; 32]>);
+
+impl Login {
+    pub fn new(settings: &BasicAuthSettings) -> anyhow::Result<Login> {
+        let BasicAuthSettings { username, password, password_file } = settings.clone();
+        let files = password_file.iter().cloned().collect();
+        let digest = move || {
+            let from_file = password_file.as_deref().map(Secret::read).transpose()?;
+            let Secret(password) =
+                from_file.as_ref().or(password.as_ref()).context("no password")?;
+            Ok(sha256(format!("{username}:{password}").as_bytes()))
+        };
+        Rotating::new("HTTP password", files, digest).map(Login)
+    }
+
+    pub fn admits(&self, headers: &HeaderMap) -> bool {
+        let offered =
+            headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        let offered = offered.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("basic"));
+        let offered = offered.and_then(|(_, encoded)| BASE64_STANDARD.decode(encoded.trim()).ok());
+        offered.is_some_and(|login| openssl::memcmp::eq(&sha256(&login), &self.0.current()))
+    }
+}
+
+/// A file's inode, size and time of change.
+type Stamp = Option<(u64, u64, i64, i64)>;
+
+/// A value that is made again when its files change. While they are unusable, as they are halfway
+/// through a rotation, the old value serves.
+struct Rotating<T> {
+    what: &'static str,
+    files: Vec<PathBuf>,
+    make: Box<dyn Fn() -> anyhow::Result<T> + Send + Sync>,
+    made: Mutex<(Vec<Stamp>, T)>,
+}
+
+impl<T: Clone> Rotating<T> {
+    fn new(
+        what: &'static str,
+        files: Vec<PathBuf>,
+        make: impl Fn() -> anyhow::Result<T> + Send + Sync + 'static,
+    ) -> anyhow::Result<Rotating<T>> {
+        let made = Mutex::new((stamps(&files), make()?));
+        Ok(Rotating { what, files, make: Box::new(make), made })
+    }
+
+    fn current(&self) -> T {
+        let (now, what) = (stamps(&self.files), self.what);
+        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        if made.0 != now {
+            made.0 = now;
+            match (self.make)() {
+                Ok(value) => {
+                    made.1 = value;
+                    info!("took up the new {what}");
+                }
+                Err(error) => warn!("keeping the old {what}: {error:#}"),
+            }
+        }
+        made.1.clone()
+    }
+}
+
+fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
+    let stamp = |file: fs::Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
+    files.iter().map(|path| fs::metadata(path).ok().map(stamp)).collect()
+}

@@ -1,0 +1,117 @@
+//! Decides what the sampling loop logs: each change once, and a lasting trouble now and then.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use tracing::{debug, info, warn};
+
+use crate::model::observation::{Observation, Sample};
+use crate::model::review::{Review, Status};
+
+/// A trouble that lasts is mentioned again after this, for whoever reads only the end of the log.
+const REMIND_AFTER: Duration = Duration::from_secs(600);
+/// Troubles that keep changing are mentioned no more often than this.
+const QUIET_FOR: Duration = Duration::from_secs(5);
+
+/// Keeps one kind of warning from flooding the log.
+#[derive(Debug, Default)]
+pub struct Throttle(Option<(String, Instant)>);
+
+impl Throttle {
+    pub fn allows(&mut self, text: &str) -> bool {
+        // Timings and ports differ between reports of the same trouble.
+        let gist = text.replace(char::is_numeric, "");
+        let wait = |last: &str| if last == gist { REMIND_AFTER } else { QUIET_FOR };
+        let allowed = self.0.as_ref().is_none_or(|(last, at)| at.elapsed() >= wait(last));
+        if allowed {
+            self.0 = Some((gist, Instant::now()));
+        }
+        allowed
+    }
+
+    /// Notes that the trouble is over. Returns whether there was one.
+    pub fn clear(&mut self) -> bool {
+        self.0.take().is_some()
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Journal {
+    answered: bool,
+    silence: Throttle,
+    failed_reads: Throttle,
+    overrun: Throttle,
+}
+
+impl Journal {
+    pub fn observed(&mut self, observation: &Observation) {
+        match observation {
+            Observation::Sample(sample) => self.sampled(sample),
+            Observation::Silence { error, .. } => {
+                if self.silence.allows(error) {
+                    warn!(cause = error, "no answer from Kafka; trying again");
+                }
+            }
+            Observation::Probe(probe) => {
+                debug!(
+                    group = &*probe.group,
+                    topic = &*probe.topic,
+                    requests = probe.requests,
+                    "probed"
+                );
+            }
+        }
+    }
+
+    fn sampled(&mut self, sample: &Sample) {
+        let (brokers, topics, groups) =
+            (sample.brokers.len(), sample.topics.len(), sample.groups.len());
+        if self.silence.clear() || !self.answered {
+            info!(cluster_id = sample.cluster_id, brokers, topics, groups, "the cluster answers");
+        }
+        self.answered = true;
+        debug!(brokers, topics, groups, seconds = sample.duration, "sampled");
+        if let Some(first) = sample.errors.first()
+            && self.failed_reads.allows(first)
+        {
+            warn!(errors = sample.errors.len(), first, "part of the sample is missing");
+        }
+    }
+
+    pub fn overran(&mut self, took: Duration, interval: Duration) {
+        if self.overrun.allows("") {
+            warn!(
+                "a sample took {took:.2?}, which overran sampling.interval ({interval:?}) and delays the next; \
+                 lengthen the interval, or split the groups between instances"
+            );
+        }
+    }
+}
+
+/// Logs the topics that came to need attention, or ceased to.
+pub fn changes(before: &Review, after: &Review) {
+    let earlier: BTreeMap<_, _> =
+        before.topics.iter().map(|topic| (&topic.topic, topic.status)).collect();
+    let quiet = |status| matches!(status, Status::Learning | Status::Ok);
+    for topic in &after.topics {
+        let was = earlier.get(&topic.topic).copied().unwrap_or_default();
+        if was != topic.status && !(quiet(was) && quiet(topic.status)) {
+            let (status, explanation) = (topic.status.name(), &topic.explanation);
+            info!(topic = &*topic.topic, status, was = was.name(), explanation, "status changed");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lasting_trouble_is_logged_once_and_again_if_it_returns() {
+        let mut throttle = Throttle::default();
+        assert!(throttle.allows("refused after 1ms"));
+        assert!(!throttle.allows("refused after 25ms"));
+        assert!(throttle.clear() && !throttle.clear());
+        assert!(throttle.allows("refused after 1ms"));
+    }
+}

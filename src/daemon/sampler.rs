@@ -1,0 +1,255 @@
+//! The sampling loop: the one place where the pipeline's wishes flow back to the source.
+
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg32;
+
+use super::board::Board;
+use super::journal::{self, Journal};
+use super::state::StateDir;
+use crate::model::observation::{Observation, Probe};
+use crate::model::policy::Policy;
+use crate::pipeline::Pipeline;
+use crate::source::Source;
+use crate::source::trace::Writer;
+
+/// How far an interval may differ from the configured one. At 10 s, it takes a few samples to
+/// lose any phase against the clients' 5 s commit timers.
+const JITTER: f64 = 0.2;
+/// The share of an interval for which the brokers are left alone, however long a sample took.
+const LEAST_REST: f64 = 0.25;
+/// Time for a review and a save on a slow machine. A loop that is later than that is stuck.
+const SLACK: Duration = Duration::from_secs(120);
+
+enum Event {
+    Probed(Probe),
+    Changed(Box<Change>),
+    Stop,
+}
+
+/// New settings for a running loop.
+pub struct Change {
+    pub policy: Policy,
+    pub save_interval: Duration,
+    /// A source to take the place of the present one.
+    pub source: Option<Arc<dyn Source>>,
+}
+
+/// Where observations are written.
+pub struct Recording {
+    pub writer: Writer,
+    /// The recording is the process's whole job, so it fails with it.
+    pub essential: bool,
+}
+
+/// Steers the loop from another thread.
+pub struct Control {
+    events: Sender<Event>,
+    stopping: Arc<AtomicBool>,
+    source: Arc<dyn Source>,
+}
+
+impl Control {
+    pub fn change(&mut self, change: Change) {
+        if let Some(source) = &change.source {
+            let old = std::mem::replace(&mut self.source, source.clone());
+            retire(old);
+        }
+        _ = self.events.send(Event::Changed(Box::new(change)));
+    }
+
+    pub fn stop(&self) {
+        self.stopping.store(true, Ordering::SeqCst);
+        self.source.interrupt();
+        _ = self.events.send(Event::Stop);
+    }
+}
+
+/// Closing a Kafka client may wait for the brokers, so it happens on a thread that nothing waits for.
+fn retire(source: Arc<dyn Source>) {
+    _ = thread::Builder::new().spawn(move || drop(source));
+}
+
+pub struct Sampler {
+    pub state: Option<StateDir>,
+    pub recording: Option<Recording>,
+    pipeline: Pipeline,
+    policy: Policy,
+    source: Arc<dyn Source>,
+    board: Arc<Board>,
+    journal: Journal,
+    events: Receiver<Event>,
+    sender: Sender<Event>,
+    stopping: Arc<AtomicBool>,
+    probing: bool,
+    random: Pcg32,
+}
+
+impl Sampler {
+    /// `policy` is the one that the pipeline has.
+    pub fn new(
+        pipeline: Pipeline,
+        policy: Policy,
+        source: Arc<dyn Source>,
+        board: Arc<Board>,
+    ) -> Sampler {
+        let (sender, events) = mpsc::channel();
+        board.edit().vitals.interval = policy.sampling.interval.as_secs_f64();
+        Sampler {
+            state: None,
+            recording: None,
+            pipeline,
+            policy,
+            source,
+            board,
+            journal: Journal::default(),
+            events,
+            sender,
+            stopping: Arc::default(),
+            probing: false,
+            random: Pcg32::seed_from_u64(RandomState::new().hash_one(())),
+        }
+    }
+
+    pub fn control(&self) -> Control {
+        Control {
+            events: self.sender.clone(),
+            stopping: self.stopping.clone(),
+            source: self.source.clone(),
+        }
+    }
+
+    /// Samples until it is stopped; then saves the history and ends the recording.
+    pub fn run(&mut self) -> anyhow::Result<()> {
+        let mut due = Instant::now();
+        while !self.is_stopping() {
+            // A sample may be a few timed-out reads, and a new client's start.
+            self.board.edit().expected_by = Some(due + 2 * self.policy.sampling.timeout + SLACK);
+            match due
+                .checked_duration_since(Instant::now())
+                .map(|wait| self.events.recv_timeout(wait))
+            {
+                Some(Ok(event)) => self.handle(event)?,
+                _ => due = self.sample()?,
+            }
+            // A reload may have shortened the interval.
+            due = due.min(Instant::now() + self.policy.sampling.interval.mul_f64(1.0 + JITTER));
+            self.start_probe();
+        }
+        if let Some(state) = &mut self.state {
+            state.save(self.pipeline.memory(), &self.board);
+        }
+        self.recording.take().map_or(Ok(()), |recording| recording.writer.finish())
+    }
+
+    fn is_stopping(&self) -> bool {
+        self.stopping.load(Ordering::SeqCst)
+    }
+
+    /// Takes one sample, and returns when the next is due.
+    fn sample(&mut self) -> anyhow::Result<Instant> {
+        let (started, interval) = (Instant::now(), self.policy.sampling.interval);
+        let observation = self.source.sample(&self.pipeline.read_plan());
+        let took = started.elapsed();
+        // A probe that ended meanwhile comes first, so that observations stay in order.
+        while let Ok(event) = self.events.try_recv() {
+            self.handle(event)?;
+        }
+        if matches!(observation, Observation::Sample(_)) && took > interval {
+            self.board.edit().vitals.overruns += 1;
+            self.journal.overran(took, interval);
+        }
+        self.observe(observation)?;
+        if let Some(state) = &mut self.state {
+            state.save_if_due(self.pipeline.memory(), interval.mul_f64(1.0 + JITTER), &self.board);
+        }
+        let planned = started + interval.mul_f64(1.0 + self.random.random_range(-JITTER..=JITTER));
+        Ok(planned.max(Instant::now() + interval.mul_f64(LEAST_REST)))
+    }
+
+    fn handle(&mut self, event: Event) -> anyhow::Result<()> {
+        match event {
+            Event::Probed(probe) => {
+                self.probing = false;
+                self.observe(Observation::Probe(probe))?;
+            }
+            Event::Changed(change) => self.change(*change),
+            Event::Stop => {}
+        }
+        Ok(())
+    }
+
+    fn change(&mut self, Change { policy, save_interval, source }: Change) {
+        if let Some(source) = source {
+            retire(std::mem::replace(&mut self.source, source));
+        }
+        if let Some(state) = &mut self.state {
+            state.save_interval = save_interval;
+        }
+        if policy != self.policy {
+            self.board.edit().vitals.interval = policy.sampling.interval.as_secs_f64();
+            self.pipeline.set_policy(policy.clone());
+            self.policy = policy;
+            if self.board.edit().vitals.samples > 0 {
+                self.pipeline.review();
+                self.publish();
+            }
+        }
+    }
+
+    fn observe(&mut self, observation: Observation) -> anyhow::Result<()> {
+        // What an interrupted call returns says nothing about the cluster.
+        if self.is_stopping() {
+            return Ok(());
+        }
+        self.journal.observed(&observation);
+        self.record(&observation)?;
+        if let (Observation::Sample(sample), Some(state)) = (&observation, &mut self.state) {
+            let cluster = sample.cluster_id.as_deref();
+            if let Some(memory) = state.follow(cluster, self.pipeline.memory(), &self.board)? {
+                self.pipeline = Pipeline::resume(self.policy.clone(), memory);
+            }
+        }
+        if self.pipeline.observe(&observation) {
+            self.publish();
+        }
+        let vitals = &mut self.board.edit().vitals;
+        vitals.sampling = self.pipeline.health();
+        vitals.samples += u64::from(matches!(observation, Observation::Sample(_)));
+        Ok(())
+    }
+
+    fn publish(&self) {
+        let snapshot = self.pipeline.snapshot();
+        journal::changes(&self.board.read().snapshot.review, &snapshot.review);
+        self.board.post(snapshot.clone());
+    }
+
+    fn record(&mut self, observation: &Observation) -> anyhow::Result<()> {
+        let Some(recording) = &mut self.recording else { return Ok(()) };
+        match recording.writer.write(observation) {
+            Err(error) if !recording.essential => {
+                tracing::error!("{error:#}; the recording ends here, and sampling goes on");
+                self.recording = None;
+                Ok(())
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn start_probe(&mut self) {
+        if self.probing || self.is_stopping() {
+            return;
+        }
+        let Some(request) = self.pipeline.next_probe() else { return };
+        let (source, sender) = (self.source.clone(), self.sender.clone());
+        let watch = move || _ = sender.send(Event::Probed(source.probe(&request)));
+        self.probing = thread::Builder::new().name("probe".to_owned()).spawn(watch).is_ok();
+    }
+}

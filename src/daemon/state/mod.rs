@@ -1,0 +1,196 @@
+//! Keeps the history in a directory, across restarts and crashes.
+
+mod envelope;
+
+use std::fs::{self, File, TryLockError};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail};
+use tracing::{debug, info, warn};
+
+use self::envelope::Unreadable;
+use super::board::Board;
+use super::journal::Throttle;
+use crate::pipeline::Memory;
+
+const FILE: &str = "partwise.state";
+const UNFINISHED: &str = "partwise.state.tmp";
+const LOCK: &str = "partwise.lock";
+
+/// A state directory that this process has to itself.
+#[derive(Debug)]
+pub struct StateDir {
+    pub save_interval: Duration,
+    dir: PathBuf,
+    /// The system releases it when the process ends, however it ends.
+    _lock: File,
+    last_attempt: Instant,
+    /// A sample has come since the last save.
+    unsaved: bool,
+    failures: Throttle,
+}
+
+impl StateDir {
+    /// Locks the directory, which it creates if need be, and reads the history in it.
+    pub fn open(dir: &Path, save_interval: Duration) -> anyhow::Result<(StateDir, Memory)> {
+        let unusable = || format!("cannot use the state directory {}", dir.display());
+        fs::create_dir_all(dir).with_context(unusable)?;
+        let lock = File::options()
+            .append(true)
+            .create(true)
+            .open(dir.join(LOCK))
+            .with_context(unusable)?;
+        match lock.try_lock() {
+            Ok(()) => {}
+            Err(TryLockError::WouldBlock) => {
+                bail!(
+                    "the state directory {} is in use by another partwise; give each its own",
+                    dir.display()
+                );
+            }
+            Err(TryLockError::Error(error)) => return Err(error).with_context(unusable),
+        }
+        let state = StateDir {
+            save_interval,
+            dir: dir.to_owned(),
+            _lock: lock,
+            last_attempt: Instant::now(),
+            unsaved: false,
+            failures: Throttle::default(),
+        };
+        let memory = state.load()?;
+        Ok((state, memory))
+    }
+
+    fn file(&self) -> PathBuf {
+        self.dir.join(FILE)
+    }
+
+    fn load(&self) -> anyhow::Result<Memory> {
+        let path = self.file();
+        let name = path.display();
+        match File::open(&path).map_err(Unreadable::Io).and_then(envelope::read) {
+            Ok(memory) => {
+                info!(cluster_id = memory.cluster_id(), "resumed the history in {name}");
+                Ok(memory)
+            }
+            Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => {
+                Ok(Memory::default())
+            }
+            Err(Unreadable::Io(error)) => bail!("cannot read the state file {name}: {error}"),
+            Err(newer @ Unreadable::Newer(_)) => {
+                bail!(
+                    "the state file {name} is from a newer partwise: {newer}; upgrade, or move the file away"
+                );
+            }
+            Err(Unreadable::Damaged(cause)) => {
+                let aside = self.set_aside("damaged")?;
+                warn!(
+                    cause,
+                    "the state file is damaged; it is kept as {}, and history starts anew",
+                    aside.display()
+                );
+                Ok(Memory::default())
+            }
+        }
+    }
+
+    /// Gives the state file a name that nothing else has.
+    fn set_aside(&self, suffix: &str) -> anyhow::Result<PathBuf> {
+        let mut path = self.dir.join(format!("{FILE}.{suffix}"));
+        for number in 2.. {
+            if path.symlink_metadata().is_err() {
+                break;
+            }
+            path = self.dir.join(format!("{FILE}.{suffix}.{number}"));
+        }
+        let moved = fs::rename(self.file(), &path);
+        moved.with_context(|| format!("cannot set the state file aside as {}", path.display()))?;
+        Ok(path)
+    }
+
+    /// To be called before each sample is learnt. Where it comes from another cluster than `memory`
+    /// does, that history is parked, and the one to go on with is returned: so a wrong address
+    /// neither mixes two clusters nor loses anything.
+    pub fn follow(
+        &mut self,
+        cluster: Option<&str>,
+        memory: &Memory,
+        board: &Board,
+    ) -> anyhow::Result<Option<Memory>> {
+        let known = memory.cluster_id();
+        let Some(cluster) = cluster.filter(|&cluster| Some(cluster) != known) else {
+            self.unsaved = true;
+            return Ok(None);
+        };
+        if let Some(known) = known {
+            self.save(memory, board);
+            let kept = self.file().exists().then(|| self.set_aside(&parking(known))).transpose()?;
+            let kept_as = kept.map(|path| path.display().to_string());
+            warn!(
+                was = known,
+                now = cluster,
+                kept_as,
+                "the cluster's id has changed, so its history is set aside"
+            );
+        }
+        self.unsaved = true;
+        let parked = self.dir.join(format!("{FILE}.{}", parking(cluster)));
+        if parked.exists() && !self.file().exists() {
+            fs::rename(&parked, self.file())
+                .with_context(|| format!("cannot take up {}", parked.display()))?;
+        } else if known.is_none() {
+            return Ok(None);
+        }
+        self.load().map(Some)
+    }
+
+    /// Saves now if the next chance, which comes `next_in` from now, would be late.
+    pub fn save_if_due(&mut self, memory: &Memory, next_in: Duration, board: &Board) {
+        if self.last_attempt.elapsed() + next_in >= self.save_interval {
+            self.save(memory, board);
+        }
+    }
+
+    /// A failure leaves the last good file as it is, and is no reason to stop watching the cluster.
+    pub fn save(&mut self, memory: &Memory, board: &Board) {
+        if !self.unsaved {
+            return;
+        }
+        self.last_attempt = Instant::now();
+        match self.replace_file(memory) {
+            Ok(()) => {
+                self.unsaved = false;
+                board.edit().vitals.last_save = Some(super::now());
+                debug!(seconds = self.last_attempt.elapsed().as_secs_f64(), "saved the history");
+                if self.failures.clear() {
+                    info!("the history is being saved again");
+                }
+            }
+            Err(error) => {
+                _ = fs::remove_file(self.dir.join(UNFINISHED));
+                board.edit().vitals.save_errors += 1;
+                if self.failures.allows(&error.to_string()) {
+                    warn!("cannot save the history in {}: {error}", self.dir.display());
+                }
+            }
+        }
+    }
+
+    fn replace_file(&self, memory: &Memory) -> io::Result<()> {
+        let unfinished = self.dir.join(UNFINISHED);
+        let mut file = File::create(&unfinished)?;
+        envelope::write(memory, &mut file)?;
+        file.sync_all()?;
+        fs::rename(unfinished, self.file())?;
+        File::open(&self.dir)?.sync_all()
+    }
+}
+
+/// The suffix of a parked history. The id comes from the cluster, so it must not be able to name a path.
+fn parking(cluster: &str) -> String {
+    let safe: String = form_urlencoded::byte_serialize(cluster.as_bytes()).collect();
+    format!("cluster-{safe:.200}")
+}

@@ -1,0 +1,209 @@
+//! Starts the loop and the server, and answers to signals and to systemd.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use tokio::runtime::Runtime;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::sync::oneshot;
+use tracing::info;
+
+use super::board::Board;
+use super::http::Server;
+use super::reload::Reloader;
+use super::sampler::{Control, Recording, Sampler};
+use super::state::StateDir;
+use super::{connect, systemd};
+use crate::config::{Config, Sources};
+use crate::pipeline::Pipeline;
+use crate::source::sim::demo::Demo;
+use crate::source::trace::Writer;
+
+/// Under the 30 s that Kubernetes waits before it kills.
+const STOP_WITHIN: Duration = Duration::from_secs(25);
+/// A recording of a cluster that has not answered this often from the start would hold nothing.
+const ATTEMPTS_TO_RECORD: u64 = 3;
+
+/// A trace to write.
+pub struct TraceFile {
+    pub path: PathBuf,
+    pub overwrite: bool,
+}
+
+/// The daemon on a real cluster. `config` is what `sources` gave.
+pub fn run(sources: Sources, config: Config, trace: Option<TraceFile>) -> anyhow::Result<()> {
+    let (runtime, signals) = start()?;
+    let board = Arc::new(Board::new());
+    let server = Server::bind(&config, board.clone())?;
+    let opened =
+        config.state.dir.as_deref().map(|dir| StateDir::open(dir, config.state.save_interval));
+    let (state, memory) = opened.transpose()?.unzip();
+    let pipeline = Pipeline::resume(config.policy(), memory.unwrap_or_default());
+    let mut sampler = Sampler::new(pipeline, config.policy(), connect(&config)?, board.clone());
+    sampler.recording = trace.map(|trace| recording(&trace, false)).transpose()?;
+    sampler.state = state;
+    if sampler.state.is_none() {
+        info!("history will end with this process; --state-dir keeps it");
+    }
+    let reloader = Reloader { sources, config, site: server.site(), simulated: false };
+    serve(runtime, signals, server, sampler, reloader, &board)
+}
+
+/// The daemon on the simulated cluster, which takes only `[http]`, `[metrics]` and `[log]` from the config.
+pub fn demo(sources: Sources, config: Config) -> anyhow::Result<()> {
+    let (runtime, signals) = start()?;
+    let board = Arc::new(Board::new());
+    let server = Server::bind(&config, board.clone())?;
+    let demo = Demo::new(super::now());
+    let mut pipeline = Pipeline::new(Demo::policy()).simulated();
+    demo.history(|observation| pipeline.learn(observation));
+    board.post(pipeline.review().clone());
+    info!("this is a simulated cluster with a week of history; nothing connects to Kafka");
+    let sampler = Sampler::new(pipeline, Demo::policy(), Arc::new(demo), board.clone());
+    let reloader = Reloader { sources, config, site: server.site(), simulated: true };
+    serve(runtime, signals, server, sampler, reloader, &board)
+}
+
+/// Runs the loop without a server, and writes what it sees until the time is up or a signal comes.
+pub fn record(config: &Config, trace: &TraceFile, duration: Duration) -> anyhow::Result<()> {
+    let (runtime, mut signals) = start()?;
+    let board = Arc::new(Board::new());
+    let mut sampler = Sampler::new(
+        Pipeline::new(config.policy()),
+        config.policy(),
+        connect(config)?,
+        board.clone(),
+    );
+    sampler.recording = Some(recording(trace, true)?);
+    let name = trace.path.display();
+    info!("recording to {name} for {}; Ctrl-C ends it early", humantime::format_duration(duration));
+    let (mut running, started) = (Running::start(sampler)?, Instant::now());
+    runtime.block_on(async {
+        let mut tick = tokio::time::interval(Duration::from_millis(100));
+        let goes_on = || match board.read().vitals {
+            vitals if vitals.samples > 0 => started.elapsed() < duration,
+            // However short the time, the first attempt is waited for.
+            vitals => {
+                vitals.sampling.errors
+                    < if started.elapsed() < duration { ATTEMPTS_TO_RECORD } else { 1 }
+            }
+        };
+        while goes_on() {
+            tokio::select! {
+                outcome = running.ended() => return outcome,
+                () = signals.stop.received() => break,
+                // The terminal has gone.
+                _ = signals.hangup.recv() => break,
+                _ = tick.tick() => {}
+            }
+        }
+        running.stop(&mut signals.stop).await
+    })?;
+    let vitals = board.read().vitals;
+    ensure!(
+        vitals.samples > 0,
+        "{name} holds no sample: {}",
+        vitals.sampling.last_error.unwrap_or_default()
+    );
+    info!("recorded {} samples to {name}", vitals.samples);
+    Ok(())
+}
+
+fn recording(trace: &TraceFile, essential: bool) -> anyhow::Result<Recording> {
+    Ok(Recording { writer: Writer::create(&trace.path, trace.overwrite)?, essential })
+}
+
+/// Signals are caught from the very start, so that an early SIGHUP does not kill.
+fn start() -> anyhow::Result<(Runtime, Signals)> {
+    // Done first, this keeps OpenSSL from tearing itself down at exit under librdkafka's threads.
+    openssl::init();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let signals = {
+        let _inside = runtime.enter();
+        let stop =
+            StopSignals([signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?]);
+        Signals { stop, hangup: signal(SignalKind::hangup())? }
+    };
+    Ok((runtime, signals))
+}
+
+struct Signals {
+    stop: StopSignals,
+    hangup: Signal,
+}
+
+struct StopSignals([Signal; 2]);
+
+impl StopSignals {
+    async fn received(&mut self) {
+        let [terminate, interrupt] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+        }
+    }
+}
+
+fn serve(
+    runtime: Runtime,
+    mut signals: Signals,
+    server: Server,
+    sampler: Sampler,
+    mut reloader: Reloader,
+    board: &Arc<Board>,
+) -> anyhow::Result<()> {
+    let outcome = runtime.block_on(async {
+        server.start()?;
+        let mut running = Running::start(sampler)?;
+        tokio::spawn(systemd::feed_watchdog(board.clone()));
+        systemd::ready();
+        loop {
+            tokio::select! {
+                outcome = running.ended() => return outcome,
+                () = signals.stop.received() => break,
+                _ = signals.hangup.recv() => reloader.reload(&mut running.control, board),
+            }
+        }
+        systemd::stopping();
+        running.stop(&mut signals.stop).await.inspect(|()| info!("stopped"))
+    });
+    // A slow client's answer is not waited for.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// The loop on its thread.
+struct Running {
+    control: Control,
+    outcome: oneshot::Receiver<anyhow::Result<()>>,
+}
+
+impl Running {
+    fn start(mut sampler: Sampler) -> anyhow::Result<Running> {
+        let (report, outcome) = oneshot::channel();
+        let control = sampler.control();
+        thread::Builder::new()
+            .name("sampler".to_owned())
+            .spawn(move || _ = report.send(sampler.run()))?;
+        Ok(Running { control, outcome })
+    }
+
+    async fn ended(&mut self) -> anyhow::Result<()> {
+        (&mut self.outcome)
+            .await
+            .ok()
+            .context("the sampling loop crashed, which is a bug in partwise")?
+    }
+
+    async fn stop(&mut self, signals: &mut StopSignals) -> anyhow::Result<()> {
+        self.control.stop();
+        tokio::select! {
+            outcome = self.ended() => outcome,
+            () = signals.received() => bail!("stopped at once by a second signal"),
+            () = tokio::time::sleep(STOP_WITHIN) => bail!("the sampling loop did not stop within {STOP_WITHIN:?}"),
+        }
+    }
+}
