@@ -16,6 +16,8 @@ const ROUND_TRIP: Seconds = 0.002;
 
 #[derive(Debug, Clone)]
 enum Change {
+    NewTopic(TopicSpec),
+    NewGroup(GroupSpec),
     Topic(Name, TopicChange),
     Group(Name, GroupChange),
 }
@@ -84,6 +86,17 @@ impl Cluster {
         self.groups.push(Group::new(spec, self.now, &self.topics, self.random.fork()));
     }
 
+    pub fn add_topic_later(&mut self, at: Seconds, spec: TopicSpec) {
+        self.schedule(at, Change::NewTopic(spec));
+    }
+
+    /// It starts at the end of its topics, as with `auto.offset.reset=latest`.
+    pub fn add_group_later(&mut self, at: Seconds, spec: GroupSpec) {
+        let name = spec.name.clone();
+        self.schedule(at, Change::NewGroup(spec));
+        self.schedule(at, Change::Group(name, GroupChange::SkipToEnd));
+    }
+
     pub fn change_topic(&mut self, topic: &str, at: Seconds, change: TopicChange) -> &mut Event {
         self.schedule(at, Change::Topic(topic.into(), change))
     }
@@ -127,6 +140,8 @@ impl Cluster {
 
     fn apply(&mut self, change: Change) {
         match change {
+            Change::NewTopic(spec) => self.add_topic(spec),
+            Change::NewGroup(spec) => self.add_group(spec),
             Change::Group(name, change) => {
                 for group in self.groups.iter_mut().filter(|group| group.spec.name == name) {
                     group.change(change, self.now, &self.topics);

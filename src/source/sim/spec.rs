@@ -9,7 +9,7 @@ use crate::model::time::Seconds;
 pub const COMMIT_SECONDS: Seconds = 0.006;
 
 /// The Java client's `max.poll.records`.
-pub const POLL_RECORDS: i64 = 500;
+const POLL_RECORDS: i64 = 500;
 
 /// Every client's `auto.commit.interval.ms`.
 const COMMIT_INTERVAL: Seconds = 5.0;
@@ -30,6 +30,8 @@ pub struct TopicSpec {
     /// A marker follows each write. Costs are then for each offset, not for each message.
     pub transactional: bool,
     pub replicas: usize,
+    /// It is older than the cluster's other brokers, and lives on the first so many.
+    pub brokers: Option<usize>,
     pub config: TopicConfig,
     pub records: Option<RecordSample>,
 }
@@ -88,6 +90,9 @@ pub struct GroupSpec {
     pub members: u32,
     pub commit: Commit,
     pub commit_interval: Seconds,
+    pub poll_records: i64,
+    /// It fetches only when it has run dry, even if it commits as librdkafka does.
+    pub drains: bool,
     /// The work is exponentially distributed around its cost.
     pub variable: bool,
     /// The workers assign themselves partitions, so the broker knows no members.
@@ -110,6 +115,8 @@ impl GroupSpec {
             members,
             commit: Commit::HandedOver,
             commit_interval: COMMIT_INTERVAL,
+            poll_records: POLL_RECORDS,
+            drains: false,
             variable: false,
             memberless: false,
             parallel: false,

@@ -10,8 +10,9 @@ use crate::model::read_plan::ReadPlan;
 use crate::model::time::{MINUTE, Seconds, Time};
 use crate::model::{Name, Offsets};
 
-/// The rate is taken as constant for at most this long.
-const LONGEST_PIECE: Seconds = 5.0 * MINUTE;
+/// The rate is taken as constant for this long, or for this share of the time between two looks.
+const PIECE: Seconds = 5.0 * MINUTE;
+const PIECE_SHARE: f64 = 0.34;
 
 /// The broker's `log.retention.check.interval.ms`.
 const RETENTION_CHECK: Seconds = 5.0 * MINUTE;
@@ -56,6 +57,7 @@ impl Topic {
 
     fn create_partitions(&mut self, brokers: &[Broker]) {
         let count = self.spec.partitions as usize;
+        let brokers = &brokers[..self.spec.brokers.unwrap_or(usize::MAX).min(brokers.len())];
         self.logs.resize_with(count, Log::default);
         self.producers
             .resize_with(count, || Producer::Waiting { expected: self.random.exponential() });
@@ -106,10 +108,11 @@ impl Topic {
             self.delete_expired(from);
         }
         self.logs.iter_mut().for_each(|log| log.merge_old_writes(from));
+        let piece = PIECE.max((to - from) * PIECE_SHARE);
         while from < to {
             let blurred = from < blurred_until;
             let last = if blurred { blurred_until } else { to };
-            let until = last.min(from + LONGEST_PIECE).min(self.spec.traffic.next_edge(from));
+            let until = last.min(from + piece).min(self.spec.traffic.next_edge(from));
             let batches =
                 self.spec.traffic.rate_at(start, (from + until) / 2.0) / self.spec.batch as f64;
             for partition in 0..self.logs.len() {

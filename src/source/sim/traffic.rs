@@ -5,7 +5,7 @@ use std::f64::consts::TAU;
 use crate::model::time::{DAY, HOUR, Seconds, Time};
 
 /// The daily cycle is highest at this time of the UTC day.
-const BUSIEST: Seconds = 14.0 * HOUR;
+pub const BUSIEST: Seconds = 14.0 * HOUR;
 
 /// Times are seconds from the start of the simulation.
 #[derive(Debug, Clone, Default)]
@@ -16,8 +16,9 @@ pub struct Traffic {
     pub daily_swing: f64,
     /// The share by which Saturday and Sunday are quieter.
     pub weekend_dip: f64,
-    /// The share of `rate` that each day adds.
+    /// The share of `rate` that each day from `grows_from` adds.
     pub daily_growth: f64,
+    pub grows_from: Seconds,
     pub surges: Vec<Surge>,
 }
 
@@ -60,7 +61,8 @@ impl Traffic {
         let weekly = if weekend { 1.0 - self.weekend_dip } else { 1.0 };
         let surging = self.surges.iter().filter(|surge| surge.state(now).0);
         let surge: f64 = surging.map(|surge| surge.factor).product();
-        self.rate * daily * weekly * surge * (1.0 + self.daily_growth * now / DAY)
+        let growth = 1.0 + self.daily_growth * (now - self.grows_from).max(0.0) / DAY;
+        self.rate * daily * weekly * surge * growth
     }
 
     /// When a surge next begins or ends.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::log::Log;
 use super::random::Random;
-use super::spec::{COMMIT_SECONDS, Commit, GroupSpec, POLL_RECORDS};
+use super::spec::{COMMIT_SECONDS, Commit, GroupSpec};
 use super::topic::Topic;
 use crate::model::time::Seconds;
 
@@ -212,7 +212,7 @@ impl Worker {
         }
         match spec.commit {
             Commit::EachPoll => {
-                let waited = COMMIT_SECONDS * (self.poll as f64 / POLL_RECORDS as f64).ceil();
+                let waited = COMMIT_SECONDS * (self.poll as f64 / spec.poll_records as f64).ceil();
                 cursor.busy += waited;
                 self.clock += waited;
                 self.commit(self.clock - COMMIT_SECONDS, spec.commit);
@@ -251,7 +251,7 @@ impl Worker {
             return false;
         }
         self.next_fetch = self.clock + spec.gather;
-        if spec.commit.polls() || spec.gather > 0.0 {
+        if spec.commit.polls() || spec.drains || spec.gather > 0.0 {
             (0..self.cursors.len()).for_each(|index| self.take(index, true, context));
         } else {
             let cursor = &self.cursors[oldest];
@@ -321,14 +321,14 @@ impl Worker {
         let mut unseen_until = until;
         if spec.commit == Commit::BetweenPolls {
             self.skip_commits(
-                until - spec.commit_interval - 2.0 * cost * POLL_RECORDS as f64,
+                until - spec.commit_interval - 2.0 * cost * spec.poll_records as f64,
                 spec,
             );
             unseen_until = until.min(self.next_commit);
         }
-        let with_commit = cost + COMMIT_SECONDS / POLL_RECORDS as f64;
-        let polls = fitting(unseen_until - self.clock, with_commit, spec) / POLL_RECORDS;
-        buffered.min(polls.max(1) * POLL_RECORDS)
+        let with_commit = cost + COMMIT_SECONDS / spec.poll_records as f64;
+        let polls = fitting(unseen_until - self.clock, with_commit, spec) / spec.poll_records;
+        buffered.min(polls.max(1) * spec.poll_records)
     }
 
     /// The offset after the last message that is finished at an instant.

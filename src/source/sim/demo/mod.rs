@@ -1,25 +1,36 @@
 //! The demo's source: a simulated shop, with a week behind it, that goes on in real time.
 
 mod shop;
+#[cfg(test)]
+mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use super::Cluster;
+use super::traffic::BUSIEST;
 use crate::model::observation::{Observation, Probe};
 use crate::model::policy::Policy;
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 use crate::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
 use crate::source::Source;
 
-/// How long the shop has run when the demo starts.
-const HISTORY: Seconds = 7.0 * DAY;
+/// How long the shop has run when the demo starts, and how much of that was watched throughout.
+/// Of the days before, only each one's peak is seen, which is all that the pipeline keeps of them.
+const AGE: Seconds = 350.0 * DAY;
+const WEEK: Seconds = 7.0 * DAY;
 
-/// History is sampled more finely the more recent it is, so that the demo starts in seconds. Each
+/// The longest time between two samples that the pipeline does not take for a gap.
+const COARSEST: Seconds = 150.0;
+
+/// Samples that cover a `peak_window`.
+const SAMPLES_AT_PEAK: u32 = 4;
+
+/// The week is sampled more finely the more recent it is, so that the demo starts in seconds. Each
 /// stage has the age at which it ends, the time between samples, and the simulation's detail.
 const STAGES: [(Seconds, Seconds, Seconds); 3] =
-    [(2.0 * HOUR, 150.0, 0.0), (15.0 * MINUTE, 30.0, 6.0), (0.0, 10.0, 10.0)];
+    [(2.0 * HOUR, COARSEST, 0.0), (15.0 * MINUTE, 30.0, 6.0), (0.0, 10.0, 10.0)];
 
 /// After a longer pause, as when a laptop wakes, the arrivals of the meantime are written at once.
 const LIVE_DETAIL: Seconds = MINUTE;
@@ -33,7 +44,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn new(now: Time) -> Demo {
-        let cluster = Mutex::new(shop::cluster(now - HISTORY));
+        let cluster = Mutex::new(shop::cluster(now - AGE));
         Demo { cluster, started: Instant::now(), interrupted: AtomicBool::new(false) }
     }
 
@@ -42,17 +53,26 @@ impl Demo {
         shop::policy()
     }
 
-    /// Runs the simulated week up to now, and hands over its samples.
+    /// Runs the shop's past up to now, and hands over its samples.
     pub fn history(&self, mut learn: impl FnMut(&Observation)) {
         let mut cluster = self.lock();
         let (bare, full) = (ReadPlan::default(), shop::read_everything());
-        for (age, step, detail) in STAGES {
+        let first_peak = (BUSIEST - cluster.time().0).rem_euclid(DAY);
+        let mut look = |at: Seconds, detail: Seconds, plan: &ReadPlan| {
             cluster.detail = detail;
-            while cluster.now() < HISTORY - age {
-                let next = cluster.now() + step;
-                cluster.advance(next);
-                let plan = if next % HOUR < step { &full } else { &bare };
-                learn(&Observation::Sample(cluster.sample(plan)));
+            cluster.advance(at);
+            learn(&Observation::Sample(cluster.sample(plan)));
+        };
+        for day in 0..((AGE - WEEK) / DAY) as u32 - 1 {
+            for sample in 0..SAMPLES_AT_PEAK {
+                look(first_peak + f64::from(day) * DAY + f64::from(sample) * COARSEST, 0.0, &bare);
+            }
+        }
+        let mut at = AGE - WEEK;
+        for (age, step, detail) in STAGES {
+            while at < AGE - age {
+                at += step;
+                look(at, detail, if at % HOUR < step { &full } else { &bare });
             }
         }
     }
@@ -65,7 +85,7 @@ impl Demo {
     fn present(&self) -> MutexGuard<'_, Cluster> {
         let mut cluster = self.lock();
         cluster.detail = LIVE_DETAIL;
-        cluster.advance(HISTORY + self.started.elapsed().as_secs_f64());
+        cluster.advance(AGE + self.started.elapsed().as_secs_f64());
         cluster
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::HISTORY;
+use super::{AGE, WEEK};
 use crate::model::observation::{RecordSample, TopicConfig};
 use crate::model::policy::{GroupRule, Manager, Policy, TopicRule};
 use crate::model::read_plan::ReadPlan;
@@ -14,10 +14,13 @@ use crate::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
 use crate::model::units::BytesPerSecond;
 use crate::source::sim::Cluster;
 use crate::source::sim::spec::{Commit, GroupChange, GroupSpec, TopicChange, TopicSpec};
-use crate::source::sim::traffic::Traffic;
+use crate::source::sim::traffic::{Surge, Traffic};
 
 const SEED: u64 = 10_308;
-const BROKERS: i32 = 3;
+
+/// The cluster has doubled since its first topics were created.
+const BROKERS: i32 = 6;
+const FIRST_BROKERS: Option<usize> = Some(3);
 
 /// Producers batch for this long, which also keeps the simulation cheap.
 const LINGER: Seconds = 0.25;
@@ -25,148 +28,175 @@ const LINGER: Seconds = 0.25;
 /// How long a deploy takes the members away.
 const DEPLOY: Seconds = 4.0 * MINUTE;
 
-fn topics() -> Vec<TopicSpec> {
-    let shoppers =
-        |rate| Traffic { rate, daily_swing: 0.35, weekend_dip: 0.1, ..Traffic::default() };
-    let machines = |rate| Traffic { rate, daily_swing: 0.03, ..Traffic::default() };
-    let topic = |name, partitions, traffic, mean_bytes, keyed, retention| TopicSpec {
-        linger: LINGER,
-        records: Some(RecordSample { records: 20, mean_bytes, keyed }),
-        config: TopicConfig {
-            retention_seconds: Some(retention),
-            min_in_sync: Some(2),
-            ..TopicConfig::default()
-        },
-        ..TopicSpec::new(name, partitions, traffic)
+/// Someone has begun to give each user a topic.
+const INBOXES: usize = 6;
+
+/// Traffic that follows the day and the week, and trebled in last year's sale.
+fn shoppers(rate: f64) -> Traffic {
+    let sale = Surge { at: AGE - 335.0 * DAY, lasts: DAY, every: None, factor: 3.0 };
+    Traffic { rate, daily_swing: 0.35, weekend_dip: 0.1, surges: vec![sale], ..Traffic::default() }
+}
+
+/// Has doubled in a hundred days, and goes on.
+fn growing(rate: f64) -> Traffic {
+    Traffic { daily_growth: 0.01, grows_from: AGE - 100.0 * DAY, ..shoppers(rate / 2.0) }
+}
+
+fn machines(rate: f64) -> Traffic {
+    Traffic { rate, daily_swing: 0.03, ..Traffic::default() }
+}
+
+/// A topic without a retention time is compacted.
+fn topic(name: &str, partitions: u32, traffic: Traffic, retention: Option<Seconds>) -> TopicSpec {
+    let config = TopicConfig {
+        retention_seconds: retention,
+        compacted: retention.is_none(),
+        min_in_sync: Some(2),
+        ..TopicConfig::default()
     };
-    let growing = Traffic { daily_growth: 0.03, weekend_dip: 0.0, ..shoppers(40.0) };
-    let mut stock = topic("inventory.stock", 6, machines(120.0), 310.0, true, 14.0 * DAY);
-    stock.hot_share = 0.5;
-    let mut catalog = topic("catalog.products", 3, machines(30.0), 4_200.0, true, 0.0);
-    catalog.config = TopicConfig { retention_seconds: None, compacted: true, ..catalog.config };
+    TopicSpec { linger: LINGER, config, ..TopicSpec::new(name, partitions, traffic) }
+}
+
+fn topics() -> Vec<TopicSpec> {
+    let days = |days: f64| Some(days * DAY);
+    let records = |mean_bytes, keyed, spec| TopicSpec {
+        records: Some(RecordSample { records: 20, mean_bytes, keyed }),
+        ..spec
+    };
+    let old = |spec| TopicSpec { brokers: FIRST_BROKERS, ..spec };
+    let hot = |spec| TopicSpec { hot_share: 0.5, ..spec };
     vec![
-        topic("orders.placed", 3, shoppers(135.0), 1_400.0, true, 7.0 * DAY),
-        topic("payments.captured", 6, machines(55.0), 820.0, true, 30.0 * DAY),
-        stock,
-        topic("web.clicks", 3, machines(900.0), 540.0, false, 30.0 * DAY),
-        topic("promotions.redeemed", 3, shoppers(12.0), 260.0, true, 7.0 * DAY),
-        topic("legacy.invoices", 2, Traffic::default(), 2_000.0, false, 7.0 * DAY),
-        topic("audit.logins", 24, shoppers(6.0), 380.0, false, 30.0 * DAY),
-        topic("shipping.labels", 3, growing, 9_500.0, true, 3.0 * DAY),
-        topic("notifications.email", 3, shoppers(9.0), 2_600.0, false, 12.0 * HOUR),
-        catalog,
-        TopicSpec { replicas: 1, ..topic("ci.scratch", 1, machines(2.0), 120.0, false, HOUR) },
+        records(1_400.0, true, old(topic("orders.status", 3, shoppers(125.0), None))),
+        records(820.0, true, topic("payments.captured", 6, machines(55.0), days(30.0))),
+        records(310.0, true, hot(topic("inventory.stock", 6, machines(120.0), days(14.0)))),
+        records(540.0, false, old(topic("web.clicks", 3, machines(900.0), days(30.0)))),
+        records(260.0, true, old(topic("promotions.redeemed", 3, shoppers(12.0), days(7.0)))),
+        records(380.0, false, topic("audit.logins", 18, shoppers(6.0), days(30.0))),
+        records(9_500.0, true, topic("shipping.labels", 3, growing(62.0), days(3.0))),
+        records(700.0, false, topic("reviews.submitted", 2, growing(8.0), days(7.0))),
+        records(2_600.0, false, old(topic("notifications.email", 3, shoppers(9.0), days(0.5)))),
+        records(4_200.0, true, old(topic("catalog.products", 3, machines(30.0), None))),
+        old(topic("legacy.invoices", 2, Traffic::default(), days(7.0))),
     ]
+}
+
+/// Those created on the last day.
+fn new_topics() -> Vec<TopicSpec> {
+    let inbox = |n| topic(&format!("user-{}-inbox", 1_041 + 37 * n), 1, machines(0.01), Some(WEEK));
+    let mut scratch = TopicSpec { replicas: 1, ..topic("tmp_CI", 1, machines(2.0), Some(HOUR)) };
+    scratch.config.min_in_sync = Some(1);
+    (0..INBOXES).map(inbox).chain([scratch]).collect()
 }
 
 fn groups() -> Vec<GroupSpec> {
     let java = |spec| GroupSpec { commit: Commit::BetweenPolls, ..spec };
     let flink = |spec| GroupSpec { memberless: true, commit: Commit::Finished, ..spec };
+    let sink = |spec| GroupSpec { commit: Commit::FullFile(200), ..spec };
     vec![
         // Falls behind every afternoon, and catches up at night.
-        GroupSpec::new("billing", "orders.placed", 3, 0.020),
-        java(GroupSpec::new("order-history", "orders.placed", 1, 0.002)),
+        GroupSpec::new("billing", "orders.status", 3, 0.020),
+        java(GroupSpec::new("order-history", "orders.status", 1, 0.002)),
         // Keeps up, with no headroom.
         java(GroupSpec::new("fraud-check", "payments.captured", 2, 0.033)),
         // One warehouse has most of the stock movements.
         GroupSpec::new("stock-keeper", "inventory.stock", 6, 0.016),
         flink(GroupSpec::new("click-analytics", "web.clicks", 2, 0.001)),
         // Commits a file at a time, which hides how busy it is.
-        GroupSpec {
-            commit: Commit::FullFile(200),
-            ..GroupSpec::new("coupon-export", "promotions.redeemed", 1, 0.004)
-        },
+        sink(GroupSpec::new("coupon-export", "promotions.redeemed", 1, 0.004)),
         GroupSpec::new("login-audit", "audit.logins", 1, 0.003),
-        GroupSpec {
-            variable: true,
-            ..GroupSpec::new("label-printer", "shipping.labels", 3, 0.024)
-        },
+        GroupSpec::new("label-printer", "shipping.labels", 4, 0.024),
+        GroupSpec::new("moderation", "reviews.submitted", 2, 0.110),
         GroupSpec::new("mailer", "notifications.email", 3, 0.045),
         java(GroupSpec::new("search-indexer", "catalog.products", 3, 0.060)),
     ]
 }
 
 pub fn cluster(start: Time) -> Cluster {
+    use GroupChange::{Hang, Members, Rewind, ScaleCost};
     let mut cluster = Cluster::new(SEED, start, BROKERS);
     topics().into_iter().for_each(|topic| cluster.add_topic(topic));
-    groups().into_iter().for_each(|group| cluster.add_group(group));
-
-    // Deploys leave backlogs, from which processing times are learnt.
-    for (group, members, hour) in
-        [("fraud-check", 2, 23.0), ("label-printer", 3, 22.5), ("billing", 3, 22.7)]
-    {
-        cluster.change_group(group, hour * HOUR, GroupChange::Members(0)).repeats(DAY);
-        cluster
-            .change_group(group, hour * HOUR + DEPLOY, GroupChange::Members(members))
-            .repeats(DAY);
+    new_topics().into_iter().for_each(|topic| cluster.add_topic_later(AGE - 2.0 * HOUR, topic));
+    for group in groups() {
+        // Daily deploys leave backlogs, from which processing times are learnt.
+        if matches!(&*group.name, "billing" | "fraud-check" | "label-printer" | "moderation") {
+            let first = AGE - 3.0 * DAY - 1.5 * HOUR;
+            cluster.change_group(&group.name, first, Members(0)).repeats(DAY);
+            cluster.change_group(&group.name, first + DEPLOY, Members(group.members)).repeats(DAY);
+        }
+        cluster.add_group_later(AGE - WEEK, group);
     }
     // A new join has made the analytics job slower than the clicks.
-    cluster.change_group("click-analytics", HISTORY - 5.0 * HOUR, GroupChange::ScaleCost(2.8));
+    cluster.change_group("click-analytics", AGE - 5.0 * HOUR, ScaleCost(2.8));
     // One mailer hangs, and retention is about to overtake it.
-    cluster.change_group("mailer", HISTORY - 10.0 * HOUR, GroupChange::Hang(1));
+    cluster.change_group("mailer", AGE - 8.0 * HOUR, Hang(1));
     // The search index is rebuilt from two days back, which takes three.
-    cluster
-        .change_group("search-indexer", HISTORY - 9.0 * HOUR, GroupChange::Rewind(2.0 * DAY))
-        .repeats(3.0 * DAY);
+    cluster.change_group("search-indexer", AGE - 9.0 * HOUR, Rewind(2.0 * DAY)).repeats(3.0 * DAY);
     // A broker's disk is slow.
-    cluster.change_topic("shipping.labels", HISTORY - HOUR, TopicChange::LoseReplica);
-    cluster.change_topic("web.clicks", HISTORY - HOUR, TopicChange::MoveLeader);
+    cluster.change_topic("shipping.labels", AGE - HOUR, TopicChange::LoseReplica);
+    cluster.change_topic("web.clicks", AGE - HOUR, TopicChange::MoveLeader);
     // Every test run starts on a new topic.
-    cluster.change_topic("ci.scratch", HISTORY - 5.0 * MINUTE, TopicChange::Recreate).repeats(25.0);
+    cluster.change_topic("tmp_CI", AGE - 5.0 * MINUTE, TopicChange::Recreate).repeats(25.0);
     cluster
 }
 
-pub fn policy() -> Policy {
-    let topic = |pattern: &str, owner: &str| TopicRule {
+fn topic_rules() -> Vec<TopicRule> {
+    let owned = |pattern: &str, owner: &str| TopicRule {
         pattern: pattern.parse().ok(),
         owner: Some(owner.into()),
         ..TopicRule::default()
     };
-    let group = |pattern: &str, owner: &str, minutes: Option<u64>| GroupRule {
+    let bandwidth = Some(BytesPerSecond(10e6));
+    vec![
+        TopicRule { managed_by: Some(Manager::Strimzi), ..owned(r"orders\..*", "checkout") },
+        owned(r"(payments|legacy)\..*", "finance"),
+        TopicRule {
+            managed_by: Some(Manager::Terraform),
+            ..owned(r"(inventory|shipping)\..*", "logistics")
+        },
+        TopicRule {
+            partition_write: bandwidth,
+            partition_read: bandwidth,
+            ..owned(r"web\..*", "analytics")
+        },
+        // The winter sale is expected to bring this many times the coupons.
+        TopicRule { growth: Some(10.0), ..owned(r"promotions\..*", "marketing") },
+        owned(r"(notifications|reviews)\..*", "marketing"),
+        owned(r"catalog\..*", "search"),
+        owned(r"audit\..*", "platform"),
+    ]
+}
+
+fn group_rules() -> Vec<GroupRule> {
+    let owned = |pattern: &str, owner: &str, minutes_behind: Option<u64>| GroupRule {
         pattern: pattern.parse().ok(),
         owner: Some(owner.into()),
-        max_lag: minutes.map(|minutes| Duration::from_secs(60 * minutes)),
+        max_lag: minutes_behind.map(|minutes| Duration::from_secs(60 * minutes)),
         ..GroupRule::default()
     };
-    let bandwidth = Some(BytesPerSecond(10e6));
-    let mut policy = Policy {
-        topics: vec![
-            topic(r"orders\..*", "checkout"),
-            TopicRule {
-                managed_by: Some(Manager::Terraform),
-                ..topic(r"(payments|legacy)\..*", "finance")
-            },
-            topic(r"(inventory|shipping)\..*", "logistics"),
-            TopicRule {
-                partition_write: bandwidth,
-                partition_read: bandwidth,
-                ..topic(r"web\..*", "analytics")
-            },
-            // The winter sale is expected to bring this many times the coupons.
-            TopicRule { growth: Some(40.0), ..topic(r"promotions\..*", "marketing") },
-            topic(r"notifications\..*", "marketing"),
-            topic(r"catalog\..*", "search"),
-            topic(".*", "platform"),
-        ],
-        groups: vec![
-            group("billing|fraud-check", "finance", Some(30)),
-            group("order-history", "checkout", Some(5)),
-            group("stock-keeper|label-printer", "logistics", None),
-            group("click-analytics", "analytics", Some(15)),
-            group("mailer|coupon-export", "marketing", None),
-            group("search-indexer", "search", None),
-            group(".*", "platform", None),
-        ],
-        ..Policy::default()
-    };
+    vec![
+        owned("billing|fraud-check", "finance", Some(30)),
+        owned("order-history", "checkout", Some(5)),
+        owned("stock-keeper|label-printer", "logistics", None),
+        owned("click-analytics", "analytics", Some(15)),
+        owned("mailer|coupon-export|moderation", "marketing", None),
+        owned("search-indexer", "search", None),
+        owned("login-audit", "platform", None),
+    ]
+}
+
+pub fn policy() -> Policy {
+    let mut policy = Policy { topics: topic_rules(), groups: group_rules(), ..Policy::default() };
     policy.sampling.read_records = true;
-    policy.advice.history = Duration::from_secs_f64(HISTORY - DAY / 2.0);
+    policy.advice.history = Duration::from_secs_f64(WEEK - DAY / 2.0);
+    policy.capacity.swarm_topics = INBOXES;
+    policy.capacity.topic_names = r"[a-z]+\.[a-z]+|user-\d+-inbox".parse().ok();
     policy
 }
 
 /// A plan that asks for all that is read only now and then.
 pub fn read_everything() -> ReadPlan {
-    let all: BTreeSet<_> = topics().into_iter().map(|topic| topic.name).collect();
+    let all: BTreeSet<_> =
+        topics().into_iter().chain(new_topics()).map(|topic| topic.name).collect();
     ReadPlan {
         start_offsets: all.clone(),
         configs: all.clone(),
