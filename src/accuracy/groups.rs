@@ -1,0 +1,143 @@
+//! Groups that come and go, scale, slow down, catch up or get faster.
+
+use std::time::Duration;
+
+use super::watch::{GROUP, TOPIC, Watch, group, topic};
+use crate::model::facts::Basis;
+use crate::model::finding::FindingKind;
+use crate::model::policy::{GroupKind, GroupRule};
+use crate::model::review::Status::*;
+use crate::model::time::{HOUR, MINUTE};
+use crate::source::sim::{Commit, GroupChange::*, GroupSpec, TopicChange, TopicSpec};
+
+fn with_rule(watch: Watch, change: impl FnOnce(&mut GroupRule)) -> Watch {
+    let mut rule = GroupRule { pattern: GROUP.parse().ok(), ..GroupRule::default() };
+    change(&mut rule);
+    watch.configure(|policy| policy.groups.push(rule))
+}
+
+#[test]
+fn a_scheduled_group_is_not_stalled_between_its_runs() {
+    let watch = Watch::of(TopicSpec { linger: 1.0, ..topic(3, 30.0) }, group(3, 0.01)).for_days();
+    let mut watch = with_rule(watch, |rule| rule.kind = GroupKind::Scheduled);
+    watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(0)).repeats(HOUR);
+    watch.cluster.change_group(GROUP, HOUR, Members(3)).repeats(HOUR);
+    watch.until(8.5 * HOUR).stays_healthy().bounds_hold(0.01).estimates(0.01, 0.05);
+}
+
+#[test]
+fn an_autoscaled_group_is_left_to_its_scaler_until_the_partitions_run_out() {
+    let scaled = |rate| {
+        let watch = Watch::of(TopicSpec { linger: 0.2, ..topic(6, rate) }, group(1, 0.02));
+        let mut watch = with_rule(watch, |rule| rule.kind = GroupKind::Autoscaled);
+        watch.cluster.change_group(GROUP, 4.0 * MINUTE, Members(6)).repeats(10.0 * MINUTE);
+        watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(1)).repeats(10.0 * MINUTE);
+        watch
+    };
+    scaled(90.0).until(38.0 * MINUTE).stays_healthy().estimates(0.02, 0.02);
+    scaled(350.0).until(18.0 * MINUTE).is(UnderPartitioned);
+}
+
+#[test]
+fn a_hung_member_is_named_and_changes_no_sizing() {
+    let mut watch = Watch::of(topic(3, 60.0), group(3, 0.005));
+    watch.cluster.change_group(GROUP, 5.0 * MINUTE, Hang(1));
+    let course = watch.until(15.0 * MINUTE);
+    course
+        .is(Ok)
+        .check(course.group().stalled && course.last.drift == Some(0), "a stall, and no drift");
+    let stall = course.last.findings.iter().find(|finding| finding.kind == FindingKind::Stalled);
+    course
+        .check(stall.is_some_and(|stall| stall.message.contains("10.0.1.11")), "the member's host");
+}
+
+#[test]
+fn a_consumer_that_has_slowed_is_lagging_and_not_short_of_partitions() {
+    for commit in [Commit::HandedOver, Commit::BetweenPolls] {
+        let mut watch = Watch::of(topic(3, 90.0), GroupSpec { commit, ..group(3, 0.01) });
+        watch.cluster.change_group(GROUP, 10.0 * MINUTE, ScaleCost(7.0));
+        let course = watch.until(25.0 * MINUTE);
+        course
+            .never(UnderPartitioned)
+            .is(Lagging)
+            .finds(FindingKind::ConsumerSlowed)
+            .estimates(0.07, 0.02);
+    }
+}
+
+#[test]
+fn the_catch_up_time_is_when_the_lag_is_gone() {
+    // Ten minutes of 100 a second drain at 50 a second, which takes twenty.
+    let mut watch = Watch::of(topic(3, 100.0), group(3, 0.02));
+    watch.cluster.change_group(GROUP, 2.0 * MINUTE, Members(0));
+    watch.cluster.change_group(GROUP, 12.0 * MINUTE, Members(3));
+    let course = watch.until(20.0 * MINUTE);
+    let left = 32.0 * MINUTE - course.moments.last().unwrap().at;
+    let said = course.group().catch_up_seconds;
+    course.check(
+        said.is_some_and(|said| (said / left - 1.0).abs() < 0.15),
+        &format!("{left} s, not {said:?}"),
+    );
+    let course = watch.until(36.0 * MINUTE);
+    course
+        .check(course.group().lag.is_some_and(|lag| lag < 600), "no backlog")
+        .never(UnderPartitioned);
+}
+
+#[test]
+fn a_group_that_falls_behind_has_no_catch_up_time() {
+    let mut watch = Watch::of(topic(3, 200.0), group(3, 0.02));
+    let course = watch.until(10.0 * MINUTE);
+    course.check(course.group().catch_up_seconds.is_none(), "no catch-up time");
+}
+
+#[test]
+fn a_deploy_that_halves_the_cost_shows_within_minutes() {
+    let mut watch = Watch::of(TopicSpec { linger: 0.1, ..topic(3, 180.0) }, group(3, 0.02));
+    for (minute, change) in [(40.0, Members(0)), (40.0, ScaleCost(0.5)), (41.0, Members(3))] {
+        watch.cluster.change_group(GROUP, minute * MINUTE, change);
+    }
+    watch.until(40.0 * MINUTE).is(UnderPartitioned);
+    watch.until(46.0 * MINUTE).estimates(0.01, 0.05);
+    let course = watch.until(60.0 * MINUTE);
+    course.is(Ok).check(course.last.drift == Some(0), "no drift");
+}
+
+#[test]
+fn applying_the_advice_closes_the_loop() {
+    let mut watch = Watch::of(topic(3, 200.0), group(3, 0.02));
+    let course = watch.until(5.0 * MINUTE);
+    course.is(UnderPartitioned);
+    let (partitions, consumers) =
+        (course.last.recommended.unwrap(), course.group().recommended_consumers.unwrap());
+    watch.cluster.change_topic(TOPIC, 5.0 * MINUTE, TopicChange::GrowTo(partitions));
+    watch.cluster.change_group(GROUP, 5.5 * MINUTE, Members(consumers));
+    let course = watch.until(25.0 * MINUTE).since(6.0 * MINUTE);
+    course.never(UnderPartitioned).is(Ok).check(course.last.drift == Some(0), "no drift");
+    course.check(course.group().lag.is_some_and(|lag| lag < 1_200), "no backlog");
+}
+
+#[test]
+fn a_declared_time_is_used_and_reported_when_measurement_disagrees() {
+    let watch = Watch::of(topic(3, 200.0), group(3, 0.02));
+    let mut watch = with_rule(watch, |rule| rule.processing_time = Some(Duration::from_millis(5)));
+    let course = watch.until(10.0 * MINUTE);
+    course.check(
+        course.processing().is_some_and(|time| time.basis == Basis::Configured),
+        "the declared time",
+    );
+    course.finds(FindingKind::ConfiguredTimeDisagrees);
+}
+
+#[test]
+fn a_group_that_does_not_size_is_reported_and_leaves_the_topic_alone() {
+    let groups = vec![group(3, 0.05), GroupSpec::new("shipping", TOPIC, 3, 0.002)];
+    let mut watch =
+        with_rule(Watch::new(1, vec![topic(3, 100.0)], groups), |rule| rule.sizes = Some(false));
+    let course = watch.until(12.0 * MINUTE);
+    course.never(UnderPartitioned).check(course.last.drift == Some(0), "no drift");
+    course.check(
+        course.group().status == UnderPartitioned && !course.group().sizes,
+        "the group's own status",
+    );
+}

@@ -1,0 +1,268 @@
+//! Draws a random workload from a seed.
+
+use crate::accuracy::watch::{self, GROUP, TOPIC, Watch};
+use crate::model::policy::{GroupRule, Parallelism};
+use crate::model::time::{MINUTE, Seconds};
+use crate::source::sim::{
+    COMMIT_SECONDS, Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic,
+};
+
+const RATES: std::ops::RangeInclusive<f64> = 0.01..=100_000.0;
+
+/// Faster producers linger until they write about this often, which bounds a workload's cost.
+const WRITES_PER_SECOND: f64 = 150.0;
+
+/// Operators lower `max.poll.records` until a poll stays well within `max.poll.interval.ms`.
+const LONGEST_POLL: Seconds = 2.0 * MINUTE;
+
+/// What makes a workload harder than a steady one.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Twist {
+    None,
+    Outage { at: Seconds, lasts: Seconds },
+    Rebalances { every: Seconds },
+    Hang { at: Seconds, lasts: Seconds },
+    Deploy { at: Seconds, factor: f64 },
+    SkipToEnd { at: Seconds },
+    Rewind { at: Seconds, by: Seconds },
+    // These are all in the specs.
+    Bursts,
+    HotKey,
+    Transactions,
+    SecondTopic,
+    Delay,
+    Files,
+    Gathering,
+    Memberless,
+    Parallel,
+}
+
+#[derive(Debug)]
+pub struct Workload {
+    pub seed: u64,
+    pub topics: Vec<TopicSpec>,
+    pub group: GroupSpec,
+    pub twist: Twist,
+    pub duration: Seconds,
+}
+
+fn log_uniform(random: &mut Random, low: f64, high: f64) -> f64 {
+    random.between(low.ln(), high.ln()).exp()
+}
+
+fn chance(random: &mut Random, share: f64) -> bool {
+    random.between(0.0, 1.0) < share
+}
+
+fn pick<T: Copy>(random: &mut Random, choices: &[T]) -> T {
+    choices[random.between(0.0, choices.len() as f64) as usize]
+}
+
+/// A rate and a cost that keep so many workers nearly idle, comfortable, near the limit or overloaded.
+fn draw_load(random: &mut Random, workers: u32) -> (f64, Seconds) {
+    let (low, high) = match random.between(0.0, 1.0) {
+        ..0.15 => (1e-6, 0.1),
+        ..0.35 => (0.1, 0.6),
+        ..0.55 => (0.6, 0.79),
+        ..0.7 => (0.79, 1.1),
+        _ => (1.1, 4.0),
+    };
+    loop {
+        let cost = log_uniform(random, 10e-6, 10.0);
+        let rate = log_uniform(random, low, high) * f64::from(workers) / cost;
+        if RATES.contains(&rate) {
+            return (rate, cost);
+        }
+    }
+}
+
+fn draw_topic(random: &mut Random, name: &str, partitions: u32, rate: f64) -> TopicSpec {
+    let mut topic = TopicSpec::new(name, partitions, Traffic::steady(rate));
+    if chance(random, 0.25) {
+        // Each partition still gets a batch every half minute or so.
+        let largest = (30.0 * rate / f64::from(partitions)).clamp(1.0, 1_000.0);
+        topic.batch = log_uniform(random, 1.0, largest).round() as i64;
+    }
+    topic.linger = pick(random, &[0.0, 0.005, 0.1]);
+    if rate / topic.batch as f64 > WRITES_PER_SECOND {
+        topic.linger = topic.linger.max(f64::from(partitions) / WRITES_PER_SECOND);
+    }
+    topic
+}
+
+impl Workload {
+    pub fn draw(seed: u64) -> Workload {
+        use Commit::*;
+        let random = &mut Random::new(seed);
+        let partitions = log_uniform(random, 1.0, 101.0) as u32;
+        let members = match random.between(0.0, 1.0) {
+            ..0.6 => partitions,
+            ..0.9 => 1 + random.between(0.0, f64::from(partitions)) as u32,
+            _ => partitions + 2,
+        };
+        let (rate, cost) = draw_load(random, members.min(partitions));
+        let mut group = watch::group(members, cost);
+        let commits = [
+            HandedOver,
+            HandedOver,
+            BetweenPolls,
+            BetweenPolls,
+            Finished,
+            FinishedPolls,
+            EachPoll,
+            EachMessage,
+        ];
+        group.commit = pick(random, &commits);
+        if group.commit == EachMessage && cost < COMMIT_SECONDS {
+            group.commit = EachPoll;
+        }
+        group.commit_interval = pick(random, &[5.0, 5.0, 5.0, 5.0, 1.0, 30.0]);
+        group.poll_records = group.poll_records.min((LONGEST_POLL / cost) as i64);
+        group.variable = chance(random, 0.5);
+        group.drains = group.commit == Finished && chance(random, 0.5);
+        let mut workload = Workload {
+            seed,
+            topics: vec![draw_topic(random, TOPIC, partitions, rate)],
+            group,
+            twist: Twist::None,
+            // Slow messages make for long polls and few commits.
+            duration: if cost < 0.1 { 20.0 * MINUTE } else { 40.0 * MINUTE },
+        };
+        if chance(random, 0.5) {
+            workload.twist = workload.draw_twist(random);
+        }
+        workload
+    }
+
+    fn draw_twist(&mut self, random: &mut Random) -> Twist {
+        use Twist::*;
+        let at = random.between(0.1, 0.5) * self.duration;
+        let lasts = log_uniform(random, 10.0, 5.0 * MINUTE);
+        let (topic, group) = (&mut self.topics[0], &mut self.group);
+        let (partitions, rate, cost) = (topic.partitions, topic.traffic.rate, group.costs[0].1);
+        #[rustfmt::skip]
+        let twist = pick(random, &[
+            Outage { at, lasts }, Rebalances { every: at }, Hang { at, lasts }, SkipToEnd { at },
+            Deploy { at, factor: 0.5 }, Deploy { at, factor: 1.3 }, Rewind { at, by: lasts },
+            Bursts, HotKey, Transactions, SecondTopic, Delay, Files, Gathering, Memberless, Parallel,
+        ]);
+        match twist {
+            Bursts => {
+                let (lasts, factor) = (random.between(5.0, MINUTE), random.between(2.0, 6.0));
+                topic.traffic.surges.push(Surge { at, lasts, every: Some(7.0 * MINUTE), factor });
+            }
+            HotKey => topic.hot_share = random.between(0.1, 0.8),
+            Transactions => topic.transactional = true,
+            Delay => group.delay = lasts,
+            Files => {
+                group.commit =
+                    Commit::FullFile((lasts * rate / f64::from(partitions)).ceil() as i64)
+            }
+            Gathering => group.gather = log_uniform(random, 0.1, 20.0),
+            Memberless => group.memberless = true,
+            Parallel => (group.parallel, group.members) = (true, group.members.div_ceil(3)),
+            SecondTopic => {
+                // The two share the load that was drawn for one.
+                let (share, other_cost) =
+                    (random.between(0.1, 0.9), cost * log_uniform(random, 0.1, 10.0));
+                topic.traffic.rate *= share;
+                let other = draw_topic(
+                    random,
+                    "refunds",
+                    partitions,
+                    rate * (1.0 - share) * cost / other_cost,
+                );
+                group.costs.push((other.name.clone(), other_cost));
+                self.topics.push(other);
+            }
+            _ => {}
+        }
+        twist
+    }
+
+    pub fn watch(&self) -> Watch {
+        let mut watch = Watch::new(self.seed, self.topics.clone(), vec![self.group.clone()]);
+        let members = GroupChange::Members(self.group.members);
+        let changes = match self.twist {
+            Twist::Outage { at, lasts } => {
+                vec![(at, GroupChange::Members(0)), (at + lasts, members)]
+            }
+            Twist::Hang { at, lasts } => {
+                vec![(at, GroupChange::Hang(0)), (at + lasts, GroupChange::Resume)]
+            }
+            Twist::Rebalances { every } => {
+                (1..10).map(|n| (f64::from(n) * every, members)).collect()
+            }
+            Twist::SkipToEnd { at } => vec![(at, GroupChange::SkipToEnd)],
+            Twist::Rewind { at, by } => vec![(at, GroupChange::Rewind(by))],
+            Twist::Deploy { at, factor } => {
+                vec![
+                    (at, GroupChange::Members(0)),
+                    (at, GroupChange::ScaleCost(factor)),
+                    (at + MINUTE, members),
+                ]
+            }
+            _ => Vec::new(),
+        };
+        for (at, change) in changes {
+            watch.cluster.change_group(GROUP, at, change);
+        }
+        let parallelism =
+            if self.group.parallel { Parallelism::Partition } else { Parallelism::Member };
+        let rule = GroupRule { pattern: GROUP.parse().ok(), parallelism, ..GroupRule::default() };
+        watch.configure(|policy| policy.groups.push(rule))
+    }
+
+    /// How a deploy has changed the costs by the end.
+    pub fn cost_factor(&self) -> f64 {
+        if let Twist::Deploy { factor, .. } = self.twist { factor } else { 1.0 }
+    }
+
+    /// Seconds per message of a worker that is never idle, before any deploy.
+    pub fn saturated_cost(&self, topic: usize) -> Seconds {
+        let commits = if self.group.commit == Commit::EachPoll { COMMIT_SECONDS } else { 0.0 };
+        self.group.costs[topic].1 + commits / self.group.poll_records as f64
+    }
+
+    /// The share of its workers' time that the group needs at the end, outside bursts.
+    pub fn utilization(&self) -> f64 {
+        let load =
+            |(index, topic): (usize, &TopicSpec)| topic.traffic.rate * self.saturated_cost(index);
+        let load: f64 = self.topics.iter().enumerate().map(load).sum();
+        let partitions = self.topics[0].partitions;
+        let workers =
+            if self.group.parallel { partitions } else { partitions.min(self.group.members) };
+        load * self.cost_factor() / f64::from(workers)
+    }
+}
+
+impl std::fmt::Display for Workload {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let (topic, group) = (&self.topics[0], &self.group);
+        let (seed, busy) = (self.seed, self.utilization() * 100.0);
+        write!(
+            f,
+            "seed {seed}: {busy:.0}% busy, {} partitions, {} members, ",
+            topic.partitions, group.members
+        )?;
+        write!(
+            f,
+            "{:.2}/s by {} with linger {:.3}, ",
+            topic.traffic.rate, topic.batch, topic.linger
+        )?;
+        let spread = if group.variable { "variable" } else { "fixed" };
+        write!(
+            f,
+            "{:.3} ms {spread}, {:?} {} s, ",
+            group.costs[0].1 * 1e3,
+            group.commit,
+            group.commit_interval
+        )?;
+        write!(f, "{:.1?}", self.twist)?;
+        match self.twist {
+            Twist::Delay | Twist::Gathering => write!(f, " {:.1} s", group.delay + group.gather),
+            Twist::HotKey => write!(f, " {:.2}", topic.hot_share),
+            _ => Ok(()),
+        }
+    }
+}

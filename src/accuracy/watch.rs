@@ -1,0 +1,133 @@
+//! Watches a simulated cluster as the daemon's loop would: jittered samples, with probes between.
+
+use super::timeline::{Course, Timeline};
+use crate::model::observation::{Observation, Probe, Sample};
+use crate::model::policy::Policy;
+use crate::model::read_plan::ProbeRequest;
+use crate::model::time::{MINUTE, Seconds, Time};
+use crate::pipeline::Pipeline;
+use crate::source::sim::{Cluster, GroupSpec, Random, TopicSpec, Traffic};
+
+/// Midnight, UTC, on a Monday.
+pub const START: Time = Time(1_767_571_200.0);
+
+/// The names in a story with one topic and one group.
+pub const TOPIC: &str = "orders";
+pub const GROUP: &str = "billing";
+
+/// The share of the interval by which samples come early or late.
+const JITTER: f64 = 0.2;
+
+pub fn topic(partitions: u32, rate: f64) -> TopicSpec {
+    TopicSpec::new(TOPIC, partitions, Traffic::steady(rate))
+}
+
+pub fn group(members: u32, cost: Seconds) -> GroupSpec {
+    GroupSpec::new(GROUP, TOPIC, members, cost)
+}
+
+struct Probing {
+    request: ProbeRequest,
+    probe: Probe,
+    next_read: Seconds,
+    ends: Seconds,
+}
+
+pub struct Watch {
+    pub cluster: Cluster,
+    pub timeline: Timeline,
+    pipeline: Pipeline,
+    policy: Policy,
+    next_sample: Seconds,
+    probing: Option<Probing>,
+    random: Random,
+}
+
+impl Watch {
+    pub fn new(seed: u64, topics: Vec<TopicSpec>, groups: Vec<GroupSpec>) -> Watch {
+        let mut cluster = Cluster::new(seed, START, 3);
+        topics.into_iter().for_each(|topic| cluster.add_topic(topic));
+        groups.into_iter().for_each(|group| cluster.add_group(group));
+        let mut random = Random::new(seed).fork();
+        Watch {
+            cluster,
+            timeline: Timeline::new(START),
+            pipeline: Pipeline::new(Policy::default()),
+            policy: Policy::default(),
+            next_sample: random.between(0.0, 10.0),
+            probing: None,
+            random,
+        }
+    }
+
+    pub fn of(topic: TopicSpec, group: GroupSpec) -> Watch {
+        Watch::new(1, vec![topic], vec![group])
+    }
+
+    pub fn configure(mut self, change: impl FnOnce(&mut Policy)) -> Watch {
+        change(&mut self.policy);
+        self.pipeline.set_policy(self.policy.clone());
+        self
+    }
+
+    /// Makes days cheap: a sample a minute, a small probe budget, and exact arrivals only for the
+    /// last commit interval before each sample.
+    pub fn for_days(mut self) -> Watch {
+        self.cluster.detail = 6.0;
+        self.configure(|policy| {
+            policy.sampling.interval = std::time::Duration::from_secs_f64(MINUTE);
+            policy.sampling.probe_budget = 0.1;
+        })
+    }
+
+    /// Watches up to an instant, and returns the course of [`TOPIC`].
+    #[track_caller]
+    pub fn until(&mut self, end: Seconds) -> Course<'_> {
+        self.run(end, Observation::Sample);
+        self.timeline.of(TOPIC)
+    }
+
+    /// Watches up to an instant, with every sample passed through `seen`.
+    pub fn run(&mut self, end: Seconds, mut seen: impl FnMut(Sample) -> Observation) {
+        while self.next_sample <= end {
+            match &self.probing {
+                Some(probing) if probing.next_read < self.next_sample => self.read(),
+                _ => {
+                    self.cluster.advance(self.next_sample);
+                    let interval = self.policy.sampling.interval.as_secs_f64();
+                    self.next_sample += interval * self.random.between(1.0 - JITTER, 1.0 + JITTER);
+                    self.observe(&seen(self.cluster.sample(&self.pipeline.read_plan())));
+                }
+            }
+        }
+    }
+
+    fn read(&mut self) {
+        let Some(probing) = &mut self.probing else { return };
+        self.cluster.advance(probing.next_read);
+        self.cluster.read_into(&mut probing.probe);
+        probing.next_read = self.cluster.now().max(probing.next_read + probing.request.pace);
+        if let Some(over) = self.probing.take_if(|p| p.next_read >= p.ends || p.probe.cut_short) {
+            self.observe(&Observation::Probe(over.probe));
+        }
+    }
+
+    fn observe(&mut self, observation: &Observation) {
+        if self.pipeline.observe(observation) {
+            self.timeline.note(&self.pipeline.snapshot().review);
+        }
+        if self.probing.is_none() {
+            let now = self.cluster.now();
+            self.probing = self.pipeline.next_probe().map(|request| Probing {
+                probe: self.cluster.begin_probe(&request),
+                next_read: now,
+                ends: now + request.duration,
+                request,
+            });
+        }
+    }
+
+    pub fn pipeline(&self) -> &Pipeline {
+        &self.pipeline
+    }
+}
