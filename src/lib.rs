@@ -14,6 +14,7 @@ mod history;
 mod estimate;
 
 mod advice;
+mod schedule;
 
 mod output;
 

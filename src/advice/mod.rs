@@ -1,3 +1,81 @@
-//! Turns facts into a review.
+//! Turns facts into a review. A what-if is the same function with another policy.
 
 pub mod capacity;
+mod demand;
+mod explain;
+mod findings;
+mod reader;
+mod standing;
+mod topic;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use self::demand::Demand;
+use self::reader::{Group, Reader};
+pub use self::standing::Standing;
+use self::topic::Case;
+use crate::model::Name;
+use crate::model::facts::{ConsumerFacts, Facts};
+use crate::model::policy::Policy;
+use crate::model::review::{GroupSummary, Review};
+
+/// The review, and what the next one needs to know of it.
+pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, Standing) {
+    let brokers = policy.pinned_brokers().or(u32::try_from(facts.brokers.len()).ok().filter(|count| *count > 0));
+    let groups: Vec<Group> = (facts.groups.iter()).map(|(name, group)| Group::new(name, group, policy.group(name), facts)).collect();
+    let mut readers: BTreeMap<&Name, Vec<(&Group, &ConsumerFacts)>> = BTreeMap::new();
+    for group in &groups {
+        for (topic, consumer) in &group.facts.topics {
+            readers.entry(topic).or_default().push((group, consumer));
+        }
+    }
+
+    let (mut topics, mut standing) = (Vec::with_capacity(facts.topics.len()), Standing::default());
+    for (name, topic) in &facts.topics {
+        let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
+        let before = previous.topics.get(name).filter(|before| before.question == demand.question());
+        let readers = readers.remove(name).unwrap_or_default();
+        let alone = readers.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
+        let judge = |(group, consumer)| {
+            let mut reader = Reader::new(group, consumer, &demand, alone);
+            let before = before.and_then(|before| before.groups.get(reader.group.name));
+            reader.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
+            reader
+        };
+        let case = Case { demand: &demand, readers: readers.into_iter().map(judge).collect(), policy };
+        let (review, now) = case.review(name, before.cloned().unwrap_or_default(), facts.time);
+        topics.push(review);
+        if !now.held.is_empty() || !now.groups.is_empty() {
+            standing.topics.insert(name.clone(), now);
+        }
+    }
+    topics.sort_by_cached_key(|topic| {
+        let stalled = topic.groups.iter().any(|group| group.stalled);
+        let behind = topic.groups.iter().filter(|group| group.sizes).filter_map(|group| group.lag).max();
+        let urgent = topic.status < crate::model::review::Status::Unproven;
+        (topic.status, Reverse((stalled, topic.drift.map(i64::abs), behind.filter(|_| urgent))))
+    });
+
+    let mut review = Review {
+        time: facts.time,
+        cluster_id: facts.cluster_id.clone(),
+        sampling: facts.sampling.clone(),
+        brokers,
+        what_if: policy.what_if.clone(),
+        topics,
+        groups: groups.iter().filter(|group| !group.facts.topics.is_empty()).map(summary).collect(),
+        ..Review::default()
+    };
+    capacity::complete(&mut review, facts, policy);
+    (review, standing)
+}
+
+fn summary(group: &Group) -> GroupSummary {
+    GroupSummary {
+        group: group.name.clone(),
+        owner: group.rule.owner.clone(),
+        members: group.facts.members,
+        utilization: group.utilization(),
+    }
+}

@@ -1,1 +1,56 @@
-//! Turns history into facts.
+//! Turns history into facts: rates, lag, processing times and how each group is behaving.
+
+mod group;
+mod lag;
+mod stall;
+mod topic;
+
+use crate::history::History;
+use crate::model::facts::{BrokerFacts, Facts};
+use crate::model::policy::Policy;
+use crate::model::time::{Seconds, Time};
+
+/// What every estimate needs.
+struct Context<'a> {
+    history: &'a History,
+    policy: &'a Policy,
+    /// On the history's clock.
+    now: Time,
+    window: Seconds,
+    interval: Seconds,
+}
+
+pub fn facts(history: &History, policy: &Policy) -> Facts {
+    let context = Context {
+        history,
+        policy,
+        now: history.clock.now(),
+        window: policy.advice.peak_window.as_secs_f64(),
+        interval: policy.sampling.interval.as_secs_f64(),
+    };
+    let topics = (history.topics.iter())
+        .filter(|(_, topic)| topic.gone.is_none() && !topic.ends.is_empty())
+        .map(|(name, topic)| (name.clone(), topic::facts(topic, &context)))
+        .collect();
+    let groups = (history.groups.iter())
+        .filter(|(_, group)| group.gone.is_none())
+        .map(|(name, group)| (name.clone(), group::facts(name, group, &topics, &context)))
+        .collect();
+    let brokers = (history.brokers.iter())
+        .map(|(id, broker)| BrokerFacts { id: *id, rack: broker.rack.clone(), up: broker.seen == context.now })
+        .collect();
+    Facts {
+        time: history.latest.or(history.clock.wall()).unwrap_or_default(),
+        cluster_id: history.cluster_id.clone(),
+        sampling: history.health.clone(),
+        brokers,
+        topics,
+        groups,
+    }
+}
+
+impl Context<'_> {
+    fn is_stale(&self, read: Option<crate::history::Stamp>) -> bool {
+        self.history.health.stale || read.is_none_or(|read| self.history.clock.is_stale(read, self.interval))
+    }
+}

@@ -53,6 +53,13 @@ pub struct TopicFacts {
     pub stale: bool,
     /// Messages a second, at present.
     pub rate: Option<f64>,
+    /// Messages a second over the last `peak_window`. Time that was not watched counts as none, so
+    /// this can only understate.
+    pub window_rate: Option<f64>,
+    /// Watched seconds since the last message.
+    pub quiet: Seconds,
+    /// The least that the busiest partition's share of the messages can be.
+    pub hottest_share: f64,
     /// Messages a second, over `advice.history`.
     pub mean_rate: Option<f64>,
     pub peak: Option<Peak>,
@@ -105,7 +112,24 @@ pub struct GroupFacts {
     pub idle_members: u32,
     /// No members and no commit for a long time.
     pub abandoned: bool,
+    /// Its offsets could not be read lately.
+    pub stale: bool,
+    /// How many messages it works on at a time, if it is running and that is known.
+    pub workers: Option<u32>,
+    /// It commits without members, and nobody has declared its consumers.
+    pub unknown_workers: bool,
+    /// Its members also read a topic that can't be seen.
+    pub blind: bool,
+    /// Workers kept busy at present, going by a backlog that they divided between topics.
+    pub mixed_load: Option<Load>,
     pub topics: BTreeMap<Name, ConsumerFacts>,
+}
+
+/// A number of workers that are busy all the time.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Load {
+    pub lower: f64,
+    pub estimate: Option<f64>,
 }
 
 /// One group on one topic.
@@ -124,7 +148,61 @@ pub struct ConsumerFacts {
     pub lost_messages: u64,
     /// Messages a second that the group gets through.
     pub rate: Option<f64>,
+    /// Mean lag over rate: processing, and waiting in the partition and for the next commit.
+    pub residence: Option<Seconds>,
+    pub catch_up: Option<Seconds>,
+    /// As measured, whatever the config says.
     pub processing: Option<ProcessingTime>,
+    /// Why a close watch gave no figure, if it didn't.
+    pub unclear: Option<Unclear>,
+    pub slowed: Option<Slowed>,
+    /// A smaller and a larger number of workers that got through much the same.
+    pub downstream_limit: Option<(u32, u32)>,
+    /// The least that the busiest worker's share of the messages can be.
+    pub busiest_share: f64,
+    /// Lag has grown for a whole window on partitions that are being worked on.
+    pub lag_grows: bool,
+    /// Messages wait for longer than commits and sampling explain.
+    pub behind: bool,
+    pub stall: Option<Stall>,
+    /// A partition on which an open transaction holds the group up.
+    pub blocked_partition: Option<u32>,
+    /// Messages by which the offsets lately went back, or leapt ahead.
+    pub rewound: Option<u64>,
+    pub skipped: Option<u64>,
+}
+
+/// Why the bounds of a processing time stay wide.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Unclear {
+    /// The backlog is older than the history, and could be a deliberate delay.
+    OldBacklog,
+    /// The workers divide their time between topics.
+    SharedWorkers,
+    /// Messages are cheaper than a probe can resolve.
+    TooCheap,
+    /// Messages wait in a way that a delay or the filling of batches explains as well as work does.
+    Waits,
+    /// Commits went back and forth.
+    OutOfOrder,
+    /// Commits are too rare for a probe to catch many.
+    RareCommits,
+}
+
+/// A consumer that is slower than it was, and has been for less than a day.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Slowed {
+    pub before: ProcessingTime,
+    pub for_seconds: Seconds,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Stall {
+    pub partitions: Vec<u32>,
+    /// Of the member that owns the first of them.
+    pub host: Option<Name>,
+    pub seconds: Seconds,
 }
 
 named_enum! {

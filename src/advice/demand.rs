@@ -1,0 +1,118 @@
+//! One topic's inputs to the sizing algorithms, and their results for a given processing time.
+
+use super::standing::Question;
+use crate::model::facts::TopicFacts;
+use crate::model::policy::{Policy, TopicRule};
+use crate::model::time::Seconds;
+use crate::model::units::BytesPerSecond;
+use crate::sizing::{self, Factors, Plan};
+
+pub struct Demand<'a> {
+    pub facts: &'a TopicFacts,
+    pub rule: &'a TopicRule,
+    pub factors: Factors,
+    pub growth: f64,
+    pub brokers: u32,
+    /// The recurring peak times growth. It can only understate, so it may prove a shortage.
+    pub peak: f64,
+    /// The same, but before the first window is full it goes by the rate so far: partitions should
+    /// be added once, and by enough.
+    pub likely_peak: f64,
+}
+
+impl<'a> Demand<'a> {
+    pub fn new(name: &str, facts: &'a TopicFacts, policy: &'a Policy, brokers: u32) -> Demand<'a> {
+        let (rule, growth) = (policy.topic(name), policy.growth(name));
+        let peak = facts.peak.map_or(0.0, |peak| peak.rate);
+        let first_window = facts.watched < policy.advice.peak_window.as_secs_f64();
+        let so_far = facts.mean_rate.filter(|_| first_window).unwrap_or(0.0);
+        Demand {
+            facts,
+            rule,
+            factors: Factors {
+                load_factor: rule.load_factor.unwrap_or(policy.advice.load_factor),
+                failure_tolerance: rule.failure_tolerance.unwrap_or(policy.advice.failure_tolerance),
+            },
+            growth,
+            brokers,
+            peak: sizing::product(peak, growth),
+            likely_peak: sizing::product(peak.max(so_far), growth),
+        }
+    }
+
+    pub fn partitions(&self) -> u32 {
+        self.facts.partitions
+    }
+
+    /// The share of a worker that may be used: L × F.
+    pub fn usable_share(&self) -> f64 {
+        self.factors.load_factor * self.factors.failure_tolerance
+    }
+
+    /// The busy workers that the partitions allow, with headroom.
+    pub fn capacity(&self) -> f64 {
+        f64::from(self.partitions()) * self.usable_share()
+    }
+
+    pub fn question(&self) -> Question {
+        Question {
+            partitions: self.partitions(),
+            brokers: self.brokers,
+            growth: self.growth,
+            usable_share: self.usable_share(),
+        }
+    }
+
+    pub fn producer_time(&self) -> Option<Seconds> {
+        self.rule.producer_time.map(sizing::seconds)
+    }
+
+    pub fn min_producers(&self) -> u32 {
+        self.producer_time().map_or(1, |time| self.minimum(self.likely_peak, time))
+    }
+
+    pub fn minimum(&self, rate: f64, seconds: Seconds) -> u32 {
+        sizing::minimum(rate, seconds, self.factors)
+    }
+
+    /// The algorithm's result for a group that needs so many consumers.
+    pub fn plan(&self, min_consumers: u32) -> Plan {
+        let consumers = min_consumers.max(self.rule.min_consumers.unwrap_or(0));
+        sizing::from_minimums(self.min_producers(), consumers, self.brokers, self.factors)
+    }
+
+    /// The fewest partitions that carry the bytes of so many messages a second.
+    pub fn bandwidth_minimum(&self, rate: f64) -> Option<u32> {
+        sizing::bandwidth_minimum(self.throughput(rate)?, self.rule.partition_write, self.rule.partition_read)
+    }
+
+    pub fn throughput(&self, rate: f64) -> Option<BytesPerSecond> {
+        let measured = self.facts.records.map(|records| records.mean_bytes);
+        let bytes = self.rule.message_size.map(|size| size.0).or(measured)?;
+        Some(BytesPerSecond(sizing::product(rate, bytes)))
+    }
+
+    /// How many times the bytes of its peak the partitions carry.
+    pub fn bandwidth_growth(&self) -> Option<f64> {
+        let limits = [self.rule.partition_write, self.rule.partition_read];
+        let each = limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min)?;
+        Some(each * f64::from(self.partitions()) / self.throughput(self.likely_peak / self.growth)?.0)
+    }
+
+    pub fn by_bandwidth(&self) -> Option<u32> {
+        let minimum = self.bandwidth_minimum(self.likely_peak / self.growth)?;
+        Some(sizing::by_bandwidth(minimum, self.rule.min_consumers.unwrap_or(0), self.growth, self.brokers))
+    }
+
+    /// The larger of the two algorithms' results.
+    pub fn result(&self, min_consumers: Option<u32>) -> Option<u32> {
+        min_consumers.map(|minimum| self.plan(minimum).partitions).max(self.by_bandwidth())
+    }
+
+    /// The fewest consumers of so many partitions whose busiest stays within the headroom, since
+    /// partitions are handed out whole.
+    pub fn consumers(&self, partitions: u32, busy_workers: f64) -> u32 {
+        let each_takes = (self.usable_share() * f64::from(partitions) / busy_workers).floor();
+        partitions.div_ceil((each_takes as u32).clamp(1, partitions.max(1)))
+    }
+}

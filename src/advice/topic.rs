@@ -1,0 +1,225 @@
+//! A topic's four numbers and its status, from those of the groups that read it.
+
+use super::demand::Demand;
+use super::reader::{Reader, WELL_CLEAR};
+use super::standing::{TopicStanding, Verdict};
+use super::{explain, findings};
+use crate::model::Name;
+use crate::model::policy::Policy;
+use crate::model::review::{GroupReview, Sizing, Status, TopicReview};
+use crate::model::time::{Seconds, Time};
+
+/// After this share of its first window, a topic whose groups all keep up is called `ok`.
+const EARLY_OK: f64 = 0.6;
+/// A topic is over-partitioned if it exceeds this many times its result, by `SURPLUS` or more:
+/// moving to a smaller topic is laborious, and not worth it for less.
+const OVERSIZE: u32 = 2;
+const SURPLUS: u32 = 8;
+/// An upper bound follows the traffic that it was taken from, and so moves by about this much.
+const BOUND_NOISE: f64 = 1.25;
+
+/// A topic with its readers, all judged.
+pub struct Case<'a> {
+    pub demand: &'a Demand<'a>,
+    pub readers: Vec<Reader<'a>>,
+    pub policy: &'a Policy,
+}
+
+impl<'a> Case<'a> {
+    pub fn review(&self, name: &Name, mut standing: TopicStanding, now: Time) -> (TopicReview, TopicStanding) {
+        let (demand, topic) = (self.demand, self.demand.facts);
+        let window = self.policy.advice.peak_window.as_secs_f64();
+        standing.held.update(Status::UnderPartitioned, self.short_of_bandwidth(), now, window);
+        standing.held.update(Status::OverPartitioned, self.over_partitioned(), now, window);
+        let status = self.status(&standing, window);
+        let recommended = self.recommended(status, standing.recommended);
+        let ideal = self.ideal();
+
+        let mut groups: Vec<_> = self.readers.iter().map(|reader| group_review(reader, status, recommended)).collect();
+        groups.sort_by_key(|group| (group.status, !group.stalled));
+        let mut review = TopicReview {
+            topic: name.clone(),
+            status,
+            owner: demand.rule.owner.clone(),
+            partitions: topic.partitions,
+            required: self.required().filter(|_| status != Status::Learning),
+            ideal: ideal.filter(|_| status != Status::Learning),
+            recommended,
+            drift: recommended.map(|count| i64::from(count) - i64::from(topic.partitions)),
+            recommended_producers: recommended.and_then(|count| self.producers(count)),
+            messages_per_second: topic.rate,
+            peak_messages_per_second: topic.peak.map(|peak| peak.rate),
+            peak_provisional: topic.peak.is_none_or(|peak| peak.provisional),
+            skew_ratio: topic.skew_ratio,
+            proven_growth_ratio: self.proven_growth().filter(|_| status != Status::Learning),
+            stale: topic.stale,
+            sizing: (status != Status::Learning).then(|| self.sizing()),
+            groups,
+            findings: self.readers.iter().flat_map(|reader| findings::of(reader, status)).collect(),
+            ..TopicReview::default()
+        };
+        review.explanation = explain::topic(self, &review);
+
+        standing.question = demand.question();
+        standing.recommended = recommended.filter(|count| *count != topic.partitions).map(|count| (status, count));
+        standing.groups = (self.readers.iter())
+            .filter(|reader| !reader.standing.held.is_empty())
+            .map(|reader| (reader.group.name.clone(), reader.standing.clone()))
+            .collect();
+        (review, standing)
+    }
+
+    fn sizers(&self) -> impl Iterator<Item = &Reader<'a>> {
+        self.readers.iter().filter(|reader| reader.sizes)
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &Reader<'a>> {
+        self.readers.iter().filter(|reader| !reader.group.facts.abandoned)
+    }
+
+    /// The group whose likeliest cost asks for the most.
+    pub fn most_demanding(&self) -> Option<&Reader<'a>> {
+        let busy = |reader: &Reader| reader.likely_cost().map_or(-1.0, |seconds| seconds * reader.likely_peak());
+        let upper = |reader: &Reader| reader.upper().unwrap_or(-1.0);
+        let known = self.sizers().filter(|reader| reader.sizing_cost.is_some());
+        known.max_by(|a, b| busy(a).total_cmp(&busy(b)).then(upper(a).total_cmp(&upper(b))))
+    }
+
+    fn required(&self) -> Option<u32> {
+        let by_time = self.sizers().filter_map(Reader::required).max();
+        by_time.max(self.demand.bandwidth_minimum(self.demand.peak))
+    }
+
+    /// The most consumers that a sizing group needs, at the cost that `seconds` picks for each.
+    fn consumers_at(&self, seconds: impl Fn(&Reader) -> Option<Seconds>) -> Option<u32> {
+        self.sizers().filter_map(|reader| Some(reader.minimum(seconds(reader)?))).max()
+    }
+
+    fn ideal(&self) -> Option<u32> {
+        self.demand.result(self.consumers_at(|reader| reader.likely_cost()))
+    }
+
+    /// The result at every live group's upper bound times `factor`, if all have one and all are in sight.
+    fn result_at_upper(&self, factor: f64) -> Option<u32> {
+        let mut minimums = self.live().map(|reader| Some(reader.minimum(reader.upper()? * factor)));
+        let most = minimums.try_fold(None, |most: Option<u32>, minimum| Some(most.max(Some(minimum?))))??;
+        self.demand.result(Some(most)).filter(|_| !self.policy.sampling.hides_groups())
+    }
+
+    fn short_of_bandwidth(&self) -> Verdict {
+        let exceeds = |rate| self.demand.bandwidth_minimum(rate) > Some(self.demand.partitions());
+        Verdict::of(exceeds(self.demand.peak), exceeds(self.demand.peak * WELL_CLEAR))
+    }
+
+    fn over_partitioned(&self) -> Verdict {
+        if self.demand.facts.watched < self.policy.advice.shrink_after.as_secs_f64() {
+            return Verdict::Void;
+        }
+        let surplus = |factor| {
+            let result = self.result_at_upper(factor)?;
+            self.demand.partitions().checked_sub(result.saturating_mul(OVERSIZE))
+        };
+        Verdict::of(surplus(1.0) >= Some(SURPLUS), surplus(1.0 / BOUND_NOISE).is_some())
+    }
+
+    fn status(&self, standing: &TopicStanding, window: Seconds) -> Status {
+        let topic = self.demand.facts;
+        let oversized = standing.held.holds(Status::OverPartitioned);
+        let counts = |reader: &Reader, status: &Status| match status {
+            Status::UnderPartitioned => reader.sizes,
+            // An upper bound that leaves so much to spare does show that the group could keep up.
+            Status::Unproven => reader.sizes && !oversized,
+            _ => true,
+        };
+        let of_groups = self.readers.iter().flat_map(|reader| reader.standing.held.statuses().filter(|s| counts(reader, s)));
+        let idle = (topic.quiet >= self.policy.advice.history.as_secs_f64()).then_some(Status::Idle);
+        let worst = of_groups.chain(standing.held.statuses()).chain(idle).min().unwrap_or(Status::Ok);
+        // The peak is understated until a window is full, so only a shortage can be proven before.
+        let all_keep_up = worst == Status::Ok
+            && self.live().all(|reader| {
+                !reader.facts.behind && reader.likely_cost().is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
+            });
+        let settled = topic.watched >= window || (topic.watched >= EARLY_OK * window && all_keep_up);
+        if settled || worst == Status::UnderPartitioned { worst } else { Status::Learning }
+    }
+
+    /// A recommendation stands while it lies between the results at the two bounds.
+    fn recommended(&self, status: Status, previous: Option<(Status, u32)>) -> Option<u32> {
+        let partitions = self.demand.partitions();
+        let previous = previous.filter(|(then, _)| *then == status).map(|(_, count)| count);
+        let (fresh, low, high) = match status {
+            Status::Learning => return None,
+            Status::UnderPartitioned => {
+                let at = |seconds: fn(&Reader) -> Option<Seconds>| self.demand.result(self.consumers_at(seconds));
+                let low = at(|reader| Some(reader.sizing_cost?.lower? / WELL_CLEAR));
+                let high = at(|reader| Some(reader.likely_cost().and(reader.sizing_cost?.upper)? * WELL_CLEAR));
+                (self.ideal().filter(|ideal| *ideal > partitions), low.max(self.required()), high)
+            }
+            Status::OverPartitioned => {
+                let fresh = self.result_at_upper(1.0).filter(|result| *result < partitions);
+                // Too many is harmless here, so a tighter bound need not move the advice.
+                (fresh, self.result_at_upper(1.0 / BOUND_NOISE), fresh.map(|count| count.saturating_mul(OVERSIZE)))
+            }
+            _ => return Some(partitions),
+        };
+        // The algorithm is not monotonic, so the fresh result may itself lie outside the other two.
+        let stands = |count: &u32| fresh.is_none() || (low.min(fresh)..=high.max(fresh)).contains(&Some(*count));
+        previous.filter(stands).or(fresh).or(Some(partitions))
+    }
+
+    fn producers(&self, recommended: u32) -> Option<u32> {
+        if recommended != self.demand.partitions() {
+            return Some(self.demand.plan(1).producer_side.workers(recommended));
+        }
+        (self.demand.producer_time().is_some() || self.ideal().is_some()).then(|| self.demand.min_producers())
+    }
+
+    fn proven_growth(&self) -> Option<f64> {
+        let demand = self.demand;
+        let ratio = |reader: &Reader| Some(demand.capacity() * demand.growth / (reader.likely_peak() * reader.upper()?));
+        let least = self.sizers().map(ratio).collect::<Option<Vec<f64>>>()?.into_iter().reduce(f64::min)?;
+        Some(least.min(demand.bandwidth_growth().unwrap_or(f64::INFINITY))).filter(|ratio| ratio.is_finite())
+    }
+
+    fn sizing(&self) -> Sizing {
+        let (demand, sizer) = (self.demand, self.most_demanding());
+        let consumers = self.consumers_at(|reader| reader.likely_cost());
+        Sizing {
+            rate: sizer.map_or(demand.likely_peak, Reader::likely_peak),
+            growth: demand.growth,
+            load_factor: demand.factors.load_factor,
+            failure_tolerance: demand.factors.failure_tolerance,
+            brokers: demand.brokers,
+            group: sizer.map(|reader| reader.group.name.clone()),
+            processing_time: sizer.and_then(|reader| reader.sizing_cost),
+            producer_time: demand.producer_time(),
+            min_consumers: demand.rule.min_consumers,
+            by_time: consumers.map(|minimum| demand.plan(minimum).partitions),
+            by_bandwidth: demand.by_bandwidth(),
+        }
+    }
+}
+
+fn group_review(reader: &Reader, topic_status: Status, recommended: Option<u32>) -> GroupReview {
+    let (facts, group) = (reader.facts, reader.group);
+    let status = if topic_status == Status::Learning { topic_status } else { reader.status() };
+    let estimate = reader.cost.and_then(|cost| cost.estimate);
+    GroupReview {
+        group: group.name.clone(),
+        status,
+        members: group.facts.members,
+        lag: facts.lag,
+        lag_seconds: facts.lag_seconds,
+        max_lag_seconds: group.rule.max_lag.map(|lag| lag.as_secs_f64()),
+        partition_lags: facts.lags.clone(),
+        expected_lag: reader.demand.facts.rate.zip(estimate).map(|(rate, seconds)| rate * seconds),
+        catch_up_seconds: facts.catch_up,
+        messages_per_second: facts.rate,
+        residence_seconds: facts.residence,
+        recommended_consumers: recommended.and_then(|count| reader.recommended_consumers(count.max(reader.demand.partitions()))),
+        stalled: facts.stall.is_some(),
+        sizes: reader.sizes,
+        processing_time: reader.cost,
+        explanation: explain::group(reader, status),
+    }
+}

@@ -1,0 +1,79 @@
+//! Reads a consumer's trend: its rate, whether its lag grows, and when it will have caught up.
+
+use super::Context;
+use crate::history::consumer::Consumer;
+use crate::history::topic::{PRESENT, TopicHistory};
+use crate::history::trend::{Slice, WINDOWS};
+use crate::model::time::Seconds;
+
+/// A rate needs a few commits, or it would mostly show where the last one fell.
+const COMMITS_FOR_A_RATE: u32 = 4;
+/// A third of a span must have been watched for this share of its length.
+const WATCHED_SHARE: f64 = 0.6;
+/// Growth and drain below this share of the throughput are noise.
+const SIGNIFICANT: f64 = 0.02;
+/// So is growth by a few messages.
+const FEW_MESSAGES: f64 = 10.0;
+/// The default commit timer, and a little: ages seen in samples vary by this much.
+pub const COMMIT_TIMER: Seconds = 6.0;
+/// In windows of a few seconds, this share of the time passed stands in for the commit timer.
+const SHORT_WINDOW_SHARE: f64 = 0.1;
+
+/// The consumer's latest progress.
+pub fn latest(consumer: &Consumer, context: &Context) -> Option<Slice> {
+    let recent = consumer.trend.latest(PRESENT * context.window, 0)?;
+    let stopped = recent.commits == 0 && f64::from(recent.seconds) > 2.0 * consumer.usual_pause;
+    if stopped { Some(recent) } else { consumer.trend.latest(PRESENT * context.window, COMMITS_FOR_A_RATE) }
+}
+
+/// Little's Law around the whole group.
+pub fn residence(consumer: &Consumer, context: &Context) -> Option<Seconds> {
+    let window = consumer.trend.latest(context.window, 1).filter(|window| window.done > 0.0)?;
+    Some(window.mean_lag() / window.rate())
+}
+
+/// At the present rates. `None` if the lag is not shrinking.
+pub fn catch_up(lag: u64, progress: Slice, topic: &TopicHistory) -> Option<Seconds> {
+    let arriving = topic.meter.last(progress.seconds.into()).rate()?;
+    // One commit more or fewer within the stretch is no drain.
+    let doubt = SIGNIFICANT.max(1.0 / f64::from(progress.commits.max(2)) / 2.0);
+    let gain = progress.rate() - arriving;
+    (gain > doubt * progress.rate()).then(|| lag as f64 / gain)
+}
+
+/// Seconds that the oldest message ages each second, over the last window.
+pub fn ageing(consumer: &Consumer, context: &Context) -> Option<f64> {
+    let [first, _, last] = thirds(consumer, context.window, context)?;
+    // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
+    Some((f64::from(last.least_age - first.least_age) / (context.window * 2.0 / 3.0)).min(1.0))
+}
+
+/// Whether lag has grown throughout a window, in messages and in age, while commits went on.
+/// `idle_lag` waits on partitions that nobody works on, and does not count.
+pub fn grows(consumer: &Consumer, lag: u64, idle_lag: u64, context: &Context) -> bool {
+    [1.0, WINDOWS].into_iter().any(|windows| {
+        let span = windows * context.window;
+        let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else { return false };
+        let growth = f64::from(last.least_lag - first.least_lag);
+        let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
+        // A sink's lag rises and falls by a file on each partition.
+        let sawtooth = consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
+        let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
+        let age_noise = (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
+        parts.iter().all(|part| part.commits > 0)
+            && first.least_lag < middle.least_lag
+            && middle.least_lag < last.least_lag
+            && lag as f64 > f64::from(last.least_lag) + growth / 4.0
+            && growth - idle_lag as f64 > noise
+            && f64::from(last.least_age - first.least_age) > age_noise
+    })
+}
+
+fn thirds(consumer: &Consumer, span: Seconds, context: &Context) -> Option<[Slice; 3]> {
+    let third = |index: f64| {
+        let from = context.now - span + index * span / 3.0;
+        let part = consumer.trend.between(from, from + span / 3.0 + f64::from(index == 2.0))?;
+        (f64::from(part.seconds) >= WATCHED_SHARE * span / 3.0).then_some(part)
+    };
+    Some([third(0.0)?, third(1.0)?, third(2.0)?])
+}

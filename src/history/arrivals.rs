@@ -1,0 +1,108 @@
+//! When each offset arrived: end offsets as they stood at past moments, thinner with age.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::time::{DAY, MINUTE, Seconds, Time};
+
+/// Where a consumer may ask, neighbours lie within this share of their age of each other.
+const FINE: f64 = 1.0 / 16.0;
+/// Older than any consumer's position, a rough age will do.
+const COARSE: f64 = 1.0;
+/// A little over the default retention.
+const OLDEST: Seconds = 8.0 * DAY;
+/// Stands for an end offset that could not be read. It halves the memory that `Option` would take.
+const UNKNOWN: i64 = -1;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Arrivals {
+    /// Oldest first.
+    checkpoints: VecDeque<(Time, Box<[i64]>)>,
+}
+
+/// The two moments between which a message arrived.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Arrival {
+    /// It was not there yet. `None` if it is older than the history.
+    pub after: Option<Time>,
+    /// It was there.
+    pub by: Time,
+    /// Interpolated between the two.
+    pub about: Time,
+}
+
+impl Arrivals {
+    /// `needed` is the age of the oldest message that a consumer has yet to process.
+    pub fn push(&mut self, now: Time, ends: &[Option<i64>], needed: Seconds) {
+        self.checkpoints.push_back((now, ends.iter().map(|end| end.unwrap_or(UNKNOWN)).collect()));
+        let fine_for = 1.25 * needed + MINUTE;
+        for middle in (1..self.checkpoints.len().saturating_sub(3)).rev() {
+            let (older, newer) = (self.checkpoints[middle - 1].0, self.checkpoints[middle + 1].0);
+            let age = now - newer;
+            if newer - older <= age * if age <= fine_for { FINE } else { COARSE } {
+                self.checkpoints.remove(middle);
+            }
+        }
+        while self.checkpoints.get(1).is_some_and(|(time, _)| now - *time > OLDEST) {
+            self.checkpoints.pop_front();
+        }
+    }
+
+    /// `None` if the offset has not been written.
+    pub fn of(&self, partition: usize, offset: i64) -> Option<Arrival> {
+        let mut present: Option<(Time, i64)> = None;
+        for (time, end) in self.ends(partition) {
+            if end <= offset {
+                let (by, then) = present?;
+                let share = (offset - end + 1) as f64 / (then - end + 1) as f64;
+                return Some(Arrival { after: Some(time), by, about: time + (by - time) * share });
+            }
+            present = Some((time, end));
+        }
+        present.map(|(by, _)| Arrival { after: None, by, about: by })
+    }
+
+    /// The end offset as of the sample before the latest.
+    pub fn previous_end(&self, partition: usize) -> Option<i64> {
+        self.ends(partition).nth(1).map(|(_, end)| end)
+    }
+
+    /// Newest first. A partition that was added later was empty before.
+    fn ends(&self, partition: usize) -> impl Iterator<Item = (Time, i64)> {
+        let ends = self.checkpoints.iter().rev();
+        ends.map(move |(time, ends)| (*time, ends.get(partition).copied().unwrap_or(0)))
+            .filter(|(_, end)| *end != UNKNOWN)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Ten messages a second, sampled every ten seconds.
+    fn steady(samples: i32, needed: impl Fn(Seconds) -> Seconds) -> Arrivals {
+        let mut arrivals = Arrivals::default();
+        for n in 0..=samples {
+            let now = f64::from(n) * 10.0;
+            arrivals.push(Time(now), &[Some(1_000 + i64::from(n) * 100)], needed(now));
+        }
+        arrivals
+    }
+
+    #[test]
+    fn an_offset_is_dated_between_the_samples_around_it() {
+        let arrivals = steady(3, |_| 0.0);
+        let arrival = arrivals.of(0, 1_150).unwrap();
+        assert_eq!((arrival.after, arrival.by), (Some(Time(10.0)), Time(20.0)));
+        assert!((arrival.about.0 - 15.0).abs() < 0.1);
+        assert_eq!(arrivals.of(0, 5).unwrap().after, None);
+        assert_eq!(arrivals.of(0, 1_300), None);
+    }
+
+    #[test]
+    fn memory_is_bounded_and_small_while_consumers_keep_up() {
+        assert!(steady(100_000, |_| 5.0).checkpoints.len() < 40);
+        assert!(steady(100_000, |now| now).checkpoints.len() < 250);
+    }
+}

@@ -1,0 +1,81 @@
+//! A topic's throughput and lag for its chart: up to a week, in a fixed number of steps.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::facts::Chart;
+use crate::model::time::{HOUR, Seconds, Time};
+
+/// A week of the longest step.
+const STEPS: usize = 168;
+const LONGEST_STEP: Seconds = HOUR;
+/// The step starts short, so that a new installation has a chart within minutes, and doubles.
+const SHORTEST_STEP: Seconds = LONGEST_STEP / 128.0;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ChartHistory {
+    start: Time,
+    step: Seconds,
+    /// The highest rate and lag of each step, so that a short rush stays visible.
+    points: VecDeque<[Option<f32>; 2]>,
+}
+
+impl Default for ChartHistory {
+    fn default() -> Self {
+        ChartHistory { start: Time::default(), step: SHORTEST_STEP, points: VecDeque::new() }
+    }
+}
+
+impl ChartHistory {
+    pub fn step(&self) -> Seconds {
+        self.step
+    }
+
+    /// Sets every step that the last `seconds` touch.
+    pub fn add(&mut self, now: Time, seconds: Seconds, rate: Option<f64>, lag: Option<u64>) {
+        let from = now - seconds;
+        if self.points.is_empty() || from - self.start > 2.0 * STEPS as f64 * LONGEST_STEP {
+            *self = ChartHistory { start: from, ..ChartHistory::default() };
+        }
+        while self.index(now) >= STEPS {
+            self.make_room();
+        }
+        let (first, last) = (self.index(from), self.index(now));
+        if self.points.len() <= last {
+            self.points.reserve_exact(STEPS - self.points.len());
+            self.points.resize(last + 1, [None; 2]);
+        }
+        let point = [rate.map(|rate| rate as f32), lag.map(|lag| lag as f32)];
+        self.points.range_mut(first.min(last)..=last).for_each(|kept| *kept = higher(*kept, point));
+    }
+
+    fn index(&self, time: Time) -> usize {
+        ((time - self.start) / self.step) as usize
+    }
+
+    fn make_room(&mut self) {
+        if self.step < LONGEST_STEP {
+            self.step = (2.0 * self.step).max(SHORTEST_STEP);
+            let pairs = self.points.make_contiguous().chunks(2);
+            self.points = pairs.map(|pair| higher(pair[0], pair[pair.len() - 1])).collect();
+        } else {
+            self.points.pop_front();
+            self.start = self.start + self.step;
+        }
+    }
+
+    /// `to_wall` is what must be added to a time of the history to get the wall clock's.
+    pub fn chart(&self, to_wall: Seconds) -> Chart {
+        Chart {
+            start: self.start + to_wall,
+            step: self.step,
+            messages_per_second: self.points.iter().map(|[rate, _]| *rate).collect(),
+            lag: self.points.iter().map(|[_, lag]| *lag).collect(),
+        }
+    }
+}
+
+fn higher(a: [Option<f32>; 2], b: [Option<f32>; 2]) -> [Option<f32>; 2] {
+    [0, 1].map(|series| a[series].into_iter().chain(b[series]).reduce(f32::max))
+}

@@ -1,0 +1,149 @@
+//! A time scale that never jumps, and the rule for what counts as a gap on it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::observation::Sample;
+use crate::model::time::{Seconds, Time};
+
+/// The wall clock and the uptime may drift apart by this much between two samples before the wall
+/// clock is said to have jumped. NTP slews by far less.
+const JUMP: Seconds = 1.0;
+/// A series survives failed reads for this many intervals: offsets are cumulative, so the mean
+/// across a short hole is still a measurement.
+const BRIDGED_INTERVALS: f64 = 3.0;
+/// Samples that are merely far apart, as in a thinned trace, still join up to this distance.
+const LONGEST_STEP: Seconds = 150.0;
+
+/// Follows the wall clock, except that it steps over the wall clock's jumps.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Clock {
+    now: Time,
+    wall: Option<Time>,
+    #[serde(skip)]
+    uptime: Option<Seconds>,
+    last_jump: Time,
+    attempts: u64,
+}
+
+/// When something was read: enough to tell later whether the next read follows on from it.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct Stamp {
+    pub time: Time,
+    attempt: u64,
+}
+
+/// One sample's place in time.
+#[derive(Debug, Clone, Copy)]
+pub struct Tick {
+    pub now: Time,
+    pub wall: Time,
+    attempt: u64,
+    last_jump: Time,
+    bridge: Seconds,
+}
+
+impl Clock {
+    /// The time of the latest sample.
+    pub fn now(&self) -> Time {
+        self.now
+    }
+
+    /// The same by the wall clock.
+    pub fn wall(&self) -> Option<Time> {
+        self.wall
+    }
+
+    /// Counts an attempt that gave no sample.
+    pub fn miss(&mut self) {
+        self.attempts += 1;
+    }
+
+    pub fn advance(&mut self, sample: &Sample, interval: Seconds) -> Tick {
+        self.attempts += 1;
+        if let Some(wall) = self.wall {
+            let by_wall = sample.time - wall;
+            let by_uptime = self.uptime.zip(sample.uptime).map(|(then, now)| now - then);
+            let by_uptime = by_uptime.filter(|seconds| *seconds >= 0.0);
+            // A suspended machine looks like a jump, yet the cluster has moved on: so it is a gap.
+            if by_wall < 0.0 || by_uptime.is_some_and(|seconds| (seconds - by_wall).abs() > JUMP) {
+                self.last_jump = self.now + by_uptime.unwrap_or(interval) / 2.0;
+                self.now = self.now + by_uptime.unwrap_or(interval);
+            } else {
+                self.now = self.now + by_wall;
+            }
+        } else {
+            self.now = sample.time;
+        }
+        self.wall = Some(sample.time);
+        self.uptime = sample.uptime;
+        Tick {
+            now: self.now,
+            wall: sample.time,
+            attempt: self.attempts,
+            last_jump: self.last_jump,
+            bridge: BRIDGED_INTERVALS * interval,
+        }
+    }
+
+    /// Whether a reading is too old to stand for the present.
+    pub fn is_stale(&self, read: Stamp, interval: Seconds) -> bool {
+        read.attempt < self.attempts && self.now - read.time > BRIDGED_INTERVALS * interval
+    }
+}
+
+impl Tick {
+    /// Stamps a read of this sample, which may carry its own wall time.
+    pub fn stamp(&self, read_at: Option<Time>) -> Stamp {
+        let before = read_at.map_or(0.0, |time| self.wall - time);
+        let before = if (0.0..=LONGEST_STEP).contains(&before) { before } else { 0.0 };
+        Stamp { time: self.now - before, attempt: self.attempt }
+    }
+
+    /// Whether the read was part of this sample.
+    pub fn includes(&self, read: Stamp) -> bool {
+        read.attempt == self.attempt
+    }
+
+    /// The seconds between two reads, unless there is a gap between them.
+    pub fn step(&self, earlier: Option<Stamp>, later: Stamp) -> Option<Seconds> {
+        let earlier = earlier.filter(|read| read.time >= self.last_jump)?;
+        let seconds = later.time - earlier.time;
+        let missed = later.attempt > earlier.attempt + 1;
+        let longest = if missed { self.bridge } else { self.bridge.max(LONGEST_STEP) };
+        (seconds > 0.0 && seconds <= longest).then_some(seconds)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn tick(clock: &mut Clock, wall: f64, uptime: f64) -> Tick {
+        clock.advance(&Sample { time: Time(wall), uptime: Some(uptime), ..Sample::default() }, 10.0)
+    }
+
+    #[test]
+    fn a_jump_either_way_is_a_gap_and_time_goes_on_evenly() {
+        for jump in [-86_400.0, -5.0, 5.0, 86_400.0] {
+            let mut clock = Clock::default();
+            let before = tick(&mut clock, 1e6, 0.0).stamp(None);
+            let across = tick(&mut clock, 1e6 + 10.0 + jump, 10.0);
+            assert_eq!(across.step(Some(before), across.stamp(None)), None);
+            let after = tick(&mut clock, 1e6 + 20.0 + jump, 20.0);
+            assert_eq!(after.step(Some(across.stamp(None)), after.stamp(None)), Some(10.0));
+            assert_eq!(clock.now(), Time(1e6 + 20.0));
+        }
+    }
+
+    #[test]
+    fn one_missed_sample_is_bridged_and_several_are_a_gap() {
+        for (misses, expected) in [(1, Some(20.0)), (4, None)] {
+            let mut clock = Clock::default();
+            let before = tick(&mut clock, 1e6, 0.0).stamp(None);
+            (0..misses).for_each(|_| clock.miss());
+            let elapsed = 10.0 * f64::from(misses + 1);
+            let after = tick(&mut clock, 1e6 + elapsed, elapsed);
+            assert_eq!(after.step(Some(before), after.stamp(None)), expected);
+        }
+    }
+}

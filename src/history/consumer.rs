@@ -1,0 +1,165 @@
+//! What is remembered of one group on one topic.
+
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use super::cost::Cost;
+use super::topic::{TopicHistory, offset};
+use super::trend::{Slice, Trend};
+use crate::model::Offsets;
+use crate::model::time::{DAY, Seconds, Time};
+
+/// A lag of one may be a transaction marker, which no consumer is ever handed.
+pub const MARKER: u64 = 1;
+/// How slowly a group's longest usual pause is forgotten. It must outlast a quiet weekend.
+const PAUSE_MEMORY: Seconds = 7.0 * DAY;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Consumer {
+    pub committed: Offsets,
+    /// By partition. Empty until the group has been seen alive.
+    pub waits: Vec<Wait>,
+    /// The longest that a partition waited for a commit twice running, and so is known to be normal.
+    pub usual_pause: Seconds,
+    /// Messages that one commit of one partition lately covered.
+    pub usual_step: f64,
+    pub trend: Trend,
+    pub cost: Cost,
+    pub rewound: Option<Jump>,
+    pub skipped: Option<Jump>,
+}
+
+/// How long a partition has had work without a commit.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Wait {
+    pub seconds: f32,
+    /// How long it waited for its last commit.
+    before: f32,
+    /// Retention had deleted messages ahead of the commit. Applications that delete what they have
+    /// processed, as Kafka Streams does, only ever move the start up to it.
+    overtaken: bool,
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Jump {
+    pub at: Time,
+    pub messages: u64,
+}
+
+/// The time since the group's last read.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub now: Time,
+    /// `None` after a gap.
+    pub seconds: Option<Seconds>,
+    /// The offsets of the last read are of the same log as the present ones.
+    pub same_log: bool,
+    /// A member moved faster than it can work.
+    pub leapt: bool,
+    /// No member has work left over, which tells a skip from a consumer that has sped up.
+    pub caught_up: bool,
+}
+
+/// Where a group stands on a topic.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Position {
+    pub lag: Option<u64>,
+    /// Of the oldest message that waits.
+    pub age: Seconds,
+    /// That message is older than the history, so `age` is only the least that it can be.
+    pub age_unknown: bool,
+}
+
+impl Consumer {
+    /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
+    pub fn note(&mut self, committed: &Offsets) {
+        self.committed.clone_from(committed);
+    }
+
+    /// Takes the new offsets of a live group, and returns where it stands.
+    fn follow(&mut self, committed: &Offsets, topic: &TopicHistory, step: Step, context: &Context) -> Position {
+        self.waits.resize(committed.len(), Wait::default());
+        let (mut done, mut moved, mut back) = (0_u64, 0_u32, 0_u64);
+        let seconds = step.seconds.unwrap_or(0.0);
+        self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
+        for (partition, (new, wait)) in committed.iter().zip(&mut self.waits).enumerate() {
+            let old = offset(&self.committed, partition).filter(|_| step.same_log);
+            let Some((old, new)) = old.zip(*new) else {
+                *wait = Wait::default();
+                continue;
+            };
+            let start = topic.start(partition).unwrap_or(0);
+            let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
+            if new == old {
+                let has_work = topic.lag(partition, new).is_some_and(|lag| lag > MARKER);
+                wait.seconds = if has_work { wait.seconds + seconds as f32 } else { 0.0 };
+                continue;
+            }
+            self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());
+            (wait.seconds, wait.before) = (0.0, wait.seconds);
+            if new < old {
+                back = back.saturating_add(old.abs_diff(new));
+            } else {
+                let first = if overtaken { start.clamp(old, new) } else { old };
+                done = done.saturating_add(new.abs_diff(first));
+                moved += 1;
+            }
+        }
+        self.committed.clone_from(committed);
+        if back > 0 {
+            self.rewound = Some(Jump { at: step.now, messages: back });
+        }
+        if step.leapt && step.caught_up && done > 0 {
+            self.skipped = Some(Jump { at: step.now, messages: done });
+        }
+        let position = self.position(topic, step.now);
+        if let (Some(seconds), Some(lag)) = (step.seconds, position.lag)
+            && back == 0
+            && !step.leapt
+        {
+            if moved > 0 {
+                self.usual_step = done as f64 / f64::from(moved);
+            }
+            let slice = Slice {
+                end: step.now,
+                seconds: seconds as f32,
+                commits: moved.min(1),
+                done: done as f32,
+                lag_seconds: (lag as f64 * seconds) as f32,
+                least_lag: lag as f32,
+                least_age: position.age as f32,
+            };
+            self.trend.add(slice, context.window);
+        }
+        position
+    }
+
+    /// Follows the group, and tells the topic how far behind it is.
+    pub fn follow_on(&mut self, committed: &Offsets, topic: &mut TopicHistory, step: Step, context: &Context) {
+        let position = self.follow(committed, topic, step, context);
+        topic.readers.lag = topic.readers.lag.max(position.lag);
+        topic.readers.age = topic.readers.age.max(position.age);
+    }
+
+    pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {
+        let partitions = 0..topic.ends.len();
+        partitions.map(|partition| topic.lag(partition, offset(&self.committed, partition)?))
+    }
+
+    pub fn position(&self, topic: &TopicHistory, now: Time) -> Position {
+        let mut position = Position::default();
+        for (partition, lag) in self.lags(topic).enumerate() {
+            let Some(lag) = lag else { continue };
+            position.lag = Some(position.lag.unwrap_or(0).saturating_add(lag));
+            // The second message that waits, since the first may be a marker.
+            let second = topic.end(partition).unwrap_or(0) - lag as i64 + 1;
+            if lag > MARKER
+                && let Some(arrival) = topic.arrivals.of(partition, second)
+            {
+                position.age = position.age.max(now - arrival.about);
+                position.age_unknown |= arrival.after.is_none();
+            }
+        }
+        position
+    }
+}

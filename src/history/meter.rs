@@ -1,0 +1,65 @@
+//! Counts a topic's messages over a sliding window.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::time::{Seconds, Time};
+
+/// Points kept for one window. The window's start is interpolated between two of them.
+const POINTS: f64 = 30.0;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Meter {
+    /// Running totals, oldest first. A gap adds time to neither.
+    points: VecDeque<(Time, Count)>,
+}
+
+/// Messages, and the seconds for which they were watched.
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Count {
+    pub messages: f64,
+    pub seconds: Seconds,
+}
+
+impl Count {
+    pub fn rate(self) -> Option<f64> {
+        (self.seconds > 0.0).then(|| self.messages / self.seconds)
+    }
+}
+
+impl Meter {
+    /// Adds what arrived in the step that ends now. A gap is a step with an empty count.
+    pub fn add(&mut self, now: Time, step: Count, window: Seconds) {
+        let total = self.total();
+        let total =
+            Count { messages: total.messages + step.messages, seconds: total.seconds + step.seconds };
+        if let [.., (older, _), (last, _)] = self.points.make_contiguous()
+            && *last - *older < window / POINTS
+            && step.seconds > 0.0
+        {
+            self.points.pop_back();
+        }
+        self.points.push_back((now, total));
+        while self.points.get(1).is_some_and(|(time, _)| now - *time >= window) {
+            self.points.pop_front();
+        }
+    }
+
+    pub fn total(&self) -> Count {
+        self.points.back().map(|(_, total)| *total).unwrap_or_default()
+    }
+
+    /// What the last `span` seconds brought.
+    pub fn last(&self, span: Seconds) -> Count {
+        let Some(&(now, total)) = self.points.back() else { return Count::default() };
+        let start = now - span;
+        let next = self.points.partition_point(|(time, _)| *time <= start).min(self.points.len() - 1);
+        let ((from, low), (to, high)) = (self.points[next.saturating_sub(1)], self.points[next]);
+        let share = if to > from { ((start - from) / (to - from)).clamp(0.0, 1.0) } else { 0.0 };
+        Count {
+            messages: total.messages - low.messages - share * (high.messages - low.messages),
+            seconds: total.seconds - low.seconds - share * (high.seconds - low.seconds),
+        }
+    }
+}

@@ -1,0 +1,82 @@
+//! One group's progress and lag on one topic, over the last few windows.
+
+use std::collections::VecDeque;
+
+use serde::{Deserialize, Serialize};
+
+use crate::model::time::{Seconds, Time};
+
+/// Windows kept: a consumer that commits every few minutes needs more than one to show a trend.
+pub const WINDOWS: f64 = 3.0;
+/// Divisible by three, since a trend is read from thirds.
+const SLICES_A_WINDOW: f64 = 9.0;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Trend {
+    /// Oldest first.
+    slices: VecDeque<Slice>,
+}
+
+/// What happened in a stretch of watched time.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Slice {
+    pub end: Time,
+    pub seconds: f32,
+    /// Samples that saw a commit.
+    pub commits: u32,
+    pub done: f32,
+    /// Lag, integrated over time.
+    pub lag_seconds: f32,
+    /// Lag is a sawtooth, and its troughs are what a commit left undone.
+    pub least_lag: f32,
+    pub least_age: f32,
+}
+
+impl Slice {
+    fn join(self, later: Slice) -> Slice {
+        Slice {
+            end: later.end,
+            seconds: self.seconds + later.seconds,
+            commits: self.commits + later.commits,
+            done: self.done + later.done,
+            lag_seconds: self.lag_seconds + later.lag_seconds,
+            least_lag: self.least_lag.min(later.least_lag),
+            least_age: self.least_age.min(later.least_age),
+        }
+    }
+
+    pub fn rate(self) -> f64 {
+        f64::from(self.done) / f64::from(self.seconds)
+    }
+
+    pub fn mean_lag(self) -> f64 {
+        f64::from(self.lag_seconds) / f64::from(self.seconds)
+    }
+}
+
+impl Trend {
+    pub fn add(&mut self, step: Slice, window: Seconds) {
+        let length = window / SLICES_A_WINDOW;
+        let slot = |slice: &Slice| (slice.end.0 / length).floor();
+        match self.slices.back_mut() {
+            Some(last) if slot(last) == slot(&step) => *last = last.join(step),
+            _ => self.slices.push_back(step),
+        }
+        while self.slices.front().is_some_and(|first| step.end - first.end > WINDOWS * window) {
+            self.slices.pop_front();
+        }
+    }
+
+    /// All that ended after `from` and no later than `to`.
+    pub fn between(&self, from: Time, to: Time) -> Option<Slice> {
+        let within = self.slices.iter().filter(|slice| slice.end > from && slice.end <= to);
+        within.copied().reduce(Slice::join)
+    }
+
+    /// The shortest recent stretch that is so long and holds so many commits, or else all there is.
+    pub fn latest(&self, seconds: Seconds, commits: u32) -> Option<Slice> {
+        let enough = |sum: &Slice| f64::from(sum.seconds) >= seconds && sum.commits >= commits;
+        let newest_first = self.slices.iter().rev().copied();
+        newest_first.reduce(|sum, earlier| if enough(&sum) { sum } else { earlier.join(sum) })
+    }
+}
