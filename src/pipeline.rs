@@ -26,6 +26,11 @@ impl Memory {
     pub fn cluster_id(&self) -> Option<&str> {
         self.history.cluster_id.as_deref()
     }
+
+    /// The wall time of the newest sample in it.
+    pub fn last_sample(&self) -> Option<Time> {
+        self.history.clock.wall()
+    }
 }
 
 /// A review with what it was made from, so that it can be made again for a what-if.
@@ -86,7 +91,8 @@ impl Pipeline {
     /// Learns from an observation, and reviews if that is due. Returns whether it did.
     pub fn observe(&mut self, observation: &Observation) -> bool {
         self.learn(observation);
-        let due = !matches!(observation, Observation::Probe(_)) && self.review_is_due(observation.time());
+        let due =
+            !matches!(observation, Observation::Probe(_)) && self.review_is_due(observation.time());
         if due {
             self.review();
         }
@@ -98,7 +104,12 @@ impl Pipeline {
         let Observation::Sample(sample) = observation else {
             return self.memory.history.learn(observation, &self.policy);
         };
-        if self.memory.cluster_id().zip(sample.cluster_id.as_deref()).is_some_and(|(old, new)| old != new) {
+        if self
+            .memory
+            .cluster_id()
+            .zip(sample.cluster_id.as_deref())
+            .is_some_and(|(old, new)| old != new)
+        {
             (self.memory, self.reviewed) = (Memory::default(), None);
         }
         let history = &mut self.memory.history;

@@ -31,7 +31,9 @@ impl<'a> Demand<'a> {
             rule,
             factors: Factors {
                 load_factor: rule.load_factor.unwrap_or(policy.advice.load_factor),
-                failure_tolerance: rule.failure_tolerance.unwrap_or(policy.advice.failure_tolerance),
+                failure_tolerance: rule
+                    .failure_tolerance
+                    .unwrap_or(policy.advice.failure_tolerance),
             },
             growth,
             brokers,
@@ -83,7 +85,11 @@ impl<'a> Demand<'a> {
 
     /// The fewest partitions that carry the bytes of so many messages a second.
     pub fn bandwidth_minimum(&self, rate: f64) -> Option<u32> {
-        sizing::bandwidth_minimum(self.throughput(rate)?, self.rule.partition_write, self.rule.partition_read)
+        sizing::bandwidth_minimum(
+            self.throughput(rate)?,
+            self.rule.partition_write,
+            self.rule.partition_read,
+        )
     }
 
     pub fn throughput(&self, rate: f64) -> Option<BytesPerSecond> {
@@ -96,12 +102,20 @@ impl<'a> Demand<'a> {
     pub fn bandwidth_growth(&self) -> Option<f64> {
         let limits = [self.rule.partition_write, self.rule.partition_read];
         let each = limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min)?;
-        Some(each * f64::from(self.partitions()) / self.throughput(self.likely_peak / self.growth)?.0)
+        Some(
+            each * f64::from(self.partitions())
+                / self.throughput(self.likely_peak / self.growth)?.0,
+        )
     }
 
     pub fn by_bandwidth(&self) -> Option<u32> {
         let minimum = self.bandwidth_minimum(self.likely_peak / self.growth)?;
-        Some(sizing::by_bandwidth(minimum, self.rule.min_consumers.unwrap_or(0), self.growth, self.brokers))
+        Some(sizing::by_bandwidth(
+            minimum,
+            self.rule.min_consumers.unwrap_or(0),
+            self.growth,
+            self.brokers,
+        ))
     }
 
     /// The larger of the two algorithms' results.

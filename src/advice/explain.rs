@@ -9,7 +9,9 @@ use crate::model::units::{counted, duration, number, percent};
 pub fn topic(case: &Case, review: &TopicReview) -> String {
     let (demand, status) = (case.demand, review.status);
     let partitions = counted(review.partitions, "partition");
-    let has_status = |reader: &&Reader| reader.standing.held.holds(status) && (reader.sizes || status != Status::UnderPartitioned);
+    let has_status = |reader: &&Reader| {
+        reader.standing.held.holds(status) && (reader.sizes || status != Status::UnderPartitioned)
+    };
     let culprit = case.most_demanding().filter(has_status).or(case.readers.iter().find(has_status));
     let mut text = match (status, culprit) {
         (Status::Learning, _) => format!(
@@ -20,28 +22,43 @@ pub fn topic(case: &Case, review: &TopicReview) -> String {
         (_, Some(reader)) => group(reader, status),
         (Status::UnderPartitioned, None) => format!(
             "{} at the peak need {}, going by what one can carry; the topic has {}.",
-            demand.throughput(demand.peak).map_or_else(|| "The bytes".to_owned(), |bytes| bytes.to_string()),
+            demand
+                .throughput(demand.peak)
+                .map_or_else(|| "The bytes".to_owned(), |bytes| bytes.to_string()),
             counted(review.required.unwrap_or(review.partitions), "partition"),
             review.partitions
         ),
-        (Status::Idle, _) => format!("Nothing has been produced for {}.", duration(demand.facts.quiet)),
+        (Status::Idle, _) => {
+            format!("Nothing has been produced for {}.", duration(demand.facts.quiet))
+        }
         (Status::OverPartitioned, _) => format!(
             "Even at the most that a message can cost its groups, {} would take the peak of {} a second; the topic has {}.",
             counted(review.recommended.unwrap_or(review.partitions), "partition"),
             number(demand.peak),
             review.partitions
         ),
-        _ => match case.live().find(|reader| reader.facts.stall.is_some()).or(case.most_demanding()).or(case.live().next()) {
+        _ => match case
+            .live()
+            .find(|reader| reader.facts.stall.is_some())
+            .or(case.most_demanding())
+            .or(case.live().next())
+        {
             Some(reader) if reader.facts.stall.is_some() => {
-                format!("Nothing shows that {partitions} are too few, but {} has stalled.", reader.group.name)
+                format!(
+                    "Nothing shows that {partitions} are too few, but {} has stalled.",
+                    reader.group.name
+                )
             }
             Some(reader) => group(reader, reader.status()),
             None => "No live group commits offsets on this topic, so nothing sizes it.".to_owned(),
         },
     };
     // A ratio below 1 only means that the bound is loose.
-    if let Some(ratio) = review.proven_growth_ratio.filter(|ratio| status == Status::Ok && *ratio >= 1.05) {
-        text += &format!(" The topic takes {} times its peak.", number((ratio * 10.0).floor() / 10.0));
+    if let Some(ratio) =
+        review.proven_growth_ratio.filter(|ratio| status == Status::Ok && *ratio >= 1.05)
+    {
+        text +=
+            &format!(" The topic takes {} times its peak.", number((ratio * 10.0).floor() / 10.0));
     }
     if review.stale {
         text += " Its offsets could not be read lately, so this is the last known advice.";
@@ -63,7 +80,9 @@ pub fn group(reader: &Reader, status: Status) -> String {
             cost(reader)
         ),
         _ if reader.group.facts.abandoned => format!("{name} is abandoned, and sizes nothing."),
-        _ if reader.facts.stall.is_some() => format!("{name} has stalled, which says nothing about the topic's size."),
+        _ if reader.facts.stall.is_some() => {
+            format!("{name} has stalled, which says nothing about the topic's size.")
+        }
         _ => keeps_up(reader),
     }
 }
@@ -72,18 +91,28 @@ pub fn group(reader: &Reader, status: Status) -> String {
 fn cost(reader: &Reader) -> String {
     let known = reader.cost.map(|cost| (cost.lower, cost.estimate, cost.upper));
     let clause = match known {
-        Some((_, Some(estimate), _)) => return format!("it needs {} a message", duration(estimate)),
-        Some((Some(lower), None, Some(upper))) => format!("it needs {} to {} a message", duration(lower), duration(upper)),
+        Some((_, Some(estimate), _)) => {
+            return format!("it needs {} a message", duration(estimate));
+        }
+        Some((Some(lower), None, Some(upper))) => {
+            format!("it needs {} to {} a message", duration(lower), duration(upper))
+        }
         Some((_, None, Some(upper))) => format!("it needs at most {} a message", duration(upper)),
         _ => "its time for a message is unknown".to_owned(),
     };
     let why = match reader.facts.unclear {
-        _ if reader.group.facts.unknown_workers => "it has no members, and its consumers are not declared",
+        _ if reader.group.facts.unknown_workers => {
+            "it has no members, and its consumers are not declared"
+        }
         _ if reader.group.facts.blind => "its members also read a topic that can't be seen",
-        Some(Unclear::OldBacklog) => "its backlog is older than the history, so it can't yet be told from a deliberate delay",
+        Some(Unclear::OldBacklog) => {
+            "its backlog is older than the history, so it can't yet be told from a deliberate delay"
+        }
         Some(Unclear::SharedWorkers) => "its members divide their time between topics",
         Some(Unclear::TooCheap) => "its messages are cheaper than a probe can resolve",
-        Some(Unclear::Waits) => "a delay or the filling of batches would explain its commits as well as work does",
+        Some(Unclear::Waits) => {
+            "a delay or the filling of batches would explain its commits as well as work does"
+        }
         Some(Unclear::OutOfOrder) => "it commits out of order",
         Some(Unclear::RareCommits) => "it commits too rarely for a probe to tell more",
         None => return clause,
@@ -94,11 +123,21 @@ fn cost(reader: &Reader) -> String {
 fn under_partitioned(reader: &Reader) -> String {
     let (name, partitions) = (reader.group.name, reader.demand.partitions());
     let Some(seconds) = reader.likely_cost() else {
-        return format!("{name} was short of partitions; the advice stands until that has been untrue for a whole window.");
+        return format!(
+            "{name} was short of partitions; the advice stands until that has been untrue for a whole window."
+        );
     };
     let busy = reader.likely_peak() * seconds;
-    let least = if reader.sizing_cost.is_some_and(|cost| cost.estimate.is_none()) { "at least " } else { "" };
-    let allow = if partitions == 1 { "1 partition allows 1".to_owned() } else { format!("{partitions} partitions allow {partitions}") };
+    let least = if reader.sizing_cost.is_some_and(|cost| cost.estimate.is_none()) {
+        "at least "
+    } else {
+        ""
+    };
+    let allow = if partitions == 1 {
+        "1 partition allows 1".to_owned()
+    } else {
+        format!("{partitions} partitions allow {partitions}")
+    };
     let headroom = if busy > f64::from(partitions) {
         String::new()
     } else {
@@ -114,7 +153,8 @@ fn under_partitioned(reader: &Reader) -> String {
 }
 
 fn consumers(busy: f64) -> String {
-    let rounded = if busy < 1.0 { (busy * 100.0).round() / 100.0 } else { (busy * 10.0).round() / 10.0 };
+    let rounded =
+        if busy < 1.0 { (busy * 100.0).round() / 100.0 } else { (busy * 10.0).round() / 10.0 };
     match rounded {
         0.0 => "under 0.01 consumers".to_owned(),
         1.0 => "1 consumer".to_owned(),
@@ -128,7 +168,9 @@ fn needs_consumers(reader: &Reader) -> String {
         1 => String::new(),
         topics => format!(" over its {topics} topics"),
     };
-    let advice = reader.recommended_consumers(reader.demand.partitions()).map(|count| format!(" Run {count}."));
+    let advice = reader
+        .recommended_consumers(reader.demand.partitions())
+        .map(|count| format!(" Run {count}."));
     format!(
         "The present traffic keeps {} of {} busy{over}; it has {}, which should be at most {} busy.{}",
         consumers(group.likely_load()),
@@ -141,9 +183,12 @@ fn needs_consumers(reader: &Reader) -> String {
 
 fn skewed(reader: &Reader) -> String {
     let topic = reader.demand.facts;
-    let busy = topic.window_rate.unwrap_or(0.0) * reader.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
+    let busy = topic.window_rate.unwrap_or(0.0)
+        * reader.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
     let hottest = topic.shares.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
-    match hottest.filter(|_| topic.hottest_share * busy > 1.0 || reader.busiest_share() <= topic.hottest_share) {
+    match hottest.filter(|_| {
+        topic.hottest_share * busy > 1.0 || reader.busiest_share() <= topic.hottest_share
+    }) {
         Some((partition, share)) => format!(
             "Partition {partition} gets {} of the messages, enough for {} of {}, and only one can read it. More partitions won't help: spread the keys.",
             percent(f64::from(*share)),
@@ -164,24 +209,35 @@ fn lagging(reader: &Reader) -> String {
     let state = match facts.catch_up {
         _ if facts.lag_grows => format!("The lag of {name} has grown for a whole window"),
         Some(0.0) => format!("{name} fell behind and has just caught up"),
-        Some(seconds) => format!("{name} fell behind and should have caught up in {}", duration(seconds)),
+        Some(seconds) => {
+            format!("{name} fell behind and should have caught up in {}", duration(seconds))
+        }
         None => format!("{name} has fallen behind"),
     };
     if let Some((few, many)) = facts.downstream_limit {
-        return format!("{state}. {many} consumers got through hardly more than {few}: the limit is downstream, and more partitions won't help.");
+        return format!(
+            "{state}. {many} consumers got through hardly more than {few}: the limit is downstream, and more partitions won't help."
+        );
     }
     let rate = reader.demand.facts.window_rate.unwrap_or(0.0);
     let cause = match (facts.slowed, reader.cost.and_then(|cost| cost.estimate)) {
         (Some(_), _) => format!("it has slowed, and now {}", cost(reader)),
         (None, Some(_)) if rate > reader.demand.peak => {
-            format!("{} a second is above the recurring peak of {}", number(rate), number(reader.demand.peak))
+            format!(
+                "{} a second is above the recurring peak of {}",
+                number(rate),
+                number(reader.demand.peak)
+            )
         }
         _ => cost(reader),
     };
     let remedy = match (reader.cost.and_then(|cost| cost.estimate), facts.rate) {
         _ if !facts.lag_grows => String::new(),
         (Some(seconds), _) => {
-            format!(" If this lasts, it takes {}, each with a partition.", counted(reader.demand.minimum(rate, seconds), "consumer"))
+            format!(
+                " If this lasts, it takes {}, each with a partition.",
+                counted(reader.demand.minimum(rate, seconds), "consumer")
+            )
         }
         (None, Some(done)) if done > 0.0 && rate > done => format!(
             " If this lasts, it takes {} times its present workers.",
@@ -194,7 +250,9 @@ fn lagging(reader: &Reader) -> String {
 
 fn keeps_up(reader: &Reader) -> String {
     let name = reader.group.name;
-    let measured = reader.sizing_cost.filter(|cost| cost.basis != Basis::Bound && reader.facts.slowed.is_none());
+    let measured = reader
+        .sizing_cost
+        .filter(|cost| cost.basis != Basis::Bound && reader.facts.slowed.is_none());
     match measured.and_then(|cost| cost.estimate) {
         Some(seconds) => format!(
             "{name} needs {} a message, so the peak of {} a second keeps {} busy, on {}.",

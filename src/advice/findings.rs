@@ -16,12 +16,14 @@ const NAMED: usize = 5;
 pub fn of(reader: &Reader, topic_status: Status) -> Vec<Finding> {
     let (name, facts, group) = (reader.group.name, reader.facts, reader.group.facts);
     let also = |status: Status| {
-        let holds = reader.standing.held.holds(status) && ![status, Status::Learning].contains(&topic_status);
+        let holds = reader.standing.held.holds(status)
+            && ![status, Status::Learning].contains(&topic_status);
         holds.then(|| explain::group(reader, status))
     };
     // Where a shortage is the status, growing lag is its symptom and needs no sentence of its own.
     let symptom = reader.status() < Status::Lagging && reader.facts.slowed.is_none();
-    let lagging = also(Status::Lagging).map(|text| if symptom { format!("The lag of {name} has been growing.") } else { text });
+    let lagging = also(Status::Lagging)
+        .map(|text| if symptom { format!("The lag of {name} has been growing.") } else { text });
     let messages = [
         (FindingKind::Stalled, facts.stall.as_ref().map(|stall| stalled(reader, stall))),
         (FindingKind::MaxLagExceeded, broken_promise(reader)),
@@ -50,7 +52,9 @@ pub fn of(reader: &Reader, topic_status: Status) -> Vec<Finding> {
         })),
         (FindingKind::ConfiguredTimeDisagrees, disagreement(reader)),
     ];
-    let finding = |(kind, message): (_, Option<String>)| Some(Finding { kind, group: Some(name.clone()), message: message? });
+    let finding = |(kind, message): (_, Option<String>)| {
+        Some(Finding { kind, group: Some(name.clone()), message: message? })
+    };
     messages.into_iter().filter_map(finding).collect()
 }
 
@@ -76,7 +80,14 @@ fn stalled(reader: &Reader, stall: &Stall) -> String {
 
 fn broken_promise(reader: &Reader) -> Option<String> {
     let (promised, age) = (reader.group.rule.max_lag?.as_secs_f64(), reader.facts.lag_seconds?);
-    (age > promised).then(|| format!("{} is {} behind, and has promised {}.", reader.group.name, duration(age), duration(promised)))
+    (age > promised).then(|| {
+        format!(
+            "{} is {} behind, and has promised {}.",
+            reader.group.name,
+            duration(age),
+            duration(promised)
+        )
+    })
 }
 
 fn slowed(reader: &Reader) -> Option<String> {
@@ -95,7 +106,8 @@ fn slowed(reader: &Reader) -> Option<String> {
 }
 
 fn disagreement(reader: &Reader) -> Option<String> {
-    let (declared, measured) = (sizing::seconds(reader.group.rule.processing_time?), reader.facts.processing?);
+    let (declared, measured) =
+        (sizing::seconds(reader.group.rule.processing_time?), reader.facts.processing?);
     let (bound, seconds) = match (measured.lower, measured.upper) {
         (Some(lower), _) if lower > declared * DISAGREES => ("at least", lower),
         (_, Some(upper)) if upper * DISAGREES < declared => ("at most", upper),

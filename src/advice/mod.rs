@@ -22,8 +22,12 @@ use crate::model::review::{GroupSummary, Review};
 
 /// The review, and what the next one needs to know of it.
 pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, Standing) {
-    let brokers = policy.pinned_brokers().or(u32::try_from(facts.brokers.len()).ok().filter(|count| *count > 0));
-    let groups: Vec<Group> = (facts.groups.iter()).map(|(name, group)| Group::new(name, group, policy.group(name), facts)).collect();
+    let brokers = policy
+        .pinned_brokers()
+        .or(u32::try_from(facts.brokers.len()).ok().filter(|count| *count > 0));
+    let groups: Vec<Group> = (facts.groups.iter())
+        .map(|(name, group)| Group::new(name, group, policy.group(name), facts))
+        .collect();
     let mut readers: BTreeMap<&Name, Vec<(&Group, &ConsumerFacts)>> = BTreeMap::new();
     for group in &groups {
         for (topic, consumer) in &group.facts.topics {
@@ -34,7 +38,8 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, S
     let (mut topics, mut standing) = (Vec::with_capacity(facts.topics.len()), Standing::default());
     for (name, topic) in &facts.topics {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
-        let before = previous.topics.get(name).filter(|before| before.question == demand.question());
+        let before =
+            previous.topics.get(name).filter(|before| before.question == demand.question());
         let readers = readers.remove(name).unwrap_or_default();
         let alone = readers.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
         let judge = |(group, consumer)| {
@@ -43,7 +48,8 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, S
             reader.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
             reader
         };
-        let case = Case { demand: &demand, readers: readers.into_iter().map(judge).collect(), policy };
+        let case =
+            Case { demand: &demand, readers: readers.into_iter().map(judge).collect(), policy };
         let (review, now) = case.review(name, before.cloned().unwrap_or_default(), facts.time);
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {
@@ -52,7 +58,8 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, S
     }
     topics.sort_by_cached_key(|topic| {
         let stalled = topic.groups.iter().any(|group| group.stalled);
-        let behind = topic.groups.iter().filter(|group| group.sizes).filter_map(|group| group.lag).max();
+        let behind =
+            topic.groups.iter().filter(|group| group.sizes).filter_map(|group| group.lag).max();
         let urgent = topic.status < crate::model::review::Status::Unproven;
         (topic.status, Reverse((stalled, topic.drift.map(i64::abs), behind.filter(|_| urgent))))
     });

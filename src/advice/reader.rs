@@ -27,22 +27,36 @@ pub struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    pub fn new(name: &'a Name, group: &'a GroupFacts, rule: &'a GroupRule, facts: &Facts) -> Group<'a> {
-        let mut load = Load { lower: 0.0, estimate: (!group.topics.is_empty() && !group.blind).then_some(0.0) };
+    pub fn new(
+        name: &'a Name,
+        group: &'a GroupFacts,
+        rule: &'a GroupRule,
+        facts: &Facts,
+    ) -> Group<'a> {
+        let mut load = Load {
+            lower: 0.0,
+            estimate: (!group.topics.is_empty() && !group.blind).then_some(0.0),
+        };
         let (mut most_partitions, mut all_partitions) = (0, 0_u32);
-        for (topic, consumer) in group.topics.iter().filter_map(|(name, c)| Some((facts.topics.get(name)?, c))) {
+        for (topic, consumer) in
+            group.topics.iter().filter_map(|(name, c)| Some((facts.topics.get(name)?, c)))
+        {
             let cost = present_cost(rule, consumer);
             let busy = |seconds: Option<Seconds>| match topic.window_rate? {
                 0.0 => Some(0.0),
                 rate => Some(rate * seconds?),
             };
             load.lower += busy(cost.and_then(|cost| cost.lower)).unwrap_or(0.0);
-            load.estimate = load.estimate.zip(busy(cost.and_then(|cost| cost.estimate))).map(|(a, b)| a + b);
+            load.estimate =
+                load.estimate.zip(busy(cost.and_then(|cost| cost.estimate))).map(|(a, b)| a + b);
             most_partitions = most_partitions.max(topic.partitions);
             all_partitions = all_partitions.saturating_add(topic.partitions);
         }
         if let Some(mixed) = group.mixed_load.filter(|_| rule.processing_time.is_none()) {
-            load = Load { lower: load.lower.max(mixed.lower), estimate: mixed.estimate.or(load.estimate) };
+            load = Load {
+                lower: load.lower.max(mixed.lower),
+                estimate: mixed.estimate.or(load.estimate),
+            };
         }
         Group { name, facts: group, rule, load, most_partitions, all_partitions }
     }
@@ -54,18 +68,22 @@ impl<'a> Group<'a> {
 
     pub fn utilization(&self) -> Option<f64> {
         let measured = self.facts.topics.values().any(|c| present_cost(self.rule, c).is_some());
-        Some(self.load.estimate.filter(|_| measured)? / f64::from(self.facts.workers?.min(self.all_partitions).max(1)))
+        Some(
+            self.load.estimate.filter(|_| measured)?
+                / f64::from(self.facts.workers?.min(self.all_partitions).max(1)),
+        )
     }
 }
 
 fn present_cost(rule: &GroupRule, consumer: &ConsumerFacts) -> Option<ProcessingTime> {
-    let configured = rule.processing_time.map(sizing::seconds).map(Some).map(|seconds| ProcessingTime {
-        basis: Basis::Configured,
-        lower: seconds,
-        estimate: seconds,
-        upper: seconds,
-        age: None,
-    });
+    let configured =
+        rule.processing_time.map(sizing::seconds).map(Some).map(|seconds| ProcessingTime {
+            basis: Basis::Configured,
+            lower: seconds,
+            estimate: seconds,
+            upper: seconds,
+            age: None,
+        });
     configured.or(consumer.processing)
 }
 
@@ -84,7 +102,12 @@ pub struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(group: &'a Group<'a>, facts: &'a ConsumerFacts, demand: &'a Demand<'a>, alone: bool) -> Reader<'a> {
+    pub fn new(
+        group: &'a Group<'a>,
+        facts: &'a ConsumerFacts,
+        demand: &'a Demand<'a>,
+        alone: bool,
+    ) -> Reader<'a> {
         let cost = present_cost(group.rule, facts);
         let lasting = match facts.slowed {
             Some(slowed) if group.rule.processing_time.is_none() => Some(slowed.before),
@@ -119,12 +142,15 @@ impl<'a> Reader<'a> {
                 _ if self.group.facts.abandoned => Verdict::Void,
                 Verdict::Clear if unreadable => Verdict::Near,
                 // Whoever has added consumers wants to know at once whether that was enough.
-                Verdict::Near | Verdict::Clear if grown && status == Status::NeedsConsumers => Verdict::Void,
+                Verdict::Near | Verdict::Clear if grown && status == Status::NeedsConsumers => {
+                    Verdict::Void
+                }
                 verdict => verdict,
             };
             standing.held.update(status, verdict, now, window);
         }
-        self.standing = GroupStanding { workers: workers.or(standing.workers), held: standing.held };
+        self.standing =
+            GroupStanding { workers: workers.or(standing.workers), held: standing.held };
     }
 
     pub fn status(&self) -> Status {
@@ -172,7 +198,10 @@ impl<'a> Reader<'a> {
             return Verdict::Void;
         }
         let near = |seconds: Seconds| self.peak() * seconds * WELL_CLEAR > self.demand.capacity();
-        Verdict::of(self.required() > Some(self.demand.partitions()), self.likely_cost().is_some_and(near))
+        Verdict::of(
+            self.required() > Some(self.demand.partitions()),
+            self.likely_cost().is_some_and(near),
+        )
     }
 
     fn needs_consumers(&self) -> Verdict {
@@ -201,12 +230,16 @@ impl<'a> Reader<'a> {
 
     fn skewed(&self) -> Verdict {
         let (topic, group) = (self.demand.facts, self.group);
-        let busy = |seconds: Option<Seconds>| topic.window_rate.unwrap_or(0.0) * seconds.unwrap_or(0.0);
-        let (least, likely) = (busy(self.cost.and_then(|c| c.lower)), busy(self.cost.and_then(|c| c.estimate)));
+        let busy =
+            |seconds: Option<Seconds>| topic.window_rate.unwrap_or(0.0) * seconds.unwrap_or(0.0);
+        let (least, likely) =
+            (busy(self.cost.and_then(|c| c.lower)), busy(self.cost.and_then(|c| c.estimate)));
         let crew = group.facts.workers.filter(|_| group.rule.kind == GroupKind::Steady);
         let usable = crew.unwrap_or(u32::MAX).min(group.all_partitions);
-        let suffice = group.load.lower <= f64::from(usable) * self.demand.usable_share() && least <= self.demand.capacity();
-        let hot = topic.hottest_share * f64::from(topic.partitions) >= HOT && topic.hottest_share * least > 1.0;
+        let suffice = group.load.lower <= f64::from(usable) * self.demand.usable_share()
+            && least <= self.demand.capacity();
+        let hot = topic.hottest_share * f64::from(topic.partitions) >= HOT
+            && topic.hottest_share * least > 1.0;
         Verdict::of(
             hot || (suffice && self.busiest_share() * least > 1.0),
             self.busiest_share() * likely * WELL_CLEAR > 1.0,
@@ -218,10 +251,15 @@ impl<'a> Reader<'a> {
     }
 
     fn unproven(&self) -> Verdict {
-        if self.demand.growth <= 1.0 || self.peak() == 0.0 || self.under_partitioned() == Verdict::Proven {
+        if self.demand.growth <= 1.0
+            || self.peak() == 0.0
+            || self.under_partitioned() == Verdict::Proven
+        {
             return Verdict::Void;
         }
-        let (Some(upper), Some(cost)) = (self.upper(), self.sizing_cost) else { return Verdict::Proven };
+        let (Some(upper), Some(cost)) = (self.upper(), self.sizing_cost) else {
+            return Verdict::Proven;
+        };
         // Keeping up shows what the present workers can do, and nothing of what more of them could.
         let workers = self.group.facts.workers.filter(|_| cost.basis == Basis::Bound);
         let usable = workers.unwrap_or(u32::MAX).min(self.demand.partitions());
@@ -239,10 +277,19 @@ impl<'a> Reader<'a> {
             return Some(side.workers(partitions).min(partitions));
         }
         let shared = self.group.facts.topics.len() > 1;
-        let now = if shared || self.standing.held.holds(Status::NeedsConsumers) { self.group.likely_load() } else { 0.0 };
+        let now = if shared || self.standing.held.holds(Status::NeedsConsumers) {
+            self.group.likely_load()
+        } else {
+            0.0
+        };
         let busy = at_peak.unwrap_or(0.0).max(now);
-        let known = if shared { self.group.load.estimate.is_some() || self.status() == Status::NeedsConsumers } else { at_peak.is_some() || now > 0.0 };
-        let partitions = if shared { partitions.max(self.group.most_partitions) } else { partitions };
+        let known = if shared {
+            self.group.load.estimate.is_some() || self.status() == Status::NeedsConsumers
+        } else {
+            at_peak.is_some() || now > 0.0
+        };
+        let partitions =
+            if shared { partitions.max(self.group.most_partitions) } else { partitions };
         known.then(|| self.demand.consumers(partitions, busy))
     }
 }

@@ -101,7 +101,8 @@ mod tests {
     fn a_status_is_left_only_after_an_unbroken_window_clear_of_it() {
         use Verdict::{Clear, Near, Proven};
         let story = [(0, Near, false), (10, Proven, true), (20, Clear, true), (200, Near, true)];
-        let ending = [(330, Clear, true), (620, Clear, true), (630, Clear, false), (640, Near, false)];
+        let ending =
+            [(330, Clear, true), (620, Clear, true), (630, Clear, false), (640, Near, false)];
         let mut held = Held::default();
         for (second, verdict, holds) in story.into_iter().chain(ending) {
             held.update(Status::Lagging, verdict, Time(f64::from(second)), 300.0);

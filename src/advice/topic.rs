@@ -26,7 +26,12 @@ pub struct Case<'a> {
 }
 
 impl<'a> Case<'a> {
-    pub fn review(&self, name: &Name, mut standing: TopicStanding, now: Time) -> (TopicReview, TopicStanding) {
+    pub fn review(
+        &self,
+        name: &Name,
+        mut standing: TopicStanding,
+        now: Time,
+    ) -> (TopicReview, TopicStanding) {
         let (demand, topic) = (self.demand, self.demand.facts);
         let window = self.policy.advice.peak_window.as_secs_f64();
         standing.held.update(Status::UnderPartitioned, self.short_of_bandwidth(), now, window);
@@ -35,7 +40,8 @@ impl<'a> Case<'a> {
         let recommended = self.recommended(status, standing.recommended);
         let ideal = self.ideal();
 
-        let mut groups: Vec<_> = self.readers.iter().map(|reader| group_review(reader, status, recommended)).collect();
+        let mut groups: Vec<_> =
+            self.readers.iter().map(|reader| group_review(reader, status, recommended)).collect();
         groups.sort_by_key(|group| (group.status, !group.stalled));
         let mut review = TopicReview {
             topic: name.clone(),
@@ -61,7 +67,8 @@ impl<'a> Case<'a> {
         review.explanation = explain::topic(self, &review);
 
         standing.question = demand.question();
-        standing.recommended = recommended.filter(|count| *count != topic.partitions).map(|count| (status, count));
+        standing.recommended =
+            recommended.filter(|count| *count != topic.partitions).map(|count| (status, count));
         standing.groups = (self.readers.iter())
             .filter(|reader| !reader.standing.held.is_empty())
             .map(|reader| (reader.group.name.clone(), reader.standing.clone()))
@@ -79,7 +86,9 @@ impl<'a> Case<'a> {
 
     /// The group whose likeliest cost asks for the most.
     pub fn most_demanding(&self) -> Option<&Reader<'a>> {
-        let busy = |reader: &Reader| reader.likely_cost().map_or(-1.0, |seconds| seconds * reader.likely_peak());
+        let busy = |reader: &Reader| {
+            reader.likely_cost().map_or(-1.0, |seconds| seconds * reader.likely_peak())
+        };
         let upper = |reader: &Reader| reader.upper().unwrap_or(-1.0);
         let known = self.sizers().filter(|reader| reader.sizing_cost.is_some());
         known.max_by(|a, b| busy(a).total_cmp(&busy(b)).then(upper(a).total_cmp(&upper(b))))
@@ -102,7 +111,8 @@ impl<'a> Case<'a> {
     /// The result at every live group's upper bound times `factor`, if all have one and all are in sight.
     fn result_at_upper(&self, factor: f64) -> Option<u32> {
         let mut minimums = self.live().map(|reader| Some(reader.minimum(reader.upper()? * factor)));
-        let most = minimums.try_fold(None, |most: Option<u32>, minimum| Some(most.max(Some(minimum?))))??;
+        let most = minimums
+            .try_fold(None, |most: Option<u32>, minimum| Some(most.max(Some(minimum?))))??;
         self.demand.result(Some(most)).filter(|_| !self.policy.sampling.hides_groups())
     }
 
@@ -131,15 +141,24 @@ impl<'a> Case<'a> {
             Status::Unproven => reader.sizes && !oversized,
             _ => true,
         };
-        let of_groups = self.readers.iter().flat_map(|reader| reader.standing.held.statuses().filter(|s| counts(reader, s)));
-        let idle = (topic.quiet >= self.policy.advice.history.as_secs_f64()).then_some(Status::Idle);
-        let worst = of_groups.chain(standing.held.statuses()).chain(idle).min().unwrap_or(Status::Ok);
+        let of_groups = self
+            .readers
+            .iter()
+            .flat_map(|reader| reader.standing.held.statuses().filter(|s| counts(reader, s)));
+        let idle =
+            (topic.quiet >= self.policy.advice.history.as_secs_f64()).then_some(Status::Idle);
+        let worst =
+            of_groups.chain(standing.held.statuses()).chain(idle).min().unwrap_or(Status::Ok);
         // The peak is understated until a window is full, so only a shortage can be proven before.
         let all_keep_up = worst == Status::Ok
             && self.live().all(|reader| {
-                !reader.facts.behind && reader.likely_cost().is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
+                !reader.facts.behind
+                    && reader
+                        .likely_cost()
+                        .is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
             });
-        let settled = topic.watched >= window || (topic.watched >= EARLY_OK * window && all_keep_up);
+        let settled =
+            topic.watched >= window || (topic.watched >= EARLY_OK * window && all_keep_up);
         if settled || worst == Status::UnderPartitioned { worst } else { Status::Learning }
     }
 
@@ -150,20 +169,30 @@ impl<'a> Case<'a> {
         let (fresh, low, high) = match status {
             Status::Learning => return None,
             Status::UnderPartitioned => {
-                let at = |seconds: fn(&Reader) -> Option<Seconds>| self.demand.result(self.consumers_at(seconds));
+                let at = |seconds: fn(&Reader) -> Option<Seconds>| {
+                    self.demand.result(self.consumers_at(seconds))
+                };
                 let low = at(|reader| Some(reader.sizing_cost?.lower? / WELL_CLEAR));
-                let high = at(|reader| Some(reader.likely_cost().and(reader.sizing_cost?.upper)? * WELL_CLEAR));
+                let high = at(|reader| {
+                    Some(reader.likely_cost().and(reader.sizing_cost?.upper)? * WELL_CLEAR)
+                });
                 (self.ideal().filter(|ideal| *ideal > partitions), low.max(self.required()), high)
             }
             Status::OverPartitioned => {
                 let fresh = self.result_at_upper(1.0).filter(|result| *result < partitions);
                 // Too many is harmless here, so a tighter bound need not move the advice.
-                (fresh, self.result_at_upper(1.0 / BOUND_NOISE), fresh.map(|count| count.saturating_mul(OVERSIZE)))
+                (
+                    fresh,
+                    self.result_at_upper(1.0 / BOUND_NOISE),
+                    fresh.map(|count| count.saturating_mul(OVERSIZE)),
+                )
             }
             _ => return Some(partitions),
         };
         // The algorithm is not monotonic, so the fresh result may itself lie outside the other two.
-        let stands = |count: &u32| fresh.is_none() || (low.min(fresh)..=high.max(fresh)).contains(&Some(*count));
+        let stands = |count: &u32| {
+            fresh.is_none() || (low.min(fresh)..=high.max(fresh)).contains(&Some(*count))
+        };
         previous.filter(stands).or(fresh).or(Some(partitions))
     }
 
@@ -171,14 +200,19 @@ impl<'a> Case<'a> {
         if recommended != self.demand.partitions() {
             return Some(self.demand.plan(1).producer_side.workers(recommended));
         }
-        (self.demand.producer_time().is_some() || self.ideal().is_some()).then(|| self.demand.min_producers())
+        (self.demand.producer_time().is_some() || self.ideal().is_some())
+            .then(|| self.demand.min_producers())
     }
 
     fn proven_growth(&self) -> Option<f64> {
         let demand = self.demand;
-        let ratio = |reader: &Reader| Some(demand.capacity() * demand.growth / (reader.likely_peak() * reader.upper()?));
-        let least = self.sizers().map(ratio).collect::<Option<Vec<f64>>>()?.into_iter().reduce(f64::min)?;
-        Some(least.min(demand.bandwidth_growth().unwrap_or(f64::INFINITY))).filter(|ratio| ratio.is_finite())
+        let ratio = |reader: &Reader| {
+            Some(demand.capacity() * demand.growth / (reader.likely_peak() * reader.upper()?))
+        };
+        let least =
+            self.sizers().map(ratio).collect::<Option<Vec<f64>>>()?.into_iter().reduce(f64::min)?;
+        Some(least.min(demand.bandwidth_growth().unwrap_or(f64::INFINITY)))
+            .filter(|ratio| ratio.is_finite())
     }
 
     fn sizing(&self) -> Sizing {
@@ -216,7 +250,8 @@ fn group_review(reader: &Reader, topic_status: Status, recommended: Option<u32>)
         catch_up_seconds: facts.catch_up,
         messages_per_second: facts.rate,
         residence_seconds: facts.residence,
-        recommended_consumers: recommended.and_then(|count| reader.recommended_consumers(count.max(reader.demand.partitions()))),
+        recommended_consumers: recommended
+            .and_then(|count| reader.recommended_consumers(count.max(reader.demand.partitions()))),
         stalled: facts.stall.is_some(),
         sizes: reader.sizes,
         processing_time: reader.cost,

@@ -22,10 +22,16 @@ use crate::model::time::{DAY, Seconds};
 const RESIDENCE_FACTOR: f64 = 2.0;
 const RESIDENCE_ALLOWANCE: Seconds = 30.0;
 
-pub fn facts(name: &str, group: &GroupHistory, topics: &BTreeMap<Name, TopicFacts>, context: &Context) -> GroupFacts {
+pub fn facts(
+    name: &str,
+    group: &GroupHistory,
+    topics: &BTreeMap<Name, TopicFacts>,
+    context: &Context,
+) -> GroupFacts {
     let rule = context.policy.group(name);
     let members = group.members.len() as u32;
-    let idle = group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
+    let idle =
+        group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
     let mut facts = GroupFacts {
         state: group.state,
         members,
@@ -56,7 +62,11 @@ fn workers(group: &GroupHistory, rule: &GroupRule, context: &Context) -> Option<
     let count = match (group.members.is_empty(), rule.parallelism) {
         (false, Parallelism::Member) => group.most_members.0,
         (false, Parallelism::Partition) => mustered,
-        (true, _) if group.seen_alive && !group.subscribes && group.dormant < WINDOWS * context.window => {
+        (true, _)
+            if group.seen_alive
+                && !group.subscribes
+                && group.dormant < WINDOWS * context.window =>
+        {
             rule.consumers.filter(|_| rule.parallelism == Parallelism::Member).unwrap_or(mustered)
         }
         (true, _) => 0,
@@ -70,15 +80,25 @@ fn mixed_load(group: &GroupHistory, topics: &BTreeMap<Name, TopicFacts>) -> Opti
     let mix = group.mix.as_ref()?;
     let rates = mix.work.0.iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
     let rates: Vec<f64> = rates.collect::<Option<_>>()?;
-    let (least, most) = (rates.iter().copied().reduce(f64::min)?, rates.iter().copied().reduce(f64::max)?);
+    let (least, most) =
+        (rates.iter().copied().reduce(f64::min)?, rates.iter().copied().reduce(f64::max)?);
     let busy = mix.expected();
     /// Beyond this ratio between topics, the present mix is too unlike the measured one.
     const SIMILAR: f64 = 1.5;
-    Some(Load { lower: least * busy.least, estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely) })
+    Some(Load {
+        lower: least * busy.least,
+        estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely),
+    })
 }
 
 /// What holds even while the group can't be read.
-fn costs(group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHistory, context: &Context) -> ConsumerFacts {
+fn costs(
+    group: &GroupHistory,
+    name: &str,
+    consumer: &Consumer,
+    topic: &TopicHistory,
+    context: &Context,
+) -> ConsumerFacts {
     let time = |measured: Measured| ProcessingTime {
         basis: measured.basis,
         lower: Some(measured.lower).filter(|lower| *lower > 0.0),
@@ -90,11 +110,15 @@ fn costs(group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHis
     if let Some(bound) = processing.as_mut().filter(|time| time.basis == Basis::Bound)
         && let Some(residence) = lag::residence(consumer, context)
     {
-        bound.upper = bound.upper.map(|upper| upper.min(RESIDENCE_FACTOR * residence + RESIDENCE_ALLOWANCE));
+        bound.upper =
+            bound.upper.map(|upper| upper.min(RESIDENCE_FACTOR * residence + RESIDENCE_ALLOWANCE));
     }
     let workers = || group.workers.iter().filter(|worker| worker.assignment.contains_key(name));
-    let received = |partitions: &Vec<u32>| partitions.iter().filter_map(|p| topic.received.get(*p as usize)).sum::<f64>();
-    let busiest = workers().map(|worker| received(&worker.assignment[name]) / f64::from(worker.threads));
+    let received = |partitions: &Vec<u32>| {
+        partitions.iter().filter_map(|p| topic.received.get(*p as usize)).sum::<f64>()
+    };
+    let busiest =
+        workers().map(|worker| received(&worker.assignment[name]) / f64::from(worker.threads));
     let unclear = if workers().any(|worker| worker.backlog.beyond_history()) {
         Some(Unclear::OldBacklog)
     } else if workers().any(|worker| worker.assignment.len() > 1) {
@@ -104,9 +128,16 @@ fn costs(group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHis
     };
     // A slow spell that has not been seen again within a day is no longer news.
     let recent = processing.and_then(|time| time.age).is_some_and(|age| age < DAY);
-    let slowed = consumer.cost.slowed().map(|(before, since)| Slowed { before: time(before), for_seconds: context.now - since });
+    let slowed = consumer
+        .cost
+        .slowed()
+        .map(|(before, since)| Slowed { before: time(before), for_seconds: context.now - since });
     ConsumerFacts {
-        processing: if recent { processing } else { slowed.map(|slowed| slowed.before).or(processing) },
+        processing: if recent {
+            processing
+        } else {
+            slowed.map(|slowed| slowed.before).or(processing)
+        },
         unclear: unclear.filter(|_| processing.is_none_or(|time| time.estimate.is_none())),
         slowed: slowed.filter(|_| recent),
         downstream_limit: consumer.cost.downstream_limit(),
@@ -115,12 +146,23 @@ fn costs(group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHis
     }
 }
 
-fn progress(facts: &mut ConsumerFacts, group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHistory, context: &Context) {
+fn progress(
+    facts: &mut ConsumerFacts,
+    group: &GroupHistory,
+    name: &str,
+    consumer: &Consumer,
+    topic: &TopicHistory,
+    context: &Context,
+) {
     let position = consumer.position(topic, context.now);
     let standstill = stall::standstill(group, name, consumer, topic, context);
     let latest = lag::latest(consumer, context);
-    let lately = |jump: Option<Jump>| jump.filter(|jump| context.now - jump.at < WINDOWS * context.window).map(|jump| jump.messages);
-    let lost = |p| u64::try_from(topic.start(p)?.saturating_sub(offset(&consumer.committed, p)?)).ok();
+    let lately = |jump: Option<Jump>| {
+        jump.filter(|jump| context.now - jump.at < WINDOWS * context.window)
+            .map(|jump| jump.messages)
+    };
+    let lost =
+        |p| u64::try_from(topic.start(p)?.saturating_sub(offset(&consumer.committed, p)?)).ok();
 
     facts.lags = consumer.lags(topic).collect();
     facts.lag = position.lag;
@@ -136,7 +178,8 @@ fn progress(facts: &mut ConsumerFacts, group: &GroupHistory, name: &str, consume
         (Some(lag), Some(latest)) => lag::catch_up(lag, latest, topic),
         _ => None,
     };
-    facts.lag_grows = position.lag.is_some_and(|lag| lag::grows(consumer, lag, standstill.idle_lag, context));
+    facts.lag_grows =
+        position.lag.is_some_and(|lag| lag::grows(consumer, lag, standstill.idle_lag, context));
     facts.stall = standstill.stall;
     facts.blocked_partition = standstill.blocked_partition;
     facts.rewound = lately(consumer.rewound);

@@ -23,7 +23,11 @@ const SHORT_WINDOW_SHARE: f64 = 0.1;
 pub fn latest(consumer: &Consumer, context: &Context) -> Option<Slice> {
     let recent = consumer.trend.latest(PRESENT * context.window, 0)?;
     let stopped = recent.commits == 0 && f64::from(recent.seconds) > 2.0 * consumer.usual_pause;
-    if stopped { Some(recent) } else { consumer.trend.latest(PRESENT * context.window, COMMITS_FOR_A_RATE) }
+    if stopped {
+        Some(recent)
+    } else {
+        consumer.trend.latest(PRESENT * context.window, COMMITS_FOR_A_RATE)
+    }
 }
 
 /// Little's Law around the whole group.
@@ -53,11 +57,14 @@ pub fn ageing(consumer: &Consumer, context: &Context) -> Option<f64> {
 pub fn grows(consumer: &Consumer, lag: u64, idle_lag: u64, context: &Context) -> bool {
     [1.0, WINDOWS].into_iter().any(|windows| {
         let span = windows * context.window;
-        let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else { return false };
+        let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else {
+            return false;
+        };
         let growth = f64::from(last.least_lag - first.least_lag);
         let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
         // A sink's lag rises and falls by a file on each partition.
-        let sawtooth = consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
+        let sawtooth =
+            consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
         let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
         let age_noise = (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
         parts.iter().all(|part| part.commits > 0)

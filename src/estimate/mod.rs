@@ -37,7 +37,11 @@ pub fn facts(history: &History, policy: &Policy) -> Facts {
         .map(|(name, group)| (name.clone(), group::facts(name, group, &topics, &context)))
         .collect();
     let brokers = (history.brokers.iter())
-        .map(|(id, broker)| BrokerFacts { id: *id, rack: broker.rack.clone(), up: broker.seen == context.now })
+        .map(|(id, broker)| BrokerFacts {
+            id: *id,
+            rack: broker.rack.clone(),
+            up: broker.seen == context.now,
+        })
         .collect();
     Facts {
         time: history.latest.or(history.clock.wall()).unwrap_or_default(),
@@ -51,6 +55,7 @@ pub fn facts(history: &History, policy: &Policy) -> Facts {
 
 impl Context<'_> {
     fn is_stale(&self, read: Option<crate::history::Stamp>) -> bool {
-        self.history.health.stale || read.is_none_or(|read| self.history.clock.is_stale(read, self.interval))
+        self.history.health.stale
+            || read.is_none_or(|read| self.history.clock.is_stale(read, self.interval))
     }
 }

@@ -27,21 +27,31 @@ pub struct Standstill {
 
 pub fn abandoned(group: &GroupHistory, kind: GroupKind, context: &Context) -> bool {
     let steady = kind == GroupKind::Steady;
-    let patience = if steady { ABANDONED } else { ABANDONED.max(context.policy.advice.history.as_secs_f64()) };
+    let patience =
+        if steady { ABANDONED } else { ABANDONED.max(context.policy.advice.history.as_secs_f64()) };
     let long_dormant = group.dormant >= patience;
     let never_alive = steady && !group.seen_alive && group.dormant >= context.window;
     let left_behind = |(name, consumer): (_, &Consumer)| {
         let Some(topic) = context.history.topics.get(name) else { return false };
-        let lag = consumer.lags(topic).flatten().filter(|lag| *lag > MARKER).fold(0, u64::saturating_add);
-        let overtaken = (0..topic.ends.len())
-            .any(|p| offset(&consumer.committed, p).is_some_and(|committed| topic.start(p) > Some(committed)));
-        let a_long_way = topic.peaks.count().rate().is_some_and(|rate| lag as f64 > rate * LONG_AGO);
+        let lag =
+            consumer.lags(topic).flatten().filter(|lag| *lag > MARKER).fold(0, u64::saturating_add);
+        let overtaken = (0..topic.ends.len()).any(|p| {
+            offset(&consumer.committed, p).is_some_and(|committed| topic.start(p) > Some(committed))
+        });
+        let a_long_way =
+            topic.peaks.count().rate().is_some_and(|rate| lag as f64 > rate * LONG_AGO);
         overtaken || a_long_way || (long_dormant && lag > 0)
     };
     (long_dormant || never_alive) && group.consumers.iter().any(left_behind)
 }
 
-pub fn standstill(group: &GroupHistory, name: &str, consumer: &Consumer, topic: &TopicHistory, context: &Context) -> Standstill {
+pub fn standstill(
+    group: &GroupHistory,
+    name: &str,
+    consumer: &Consumer,
+    topic: &TopicHistory,
+    context: &Context,
+) -> Standstill {
     let has_members = !group.members.is_empty();
     let running = has_members || !group.subscribes;
     let (patience, in_hand) = if !group.seen_alive {
@@ -53,15 +63,18 @@ pub fn standstill(group: &GroupHistory, name: &str, consumer: &Consumer, topic: 
     };
     let mut found = Standstill::default();
     for (partition, lag) in consumer.lags(topic).enumerate() {
-        let (Some(lag), Some(committed)) = (lag.filter(|lag| *lag > MARKER), offset(&consumer.committed, partition)) else {
+        let (Some(lag), Some(committed)) =
+            (lag.filter(|lag| *lag > MARKER), offset(&consumer.committed, partition))
+        else {
             continue;
         };
         let waited = match consumer.waits.get(partition) {
             Some(wait) => f64::from(wait.seconds),
             // It is not followed closely, so the age of what waits must do.
-            None => topic.arrivals.of(partition, committed.saturating_add(1)).map_or(0.0, |arrival| {
-                group.dormant.min(context.now - arrival.by)
-            }),
+            None => topic
+                .arrivals
+                .of(partition, committed.saturating_add(1))
+                .map_or(0.0, |arrival| group.dormant.min(context.now - arrival.by)),
         };
         if waited >= (context.window / 3.0).max(2.0 * consumer.usual_pause) {
             found.idle_lag = found.idle_lag.saturating_add(lag);
@@ -76,8 +89,13 @@ pub fn standstill(group: &GroupHistory, name: &str, consumer: &Consumer, topic: 
         }
         let stall = found.stall.get_or_insert_with(|| {
             let mut members = group.members.values();
-            let owner = members.find(|member| member.assignment.get(name).is_some_and(|p| p.contains(&partition)));
-            Stall { partitions: Vec::new(), host: owner.and_then(|member| member.host.clone()), seconds: waited }
+            let owner = members
+                .find(|member| member.assignment.get(name).is_some_and(|p| p.contains(&partition)));
+            Stall {
+                partitions: Vec::new(),
+                host: owner.and_then(|member| member.host.clone()),
+                seconds: waited,
+            }
         });
         stall.partitions.push(partition);
     }

@@ -16,9 +16,12 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
     let watched = topic.meter.total().seconds;
     let wall = context.history.clock.wall().unwrap_or_default();
     let received: f64 = topic.received.iter().sum();
-    let telling = watched >= context.window && received >= MESSAGES_FOR_SHARES * topic.received.len() as f64;
-    let shares: Vec<f32> = topic.received.iter().filter(|_| telling).map(|count| (count / received) as f32).collect();
-    let retained = (0..topic.ends.len()).map(|p| u64::try_from(topic.end(p)?.saturating_sub(topic.start(p)?)).ok());
+    let telling =
+        watched >= context.window && received >= MESSAGES_FOR_SHARES * topic.received.len() as f64;
+    let shares: Vec<f32> =
+        topic.received.iter().filter(|_| telling).map(|count| (count / received) as f32).collect();
+    let retained = (0..topic.ends.len())
+        .map(|p| u64::try_from(topic.end(p)?.saturating_sub(topic.start(p)?)).ok());
     let window = topic.meter.last(context.window);
     TopicFacts {
         partitions: topic.ends.len() as u32,
@@ -30,11 +33,17 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
         hottest_share: least_share(topic, topic.received.iter().copied().fold(0.0, f64::max)),
         mean_rate: topic.peaks.count().rate(),
         peak: topic.peaks.recurring(),
-        skew_ratio: shares.iter().copied().reduce(f32::max).map(|most| f64::from(most) * shares.len() as f64),
+        skew_ratio: shares
+            .iter()
+            .copied()
+            .reduce(f32::max)
+            .map(|most| f64::from(most) * shares.len() as f64),
         shares,
         daily_peaks: topic.peaks.year(wall.day()),
         chart: Arc::new(topic.chart.chart(wall - context.now)),
-        retained_messages: retained.into_iter().try_fold(0, |sum: u64, count| Some(sum.saturating_add(count?))),
+        retained_messages: retained
+            .into_iter()
+            .try_fold(0, |sum: u64, count| Some(sum.saturating_add(count?))),
         layout: topic.layout.clone(),
         config: topic.config,
         records: topic.records,

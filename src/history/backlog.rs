@@ -86,7 +86,13 @@ pub struct Backlog {
 
 impl Default for Backlog {
     fn default() -> Self {
-        Backlog { floor: Depth::UNBOUNDED, pace: None, first: None, pending: VecDeque::new(), open: None }
+        Backlog {
+            floor: Depth::UNBOUNDED,
+            pace: None,
+            first: None,
+            pending: VecDeque::new(),
+            open: None,
+        }
     }
 }
 
@@ -145,7 +151,8 @@ impl Backlog {
     }
 
     fn judge(&self, stretch: &Stretch) -> Pace {
-        let comparable = self.pace.as_ref().filter(|(_, work)| work.likeness(&stretch.work) >= SAME_MIX);
+        let comparable =
+            self.pace.as_ref().filter(|(_, work)| work.likeness(&stretch.work) >= SAME_MIX);
         let Some((seconds, work)) = comparable else { return Pace::Usual };
         let (cost, messages) = (seconds / work.total(), stretch.work.total());
         // Four standard deviations if costs vary as much as exponential ones, for both sums.

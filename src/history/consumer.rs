@@ -77,7 +77,13 @@ impl Consumer {
     }
 
     /// Takes the new offsets of a live group, and returns where it stands.
-    fn follow(&mut self, committed: &Offsets, topic: &TopicHistory, step: Step, context: &Context) -> Position {
+    fn follow(
+        &mut self,
+        committed: &Offsets,
+        topic: &TopicHistory,
+        step: Step,
+        context: &Context,
+    ) -> Position {
         self.waits.resize(committed.len(), Wait::default());
         let (mut done, mut moved, mut back) = (0_u64, 0_u32, 0_u64);
         let seconds = step.seconds.unwrap_or(0.0);
@@ -135,7 +141,13 @@ impl Consumer {
     }
 
     /// Follows the group, and tells the topic how far behind it is.
-    pub fn follow_on(&mut self, committed: &Offsets, topic: &mut TopicHistory, step: Step, context: &Context) {
+    pub fn follow_on(
+        &mut self,
+        committed: &Offsets,
+        topic: &mut TopicHistory,
+        step: Step,
+        context: &Context,
+    ) {
         let position = self.follow(committed, topic, step, context);
         topic.readers.lag = topic.readers.lag.max(position.lag);
         topic.readers.age = topic.readers.age.max(position.age);

@@ -76,13 +76,19 @@ impl Cost {
             }
             self.backlog_seen = evidence.time;
         }
-        if evidence.lower > 0.0 { self.add_measured(evidence) } else { self.add_ceiling(evidence) }
+        if evidence.lower > 0.0 {
+            self.add_measured(evidence)
+        } else {
+            self.add_ceiling(evidence)
+        }
         self.compare_with_baseline(evidence);
     }
 
     /// All members are new.
     pub fn deployed(&mut self, now: Time) {
-        if let Some(ceiling) = self.ceiling.as_mut().filter(|c| c.until - now > CEILING_LIFE_AFTER_DEPLOY) {
+        if let Some(ceiling) =
+            self.ceiling.as_mut().filter(|c| c.until - now > CEILING_LIFE_AFTER_DEPLOY)
+        {
             (ceiling.until, ceiling.next) = (now + CEILING_LIFE_AFTER_DEPLOY, None);
         }
     }
@@ -92,11 +98,17 @@ impl Cost {
             self.ceiling = None;
         }
         if let Some(old) = self.measured {
-            if old.basis == Basis::Backlog && new.basis == Basis::Backlog && crews_differ(&old, &new) {
+            if old.basis == Basis::Backlog
+                && new.basis == Basis::Backlog
+                && crews_differ(&old, &new)
+            {
                 self.other_crew = Some(old);
             }
             let better = old.overlaps(&new) && old.width() < new.width();
-            if better && (old.basis != new.basis || new.estimate.is_none()) && new.time - old.time < LASTING {
+            if better
+                && (old.basis != new.basis || new.estimate.is_none())
+                && new.time - old.time < LASTING
+            {
                 return;
             }
         }
@@ -110,11 +122,14 @@ impl Cost {
             self.measured = earlier.filter(|earlier| earlier.lower > 0.0 && earlier.overlaps(&new));
             self.other_crew = None;
         }
-        let lowest = |kept: Option<Measured>| kept.filter(|kept| kept.upper < new.upper).unwrap_or(new);
+        let lowest =
+            |kept: Option<Measured>| kept.filter(|kept| kept.upper < new.upper).unwrap_or(new);
         let fresh = |best| Ceiling { best, until: new.time + CEILING_LIFE, next: None };
         self.ceiling = Some(match self.ceiling {
             Some(old) if new.time > old.until => fresh(lowest(old.next)),
-            Some(old) if old.best.upper < new.upper => Ceiling { next: Some(lowest(old.next)), ..old },
+            Some(old) if old.best.upper < new.upper => {
+                Ceiling { next: Some(lowest(old.next)), ..old }
+            }
             _ => fresh(new),
         });
     }
@@ -136,8 +151,13 @@ impl Cost {
         // A looser measurement must not raise the baseline, or a slow decline would never show.
         let upper = new.upper.min(baseline.upper);
         let keeps_lower = new.lower == 0.0 && baseline.lower <= upper;
-        let from = if keeps_lower && (baseline.lower > 0.0 || baseline.upper == upper) { baseline } else { new };
-        self.baseline = Some(Measured { upper, estimate: from.estimate.map(|e| e.min(upper)), ..from });
+        let from = if keeps_lower && (baseline.lower > 0.0 || baseline.upper == upper) {
+            baseline
+        } else {
+            new
+        };
+        self.baseline =
+            Some(Measured { upper, estimate: from.estimate.map(|e| e.min(upper)), ..from });
     }
 
     /// The cost as it is now.
@@ -162,7 +182,8 @@ impl Cost {
         let more_workers = f64::from(many.crew) / f64::from(few.crew);
         let more_done = more_workers * few.estimate? / many.estimate?;
         let wasted = more_done - 1.0 <= WASTED_WORKERS * (more_workers - 1.0);
-        (crews_differ(&few, &many) && many.lower > few.upper && wasted).then_some((few.crew, many.crew))
+        (crews_differ(&few, &many) && many.lower > few.upper && wasted)
+            .then_some((few.crew, many.crew))
     }
 }
 

@@ -9,7 +9,12 @@ use crate::model::observation::GroupSample;
 use crate::model::policy::{GroupRule, Parallelism};
 
 /// Brings the workers up to date. Those whose partitions stayed the same keep what is known of them.
-pub fn muster(workers: &mut Vec<Worker>, sample: &GroupSample, rule: &GroupRule, evidence: &mut Evidence) {
+pub fn muster(
+    workers: &mut Vec<Worker>,
+    sample: &GroupSample,
+    rule: &GroupRule,
+    evidence: &mut Evidence,
+) {
     let mut known: BTreeMap<_, Worker> = (workers.drain(..))
         .map(|worker| ((worker.member.clone(), worker.assignment.clone(), worker.threads), worker))
         .collect();
@@ -29,7 +34,11 @@ fn shifts(sample: &GroupSample, rule: &GroupRule) -> Vec<(Option<Name>, Assignme
         let committed = |offsets: &[Option<i64>]| {
             (0..).zip(offsets).filter_map(|(partition, offset)| offset.map(|_| partition)).collect()
         };
-        let all: Assignment = sample.committed.iter().map(|(topic, offsets)| (topic.clone(), committed(offsets))).collect();
+        let all: Assignment = sample
+            .committed
+            .iter()
+            .map(|(topic, offsets)| (topic.clone(), committed(offsets)))
+            .collect();
         let threads = rule.consumers.unwrap_or(1).clamp(1, size(&all).max(1));
         // With a consumer for each partition, who has which is no longer unknown.
         if threads == size(&all) {
@@ -38,15 +47,24 @@ fn shifts(sample: &GroupSample, rule: &GroupRule) -> Vec<(Option<Name>, Assignme
         shifts.push((None, all, threads));
     }
     if side_by_side {
-        return shifts.iter().flat_map(|(member, assignment, _)| one_by_one(member.clone(), assignment)).collect();
+        return shifts
+            .iter()
+            .flat_map(|(member, assignment, _)| one_by_one(member.clone(), assignment))
+            .collect();
     }
     shifts.retain(|(_, assignment, _)| size(assignment) > 0);
     shifts
 }
 
-fn one_by_one(member: Option<Name>, all: &Assignment) -> impl Iterator<Item = (Option<Name>, Assignment, u32)> {
-    let partitions = all.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |p| (topic, *p)));
-    partitions.map(move |(topic, partition)| (member.clone(), [(topic.clone(), vec![partition])].into(), 1))
+fn one_by_one(
+    member: Option<Name>,
+    all: &Assignment,
+) -> impl Iterator<Item = (Option<Name>, Assignment, u32)> {
+    let partitions =
+        all.iter().flat_map(|(topic, partitions)| partitions.iter().map(move |p| (topic, *p)));
+    partitions.map(move |(topic, partition)| {
+        (member.clone(), [(topic.clone(), vec![partition])].into(), 1)
+    })
 }
 
 fn size(assignment: &Assignment) -> u32 {

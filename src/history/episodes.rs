@@ -119,18 +119,24 @@ pub fn measure(episodes: &[&Stretch]) -> BTreeMap<Name, Measured> {
 pub fn latest_mix(episodes: &[&Stretch]) -> Option<Pool> {
     let newest = episodes.first()?.end;
     let recent = episodes.iter().take_while(|episode| newest - episode.end <= 3.0 * TOGETHER);
-    Some(Pool::of(&recent.copied().collect::<Vec<_>>())).filter(|pool| pool.telling() && pool.work.0.len() > 1)
+    Some(Pool::of(&recent.copied().collect::<Vec<_>>()))
+        .filter(|pool| pool.telling() && pool.work.0.len() > 1)
 }
 
-fn measured((lower, estimate, upper): (Seconds, Option<Seconds>, Seconds), pool: &Pool) -> Measured {
+fn measured(
+    (lower, estimate, upper): (Seconds, Option<Seconds>, Seconds),
+    pool: &Pool,
+) -> Measured {
     Measured { basis: Basis::Backlog, lower, estimate, upper, time: pool.end, crew: pool.crew }
 }
 
 /// The newest backlog that says something, sharpened by all earlier ones that agree with it.
 fn pool(episodes: &[&Stretch]) -> Option<Pool> {
-    let episodes = &episodes[episodes.iter().position(|episode| episode.busy().slack() <= WIDEST_SLACK)?..];
+    let episodes =
+        &episodes[episodes.iter().position(|episode| episode.busy().slack() <= WIDEST_SLACK)?..];
     let newest = episodes[0];
-    let together = |episode: &&&Stretch| newest.end - episode.end <= TOGETHER && episode.crew == newest.crew;
+    let together =
+        |episode: &&&Stretch| newest.end - episode.end <= TOGETHER && episode.crew == newest.crew;
     let (latest, earlier) = episodes.split_at(episodes.iter().take_while(together).count());
     let mut pool = Pool::of(&without_odd_ones(latest));
     for episode in earlier {
@@ -143,7 +149,8 @@ fn pool(episodes: &[&Stretch]) -> Option<Pool> {
 
 fn without_odd_ones<'a>(episodes: &[&'a Stretch]) -> Vec<&'a Stretch> {
     let telling = episodes.iter().filter(|episode| episode.busy().slack() <= WIDEST_SLACK);
-    let mut pools: Vec<(&Stretch, Pool)> = telling.map(|episode| (*episode, Pool::of(&[episode]))).collect();
+    let mut pools: Vec<(&Stretch, Pool)> =
+        telling.map(|episode| (*episode, Pool::of(&[episode]))).collect();
     pools.sort_by(|(_, a), (_, b)| a.cost().total_cmp(&b.cost()));
     let median = pools[(pools.len() - 1) / 2].1.clone();
     let usual = |pool: &Pool| {
@@ -156,7 +163,8 @@ fn without_odd_ones<'a>(episodes: &[&'a Stretch]) -> Vec<&'a Stretch> {
 /// varies, that pins the costs down; where it doesn't, only upper bounds are left. Older episodes
 /// are taken in for as long as some set of costs fits them all.
 fn separate(episodes: &[&Stretch]) -> BTreeMap<Name, Measured> {
-    let pools: Vec<Pool> = episodes.iter().map(|episode| Pool::of(&[episode])).filter(Pool::telling).collect();
+    let pools: Vec<Pool> =
+        episodes.iter().map(|episode| Pool::of(&[episode])).filter(Pool::telling).collect();
     if pools.iter().all(|pool| pool.work.only().is_some()) {
         return BTreeMap::new();
     }
@@ -183,10 +191,13 @@ fn narrow(pools: &[Pool]) -> Option<BTreeMap<&Name, (Seconds, Seconds)>> {
     }
     for pool in std::iter::repeat_n(pools, ROUNDS).flatten() {
         let busy = pool.expected();
-        let (least, most) = pool.work.0.iter().fold((0.0, 0.0), |(least, most), (topic, messages)| {
-            (least + bounds[topic].0 * messages, most + bounds[topic].1 * messages)
-        });
-        for (topic, messages) in pool.work.0.iter().filter(|(_, messages)| *messages >= FEWEST_MESSAGES) {
+        let (least, most) =
+            pool.work.0.iter().fold((0.0, 0.0), |(least, most), (topic, messages)| {
+                (least + bounds[topic].0 * messages, most + bounds[topic].1 * messages)
+            });
+        for (topic, messages) in
+            pool.work.0.iter().filter(|(_, messages)| *messages >= FEWEST_MESSAGES)
+        {
             let (lower, upper) = bounds[topic];
             let chance = 1.0 + SIGMAS / messages.sqrt();
             let others = (least - lower * messages, most - upper * messages);

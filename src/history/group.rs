@@ -59,7 +59,13 @@ pub struct GroupHistory {
 }
 
 impl GroupHistory {
-    pub fn learn(&mut self, sample: &GroupSample, rule: &GroupRule, topics: &mut BTreeMap<Name, TopicHistory>, context: &Context) {
+    pub fn learn(
+        &mut self,
+        sample: &GroupSample,
+        rule: &GroupRule,
+        topics: &mut BTreeMap<Name, TopicHistory>,
+        context: &Context,
+    ) {
         let read = context.tick.stamp(sample.time);
         let last_read = self.read.replace(read);
         // Between two reads of a group that was left out on purpose, the cluster was still watched.
@@ -94,12 +100,16 @@ impl GroupHistory {
         let nothing = Vec::new();
         for (name, consumer) in &mut self.consumers {
             let committed = sample.committed.get(name).unwrap_or(&nothing);
-            let Some(topic) = topics.get_mut(name).filter(|_| self.seen_alive && self.dormant < ABANDONED) else {
+            let Some(topic) =
+                topics.get_mut(name).filter(|_| self.seen_alive && self.dormant < ABANDONED)
+            else {
                 consumer.note(committed);
                 continue;
             };
-            let same_log = last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
-            let step = Step { now: read.time, seconds, same_log, leapt, caught_up: behind.is_empty() };
+            let same_log =
+                last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
+            let step =
+                Step { now: read.time, seconds, same_log, leapt, caught_up: behind.is_empty() };
             consumer.follow_on(committed, topic, step, context);
         }
         self.excuse_waits(&behind);
@@ -114,7 +124,13 @@ impl GroupHistory {
         let followed = self.seen_alive && self.dormant < ABANDONED;
         for (name, consumer) in self.consumers.iter_mut().filter(|_| followed) {
             let Some(topic) = topics.get_mut(name) else { continue };
-            let step = Step { now: now.time, seconds: Some(watched).filter(|s| *s > 0.0), same_log: true, leapt: false, caught_up: false };
+            let step = Step {
+                now: now.time,
+                seconds: Some(watched).filter(|s| *s > 0.0),
+                same_log: true,
+                leapt: false,
+                caught_up: false,
+            };
             consumer.follow_on(&consumer.committed.clone(), topic, step, context);
         }
     }
@@ -123,7 +139,8 @@ impl GroupHistory {
         let has_members = !sample.members.is_empty();
         let committed = read_before
             && sample.committed.iter().any(|(topic, offsets)| {
-                let before = self.consumers.get(topic).map_or(&[][..], |consumer| &consumer.committed);
+                let before =
+                    self.consumers.get(topic).map_or(&[][..], |consumer| &consumer.committed);
                 offsets.iter().enumerate().any(|(partition, new)| *new > offset(before, partition))
             });
         self.subscribes |= has_members;
@@ -131,9 +148,19 @@ impl GroupHistory {
         self.dormant = if has_members || committed { 0.0 } else { self.dormant + watched };
     }
 
-    fn update_workers(&mut self, sample: &GroupSample, rule: &GroupRule, now: Time, evidence: &mut Evidence) {
+    fn update_workers(
+        &mut self,
+        sample: &GroupSample,
+        rule: &GroupRule,
+        now: Time,
+        evidence: &mut Evidence,
+    ) {
         let commits = || sample.committed.values().flatten().flatten().count();
-        let basis = (rule.parallelism, rule.consumers, if sample.members.is_empty() { commits() } else { 0 });
+        let basis = (
+            rule.parallelism,
+            rule.consumers,
+            if sample.members.is_empty() { commits() } else { 0 },
+        );
         if self.members == sample.members && self.mustered == Some(basis) {
             return;
         }
@@ -141,7 +168,8 @@ impl GroupHistory {
         self.members.clone_from(&sample.members);
         crew::muster(&mut self.workers, sample, rule, evidence);
         if !sample.members.is_empty() {
-            let before = std::mem::replace(&mut self.last_members, sample.members.keys().cloned().collect());
+            let before =
+                std::mem::replace(&mut self.last_members, sample.members.keys().cloned().collect());
             if !before.is_empty() && before.iter().any(|id| !sample.members.contains_key(id)) {
                 self.consumers.values_mut().for_each(|consumer| consumer.cost.deployed(now));
             }
@@ -150,9 +178,15 @@ impl GroupHistory {
 
     /// A group reads the topics that it has commits on, and those that its members are assigned.
     fn update_topics(&mut self, sample: &GroupSample, topics: &BTreeMap<Name, TopicHistory>) {
-        let has_commits = |topic: &Name| sample.committed.get(topic).is_some_and(|o| o.iter().any(Option::is_some));
-        let assigned = |topic: &Name| sample.members.values().any(|member| member.assignment.contains_key(topic));
-        self.consumers.retain(|topic, _| topics.contains_key(topic) && (has_commits(topic) || assigned(topic)));
+        let has_commits = |topic: &Name| {
+            sample.committed.get(topic).is_some_and(|o| o.iter().any(Option::is_some))
+        };
+        let assigned = |topic: &Name| {
+            sample.members.values().any(|member| member.assignment.contains_key(topic))
+        };
+        self.consumers.retain(|topic, _| {
+            topics.contains_key(topic) && (has_commits(topic) || assigned(topic))
+        });
         let assignments = sample.members.values().flat_map(|member| member.assignment.keys());
         for topic in sample.committed.keys().filter(|topic| has_commits(topic)).chain(assignments) {
             if !self.consumers.contains_key(topic)
@@ -213,7 +247,8 @@ impl GroupHistory {
 
     /// Clients drain their partitions one at a time, so those of a busy worker wait their turn.
     fn excuse_waits(&mut self, behind: &[usize]) {
-        for (topic, partitions) in behind.iter().flat_map(|index| &self.workers[*index].assignment) {
+        for (topic, partitions) in behind.iter().flat_map(|index| &self.workers[*index].assignment)
+        {
             let Some(consumer) = self.consumers.get_mut(topic) else { continue };
             for partition in partitions {
                 if let Some(wait) = consumer.waits.get_mut(*partition as usize) {

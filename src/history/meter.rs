@@ -32,8 +32,10 @@ impl Meter {
     /// Adds what arrived in the step that ends now. A gap is a step with an empty count.
     pub fn add(&mut self, now: Time, step: Count, window: Seconds) {
         let total = self.total();
-        let total =
-            Count { messages: total.messages + step.messages, seconds: total.seconds + step.seconds };
+        let total = Count {
+            messages: total.messages + step.messages,
+            seconds: total.seconds + step.seconds,
+        };
         if let [.., (older, _), (last, _)] = self.points.make_contiguous()
             && *last - *older < window / POINTS
             && step.seconds > 0.0
@@ -54,7 +56,8 @@ impl Meter {
     pub fn last(&self, span: Seconds) -> Count {
         let Some(&(now, total)) = self.points.back() else { return Count::default() };
         let start = now - span;
-        let next = self.points.partition_point(|(time, _)| *time <= start).min(self.points.len() - 1);
+        let next =
+            self.points.partition_point(|(time, _)| *time <= start).min(self.points.len() - 1);
         let ((from, low), (to, high)) = (self.points[next.saturating_sub(1)], self.points[next]);
         let share = if to > from { ((start - from) / (to - from)).clamp(0.0, 1.0) } else { 0.0 };
         Count {

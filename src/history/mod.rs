@@ -105,14 +105,18 @@ impl History {
                 (&plan.configs, &mut asked.config),
                 (&plan.records, &mut asked.records),
             ];
-            parts.into_iter().filter(|(topics, _)| topics.contains(name)).for_each(|(_, at)| *at = now);
+            parts
+                .into_iter()
+                .filter(|(topics, _)| topics.contains(name))
+                .for_each(|(_, at)| *at = now);
         }
     }
 
     fn learn_sample(&mut self, sample: &Sample, policy: &Policy) {
         let interval = policy.sampling.interval.as_secs_f64();
         let tick = self.clock.advance(sample, interval);
-        let context = Context { tick, policy, window: policy.advice.peak_window.as_secs_f64(), interval };
+        let context =
+            Context { tick, policy, window: policy.advice.peak_window.as_secs_f64(), interval };
         self.cluster_id = sample.cluster_id.clone().or(self.cluster_id.take());
         (self.silences, self.latest) = (0, Some(sample.time));
         self.health = SamplingHealth {
@@ -143,7 +147,9 @@ impl History {
         }
         let learn = |(name, topic): (&Name, &mut TopicHistory)| {
             match sample.topics.get(name).filter(|_| includes(name)) {
-                Some(Reading::Read(sample)) if !sample.end.is_empty() => return topic.learn(sample, context),
+                Some(Reading::Read(sample)) if !sample.end.is_empty() => {
+                    return topic.learn(sample, context);
+                }
                 Some(_) => topic.gone = None,
                 None => {
                     topic.gone.get_or_insert(now);
@@ -162,7 +168,11 @@ impl History {
             self.brokers.insert(broker.id, BrokerHistory { rack: broker.rack.clone(), seen: now });
         }
         let mut holders: Vec<BrokerId> = Vec::new();
-        let layouts = self.topics.values().filter(|topic| topic.gone.is_none()).filter_map(|topic| topic.layout.as_deref());
+        let layouts = self
+            .topics
+            .values()
+            .filter(|topic| topic.gone.is_none())
+            .filter_map(|topic| topic.layout.as_deref());
         for id in layouts.flatten().flat_map(|partition| &partition.replicas) {
             if let Err(index) = holders.binary_search(id) {
                 holders.insert(index, *id);

@@ -123,7 +123,9 @@ impl TopicHistory {
         };
         let fade = (-seconds / SHARE_MEMORY).exp();
         let mut step = Count { messages: 0.0, seconds };
-        for (partition, (end, received)) in self.counted_ends.iter().zip(&mut self.received).enumerate() {
+        for (partition, (end, received)) in
+            self.counted_ends.iter().zip(&mut self.received).enumerate()
+        {
             let new = end.saturating_sub(before.get(partition).copied().unwrap_or(0)).max(0) as f64;
             step.messages += new;
             *received = if resized { 0.0 } else { *received * fade + new };
@@ -153,7 +155,8 @@ impl TopicHistory {
     pub fn blocked_at(&self, partition: usize, committed: i64) -> bool {
         let stable = self.stable.as_ref().and_then(|stable| offset(stable, partition));
         stable.is_some_and(|stable| {
-            Some(stable) < self.end(partition) && (0..=1).contains(&stable.saturating_sub(committed))
+            Some(stable) < self.end(partition)
+                && (0..=1).contains(&stable.saturating_sub(committed))
         })
     }
 

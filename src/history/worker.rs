@@ -136,10 +136,11 @@ impl Worker {
                 _ => gap,
             };
             let mark = Mark { seen: view.now, slack, behind: scan.behind };
-            if let Some(commit) = self.mark.replace(mark).map(|last| self.commit(last, mark, &scan, view)) {
+            if let Some(commit) =
+                self.mark.replace(mark).map(|last| self.commit(last, mark, &scan, view))
+            {
                 outcome.behind = commit.had_work;
                 outcome.leapt = !self.blind && self.backlog.add(commit, evidence) == Pace::Fast;
-                
             }
         }
         if outcome.leapt {
@@ -156,7 +157,10 @@ impl Worker {
         // holds old messages however idle the worker is. Of several workers, all must have had work.
         let oldest = match self.threads {
             1 => scan.oldest,
-            _ => scan.all_waiting.filter(|(_, moved_at)| *moved_at >= last.seen - last.slack).map(|(by, _)| by),
+            _ => scan
+                .all_waiting
+                .filter(|(_, moved_at)| *moved_at >= last.seen - last.slack)
+                .map(|(by, _)| by),
         };
         // End offsets are read a moment after the commits of the same sample.
         let before_last = last.seen - last.slack / 2.0;
@@ -214,7 +218,8 @@ impl Worker {
         self.lap_start = Some(view.now);
         let ends = self.assignment.iter().flat_map(|(name, partitions)| {
             let topic = view.topics.get(name);
-            let topic = topic.filter(|topic| topic.read_whole.is_some_and(|read| view.tick.includes(read)));
+            let topic =
+                topic.filter(|topic| topic.read_whole.is_some_and(|read| view.tick.includes(read)));
             partitions.iter().map(move |partition| topic?.end(*partition as usize))
         });
         self.slots.iter_mut().zip(ends).for_each(|(slot, end)| slot.end_at_lap_start = end);
@@ -234,7 +239,13 @@ impl Worker {
 }
 
 impl Scan {
-    fn slot(&mut self, slot: &mut Slot, new: Option<i64>, place: (&Name, &TopicHistory, usize), view: &View) {
+    fn slot(
+        &mut self,
+        slot: &mut Slot,
+        new: Option<i64>,
+        place: (&Name, &TopicHistory, usize),
+        view: &View,
+    ) {
         let (name, topic, partition) = place;
         let old = std::mem::replace(&mut slot.committed, new);
         let (Some(old), Some(new), Some(end)) = (old, new, topic.end(partition)) else {
@@ -254,22 +265,32 @@ impl Scan {
         }
         // The message after the next, since a partition's last offset may be a transaction marker.
         let waiting = topic.arrivals.of(partition, new.saturating_add(1));
-        let waiting = waiting.filter(|_| !topic.blocked_at(partition, new)).map(|arrival| arrival.by);
+        let waiting =
+            waiting.filter(|_| !topic.blocked_at(partition, new)).map(|arrival| arrival.by);
         if new > old {
             slot.moved_at = view.now;
             self.moved(slot, old, new, place, view);
             if let Some(by) = waiting {
                 self.oldest = Some(self.oldest.map_or(by, |oldest| oldest.min(by)));
                 let age = view.now - view.gap.unwrap_or(0.0) - by;
-                let messages = topic.arrivals.previous_end(partition).map_or(0, |end| end.saturating_sub(new));
+                let messages =
+                    topic.arrivals.previous_end(partition).map_or(0, |end| end.saturating_sub(new));
                 self.behind = self.behind.max(Depth { age, messages: messages as f64 });
             }
         }
         let both = self.all_waiting.zip(waiting);
-        self.all_waiting = both.map(|((latest, moved_at), by)| (latest.max(by), moved_at.min(slot.moved_at)));
+        self.all_waiting =
+            both.map(|((latest, moved_at), by)| (latest.max(by), moved_at.min(slot.moved_at)));
     }
 
-    fn moved(&mut self, slot: &Slot, old: i64, new: i64, place: (&Name, &TopicHistory, usize), view: &View) {
+    fn moved(
+        &mut self,
+        slot: &Slot,
+        old: i64,
+        new: i64,
+        place: (&Name, &TopicHistory, usize),
+        view: &View,
+    ) {
         let (name, topic, partition) = place;
         self.work.add(name, new.abs_diff(old) as f64);
         // librdkafka commits a message on handing it over, so only the one before is surely done.

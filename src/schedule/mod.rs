@@ -37,12 +37,19 @@ pub fn read_plan(history: &History, policy: &Policy) -> ReadPlan {
     let names = |(name, _): (&Name, &TopicHistory)| name.clone();
     let window = policy.advice.peak_window.as_secs_f64();
     let mut plan = ReadPlan {
-        skip_groups: (history.groups.iter()).filter(|(_, group)| can_wait(group, now)).map(|(name, _)| name.clone()).collect(),
-        start_offsets: due(|topic| topic.asked.starts, STARTS_EVERY.min(window)).map(names).collect(),
+        skip_groups: (history.groups.iter())
+            .filter(|(_, group)| can_wait(group, now))
+            .map(|(name, _)| name.clone())
+            .collect(),
+        start_offsets: due(|topic| topic.asked.starts, STARTS_EVERY.min(window))
+            .map(names)
+            .collect(),
         stable_offsets: BTreeSet::new(),
         configs: due(|topic| topic.asked.config, CONFIGS_EVERY).map(names).collect(),
         records: due(|topic| topic.asked.records, RECORDS_EVERY)
-            .filter(|(_, topic)| policy.sampling.read_records && topic.ends.iter().any(|end| *end > Some(0)))
+            .filter(|(_, topic)| {
+                policy.sampling.read_records && topic.ends.iter().any(|end| *end > Some(0))
+            })
             .take(RECORD_TOPICS)
             .map(names)
             .collect(),
@@ -63,8 +70,12 @@ fn watch_closely(group: &GroupHistory, history: &History, window: Seconds, plan:
     let running = !group.members.is_empty() || !group.subscribes;
     for (name, consumer) in &group.consumers {
         let Some(topic) = history.topics.get(name).filter(|_| running) else { continue };
-        let paused = consumer.waits.iter().any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
-        let backlogged = group.workers.iter().any(|worker| worker.backlog.running() && worker.assignment.contains_key(name));
+        let paused =
+            consumer.waits.iter().any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
+        let backlogged = group
+            .workers
+            .iter()
+            .any(|worker| worker.backlog.running() && worker.assignment.contains_key(name));
         if (paused && group.dormant < HOUR) || backlogged {
             plan.stable_offsets.insert(name.clone());
         }
