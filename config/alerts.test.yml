@@ -202,14 +202,14 @@ tests:
   - name: a partwise that is down or gone pages; one that restarts does not
     interval: 1m
     input_series:
-      - {series: 'up{job="partwise",instance="p",owner="platform"}', values: 0x9 stale}
+      - {series: 'up{job="partwise",instance="p"}', values: 0x9 stale}
       - {series: 'up{job="partwise",instance="q"}', values: 0 0 1x7 stale}
     alert_rule_test:
       - {eval_time: 4m, alertname: PartwiseDown}
       - eval_time: 5m
         alertname: PartwiseDown
         exp_alerts:
-          - exp_labels: {severity: page, job: partwise, instance: p, owner: platform}
+          - exp_labels: {severity: page, job: partwise, instance: p}
             exp_annotations:
               summary: Prometheus cannot scrape partwise at p
               description: No alert on lag, stalls or retention can fire until it is back.

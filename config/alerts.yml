@@ -129,7 +129,7 @@ groups:
             {{- range print "partwise_topic_peak_monthly_growth_ratio" $it | query }}, and its daily peak grows by {{ .Value | humanizePercentage }} a month{{ end }}.
           runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
 
-  # These are for whoever runs the cluster: their `owner`, if any, is the scrape target's label.
+  # These are for whoever runs the cluster: they have no `owner`.
   - name: partwise-cluster
     rules:
       - alert: PartwisePartitionsUnavailable

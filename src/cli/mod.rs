@@ -1,5 +1,6 @@
 //! The command line. Each command has a module with its `Args` and its `run`.
 
+mod check;
 mod exit;
 mod health;
 mod options;
@@ -38,6 +39,8 @@ enum Command {
     Run(run::Args),
     /// Run the daemon on a simulated cluster that shows every status
     Demo(run::DemoArgs),
+    /// Try the config on the cluster, and say which setting or permission is missing
+    Check(check::Args),
     /// Calculate partitions, producers and consumers, with no cluster
     Plan(plan::Args),
     /// Write a trace of a live cluster
@@ -61,6 +64,7 @@ pub fn main() -> ExitCode {
     let outcome = match command {
         Command::Run(args) => run::run(args),
         Command::Demo(args) => run::demo(args),
+        Command::Check(args) => check::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Record(args) => record::run(args),
         Command::Replay(args) => replay::run(args),

@@ -1,1 +1,12 @@
-//! Secured clusters, alerts, dashboards and packaging.
+//! What an operator relies on: alerts, dashboards, secured clusters and the files that install it.
+
+mod alerts;
+mod certificates;
+mod check;
+mod client_files;
+mod dashboards;
+mod secured;
+mod secured_broker;
+#[cfg(target_os = "linux")]
+mod systemd;
+mod web;

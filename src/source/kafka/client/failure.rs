@@ -86,7 +86,7 @@ const SIGNS: &[(&str, Stage, &str)] = &[
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
         r" \(after \d+ms in state [^)]*(\)[^)]*suppressed)?\)",
-        r"^\w+://\S+/(bootstrap|-?\d+): (?<keep>Failed to resolve|Connect to)",
+        r"^\[thrd:\S*\]: ",
         r"\S+\.c:\d+:\w*:? ?",
         r"error:[0-9A-F]{8}:",
         r"[,:] (broker certificate could not be verified|verify that|might be caused by).*",
@@ -99,6 +99,6 @@ pub fn explain(reason: &str) -> Failure {
     let lower = reason.to_lowercase();
     let sign = SIGNS.iter().find(|(words, ..)| lower.contains(words));
     let (stage, hint) = sign.map_or((Stage::Connection, REACH), |&(_, stage, hint)| (stage, hint));
-    let cause = NOISE.replace_all(reason, "$keep").replace(char::is_control, " ");
+    let cause = NOISE.replace_all(reason, "").replace(char::is_control, " ");
     Failure { stage, cause: cause.trim().to_owned(), hint }
 }

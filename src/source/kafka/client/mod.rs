@@ -3,6 +3,7 @@
 //! Properties come from a Java properties file, the config, and files and variables that hold
 //! secrets; the later wins. They are gathered afresh for each client, so rotation needs no restart.
 
+mod diagnosis;
 mod failure;
 mod input;
 mod jaas;
@@ -12,6 +13,7 @@ mod stores;
 #[cfg(test)]
 mod tests;
 mod translate;
+mod visitor;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -22,10 +24,12 @@ use anyhow::{Context, Result, anyhow};
 use rdkafka::ClientConfig;
 use serde::{Deserialize, Serialize};
 
+pub use diagnosis::{Diagnosis, Outcome, Step};
 pub use failure::{Failure, Stage, explain};
 pub use oauth::{Token, TokenSource};
 use properties::{MASK, Properties};
 use translate::Translation;
+pub use visitor::Visitor;
 
 /// Masking anything shorter would garble messages, and give the secret away by what is missing.
 const SHORTEST_MASKED: usize = 4;

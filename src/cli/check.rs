@@ -1,0 +1,163 @@
+//! `partwise check`: tries the config on the cluster, and says which step fails.
+
+use std::process::ExitCode;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow};
+
+use super::options::positive_duration;
+use super::{ConfigArgs, print};
+use crate::config::Config;
+use crate::model::observation::{Observation, Reading, Sample, TopicSample};
+use crate::model::policy::SamplingPolicy;
+use crate::model::read_plan::ReadPlan;
+use crate::source::Source;
+use crate::source::kafka::KafkaSource;
+use crate::source::kafka::client::{Diagnosis, Outcome, Stage, Step, Visitor};
+
+const EXAMPLES: &str = "\
+Examples:
+  partwise check --config /etc/partwise/partwise.toml
+  PARTWISE_KAFKA__PROPERTIES_FILE=client.properties partwise check -b kafka:9093
+
+The exit code is 0 if no step failed, 1 if one did, and 2 for a bad config.";
+
+/// librdkafka counts a timeout in 32 bits of milliseconds.
+const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    config: ConfigArgs,
+    /// How long to wait for each step
+    #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
+    timeout: Duration,
+    /// How the result is printed
+    #[arg(long, value_enum, default_value_t = Format::Text)]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub fn run(args: Args) -> Result<ExitCode> {
+    let config = args.config.load()?;
+    let timeout = args.timeout.min(LONGEST_WAIT);
+    let mut diagnosis = Diagnosis::default();
+    if let Some(visitor) = diagnosis.connect(&config.kafka, timeout)
+        && let Some(sample) = diagnosis.attempt(Stage::Sample, sample(&config, timeout))
+    {
+        judge_sight(&mut diagnosis, &visitor, &sample);
+        judge_settings(&mut diagnosis, &sample);
+        if config.sampling.read_records {
+            judge_reading(&mut diagnosis, &visitor, &sample);
+        }
+        judge_sample(&mut diagnosis, &sample);
+    }
+    let mut steps = diagnosis.steps;
+    steps.iter_mut().for_each(|step| step.message = config.kafka.redact(&step.message));
+    let ok = steps.iter().all(|step| step.outcome != Outcome::Failed);
+    print(&match args.format {
+        Format::Text => steps.iter().map(line).collect(),
+        Format::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
+    })?;
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// One sample as the daemon takes it, with the settings of every topic.
+fn sample(config: &Config, timeout: Duration) -> Result<Sample> {
+    let policy = SamplingPolicy { timeout, ..config.sampling.clone() };
+    let source = KafkaSource::new(config.kafka.clone(), policy)?;
+    let take = |plan: &ReadPlan| match source.sample(plan) {
+        Observation::Sample(sample) => Ok(sample),
+        Observation::Silence { error, .. } => Err(anyhow!(error)),
+        Observation::Probe(_) => Err(anyhow!("the cluster gave no sample")),
+    };
+    let topics = take(&ReadPlan::default())?.topics.into_keys();
+    take(&ReadPlan { configs: topics.collect(), ..ReadPlan::default() })
+}
+
+fn judge_sight(diagnosis: &mut Diagnosis, visitor: &Visitor, sample: &Sample) {
+    let kinds = [
+        ("Topic", "topic", visitor.may_describe_every_topic(), sample.topics.len()),
+        ("Group", "group", visitor.may_describe_every_group(), sample.groups.len()),
+    ];
+    for (resource, kind, sees_all, seen) in kinds {
+        let missing = format!("missing Describe on {resource} '*'");
+        let (outcome, message) = match sees_all {
+            Ok(true) => (Outcome::Ok, format!("may describe every {kind}")),
+            Ok(false) if seen == 0 => (Outcome::Failed, format!("{missing}: no {kind} is visible")),
+            Ok(false) => {
+                (Outcome::Warning, format!("{missing}: the advice ignores any hidden {kind}"))
+            }
+            Err(error) => (Outcome::Warning, error.to_string()),
+        };
+        diagnosis.note(Stage::Authorization, outcome, message);
+    }
+}
+
+/// The source takes a refusal in silence, while any other failure leaves an error.
+fn judge_settings(diagnosis: &mut Diagnosis, sample: &Sample) {
+    let mut refused = read_topics(sample).filter(|(_, topic)| topic.config.is_none());
+    if let Some((name, _)) = refused.next().filter(|_| sample.errors.is_empty()) {
+        let more = match refused.count() {
+            0 => String::new(),
+            count => format!(" and {count} more"),
+        };
+        let message = format!(
+            "missing DescribeConfigs on Topic '{name}'{more}: retention and min.insync.replicas \
+             stay unknown"
+        );
+        diagnosis.note(Stage::Authorization, Outcome::Failed, message);
+    }
+}
+
+fn judge_reading(diagnosis: &mut Diagnosis, visitor: &Visitor, sample: &Sample) {
+    let Some((name, _)) = read_topics(sample).next() else { return };
+    let (outcome, message) = match visitor.may_read(name) {
+        Ok(true) => (Outcome::Ok, format!("may read records (tried on '{name}')")),
+        Ok(false) => {
+            (Outcome::Failed, format!("missing Read on Topic '{name}', for sampling.read_records"))
+        }
+        Err(error) => (Outcome::Warning, error.to_string()),
+    };
+    diagnosis.note(Stage::Authorization, outcome, message);
+}
+
+fn read_topics(sample: &Sample) -> impl Iterator<Item = (&str, &TopicSample)> {
+    sample.topics.iter().filter_map(|(name, topic)| match topic {
+        Reading::Read(topic) => Some((&**name, topic)),
+        Reading::NotAsked | Reading::Failed => None,
+    })
+}
+
+fn judge_sample(diagnosis: &mut Diagnosis, sample: &Sample) {
+    for error in &sample.errors {
+        diagnosis.note(Stage::Sample, Outcome::Warning, error);
+    }
+    let partitions = read_topics(sample).map(|(_, topic)| topic.end.len());
+    let message = format!(
+        "brokers {}, topics {}, partitions {}, groups {}, failed reads {}",
+        sample.brokers.len(),
+        sample.topics.len(),
+        partitions.sum::<usize>(),
+        sample.groups.len(),
+        sample.errors.len(),
+    );
+    diagnosis.note(Stage::Sample, Outcome::Ok, message);
+}
+
+fn line(step: &Step) -> String {
+    let outcome = match step.outcome {
+        Outcome::Ok => "ok",
+        Outcome::Warning => "warning",
+        Outcome::Failed => "FAILED",
+    };
+    // Group names come from whoever runs a consumer, and must not steer the terminal.
+    let message = step.message.replace(char::is_control, "\u{fffd}");
+    format!("{outcome:<8} {:<15} {message}\n", step.stage.title())
+}

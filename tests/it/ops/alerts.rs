@@ -1,0 +1,95 @@
+//! The alert rules: on made-up series, and all the way from a slow consumer to a receiver.
+
+use std::fs;
+use std::sync::mpsc;
+use std::time::Duration;
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::web;
+use crate::support::kafka::{Cluster, eventually};
+use crate::support::partwise::Daemon;
+use crate::support::prometheus::{Alertmanager, Prometheus, promtool, shipped};
+use crate::support::workload::{Consumers, Traffic};
+
+fn read(path: &str) -> String {
+    fs::read_to_string(shipped(path)).unwrap()
+}
+
+/// What the first group of `pattern` captures in the rules.
+fn in_rules(pattern: &str) -> Vec<String> {
+    let rules = read("config/alerts.yml");
+    Regex::new(pattern).unwrap().captures_iter(&rules).map(|found| found[1].to_owned()).collect()
+}
+
+#[test]
+fn the_rules_pass_their_tests() {
+    promtool(&["check", "config", "config/prometheus.yml"], "");
+    promtool(&["check", "config", "--syntax-only", "deploy/compose-prometheus.yml"], "");
+    promtool(&["test", "rules", "config/alerts.test.yml"], "");
+}
+
+#[test]
+fn each_alert_is_tested_firing_and_quiet_and_has_its_section_of_the_runbook() {
+    let (tests, runbook) = (read("config/alerts.test.yml"), read("docs/runbook.md"));
+    let alerts = in_rules(r"- alert: (\w+)");
+    let anchors: Vec<String> = alerts.iter().map(|alert| alert.to_lowercase()).collect();
+    assert_eq!(in_rules(r"runbook_url: docs/runbook.md#(\w+)"), anchors);
+    for alert in alerts {
+        assert!(tests.contains(&format!("alertname: {alert}\n")), "{alert} never fires");
+        assert!(tests.contains(&format!("alertname: {alert}}}")), "{alert} is never quiet");
+        assert!(runbook.contains(&format!("\n## {alert}\n")), "{alert} is not in the runbook");
+    }
+}
+
+/// The rule tests make their own series, so they would not notice a misspelt or renamed metric.
+#[test]
+fn the_rules_use_only_documented_metrics() {
+    let reference = read("docs/metrics.md");
+    for metric in in_rules(r"[^:]partwise_(\w+)") {
+        assert!(reference.contains(&format!("{metric}`")), "partwise_{metric} does not exist");
+    }
+}
+
+#[test]
+fn an_overloaded_topics_ticket_reaches_a_receiver_with_its_owner_and_numbers() {
+    const TOPIC: &str = "alerted-orders";
+    let cluster = Cluster::shared();
+    cluster.create_topic(TOPIC, 3, 1);
+    let _traffic = Traffic::start(cluster, TOPIC, 200.0);
+    let _billing =
+        Consumers::new(cluster, "alerted-billing", TOPIC, Duration::from_millis(20)).members(3);
+    let daemon = Daemon::run(
+        &cluster.bootstrap(),
+        r#"
+        sampling = { interval = "1s", include_topics = ["alerted-.*"] }
+        advice = { interval = "2s", peak_window = "20s" }
+        topics = [{ match = "alerted-.*", owner = "checkout" }]
+        "#,
+    );
+    let (sender, received) = mpsc::channel();
+    let receiver = web::serve(None, move |request| {
+        let _ = sender.send(request);
+        (200, "{}".into())
+    });
+    let alertmanager = Alertmanager::delivering_to(&receiver);
+    let prometheus = Prometheus::scraping(&daemon.address, Some(&alertmanager));
+
+    let (path, alert) = eventually("the ticket", || {
+        let request = received.try_recv().ok()?;
+        let alert = serde_json::from_str::<Value>(&request.body).unwrap()["alerts"][0].take();
+        (alert["labels"]["alertname"] == "PartwiseTopicUnderPartitioned")
+            .then_some((request.path, alert))
+    });
+
+    assert_eq!(path, "/tickets");
+    for (label, value) in [("topic", TOPIC), ("owner", "checkout"), ("cluster", "main")] {
+        assert_eq!(alert["labels"][label], value, "{alert}");
+    }
+    let numbers = r"^It has 3 and requires at least \d+ for its peak of [\d.]+ .* Grow it to \d+,";
+    let description = alert["annotations"]["description"].as_str().unwrap();
+    assert!(Regex::new(numbers).unwrap().is_match(description), "{description}");
+    assert_eq!(prometheus.query("partwise_topic_partition_drift > 0").len(), 1);
+    assert_eq!(promtool(&["check", "metrics"], &daemon.metrics()), "");
+}

@@ -1,0 +1,102 @@
+//! The dashboards and the rules, on a real Prometheus that scrapes `partwise demo`.
+
+use std::fs;
+use std::sync::LazyLock;
+use std::time::{SystemTime, UNIX_EPOCH};
+
+use regex::Regex;
+use serde_json::Value;
+
+use crate::support::kafka::eventually;
+use crate::support::partwise::Daemon;
+use crate::support::prometheus::{Prometheus, promtool, shipped};
+
+static LABEL_VALUES: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"^label_values\((.+), (\w+)\)$").unwrap());
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// Each choice that a dashboard's variables offer, as the text that replaces each `$name`.
+fn choices(prometheus: &Prometheus, dashboard: &Value) -> Vec<Vec<(String, String)>> {
+    let mut choices = vec![Vec::new()];
+    for variable in items(&dashboard["templating"]["list"]).filter(|it| it["type"] == "query") {
+        let query = LABEL_VALUES.captures(text(&variable["query"])).unwrap();
+        let extend = |chosen: Vec<(String, String)>| {
+            let selector = filled(&query[1], &chosen);
+            let values =
+                prometheus.api(&format!("label/{}/values", &query[2]), &[("match[]", &selector)]);
+            let name = format!("${}", text(&variable["name"]));
+            let with = |value| [chosen.clone(), vec![(name.clone(), text(value).into())]].concat();
+            items(&values).map(with).collect::<Vec<_>>()
+        };
+        choices = choices.into_iter().flat_map(extend).collect();
+    }
+    choices
+}
+
+fn filled(expression: &str, choice: &[(String, String)]) -> String {
+    choice.iter().fold(expression.to_owned(), |text, (name, value)| text.replace(name, value))
+}
+
+/// Runs a panel's query as Grafana does: at an instant, or over a range.
+fn has_data(prometheus: &Prometheus, target: &Value, choice: &[(String, String)]) -> bool {
+    let expression = filled(text(&target["expr"]), choice);
+    assert!(!expression.contains('$'), "{expression} has a variable that nothing defines");
+    if target["instant"] == true {
+        return !prometheus.query(&expression).is_empty();
+    }
+    let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs() + 1;
+    let (start, end) = ((now - 60).to_string(), now.to_string());
+    let range = [("query", &*expression), ("start", &start), ("end", &end), ("step", "15")];
+    items(&prometheus.api("query_range", &range)["result"]).next().is_some()
+}
+
+#[test]
+fn every_panel_has_data_and_every_rule_evaluates_on_the_demo() {
+    let demo = Daemon::demo();
+    demo.wait_until_ready();
+    assert_eq!(promtool(&["check", "metrics"], &demo.metrics()), "");
+    let prometheus = Prometheus::scraping(&demo.address, None);
+
+    let mut empty = Vec::new();
+    for name in ["fleet", "topic", "capacity"] {
+        let json = fs::read_to_string(shipped(&format!("dashboards/{name}.json"))).unwrap();
+        let dashboard: Value = serde_json::from_str(&json).unwrap();
+        let choices = choices(&prometheus, &dashboard);
+        for panel in items(&dashboard["panels"]).filter(|panel| panel["type"] != "row") {
+            assert!(
+                !text(&panel["description"]).is_empty() && items(&panel["targets"]).count() > 0
+            );
+            for target in items(&panel["targets"]) {
+                // No query may fail for any topic, though not every topic has every series.
+                let with_data = choices.iter().filter(|it| has_data(&prometheus, target, it));
+                if with_data.count() == 0 {
+                    empty.push(format!("{name}, {}: {}", panel["title"], text(&target["expr"])));
+                }
+            }
+        }
+    }
+    assert!(empty.is_empty(), "no data for:\n{}", empty.join("\n"));
+
+    for alert in [
+        "PartwiseTopicUnderPartitioned",
+        "PartwiseTopicSkewed",
+        "PartwiseGroupNeedsConsumers",
+        "PartwiseGroupStalled",
+        "PartwiseGroupPastMaxLag",
+    ] {
+        let firing = format!(r#"ALERTS{{alertname="{alert}", alertstate="firing", owner!=""}}"#);
+        eventually(alert, || prometheus.query(&firing).pop());
+    }
+    let rules = prometheus.api("rules", &[]);
+    for rule in items(&rules["groups"]).flat_map(|group| items(&group["rules"])) {
+        assert_ne!(rule["health"], "err", "{rule}");
+        assert!(!rule["alerts"].to_string().contains("error expanding template"), "{rule}");
+    }
+}
