@@ -17,7 +17,6 @@ fn fails_at(stage: &str, words: &str, files: &ClientFiles, config: &str) -> Stri
     assert_eq!(report["ok"], false);
     let steps = report["steps"].as_array().unwrap();
     let failed = steps.iter().find(|step| step["outcome"] == "failed").unwrap();
-    println!("{failed}");
     assert_eq!(failed["stage"], stage, "{report:#}");
     assert!(failed["message"].as_str().unwrap().contains(words), "{report:#}");
     outcome.stdout

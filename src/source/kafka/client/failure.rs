@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use regex::Regex;
+use regex::{Regex, RegexSet};
 use serde::Serialize;
 
 /// The steps from a config to a sample, in order.
@@ -57,36 +57,34 @@ const WANTS_SASL: &str =
 const NOT_SASL: &str = "the listener seems to have no SASL: check the port and security.protocol";
 const REACH: &str = "check the address, the firewall, and the brokers' advertised.listeners";
 
-/// Words of librdkafka's, in lower case, with what they mean. The first that occurs decides.
+/// Patterns in librdkafka's words, with what they mean. The first that matches decides.
+#[rustfmt::skip]
 const SIGNS: &[(&str, Stage, &str)] = &[
     ("failed to resolve", Stage::Dns, "check the name, and the brokers' advertised.listeners"),
     ("certificate verify failed", Stage::Tls, TRUST),
-    ("alert certificate", Stage::Tls, CLIENT_CERTIFICATE),
-    ("alert bad certificate", Stage::Tls, CLIENT_CERTIFICATE),
-    ("alert unknown ca", Stage::Tls, CLIENT_CERTIFICATE),
-    ("ssl handshake", Stage::Tls, NOT_TLS),
-    ("state ssl_handshake", Stage::Tls, NOT_TLS),
+    ("alert (certificate|bad certificate|unknown ca)", Stage::Tls, CLIENT_CERTIFICATE),
+    ("ssl.handshake", Stage::Tls, NOT_TLS),
     ("ssl routines", Stage::Tls, "check the ssl.* properties"),
-    ("connecting to a ssl listener", Stage::Tls, WANTS_TLS),
+    // A TLS alert, read as a length; or a hang-up at the first request in the clear.
     ("invalid response size 3525", Stage::Tls, WANTS_TLS),
-    ("might require sasl", Stage::Authentication, WANTS_SASL),
-    ("request not valid in current sasl state", Stage::Authentication, NOT_SASL),
+    (r"^(sasl_plaintext://)?[^/]+/[^/]*disconnected.*state apiversion_query", Stage::Tls, WANTS_TLS),
+    // A hang-up at the first request after no login.
+    (r"^(ssl://)?[^/]+/[^/]*disconnected.*after \d{1,3}ms in state up", Stage::Authentication, WANTS_SASL),
+    ("not valid in current sasl state", Stage::Authentication, NOT_SASL),
     ("unsupported sasl mechanism", Stage::Authentication, "set sasl.mechanism to one of those"),
     ("invalid_token", Stage::Authentication, "check the token's issuer, audience and scope"),
-    ("sasl authentication", Stage::Authentication, "check the credentials and sasl.mechanism"),
-    ("state auth", Stage::Authentication, "check the credentials and sasl.mechanism"),
-    (
-        "authorization failed",
-        Stage::Authorization,
-        "run `partwise check` to see which ACL is missing",
-    ),
+    ("sasl authentication|state auth", Stage::Authentication, "check the credentials and sasl.mechanism"),
+    ("authorization failed", Stage::Authorization, "`partwise check` names the missing ACL"),
 ];
+
+static PATTERNS: LazyLock<RegexSet> =
+    LazyLock::new(|| RegexSet::new(SIGNS.iter().map(|sign| sign.0)).expect("valid"));
 
 /// What differs between attempts, means nothing to an operator, or is said better by a hint.
 static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
         r" \(after \d+ms in state [^)]*(\)[^)]*suppressed)?\)",
-        r"^\[thrd:\S*\]: ",
+        r": receive 0 after POLLIN",
         r"\S+\.c:\d+:\w*:? ?",
         r"error:[0-9A-F]{8}:",
         r"[,:] (broker certificate could not be verified|verify that|might be caused by).*",
@@ -96,8 +94,12 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
 
 /// Explains the reason that librdkafka gives with an error.
 pub fn explain(reason: &str) -> Failure {
-    let lower = reason.to_lowercase();
-    let sign = SIGNS.iter().find(|(words, ..)| lower.contains(words));
+    // A log line starts with the name of its thread.
+    let reason = reason
+        .split_once("[thrd:")
+        .and_then(|(_, rest)| rest.split_once("]: "))
+        .map_or(reason, |(_, rest)| rest);
+    let sign = PATTERNS.matches(&reason.to_lowercase()).iter().next().map(|index| &SIGNS[index]);
     let (stage, hint) = sign.map_or((Stage::Connection, REACH), |&(_, stage, hint)| (stage, hint));
     let cause = NOISE.replace_all(reason, "").replace(char::is_control, " ");
     Failure { stage, cause: cause.trim().to_owned(), hint }
