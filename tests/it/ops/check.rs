@@ -89,7 +89,7 @@ fn a_certificate_that_either_side_distrusts_is_tls() {
 fn wrong_credentials_are_authentication_and_are_not_shown() {
     const WRONG: &str = "not-the-password";
     let files = ClientFiles::on("SASL");
-    let (elsewhere, _) = SecuredBroker::shared().token_server("another-service");
+    let (elsewhere, _) = SecuredBroker::shared().token_server("another-service", 3600);
     fails_at("authentication", "audience", &files, &oauth(&elsewhere));
 
     files.write("password", WRONG);
@@ -104,7 +104,7 @@ fn wrong_credentials_are_authentication_and_are_not_shown() {
 
 #[test]
 fn a_token_server_with_an_unknown_certificate_is_not_trusted() {
-    let (url, issued) = SecuredBroker::shared().token_server("kafka");
+    let (url, issued) = SecuredBroker::shared().token_server("kafka", 3600);
     let config = oauth(&url).replace("https.ca.location = 'ca.pem'", "");
     fails_at("authentication", "certificate", &ClientFiles::on("SASL"), &config);
     assert_eq!(issued.load(std::sync::atomic::Ordering::Relaxed), 0);

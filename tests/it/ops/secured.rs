@@ -70,10 +70,8 @@ fn a_password_from_the_environment() {
 
 #[test]
 fn oauthbearer_beyond_the_life_of_a_token() {
-    let (url, issued) = SecuredBroker::shared().token_server("kafka");
+    let (url, issued) = SecuredBroker::shared().token_server("kafka", 10);
     let files = ClientFiles::on("SASL");
-    files.check(&oauth(&url), &[]).success();
-
     let daemon = files.run(&oauth(&url));
     sees_lag(&daemon, LAG);
     // Each is renewed halfway, so three later the first has expired.
@@ -134,7 +132,7 @@ fn import_authority(files: &ClientFiles) {
 
 #[test]
 fn client_properties_with_a_token_server() {
-    let (url, _) = SecuredBroker::shared().token_server("kafka");
+    let (url, _) = SecuredBroker::shared().token_server("kafka", 3600);
     let files = ClientFiles::on("SASL");
     import_authority(&files);
     let package = "org.apache.kafka.common.security.oauthbearer";

@@ -14,6 +14,7 @@ use openssl::pkey::{PKey, Private};
 use openssl::rsa::Rsa;
 use openssl::sign::Signer;
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::certificates::Identity;
 use super::web;
@@ -27,9 +28,6 @@ pub const PASSWORD: &str = "correct-horse-battery";
 pub const TOPIC: &str = "orders";
 pub const LAG: u32 = 7;
 
-/// Short, so that a test sees tokens expire.
-const TOKEN_SECONDS: u64 = 10;
-
 const SECURITY: &str = "org.apache.kafka.common.security";
 
 /// Listeners `TLS`, `MTLS` and `SASL` (over TLS). The user `partwise` has the ACLs that
@@ -39,6 +37,7 @@ pub struct SecuredBroker {
     pub cluster: Cluster,
     pub authority: Identity,
     token_key: PKey<Private>,
+    _files: TempDir,
 }
 
 impl SecuredBroker {
@@ -48,8 +47,8 @@ impl SecuredBroker {
     }
 
     fn start() -> SecuredBroker {
-        // The broker reads these files as it starts, and never again.
-        let files = tempfile::tempdir().unwrap();
+        // A static is never dropped, so its files go where `cargo clean` finds them.
+        let files = TempDir::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
         let authority = Identity::authority("authority");
         let token_key = PKey::from_rsa(Rsa::generate(2048).unwrap()).unwrap();
         write_broker_stores(files.path(), &authority);
@@ -69,12 +68,16 @@ impl SecuredBroker {
              --topic orders --group orders",
         );
         fill(&cluster);
-        SecuredBroker { cluster, authority, token_key }
+        SecuredBroker { cluster, authority, token_key, _files: files }
     }
 
-    /// An OAuth server over HTTPS for the client `partwise`. Returns its URL and a count of the
-    /// tokens that it has issued.
-    pub fn token_server(&'static self, audience: &'static str) -> (String, Arc<AtomicU32>) {
+    /// An OAuth server over HTTPS for the client `partwise`. Its tokens last so many seconds.
+    /// Returns its URL and a count of the tokens that it has issued.
+    pub fn token_server(
+        &'static self,
+        audience: &'static str,
+        seconds: u64,
+    ) -> (String, Arc<AtomicU32>) {
         let issued = Arc::new(AtomicU32::new(0));
         let count = Arc::clone(&issued);
         let expected = format!("Basic {}", STANDARD.encode(format!("partwise:{PASSWORD}")));
@@ -83,16 +86,15 @@ impl SecuredBroker {
                 return (401, json!({"error": "invalid_client"}).to_string());
             }
             count.fetch_add(1, Ordering::Relaxed);
-            (200, json!({"access_token": self.token(audience)}).to_string())
+            (200, json!({"access_token": self.token(audience, seconds)}).to_string())
         });
         (format!("https://{address}/token"), issued)
     }
 
-    fn token(&self, audience: &str) -> String {
+    fn token(&self, audience: &str, seconds: u64) -> String {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
         let header = json!({"alg": "RS256", "kid": "only"});
-        let claims =
-            json!({"sub": "partwise", "aud": audience, "iat": now, "exp": now + TOKEN_SECONDS});
+        let claims = json!({"sub": "partwise", "aud": audience, "iat": now, "exp": now + seconds});
         let signed =
             [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         let mut signer = Signer::new(MessageDigest::sha256(), &self.token_key).unwrap();
