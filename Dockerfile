@@ -18,6 +18,6 @@ ENV PARTWISE_HTTP__LISTEN=0.0.0.0:10308 \
 USER 65532:65532
 VOLUME /var/lib/partwise
 EXPOSE 10308
-HEALTHCHECK --interval=30s --timeout=10s --start-period=30s CMD ["/usr/local/bin/partwise", "health"]
+HEALTHCHECK --interval=30s --timeout=15s --start-period=30s CMD ["/usr/local/bin/partwise", "health"]
 ENTRYPOINT ["/usr/local/bin/partwise"]
 CMD ["run"]

@@ -4,6 +4,7 @@ mod alerts;
 mod certificates;
 mod check;
 mod client_files;
+mod configs;
 mod dashboards;
 mod secured;
 mod secured_broker;
