@@ -62,6 +62,13 @@ pub fn lasting_port() -> u16 {
     }
 }
 
+/// The major and minor number of the Kafka release that the tests run against.
+pub fn release() -> (u32, u32) {
+    let jars = run(&["fetch"]);
+    let mut numbers = jars.rsplit('/').next().unwrap().split('.').map(|n| n.parse().unwrap());
+    (numbers.next().unwrap(), numbers.next().unwrap())
+}
+
 pub fn block_on<T>(future: impl Future<Output = T>) -> T {
     tokio::runtime::Builder::new_current_thread().build().unwrap().block_on(future)
 }
@@ -270,6 +277,13 @@ impl Cluster {
     pub fn tool(&self, class: &str, arguments: &[&str]) -> String {
         let bootstrap = self.bootstrap();
         run(&[&["tool", class, "--bootstrap-server", &bootstrap], arguments].concat())
+    }
+
+    /// Runs `kafka-acls`, whose class moved in Kafka 4.0.
+    pub fn acls(&self, arguments: &[&str]) -> String {
+        let package = if release() >= (4, 0) { "org.apache.kafka.tools" } else { "kafka.admin" };
+        let (class, bootstrap) = (format!("{package}.AclCommand"), self.bootstrap());
+        run(&[&["java", &class, "--bootstrap-server", &bootstrap], arguments].concat())
     }
 
     /// The settings of a client on the plain listener.

@@ -1,0 +1,179 @@
+//! Ordinary situations that have fooled other Kafka monitors.
+
+use std::time::Duration;
+
+use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
+use serde_json::{Value, json};
+
+use super::watch::{WINDOW, Watch, findings, including, names, reader};
+use crate::support::kafka::{Cluster, PATIENCE, release};
+use crate::support::partwise::topic;
+use crate::support::workload::{Consumers, Traffic, commit, produce};
+
+const QUICK: Duration = Duration::from_millis(1);
+
+/// A topic of that name on the shared broker.
+fn cluster_with(name: &str, partitions: i32) -> &'static Cluster {
+    let cluster = Cluster::shared();
+    cluster.create_topic(name, partitions, 1);
+    cluster
+}
+
+fn in_transaction(producer: &BaseProducer, topic: &str, records: u32) {
+    producer.begin_transaction().unwrap();
+    for _ in 0..records {
+        producer.send(BaseRecord::<(), str>::to(topic).payload("x")).unwrap();
+    }
+    producer.flush(PATIENCE).unwrap();
+}
+
+#[track_caller]
+fn assert_never_stalled(watch: &mut Watch, name: &str) {
+    for review in watch.replay() {
+        assert_ne!(reader(&review, name)["stalled"], true, "{review}");
+    }
+}
+
+#[test]
+fn commits_between_two_reads_never_pass_the_end() {
+    let name = "racing";
+    let cluster = cluster_with(name, 1);
+    let _traffic = Traffic::start(cluster, name, 500.0);
+    let consumers = Consumers::new(cluster, name, name, Duration::ZERO);
+    let _consumers = consumers.property("auto.commit.interval.ms", "5").members(1);
+    let mut watch = Watch::start(cluster, &format!("interval = '100ms'\n{}", including(name)));
+    let committed = |sample: &Value| sample["groups"][name]["committed"][name][0].as_i64();
+    let end = |sample: &Value| sample["topics"][name]["end"][0].as_i64();
+    for _ in 0..100 {
+        let sample = watch.line_where("offsets", |line| committed(line).and(end(line)).is_some());
+        assert!(committed(&sample) <= end(&sample), "{sample}");
+    }
+}
+
+#[test]
+fn a_partition_without_a_commit_has_no_lag() {
+    let name = "partly";
+    let cluster = cluster_with(name, 2);
+    produce(cluster, name, 0, 10, None);
+    produce(cluster, name, 1, 500, None);
+    commit(cluster, name, name, &[(0, 7)]);
+    let watch = Watch::only(cluster, name);
+    let has_lag = |review: &Value| reader(review, name)["lag"].is_u64();
+    let review = watch.daemon.wait_for("a lag", PATIENCE, has_lag);
+    assert_eq!(reader(&review, name)["lag"], 3);
+    assert_eq!(reader(&review, name)["partition_lags"], json!([3, null]));
+}
+
+#[test]
+fn a_marker_is_no_stall_and_neither_is_an_open_transaction() {
+    let name = "transactional";
+    let cluster = cluster_with(name, 1);
+    let mut config = cluster.client_config();
+    config.set("transactional.id", name).set("transaction.timeout.ms", "900000");
+    let producer: BaseProducer = config.create().unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    let _consumers = Consumers::new(cluster, name, name, QUICK).members(1);
+    let mut watch = Watch::only(cluster, name);
+
+    in_transaction(&producer, name, 1);
+    producer.commit_transaction(PATIENCE).unwrap();
+    let quiet = watch.review_after(2 * WINDOW);
+    assert_eq!(topic(&quiet, name)["status"], "ok", "{quiet}");
+
+    in_transaction(&producer, name, 50);
+    let sample = watch.line_where("stable offsets", |line| {
+        line["topics"][name]["end"] == json!([52]) && line["topics"][name]["stable"].is_array()
+    });
+    assert_eq!(sample["topics"][name]["stable"], json!([2]));
+    let blamed = |review: &Value| findings(review, name).contains(&"open_transaction");
+    watch.daemon.wait_for("an open transaction", PATIENCE, blamed);
+    watch.review_after(WINDOW);
+    assert_never_stalled(&mut watch, name);
+}
+
+#[test]
+fn the_new_protocol_has_members_and_groups_of_other_kinds_are_skipped() {
+    let name = "kinds";
+    let cluster = cluster_with(name, 2);
+    let group = |group| Consumers::new(cluster, group, name, QUICK);
+    let _connect = group("kinds-connect").property("group.protocol.type", "connect").members(1);
+    let mut listed = vec!["kinds-connect", "kinds-plain"];
+    // The new protocol came with Kafka 4.0, and share groups with 4.1.
+    let protocol = if release() >= (4, 0) { "consumer" } else { "classic" };
+    let _plain = group("kinds-plain").property("group.protocol", protocol).members(2);
+    if release() >= (4, 1) {
+        cluster.tool("FeatureCommand", &["upgrade", "--feature", "share.version=1"]);
+        let join = ["--topic", name, "--group", "kinds-share", "--timeout-ms", "10000"];
+        cluster.tool("consumer.ConsoleShareConsumer", &join);
+        listed.push("kinds-share");
+        let groups = cluster.tool("GroupsCommand", &["--list"]);
+        assert!(listed.iter().all(|group| groups.contains(group)), "{groups}");
+    }
+
+    let sample = Watch::only(cluster, name).sample_where("a partition each", |sample| {
+        let members = sample["groups"]["kinds-plain"]["members"].as_object().into_iter().flatten();
+        let mut shares: Vec<_> = members.map(|(_, topics)| topics[name].to_string()).collect();
+        shares.sort();
+        shares == ["[0]", "[1]"] && sample["groups"]["kinds-plain"]["state"] == "stable"
+    });
+    assert_eq!((names(&sample["groups"]), &sample["errors"]), (vec!["kinds-plain"], &Value::Null));
+}
+
+#[test]
+fn a_group_whose_members_have_left_is_stalled_and_its_lag_grows() {
+    let name = "deserted";
+    let cluster = cluster_with(name, 2);
+    let _traffic = Traffic::start(cluster, name, 50.0);
+    let consumers = Consumers::new(cluster, name, name, QUICK).members(2);
+    let watch = Watch::only(cluster, name);
+    watch.daemon.wait_for_status(name, "ok", PATIENCE);
+
+    drop(consumers);
+    let stalled =
+        watch.daemon.wait_for("a stall", PATIENCE, |r| reader(r, name)["stalled"] == true);
+    let later = watch.review_after(WINDOW / 4);
+    assert!(reader(&later, name)["lag"].as_u64() > reader(&stalled, name)["lag"].as_u64());
+    assert_eq!(reader(&later, name)["members"], 0);
+    assert_eq!(topic(&later, name)["drift"], 0);
+}
+
+#[test]
+fn a_message_after_a_long_quiet_is_healthy() {
+    let name = "seldom";
+    let cluster = cluster_with(name, 1);
+    let _consumers = Consumers::new(cluster, name, name, QUICK).members(1);
+    let mut watch = Watch::only(cluster, name);
+    produce(cluster, name, 0, 1, None);
+    watch.review_after(2 * WINDOW);
+    produce(cluster, name, 0, 1, None);
+    let review = watch.review_after(WINDOW / 2);
+    assert_eq!(
+        (&topic(&review, name)["status"], &reader(&review, name)["lag"]),
+        (&json!("ok"), &json!(0))
+    );
+    assert_never_stalled(&mut watch, name);
+}
+
+#[test]
+fn a_rewind_is_one_finding_and_leaves_the_estimate_true() {
+    let (name, cost) = ("rewound", Duration::from_millis(10));
+    let cluster = cluster_with(name, 1);
+    produce(cluster, name, 0, 3_000, None);
+    let consumers = Consumers::new(cluster, name, name, cost).members(1);
+    let watch = Watch::only(cluster, name);
+    let lag_is = |lag: u64| move |review: &Value| reader(review, name)["lag"] == lag;
+    watch.daemon.wait_for("the backlog gone", PATIENCE, lag_is(0));
+
+    let consumers = consumers.members(0);
+    commit(cluster, name, name, &[(0, 1_000)]);
+    let review = watch.daemon.wait_for("the backlog back", PATIENCE, lag_is(2_000));
+    let rewinds = findings(&review, name).into_iter().filter(|&kind| kind == "offsets_rewound");
+    assert_eq!(rewinds.count(), 1, "{review}");
+
+    let consumers = consumers.members(1);
+    let review = watch.daemon.wait_for("the backlog gone again", PATIENCE, lag_is(0));
+    let estimate = reader(&review, name)["processing_time"]["estimate"].as_f64().unwrap();
+    let truth = consumers.seconds_per_message();
+    assert!((estimate / truth - 1.0).abs() < 0.2, "{estimate} s against {truth} s");
+    assert_eq!(topic(&review, name)["drift"], 0);
+}
