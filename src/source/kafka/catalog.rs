@@ -11,7 +11,7 @@ use crate::model::policy::SamplingPolicy;
 use crate::model::{BrokerId, Name};
 
 /// Groups live in this topic's partitions, so nobody lists those of a partition without a leader.
-const OFFSETS_TOPIC: &str = "__consumer_offsets";
+pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// A group on its way to another coordinator can be in no listing, without any error. So one is
 /// gone only when it has been missing twice, and for this long.
@@ -36,7 +36,7 @@ pub struct Group {
     /// Whether it was in this sample's listings.
     pub listed: bool,
     /// Since when complete listings have been without it.
-    missing_since: Option<Instant>,
+    pub missing_since: Option<Instant>,
 }
 
 /// Only what the patterns include.

@@ -48,7 +48,12 @@ impl Connection {
         while let Some(notice) = self.handle.next_notice() {
             match notice {
                 Notice::Log(line) => {
-                    tracing::debug!(target: "librdkafka", "{}", settings.redact(&line));
+                    let line = settings.redact(&line);
+                    tracing::debug!(target: "librdkafka", "{line}");
+                    // A broker that hangs up, as on the wrong protocol, is logged and never an error.
+                    if line.starts_with("FAIL: ") {
+                        trouble.reason = Some(line);
+                    }
                 }
                 Notice::Error(Code::ALL_BROKERS_DOWN, _) => trouble.all_down = true,
                 Notice::Error(_, reason) => trouble.reason = Some(settings.redact(&reason)),

@@ -25,9 +25,12 @@ impl Round<'_> {
         let mut groups = Groups::new();
         for (name, group) in &self.catalog.groups {
             let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
-            let reading = match group.listed && !skipped {
-                true => Reading::Read(GroupSample { state: group.state, ..GroupSample::default() }),
-                false => Reading::NotAsked,
+            let reading = if group.listed && !skipped {
+                Reading::Read(GroupSample { state: group.state, ..GroupSample::default() })
+            } else if group.listed || group.missing_since.is_some() {
+                Reading::NotAsked
+            } else {
+                Reading::Failed
             };
             groups.insert(Arc::clone(name), reading);
         }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use super::catalog::{Catalog, check_limit};
+use super::catalog::{Catalog, OFFSETS_TOPIC, check_limit};
 use super::client::KafkaSettings;
 use super::clock::{Background, Clock, Deadline};
 use super::connection::{Connection, Trouble};
@@ -172,11 +172,14 @@ impl Round<'_> {
     /// Brings the catalog up to date. Returns whether every group was listed.
     fn take_stock(&mut self, metadata: Metadata, roll: &RollCall) -> Result<bool, String> {
         self.catalog.update_topics(&metadata, self.policy, &mut self.failures)?;
-        // A broker that has left is no error, but its groups may not have arrived elsewhere yet.
         let brokers = self.catalog.broker_ids();
         let mut complete = !self.catalog.groups_offline;
+        if self.catalog.groups_offline {
+            self.failures.add_named("the groups in a partition of", OFFSETS_TOPIC, Cause::NoLeader);
+        }
         for &(broker, cause) in &roll.failed {
             complete = false;
+            // A broker that has left is no error, but its groups may not have arrived elsewhere yet.
             if brokers.contains(&broker) {
                 self.failures.add("the groups of broker", || broker.to_string(), cause);
             }

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use base64::Engine;
@@ -97,6 +97,7 @@ impl Round<'_> {
                         self.failures.add_named("the settings of topic", &name, cause);
                     } else if let Some(topic) = self.catalog.topics.get_mut(&name) {
                         topic.next_config = Some(outcome.at + AFTER_REFUSAL);
+                        warn_of_refusal(&name);
                     }
                 }
             }
@@ -211,6 +212,17 @@ fn what(position: Position) -> &'static str {
 
 fn partition(topic: &str, index: u32) -> String {
     format!("{}-{index}", topic.escape_debug())
+}
+
+/// Once in a process: the permission is optional, so going without it is no error.
+fn warn_of_refusal(topic: &str) {
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        tracing::warn!(
+            "retention and min.insync.replicas are unknown for {topic:?} and any other topic on \
+             which the DescribeConfigs permission is missing"
+        );
+    });
 }
 
 /// Returns the topics that failed.
