@@ -1,8 +1,136 @@
 //! The capacity review: actions, forecast, brokers, balance, resilience and the checklist.
 
-use crate::model::facts::Facts;
-use crate::model::policy::Policy;
-use crate::model::review::Review;
+mod actions;
+mod balance;
+mod brokers;
+mod bytes;
+mod cautions;
+mod checklist;
+pub mod commands;
+mod forecast;
+mod names;
+pub mod reassign;
+mod replication;
+mod retention;
+mod trend;
+mod usage;
+
+#[cfg(test)]
+mod tests;
+
+use crate::model::Name;
+use crate::model::capacity::{DailyPeaks, TopicCapacity};
+use crate::model::facts::{ConsumerFacts, Facts, GroupFacts, TopicFacts};
+use crate::model::finding::{Finding, FindingKind};
+use crate::model::policy::{Policy, TopicRule};
+use crate::model::review::{Review, TopicReview};
 
 /// Completes a review whose statuses and recommendations are settled.
-pub fn complete(_review: &mut Review, _facts: &Facts, _policy: &Policy) {}
+pub fn complete(review: &mut Review, facts: &Facts, policy: &Policy) {
+    let mut cluster = brokers::Tally::new(facts);
+    let tool_flags = commands::tool_flags(&policy.capacity);
+    let streams = cautions::streams_applications(facts);
+    for topic in &mut review.topics {
+        let Some(measured) = facts.topics.get(&topic.topic) else { continue };
+        let subject = Subject {
+            facts,
+            policy,
+            measured,
+            rule: policy.topic(&topic.topic),
+            growth: policy.growth(&topic.topic),
+            brokers: review.brokers,
+            tool_flags: &tool_flags,
+            streams: &streams,
+        };
+        complete_topic(topic, &subject);
+        cluster.add(topic, &subject);
+    }
+    review.cluster = cluster.judge(policy);
+    review.cluster.findings.extend(balance::cluster_findings(&review.cluster));
+    review.cluster.findings.extend(names::swarms(&review.topics, &policy.capacity));
+    review.cluster.tool_flags = tool_flags;
+    review.cluster.actions = actions::for_cluster(review);
+}
+
+fn complete_topic(topic: &mut TopicReview, subject: &Subject) {
+    let measured = subject.measured;
+    topic.capacity = TopicCapacity {
+        watched_seconds: measured.watched,
+        mean_messages_per_second: measured.mean_rate,
+        config: measured.config,
+        partition_shares: measured.shares.clone(),
+        layout: measured.layout.clone(),
+        chart: measured.chart.clone(),
+        daily_peaks: DailyPeaks(measured.daily_peaks.clone()),
+        ..TopicCapacity::default()
+    };
+    bytes::assess(topic, subject);
+    forecast::assess(topic, subject);
+    retention::assess(topic, subject);
+    replication::assess(topic, subject);
+    balance::assess(topic, subject);
+    usage::assess(topic, subject);
+    names::assess(topic, subject);
+    topic.capacity.checklist = checklist::verdicts(topic);
+    topic.capacity.actions = actions::for_topic(topic, subject);
+}
+
+/// What is known of one topic, besides its review.
+struct Subject<'a> {
+    facts: &'a Facts,
+    policy: &'a Policy,
+    measured: &'a TopicFacts,
+    rule: &'a TopicRule,
+    growth: f64,
+    /// The count that advice is aligned to.
+    brokers: Option<u32>,
+    tool_flags: &'a str,
+    /// The groups that are Kafka Streams applications.
+    streams: &'a [Name],
+}
+
+/// A group that reads a topic, and is not abandoned.
+struct Reader<'a> {
+    name: &'a Name,
+    group: &'a GroupFacts,
+    consumer: &'a ConsumerFacts,
+}
+
+impl<'a> Subject<'a> {
+    fn readers(&self, topic: &TopicReview) -> impl Iterator<Item = Reader<'a>> {
+        let groups = &self.facts.groups;
+        topic.groups.iter().filter_map(move |review| {
+            let (name, group) = groups.get_key_value(&review.group)?;
+            let consumer = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
+            Some(Reader { name, group, consumer })
+        })
+    }
+
+    /// A partition's share of the topic's messages: as measured, or else an even one.
+    fn share(&self, partition: usize) -> f64 {
+        let even = 1.0 / f64::from(self.measured.partitions.max(1));
+        self.measured.shares.get(partition).map_or(even, |share| f64::from(*share))
+    }
+}
+
+fn finding(kind: FindingKind, message: String) -> Finding {
+    Finding { kind, group: None, message }
+}
+
+fn has(findings: &[Finding], kinds: &[FindingKind]) -> bool {
+    findings.iter().any(|finding| kinds.contains(&finding.kind))
+}
+
+/// `broker 1`, `brokers 1, 2 and 3`. A long list ends with a count of the rest.
+fn listed<T: ToString>(noun: &str, items: &[T]) -> String {
+    const MOST: usize = 6;
+    let mut names: Vec<String> = items.iter().take(MOST).map(T::to_string).collect();
+    if items.len() > MOST {
+        names.push(format!("{} more", items.len() - MOST));
+    }
+    match names.pop() {
+        Some(last) if names.is_empty() => format!("{noun} {last}"),
+        Some(last) => format!("{noun}s {} and {last}", names.join(", ")),
+        None => format!("no {noun}"),
+    }
+}

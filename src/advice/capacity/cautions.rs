@@ -1,0 +1,118 @@
+//! What to know before adding partitions: those of the dangers that apply to one topic.
+
+use std::borrow::Cow;
+
+use super::{Subject, listed};
+use crate::model::Name;
+use crate::model::capacity::{Caution, CautionKind};
+use crate::model::facts::Facts;
+use crate::model::policy::Manager;
+use crate::model::review::TopicReview;
+use crate::model::time::Seconds;
+use crate::model::units::counted;
+
+/// A lag younger than this is only the wait for the next commit, not a backlog.
+const BACKLOG_AGE: Seconds = 15.0;
+
+type Text = Option<Cow<'static, str>>;
+
+/// Kafka Streams names the topics that it makes for itself `<application>-<name>-<kind>`.
+pub(super) fn is_streams_internal(topic: &str) -> bool {
+    topic.ends_with("-changelog") || topic.ends_with("-repartition")
+}
+
+/// The groups that have such topics, in order: an application's id is also its group's.
+pub(super) fn streams_applications(facts: &Facts) -> Vec<Name> {
+    let internal = facts.topics.keys().filter(|topic| is_streams_internal(topic));
+    let prefixes = internal.flat_map(|topic| topic.match_indices('-').map(|(at, _)| &topic[..at]));
+    let mut groups: Vec<Name> =
+        prefixes.filter_map(|prefix| Some(facts.groups.get_key_value(prefix)?.0.clone())).collect();
+    groups.sort();
+    groups.dedup();
+    groups
+}
+
+pub(super) fn before_growing(topic: &TopicReview, subject: &Subject, to: u32) -> Vec<Caution> {
+    let compacted = topic.capacity.config.is_some_and(|config| config.compacted);
+    let readers = subject.readers(topic).count();
+    let when = |applies: bool, text: &'static str| applies.then_some(Cow::Borrowed(text));
+    let provisional = "The peak rests on under three days of history, so it may be a one-off.";
+    let stranded = "The topic is compacted: a moved key's old value stays on its old partition, \
+                    where no later value or tombstone replaces it.";
+    let latest = "Consumers with auto.offset.reset=latest, the default, lose what reaches a new \
+                  partition before they notice it.";
+    let cautions = [
+        (CautionKind::ProvisionalPeak, when(topic.peak_provisional, provisional)),
+        (CautionKind::KeysMove, keys(topic.capacity.keyed, compacted)),
+        (CautionKind::Compacted, when(compacted, stranded)),
+        (CautionKind::KafkaStreams, streams(topic, subject)),
+        (CautionKind::OffsetResetLatest, when(readers > 0, latest)),
+        (CautionKind::BacklogStays, backlog(topic, subject)),
+        (CautionKind::Managed, subject.rule.managed_by.map(|manager| managed(manager).into())),
+        (CautionKind::Irreversible, Some(irreversible(topic, readers, to).into())),
+    ];
+    cautions.into_iter().filter_map(|(kind, text)| Some(Caution { kind, message: text? })).collect()
+}
+
+fn keys(keyed: Option<bool>, compacted: bool) -> Text {
+    match keyed.map(|keyed| keyed || compacted).or(compacted.then_some(true)) {
+        Some(true) => Some("Keys move to other partitions, which breaks the order of each.".into()),
+        None => Some(
+            "If messages have keys, these move to other partitions, which breaks their order."
+                .into(),
+        ),
+        Some(false) => None,
+    }
+}
+
+fn streams(topic: &TopicReview, subject: &Subject) -> Text {
+    if is_streams_internal(&topic.topic) {
+        let text = "Kafka Streams made this topic, and refuses to start if its count changes. Grow \
+                    the application's input, or its Repartitioned setting, and reset it instead.";
+        return Some(text.into());
+    }
+    let readers = subject.readers(topic).map(|reader| reader.name);
+    let applications: Vec<_> =
+        readers.filter(|n| subject.streams.binary_search(n).is_ok()).collect();
+    (!applications.is_empty()).then(|| {
+        let text = format!(
+            "Kafka Streams ({}) refuses to start when its internal topics, or the topics that it \
+             joins, no longer match this one.",
+            listed("group", &applications)
+        );
+        text.into()
+    })
+}
+
+fn backlog(topic: &TopicReview, subject: &Subject) -> Text {
+    let consumers = subject.readers(topic).map(|reader| reader.consumer);
+    let behind = consumers.filter(|c| c.lag_seconds.is_none_or(|age| age >= BACKLOG_AGE));
+    let lag = behind.filter_map(|consumer| consumer.lag).max();
+    let lag = counted(lag.filter(|lag| *lag > u64::from(topic.partitions))?, "message");
+    Some(format!("The present backlog of {lag} stays on the old partitions.").into())
+}
+
+fn managed(manager: Manager) -> &'static str {
+    match manager {
+        Manager::Strimzi => {
+            "Strimzi owns this topic, so change it there: after a change by hand, its operator \
+             fails to reconcile the topic."
+        }
+        Manager::Terraform => {
+            "Terraform owns this topic, so change it there: after a change by hand, it sees fewer \
+             partitions in its file than in the cluster, and replaces the topic."
+        }
+    }
+}
+
+fn irreversible(topic: &TopicReview, readers: usize, to: u32) -> String {
+    let mut text = "It can't be undone, so grow once, by enough.".to_owned();
+    if readers > 0 {
+        text += &format!(" It rebalances {}.", counted(readers, "group"));
+    }
+    if let Some(replication) = &topic.capacity.replication {
+        let added = u64::from(to.saturating_sub(topic.partitions)) * u64::from(replication.factor);
+        text += &format!(" The brokers get {} more.", counted(added, "replica"));
+    }
+    text
+}

@@ -1,0 +1,74 @@
+//! Groups whose lag is close to the topic's retention, and how long they have until data is lost.
+
+use super::bytes::retention_seconds;
+use super::{Reader, Subject};
+use crate::model::capacity::DataLoss;
+use crate::model::finding::{Finding, FindingKind};
+use crate::model::review::TopicReview;
+use crate::model::time::Seconds;
+use crate::model::units::{counted, duration};
+
+/// A lag below this share of retention gets no countdown: on a topic that keeps an hour, every
+/// pause between two commits would be "an hour from losing data".
+const WORTH_COUNTING: f64 = 0.1;
+/// From this share on, one restart is enough to lose data, whether or not the lag is growing.
+const CLOSE: f64 = 0.8;
+/// A lag that gains less than this many seconds a second is steady, within what samples can tell.
+const GAINING: f64 = 0.01;
+
+pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
+    let measured = subject.measured;
+    let busiest = (0..measured.partitions as usize).map(|p| subject.share(p)).fold(0.0, f64::max);
+    let rate = measured.mean_rate.into_iter().chain(measured.rate).fold(0.0, f64::max) * busiest;
+    let size = topic.capacity.message_size.map(|size| size.bytes);
+    let retention = retention_seconds(subject, rate, size);
+
+    let (mut losses, mut findings) = (Vec::new(), Vec::new());
+    for reader in subject.readers(topic) {
+        let (seconds, found) = if reader.consumer.lost_messages > 0 {
+            (Some(0.0), Some((FindingKind::DataLost, lost(&reader))))
+        } else {
+            let risk = retention.and_then(|retention| risk(&reader, retention, subject));
+            let (seconds, message) = risk.unwrap_or_default();
+            (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
+        };
+        let group = || reader.name.clone();
+        losses.extend(seconds.map(|seconds| DataLoss { group: group(), seconds }));
+        findings.extend(found.map(|(kind, message)| Finding {
+            kind,
+            group: Some(group()),
+            message,
+        }));
+    }
+    topic.capacity.data_loss = losses;
+    topic.findings.extend(findings);
+}
+
+fn lost(reader: &Reader) -> String {
+    let messages = counted(reader.consumer.lost_messages, "message");
+    format!("Retention deleted {messages} before {} could read them.", reader.name)
+}
+
+/// The time until data is lost, if the lag is gaining, and a warning, if it is due.
+fn risk(
+    reader: &Reader,
+    retention: Seconds,
+    subject: &Subject,
+) -> Option<(Option<Seconds>, Option<String>)> {
+    let age = reader.consumer.lag_seconds.filter(|age| *age >= retention * WORTH_COUNTING)?;
+    reader.consumer.lag.filter(|lag| *lag > 0)?;
+    let gain = reader.consumer.lag_seconds_growth.filter(|gain| *gain >= GAINING);
+    let left = gain.map(|gain| (retention - age).max(0.0) / gain);
+    let soon =
+        left.is_some_and(|left| left <= subject.policy.capacity.retention_warning.as_secs_f64());
+    let message = (soon || age >= retention * CLOSE).then(|| {
+        let outlook = match left {
+            _ if age >= retention => "unread messages can be deleted at any moment".to_owned(),
+            Some(left) => format!("at this pace it loses data in {}", duration(left)),
+            None => format!("a pause of {} loses data", duration(retention - age)),
+        };
+        let (age, retention) = (duration(age), duration(retention));
+        format!("{} is {age} behind, and the topic keeps {retention}: {outlook}.", reader.name)
+    });
+    Some((left, message))
+}

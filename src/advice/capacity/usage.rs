@@ -1,0 +1,67 @@
+//! Findings on how a topic is used: a hot partition, members with nothing to do, no readers.
+
+use super::{Subject, finding};
+use crate::model::finding::{Finding, FindingKind};
+use crate::model::review::{Status, TopicReview};
+use crate::model::units::{counted, number, percent};
+
+/// A partition with this many even shares is hot: it fills up at half the load of the rest.
+const HOT_RATIO: f64 = 2.0;
+/// Of two partitions neither can have twice an even share, so this share of all is hot too.
+const HOT_SHARE: f64 = 0.8;
+
+pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
+    let mut findings = idle_members(topic, subject);
+    findings.extend(hot_partition(subject));
+    findings.extend(unread(topic, subject));
+    topic.findings.extend(findings);
+}
+
+fn hot_partition(subject: &Subject) -> Option<Finding> {
+    let ratio = subject.measured.skew_ratio.filter(|_| subject.measured.partitions > 1)?;
+    let shares = subject.measured.shares.iter().map(|share| f64::from(*share));
+    let (partition, share) = shares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
+    (ratio >= HOT_RATIO || share >= HOT_SHARE).then(|| {
+        let (share, ratio) = (percent(share), number((ratio * 10.0).round() / 10.0));
+        let message = format!(
+            "Partition {partition} gets {share} of the messages, {ratio} times an even share."
+        );
+        finding(FindingKind::HotPartition, message)
+    })
+}
+
+/// Told once for each group, on its widest topic: that is the one that limits its members.
+fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
+    let partitions = |name: &str| subject.facts.topics.get(name).map_or(0, |t| t.partitions);
+    (subject.readers(topic).filter(|reader| reader.group.idle_members > 0))
+        .filter(|reader| {
+            reader.group.topics.keys().max_by_key(|name| partitions(name)) == Some(&topic.topic)
+        })
+        .map(|reader| {
+            let (idle, members) = (reader.group.idle_members, reader.group.members);
+            let own = if idle == 1 { "owns" } else { "own" };
+            let message = format!(
+                "{idle} of the {members} members of {} {own} no partition; the topic has {}.",
+                reader.name,
+                counted(topic.partitions, "partition"),
+            );
+            Finding { kind: FindingKind::IdleMembers, group: Some(reader.name.clone()), message }
+        })
+        .collect()
+}
+
+fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
+    let rate = subject.measured.mean_rate.filter(|rate| *rate > 0.0)?;
+    // Kafka Streams reads a changelog only to restore a store, and commits nothing on it.
+    let unknowable = subject.policy.sampling.hides_groups()
+        || topic.status == Status::Learning
+        || topic.topic.ends_with("-changelog");
+    (!unknowable && subject.readers(topic).next().is_none()).then(|| {
+        let message = format!(
+            "It takes {} messages a second, and no group reads it. \
+             A reader that commits no offsets would not show.",
+            number(rate)
+        );
+        finding(FindingKind::Unread, message)
+    })
+}
