@@ -5,8 +5,10 @@ mod exit;
 mod health;
 mod options;
 mod plan;
+mod reassign;
 mod record;
 mod replay;
+mod report;
 mod run;
 
 use std::process::ExitCode;
@@ -43,6 +45,10 @@ enum Command {
     Check(check::Args),
     /// Calculate partitions, producers and consumers, with no cluster
     Plan(plan::Args),
+    /// Print a running daemon's capacity review, or its answer to a what-if
+    Report(report::Args),
+    /// Plan a reassignment that evens out replicas and leaders
+    Reassign(reassign::Args),
     /// Write a trace of a live cluster
     Record(record::Args),
     /// Run a trace through the daemon's pipeline, and print the review
@@ -66,6 +72,8 @@ pub fn main() -> ExitCode {
         Command::Demo(args) => run::demo(args),
         Command::Check(args) => check::run(args),
         Command::Plan(args) => plan::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Reassign(args) => reassign::run(args),
         Command::Record(args) => record::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Health(args) => health::run(args),

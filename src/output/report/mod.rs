@@ -1,8 +1,20 @@
 //! The review as people and programs read it: a terminal table, Markdown, a page, CSV and JSON.
 
+mod checklist;
+mod csv;
+mod escape;
+mod markdown;
+mod page;
 mod plan;
+mod reasoning;
+mod reassignment;
+mod summary;
+mod tables;
+mod text;
 
 pub use plan::plan;
+pub use reassignment::Reassignment;
+pub use summary::owners;
 
 use crate::model::review::Review;
 
@@ -32,11 +44,17 @@ pub enum PlainFormat {
 }
 
 /// The review in one of its forms, ending with a newline.
-pub fn render(review: &Review, _format: Format) -> anyhow::Result<String> {
-    Ok(serde_json::to_string_pretty(review)? + "\n")
+pub fn render(review: &Review, format: Format) -> anyhow::Result<String> {
+    match format {
+        Format::Text => Ok(text::render(review)),
+        Format::Json => Ok(escape::json(serde_json::to_string(review)?) + "\n"),
+        Format::Markdown => Ok(markdown::render(review)),
+        Format::Html => page::render(review, false),
+        Format::Csv => csv::render(review),
+    }
 }
 
 /// The page as the daemon serves it: with controls that ask it for a what-if.
 pub fn served_page(review: &Review) -> anyhow::Result<String> {
-    render(review, Format::Html)
+    page::render(review, true)
 }

@@ -1,0 +1,163 @@
+//! `partwise reassign`: a plan for Kafka's reassignment tool. partwise never carries it out.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, bail, ensure};
+
+use super::{ConfigArgs, RemoteArgs, Usage, print};
+use crate::advice::capacity::reassign::{self, Placement};
+use crate::model::BrokerId;
+use crate::model::capacity::BrokerLoad;
+use crate::model::observation::{Broker, Observation};
+use crate::model::policy::WhatIf;
+use crate::model::review::{Review, TopicReview};
+use crate::model::units::BytesPerSecond;
+use crate::output::report::{PlainFormat, Reassignment};
+use crate::pipeline::Pipeline;
+use crate::source::Source;
+use crate::source::kafka::KafkaSource;
+
+const EXAMPLES: &str = "\
+Examples:
+  partwise reassign --output plan.json                 From the running daemon, which knows the traffic
+  partwise reassign -b kafka:9092 --brokers 1,2,3,4 > plan.json
+  partwise reassign --format text                      Only list the moves
+
+With --bootstrap-servers or --config it reads the cluster itself, and otherwise asks the daemon.";
+
+#[derive(Debug, clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    /// The ids of the brokers that should hold the replicas; any other is emptied [default: all]
+    #[arg(long, value_name = "ID,ID,...", value_delimiter = ',', value_parser = broker_id)]
+    brokers: Vec<BrokerId>,
+    /// Write the plan to this file instead of standard output
+    #[arg(long, short, value_name = "FILE")]
+    output: Option<PathBuf>,
+    /// Replace that file if it exists
+    #[arg(long, requires = "output")]
+    force: bool,
+    /// The bandwidth that copying may take on each broker
+    #[arg(long, value_name = "BANDWIDTH", default_value = "50MB/s", allow_hyphen_values = true)]
+    throttle: BytesPerSecond,
+    /// What goes to standard output: the plan, or its moves and commands [default: json, or text
+    /// with --output]
+    #[arg(long, value_enum)]
+    format: Option<PlainFormat>,
+    #[command(flatten, next_help_heading = "The cluster")]
+    config: ConfigArgs,
+    #[command(flatten, next_help_heading = "The daemon")]
+    daemon: RemoteArgs,
+}
+
+fn broker_id(text: &str) -> Result<BrokerId, &'static str> {
+    text.trim().parse().map_err(|_| "expected broker ids, such as 1,2,3")
+}
+
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    let review = read(&args)?;
+    let cluster = &review.cluster;
+    let targets = targets(&args.brokers, &cluster.brokers)?;
+    let current = placements(&review)?;
+    let broker = |load: &BrokerLoad| Some(Broker { id: load.id?, rack: load.rack.clone() });
+    let brokers: Vec<Broker> = cluster.brokers.iter().filter_map(broker).collect();
+    let planned = reassign::plan(&current, &brokers, &targets).map_err(Usage)?;
+
+    let plan = Reassignment {
+        current: &current,
+        planned: &planned,
+        brokers: &brokers,
+        targets: &targets,
+        tool_flags: &cluster.tool_flags,
+        throttle: args.throttle,
+        file: args.output.as_deref(),
+    };
+    if let Some(path) = &args.output {
+        write(path, &plan.json(), args.force)?;
+    }
+    match (args.format, &args.output) {
+        (Some(PlainFormat::Text), _) => print(&(plan.moves() + &plan.instructions()))?,
+        (None, Some(_)) => print(&plan.instructions())?,
+        _ => {
+            print(&plan.json())?;
+            _ = write!(std::io::stderr(), "{}", plan.instructions());
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+/// A review of the cluster itself if the command was told where it is, or else the daemon's.
+fn read(args: &Args) -> anyhow::Result<Review> {
+    let sources = args.config.sources();
+    let direct = sources.file.is_some()
+        || sources.flags.iter().any(|flag| flag.key.starts_with("kafka."))
+        || sources.environment.iter().any(|(name, _)| name == "PARTWISE_KAFKA__BOOTSTRAP_SERVERS");
+    if !direct {
+        let review = args.daemon.review(&WhatIf::default());
+        let review =
+            review.context("no --bootstrap-servers or --config, so the daemon was asked")?;
+        let fresh = review.sampling.last_sample.is_some() && !review.sampling.stale;
+        ensure!(fresh, "the daemon has no fresh sample of the cluster to plan from");
+        return Ok(review);
+    }
+    let config = args.config.load()?;
+    let mut pipeline = Pipeline::new(config.policy());
+    let source = KafkaSource::new(config.kafka, config.sampling)?;
+    let observation = source.sample(&pipeline.read_plan());
+    if let Observation::Silence { error, .. } = &observation {
+        bail!("cannot read the cluster: {error}");
+    }
+    pipeline.learn(&observation);
+    Ok((*pipeline.review().review).clone())
+}
+
+fn targets(asked: &[BrokerId], brokers: &[BrokerLoad]) -> anyhow::Result<Vec<BrokerId>> {
+    let known: Vec<BrokerId> = brokers.iter().filter_map(|broker| broker.id).collect();
+    if let Some(unknown) = asked.iter().find(|id| !known.contains(id)) {
+        bail!(Usage(format!(
+            "--brokers takes ids, and the cluster has no {unknown}: only {known:?}"
+        )));
+    }
+    let chosen = |id: &BrokerId| asked.is_empty() || asked.contains(id);
+    let mut down = brokers.iter().filter(|broker| !broker.up).filter_map(|broker| broker.id);
+    if let Some(id) = down.find(chosen) {
+        bail!("broker {id} is down; wait for it, or leave it out of --brokers to empty it");
+    }
+    Ok(known.into_iter().filter(chosen).collect())
+}
+
+fn placements(review: &Review) -> anyhow::Result<Vec<Placement>> {
+    let mut topics: Vec<&TopicReview> = review.topics.iter().collect();
+    topics.sort_by_key(|topic| &topic.topic);
+    let mut placements = Vec::new();
+    for topic in topics {
+        let (name, capacity) = (&topic.topic, &topic.capacity);
+        let layout = capacity.layout.as_ref();
+        let layout =
+            layout.with_context(|| format!("the replicas of {name:?} could not be read"))?;
+        let peak = topic.peak_messages_per_second.unwrap_or(0.0);
+        for (partition, at) in (0..).zip(layout.iter()) {
+            let share = capacity.partition_shares.get(partition as usize).copied();
+            let traffic = peak * share.map_or(1.0 / layout.len() as f64, f64::from);
+            placements.push(Placement {
+                topic: name.clone(),
+                partition,
+                replicas: at.replicas.clone(),
+                traffic,
+            });
+        }
+    }
+    Ok(placements)
+}
+
+/// An earlier plan is kept, since only it can lift its own throttle.
+fn write(path: &Path, plan: &str, replace: bool) -> anyhow::Result<()> {
+    if !replace && path.is_file() {
+        bail!(Usage(format!("{} exists; --force replaces it", path.display())));
+    }
+    let written = File::create(path).and_then(|mut file| file.write_all(plan.as_bytes()));
+    written.with_context(|| format!("cannot write {}", path.display()))
+}

@@ -1,0 +1,189 @@
+//! The reports' tables, as plain cells that each format lays out and escapes in its own way.
+
+use serde::Serialize;
+
+use crate::model::capacity::{BrokerLoad, ClusterCapacity, Forecast};
+use crate::model::facts::ProcessingTime;
+use crate::model::review::{GroupReview, Review, TopicReview};
+use crate::model::units::{Bytes, BytesPerSecond, counted, duration, number, percent};
+
+/// What stands for a figure that is not known.
+pub(super) const UNKNOWN: &str = "–";
+
+#[derive(Serialize)]
+pub(super) struct Table {
+    pub columns: Vec<Column>,
+    pub rows: Vec<Vec<String>>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Column {
+    pub title: &'static str,
+    pub numeric: bool,
+}
+
+/// A column's title, whether it holds numbers, and how a row gives its cell.
+type Spec<T> = (&'static str, bool, fn(T) -> Option<String>);
+
+impl Table {
+    /// Leaves out the columns in which nothing is known.
+    fn new<T: Copy>(specs: &[Spec<T>], rows: &[T]) -> Table {
+        let known = |spec: &&Spec<T>| rows.iter().any(|row| spec.2(*row).is_some());
+        let specs: Vec<&Spec<T>> = specs.iter().filter(known).collect();
+        let cell = |row: T, spec: &Spec<T>| spec.2(row).unwrap_or_else(|| UNKNOWN.to_owned());
+        Table {
+            columns: specs.iter().map(|&&(title, numeric, _)| Column { title, numeric }).collect(),
+            rows: rows
+                .iter()
+                .map(|row| specs.iter().map(|spec| cell(*row, spec)).collect())
+                .collect(),
+        }
+    }
+}
+
+pub(super) fn count(count: impl Into<u64>) -> String {
+    number(count.into() as f64)
+}
+
+/// `3 → 8`, or only `3` where nothing changes.
+pub(super) fn change(now: impl Into<u64>, after: impl Into<u64>) -> String {
+    match (now.into(), after.into()) {
+        (now, after) if now == after => count(now),
+        (now, after) => format!("{} → {}", count(now), count(after)),
+    }
+}
+
+pub(super) fn largest_lag(topic: &TopicReview) -> Option<u64> {
+    topic.groups.iter().filter_map(|group| group.lag).max()
+}
+
+/// When a topic becomes under-partitioned, as exactly as is known.
+pub(super) fn runs_out(forecast: Forecast) -> Option<String> {
+    match (forecast.days_at_least, forecast.days_until_under_partitioned, forecast.days_at_most) {
+        (_, Some(days), _) => Some(counted(days, "day")),
+        (Some(least), None, Some(most)) => Some(format!("{least}–{most} days")),
+        (None, None, Some(most)) => Some(format!("≤ {}", counted(most, "day"))),
+        (Some(least), None, None) => Some(format!("≥ {}", counted(least, "day"))),
+        (None, None, None) => None,
+    }
+}
+
+pub(super) fn signed(share: f64) -> String {
+    format!("{}{}", if share > 0.0 { "+" } else { "" }, percent(share))
+}
+
+/// `20 ms (backlog)`, `≤ 3 ms (bound)`.
+fn processing(time: ProcessingTime) -> Option<String> {
+    let value = match (time.estimate, time.lower, time.upper) {
+        (Some(estimate), ..) => duration(estimate),
+        (None, Some(lower), Some(upper)) => format!("{} to {}", duration(lower), duration(upper)),
+        (None, Some(lower), None) => format!("≥ {}", duration(lower)),
+        (None, None, upper) => format!("≤ {}", duration(upper?)),
+    };
+    Some(format!("{value} ({})", time.basis))
+}
+
+pub(super) fn topics(review: &Review) -> Table {
+    let specs: &[Spec<&TopicReview>] = &[
+        ("Topic", false, |topic| Some(topic.topic.to_string())),
+        ("Status", false, |t| {
+            Some(format!("{}{}", t.status, if t.stale { " (stale)" } else { "" }))
+        }),
+        ("Owner", false, |topic| topic.owner.clone()),
+        ("Partitions", true, |topic| Some(count(topic.partitions))),
+        ("Required", true, |topic| topic.required.map(count)),
+        ("Ideal", true, |topic| topic.ideal.map(count)),
+        ("Recommended", true, |topic| topic.recommended.map(count)),
+        ("Msg/s", true, |topic| topic.messages_per_second.map(number)),
+        ("Peak", true, |topic| topic.peak_messages_per_second.map(number)),
+        ("Lag", true, |topic| largest_lag(topic).map(count)),
+        ("Runs out in", true, |topic| topic.capacity.forecast.and_then(runs_out)),
+    ];
+    Table::new(specs, &review.topics.iter().collect::<Vec<_>>())
+}
+
+/// The groups of these topics. With one topic, its name is left out.
+pub(super) fn groups(topics: &[TopicReview]) -> Table {
+    let specs: &[Spec<(&TopicReview, &GroupReview)>] = &[
+        ("Topic", false, |(topic, _)| Some(topic.topic.to_string())),
+        ("Group", false, |(_, group)| Some(group.group.to_string())),
+        ("Status", false, |(_, group)| {
+            Some(format!("{}{}", group.status, if group.stalled { " (stalled)" } else { "" }))
+        }),
+        ("Consumers", true, |(_, group)| {
+            Some(change(group.members, group.recommended_consumers.unwrap_or(group.members)))
+        }),
+        ("Lag", true, |(_, group)| group.lag.map(count)),
+        ("Behind", true, |(_, group)| group.lag_seconds.map(duration)),
+        ("Catches up in", true, |(_, group)| {
+            group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
+        }),
+        ("Per message", true, |(_, group)| group.processing_time.and_then(processing)),
+    ];
+    let rows = topics.iter().flat_map(|topic| topic.groups.iter().map(move |group| (topic, group)));
+    Table::new(&specs[usize::from(topics.len() == 1)..], &rows.collect::<Vec<_>>())
+}
+
+pub(super) fn brokers(cluster: &ClusterCapacity) -> Table {
+    fn bandwidth(rate: f64) -> String {
+        BytesPerSecond(rate).to_string()
+    }
+    let specs: &[Spec<(&BrokerLoad, &ClusterCapacity)>] = &[
+        ("Broker", false, |(broker, _)| {
+            let id = broker.id.map_or("new".to_owned(), |id| id.to_string());
+            Some(if broker.up { id } else { id + " (down)" })
+        }),
+        ("Rack", false, |(broker, _)| broker.rack.clone()),
+        ("Replicas", true, |(b, all)| {
+            all.total.map(|_| change(b.load.replicas, b.load.replicas_after))
+        }),
+        ("Of budget", true, |(broker, all)| {
+            let share = broker.load.replicas_after as f64 / all.budget.broker_replicas as f64;
+            all.total.map(|_| percent(share))
+        }),
+        ("Leaders", true, |(b, all)| {
+            all.total.map(|_| change(b.load.leaders, b.load.leaders_after))
+        }),
+        ("Peak msg/s", true, |(broker, _)| broker.load.peak_messages_per_second.map(number)),
+        ("Peak in", true, |(broker, _)| broker.load.peak_bytes_in_per_second.map(bandwidth)),
+        ("Peak out", true, |(broker, _)| broker.load.peak_bytes_out_per_second.map(bandwidth)),
+        ("Disk", true, |(broker, _)| broker.load.disk_bytes.map(|bytes| Bytes(bytes).to_string())),
+    ];
+    Table::new(specs, &cluster.brokers.iter().map(|broker| (broker, cluster)).collect::<Vec<_>>())
+}
+
+/// Whether the cluster can take it.
+pub(super) fn budget_verdict(cluster: &ClusterCapacity) -> String {
+    let known = cluster.total.zip(cluster.brokers_needed.zip(cluster.brokers_needed_after));
+    let Some((total, (needed, needed_after))) = known else {
+        return "Where the replicas are is not known.".to_owned();
+    };
+    let mut text = format!(
+        "{} on {}, against a budget of {} each and {} in all. That takes {}",
+        counted(total.replicas, "replica"),
+        counted(cluster.brokers.len(), "broker"),
+        count(cluster.budget.broker_replicas),
+        count(cluster.budget.cluster_replicas),
+        counted(needed, "broker"),
+    );
+    if (total.replicas_after, needed_after) != (total.replicas, needed) {
+        text +=
+            &format!("; after all the advice, {} take {needed_after}", count(total.replicas_after));
+    }
+    text + "."
+}
+
+/// What the brokers' figures rest on.
+pub(super) fn broker_notes(cluster: &ClusterCapacity) -> String {
+    let mut text = "An arrow leads to the count after all the advice. Traffic adds up the topics' \
+                    peaks; disk is with retention full. Internal and excluded topics are not counted."
+        .to_owned();
+    if cluster.projected {
+        text += " The load is taken as spread evenly, which needs a reassignment.";
+    }
+    if cluster.topics_without_size > 0 {
+        let topics = counted(cluster.topics_without_size, "topic");
+        text += &format!(" Bytes leave out {topics} whose message size is unknown.");
+    }
+    text
+}
