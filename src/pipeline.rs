@@ -161,7 +161,7 @@ impl Pipeline {
 
     /// The probe to start now, if none is running. It keeps to the budget and backs off by itself.
     pub fn next_probe(&self) -> Option<ProbeRequest> {
-        None
+        schedule::next_probe(&self.memory.history, &self.policy)
     }
 
     pub fn memory(&self) -> &Memory {

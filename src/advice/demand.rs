@@ -30,10 +30,8 @@ impl<'a> Demand<'a> {
             facts,
             rule,
             factors: Factors {
-                load_factor: rule.load_factor.unwrap_or(policy.advice.load_factor),
-                failure_tolerance: rule
-                    .failure_tolerance
-                    .unwrap_or(policy.advice.failure_tolerance),
+                load_factor: policy.load_factor(name),
+                failure_tolerance: policy.failure_tolerance(name),
             },
             growth,
             brokers,

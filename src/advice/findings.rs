@@ -91,7 +91,10 @@ fn broken_promise(reader: &Reader) -> Option<String> {
 }
 
 fn slowed(reader: &Reader) -> Option<String> {
-    let slowed = reader.facts.slowed.filter(|_| reader.facts.downstream_limit.is_none())?;
+    let slowed = reader
+        .facts
+        .slowed
+        .filter(|slowed| slowed.proven && reader.facts.downstream_limit.is_none())?;
     let now = reader.facts.processing?;
     let before = match slowed.before.estimate {
         Some(estimate) => duration(estimate),

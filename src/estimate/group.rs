@@ -7,6 +7,7 @@ use super::{Context, lag, stall};
 use crate::history::consumer::{Consumer, Jump};
 use crate::history::cost::Measured;
 use crate::history::group::GroupHistory;
+use crate::history::probe;
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
 use crate::model::Name;
@@ -123,15 +124,21 @@ fn costs(
         Some(Unclear::OldBacklog)
     } else if workers().any(|worker| worker.assignment.len() > 1) {
         Some(Unclear::SharedWorkers)
+    } else if probe::workers(group, name, topic, context.window)
+        .first()
+        .is_some_and(|(_, rate)| *rate > probe::FASTEST)
+    {
+        Some(Unclear::TooCheap)
     } else {
-        None
+        consumer.study.as_ref().and_then(|study| study.unclear)
     };
     // A slow spell that has not been seen again within a day is no longer news.
     let recent = processing.and_then(|time| time.age).is_some_and(|age| age < DAY);
-    let slowed = consumer
-        .cost
-        .slowed()
-        .map(|(before, since)| Slowed { before: time(before), for_seconds: context.now - since });
+    let slowed = consumer.cost.slowed().map(|slowdown| Slowed {
+        before: time(slowdown.before),
+        for_seconds: context.now - slowdown.since,
+        proven: slowdown.proven,
+    });
     ConsumerFacts {
         processing: if recent {
             processing
@@ -178,8 +185,9 @@ fn progress(
         (Some(lag), Some(latest)) => lag::catch_up(lag, latest, topic),
         _ => None,
     };
-    facts.lag_grows =
-        position.lag.is_some_and(|lag| lag::grows(consumer, lag, standstill.idle_lag, context));
+    facts.lag_grows = position
+        .lag
+        .is_some_and(|lag| lag::grows(consumer, group.absent, lag, standstill.idle_lag, context));
     facts.stall = standstill.stall;
     facts.blocked_partition = standstill.blocked_partition;
     facts.rewound = lately(consumer.rewound);

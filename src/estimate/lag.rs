@@ -4,7 +4,7 @@ use super::Context;
 use crate::history::consumer::Consumer;
 use crate::history::topic::{PRESENT, TopicHistory};
 use crate::history::trend::{Slice, WINDOWS};
-use crate::model::time::Seconds;
+use crate::model::time::{Seconds, Time};
 
 /// A rate needs a few commits, or it would mostly show where the last one fell.
 const COMMITS_FOR_A_RATE: u32 = 4;
@@ -14,6 +14,8 @@ const WATCHED_SHARE: f64 = 0.6;
 const SIGNIFICANT: f64 = 0.02;
 /// So is growth by a few messages.
 const FEW_MESSAGES: f64 = 10.0;
+/// Growth throughout a span has come about halfway in the middle of it.
+const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
 /// The default commit timer, and a little: ages seen in samples vary by this much.
 pub const COMMIT_TIMER: Seconds = 6.0;
 /// In windows of a few seconds, this share of the time passed stands in for the commit timer.
@@ -53,8 +55,15 @@ pub fn ageing(consumer: &Consumer, context: &Context) -> Option<f64> {
 }
 
 /// Whether lag has grown throughout a window, in messages and in age, while commits went on.
-/// `idle_lag` waits on partitions that nobody works on, and does not count.
-pub fn grows(consumer: &Consumer, lag: u64, idle_lag: u64, context: &Context) -> bool {
+/// `idle_lag` waits on partitions that nobody works on, and does not count; nor does any span in
+/// which the members were `absent`.
+pub fn grows(
+    consumer: &Consumer,
+    absent: Time,
+    lag: u64,
+    idle_lag: u64,
+    context: &Context,
+) -> bool {
     [1.0, WINDOWS].into_iter().any(|windows| {
         let span = windows * context.window;
         let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else {
@@ -68,8 +77,9 @@ pub fn grows(consumer: &Consumer, lag: u64, idle_lag: u64, context: &Context) ->
         let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
         let age_noise = (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
         parts.iter().all(|part| part.commits > 0)
-            && first.least_lag < middle.least_lag
-            && middle.least_lag < last.least_lag
+            && context.now - absent > span
+            && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
+            && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
             && lag as f64 > f64::from(last.least_lag) + growth / 4.0
             && growth - idle_lag as f64 > noise
             && f64::from(last.least_age - first.least_age) > age_noise

@@ -64,6 +64,8 @@ pub struct Commit {
     pub behind: Depth,
     /// The most that it can have been waiting for on purpose.
     pub reached: Depth,
+    /// Between the last two samples.
+    pub gap: Seconds,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -115,6 +117,11 @@ impl Backlog {
         self.pace.is_some()
     }
 
+    /// Whether the worker is in a backlog that measures it well, so that a probe could add nothing.
+    pub fn is_deep(&self) -> bool {
+        self.running() && self.open.as_ref().is_some_and(|open| open.busy().slack() <= PRECISE)
+    }
+
     /// Whether the worker has been behind by more than the history covers all along.
     pub fn beyond_history(&self) -> bool {
         self.floor.age.is_infinite() && !self.pending.is_empty()
@@ -122,7 +129,7 @@ impl Backlog {
 
     pub fn add(&mut self, commit: Commit, evidence: &mut Evidence) -> Pace {
         let pace = self.judge(&commit.stretch);
-        let gap = commit.stretch.end_slack;
+        let gap = commit.gap;
         if pace == Pace::Fast && self.first.is_none() {
             // A jump shows nothing of how soon the worker gets to a message.
             self.forget(evidence);

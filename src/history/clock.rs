@@ -53,6 +53,12 @@ impl Clock {
         self.wall
     }
 
+    /// Places a wall time from around the latest sample. One that is far off has seen a jump.
+    pub fn place(&self, wall: Time) -> Time {
+        let after = self.wall.map(|last| wall - last).filter(|after| after.abs() <= LONGEST_STEP);
+        self.now + after.unwrap_or(0.0)
+    }
+
     /// Counts an attempt that gave no sample.
     pub fn miss(&mut self) {
         self.attempts += 1;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use super::cost::Cost;
+use super::probe::Study;
 use super::topic::{TopicHistory, offset};
 use super::trend::{Slice, Trend};
 use crate::model::Offsets;
@@ -25,6 +26,11 @@ pub struct Consumer {
     pub usual_step: f64,
     pub trend: Trend,
     pub cost: Cost,
+    #[serde(skip)]
+    pub study: Option<Study>,
+    /// When it was last probed, whatever came of it.
+    #[serde(skip)]
+    pub probed: Time,
     pub rewound: Option<Jump>,
     pub skipped: Option<Jump>,
 }

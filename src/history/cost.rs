@@ -3,12 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use crate::model::facts::Basis;
-use crate::model::time::{DAY, HOUR, Seconds, Time};
+use crate::model::time::{DAY, HOUR, LATEST, Seconds, Time};
 
 /// A consumer has slowed if its lower bound is this many times what it was measured at.
 const SLOWED: f64 = 1.5;
-/// An upper bound from throughput already supposes that the workers never rested, so less will do.
-const SLOWED_PAST_BOUND: f64 = 1.1;
 /// A slowdown that lasts this long is the new cost.
 const LASTING: Seconds = DAY;
 /// An upper bound is tightest at the peak, so it is kept until a weekly one can come again...
@@ -53,11 +51,20 @@ pub struct Cost {
     ceiling: Option<Ceiling>,
     /// The fastest that the consumer has been, and since when it has been slower.
     baseline: Option<Measured>,
+    /// The lowest upper bound from throughput since the baseline was set.
+    kept_up_within: Option<Seconds>,
     slower_since: Option<Time>,
     /// The last backlog under a crew of another size.
     other_crew: Option<Measured>,
     /// The end of the last episode that was taken in.
     backlog_seen: Time,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Slowdown {
+    pub before: Measured,
+    pub since: Time,
+    pub proven: bool,
 }
 
 /// The lowest upper bound, and the one that will take its place.
@@ -84,7 +91,17 @@ impl Cost {
         self.compare_with_baseline(evidence);
     }
 
-    /// All members are new.
+    /// Drops what was measured before `since`, if a message has since taken less than it allows.
+    pub fn rule_out(&mut self, upper: Seconds, since: Time) {
+        if self.measured.is_some_and(|measured| measured.time < since && upper < measured.lower) {
+            // If it is a slow spell that has ended, what was known before it holds again.
+            let earlier = self.baseline.filter(|_| self.slower_since.take().is_some());
+            self.measured = earlier.filter(|earlier| earlier.lower > 0.0 && earlier.lower <= upper);
+            self.other_crew = None;
+        }
+    }
+
+    /// Members have been replaced.
     pub fn deployed(&mut self, now: Time) {
         if let Some(ceiling) =
             self.ceiling.as_mut().filter(|c| c.until - now > CEILING_LIFE_AFTER_DEPLOY)
@@ -105,10 +122,10 @@ impl Cost {
                 self.other_crew = Some(old);
             }
             let better = old.overlaps(&new) && old.width() < new.width();
-            if better
-                && (old.basis != new.basis || new.estimate.is_none())
-                && new.time - old.time < LASTING
-            {
+            let refines = old.basis == Basis::Backlog
+                && new.basis == Basis::Backlog
+                && new.estimate.is_some();
+            if better && !refines && new.time - old.time < LASTING {
                 return;
             }
         }
@@ -116,12 +133,7 @@ impl Cost {
     }
 
     fn add_ceiling(&mut self, new: Measured) {
-        if self.measured.is_some_and(|measured| new.upper < measured.lower) {
-            // If it is a slow spell that has ended, what was known before it holds again.
-            let earlier = self.baseline.filter(|_| self.slower_since.take().is_some());
-            self.measured = earlier.filter(|earlier| earlier.lower > 0.0 && earlier.overlaps(&new));
-            self.other_crew = None;
-        }
+        self.rule_out(new.upper, LATEST);
         let lowest =
             |kept: Option<Measured>| kept.filter(|kept| kept.upper < new.upper).unwrap_or(new);
         let fresh = |best| Ceiling { best, until: new.time + CEILING_LIFE, next: None };
@@ -135,13 +147,17 @@ impl Cost {
     }
 
     fn compare_with_baseline(&mut self, new: Measured) {
+        if new.basis == Basis::Bound {
+            self.kept_up_within =
+                Some(self.kept_up_within.map_or(new.upper, |old| old.min(new.upper)));
+        }
         let Some(baseline) = self.baseline else {
             self.baseline = Some(new);
             return;
         };
-        if new.lower > baseline.upper {
+        if new.estimate.unwrap_or(new.lower) > baseline.upper {
             if new.time - *self.slower_since.get_or_insert(new.time) >= LASTING {
-                (self.baseline, self.slower_since) = (Some(new), None);
+                (self.baseline, self.kept_up_within, self.slower_since) = (Some(new), None, None);
             }
             return;
         }
@@ -168,11 +184,14 @@ impl Cost {
         Some(Measured { upper: measured.upper.min(tighter.unwrap_or(f64::INFINITY)), ..measured })
     }
 
-    /// The cost before a slowdown that has yet to last a day, and when that began.
-    pub fn slowed(&self) -> Option<(Measured, Time)> {
-        let (measured, baseline, since) = (self.measured?, self.baseline?, self.slower_since?);
-        let factor = if baseline.basis == Basis::Bound { SLOWED_PAST_BOUND } else { SLOWED };
-        (measured.lower >= baseline.upper * factor).then_some((baseline, since))
+    /// A slowdown that has yet to last a day. Suspicion is enough to keep the new cost from sizing,
+    /// since the first bounds of a backlog are wide, and would prove a shortage before its cause.
+    pub fn slowed(&self) -> Option<Slowdown> {
+        let (measured, before, since) = (self.measured?, self.baseline?, self.slower_since?);
+        // A group that can't do what it used to keep up with has slowed, by however little.
+        let limit = (before.upper * SLOWED).min(self.kept_up_within.unwrap_or(f64::INFINITY));
+        let suspected = measured.estimate.unwrap_or(measured.lower) >= limit;
+        suspected.then_some(Slowdown { before, since, proven: measured.lower >= limit })
     }
 
     /// A smaller and a larger crew that got through much the same, if that has been seen.

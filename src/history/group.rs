@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::backlog::Evidence;
 use super::clock::Stamp;
 use super::consumer::{Consumer, Step};
-use super::cost::Measured;
+use super::cost::{Cost, Measured};
 use super::episodes::{self, Pool};
 use super::stretch::Stretch;
 use super::topic::{PRESENT, TopicHistory, offset};
@@ -44,6 +44,10 @@ pub struct GroupHistory {
     pub subscribes: bool,
     /// Watched seconds since it had a member or made a commit.
     pub dormant: Seconds,
+    /// When partitions last changed hands, or lay without a member.
+    pub reshuffled: Time,
+    /// When the group last had no members, if it is one that has them.
+    pub absent: Time,
     pub consumers: BTreeMap<Name, Consumer>,
     episodes: VecDeque<Stretch>,
     /// The latest backlog, if the workers divided it between topics.
@@ -77,6 +81,13 @@ impl GroupHistory {
         let members = sample.members.len() as u32;
         if members >= self.most_members.0 || read.time - self.most_members.1 > context.window {
             self.most_members = (members, read.time);
+        }
+
+        if members == 0 && self.subscribes {
+            self.absent = read.time;
+        }
+        if last_read.is_some() && self.members != sample.members {
+            self.reshuffled = read.time;
         }
 
         let settled = |state| state != GroupState::Rebalancing;
@@ -171,7 +182,10 @@ impl GroupHistory {
             let before =
                 std::mem::replace(&mut self.last_members, sample.members.keys().cloned().collect());
             if !before.is_empty() && before.iter().any(|id| !sample.members.contains_key(id)) {
-                self.consumers.values_mut().for_each(|consumer| consumer.cost.deployed(now));
+                for consumer in self.consumers.values_mut() {
+                    consumer.cost.deployed(now);
+                    (consumer.study, consumer.probed) = (None, Time::default());
+                }
             }
         }
     }
@@ -204,15 +218,21 @@ impl GroupHistory {
             let outcome = self.workers[index].step(view, evidence);
             leapt |= outcome.leapt;
             behind.extend(outcome.behind.then_some(index));
+            if let Some((strides, since)) = outcome.strides {
+                self.each_bound(&strides, |cost, upper| cost.rule_out(upper, since));
+            }
             if let Some(laps) = outcome.laps {
-                self.bound_costs(&laps, view.now);
+                self.each_bound(&laps, |cost, upper| {
+                    cost.add(Measured::at_most(upper, Basis::Bound, view.now))
+                });
+                self.mix.take_if(|mix| laps.iter().all(|lap| mix.ruled_out_by(lap)));
             }
         }
         (leapt, behind)
     }
 
     /// A worker that did n messages in s seconds needs at most s / n for one.
-    fn bound_costs(&mut self, laps: &[Lap; 2], now: Time) {
+    fn each_bound(&mut self, laps: &[Lap; 2], apply: impl Fn(&mut Cost, Seconds)) {
         for (topic, _) in &laps[0].work.0 {
             let bound = |lap: &Lap| {
                 let messages = lap.work.of(topic);
@@ -220,10 +240,9 @@ impl GroupHistory {
             };
             let upper = bound(&laps[0]).max(bound(&laps[1]));
             if let Some(consumer) = self.consumers.get_mut(topic).filter(|_| upper.is_finite()) {
-                consumer.cost.add(Measured::at_most(upper, Basis::Bound, now));
+                apply(&mut consumer.cost, upper);
             }
         }
-        self.mix.take_if(|mix| laps.iter().all(|lap| mix.ruled_out_by(lap)));
     }
 
     fn weigh(&mut self, evidence: Evidence) {

@@ -13,6 +13,7 @@ mod episodes;
 pub mod group;
 mod meter;
 mod peaks;
+pub mod probe;
 mod stretch;
 pub mod topic;
 pub mod trend;
@@ -25,9 +26,10 @@ use serde::{Deserialize, Serialize};
 pub use self::clock::Stamp;
 use self::clock::{Clock, Tick};
 use self::group::GroupHistory;
+use self::probe::Probing;
 use self::topic::TopicHistory;
 use crate::model::facts::SamplingHealth;
-use crate::model::observation::{Observation, Reading, Sample};
+use crate::model::observation::{Observation, Probe, Reading, Sample};
 use crate::model::policy::Policy;
 use crate::model::read_plan::ReadPlan;
 use crate::model::time::{MINUTE, Seconds, Time};
@@ -50,7 +52,9 @@ pub struct History {
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
     #[serde(skip)]
-    silences: u32,
+    pub silences: u32,
+    #[serde(skip)]
+    pub probing: Probing,
     /// The wall time of the latest sample or silence.
     #[serde(skip)]
     pub latest: Option<Time>,
@@ -81,7 +85,7 @@ impl History {
     pub fn learn(&mut self, observation: &Observation, policy: &Policy) {
         match observation {
             Observation::Sample(sample) => self.learn_sample(sample, policy),
-            Observation::Probe(_) => {}
+            Observation::Probe(probe) => self.learn_probe(probe, policy),
             Observation::Silence { time, error } => {
                 self.clock.miss();
                 self.silences += 1;
@@ -127,11 +131,27 @@ impl History {
             last_error: sample.errors.first().cloned(),
             probe_requests: self.health.probe_requests,
         };
+        self.probing.paid_until.get_or_insert(tick.now);
         let watched = self.learn_topics(sample, &context);
         self.learn_brokers(sample, tick.now);
         self.learn_groups(sample, &context);
         for (topic, seconds) in self.topics.values_mut().zip(watched) {
             seconds.into_iter().for_each(|seconds| topic.draw(seconds, &context));
+        }
+    }
+
+    fn learn_probe(&mut self, probe: &Probe, policy: &Policy) {
+        let now = self.clock.place(probe.time);
+        let (budget, probing) = (policy.sampling.probe_budget, &mut self.probing);
+        let cost = if budget > 0.0 { f64::from(probe.requests) / budget } else { 0.0 };
+        probing.paid_until = Some((probing.paid_until.unwrap_or(now) + cost).max(now));
+        probing.ended = now;
+        probing.setbacks = if probe.cut_short { probing.setbacks.saturating_add(1) } else { 0 };
+        self.health.probe_requests += u64::from(probe.requests);
+        if let (Some(group), Some(topic)) =
+            (self.groups.get_mut(&probe.group), self.topics.get(&probe.topic))
+        {
+            probe::learn(probe, group, topic, now, policy.advice.peak_window.as_secs_f64());
         }
     }
 

@@ -16,6 +16,10 @@ const LAP_COVERAGE: f64 = 0.5;
 /// A worker that is far behind never reaches that share, and gets a loose bound after this long.
 const LONGEST_LAP: Seconds = HOUR;
 
+/// Every client's default. Some commit, when it fires, where they stood at the end of their last
+/// poll, so a commit can be this much out of date however soon it is seen.
+const COMMIT_TIMER: Seconds = 5.0;
+
 /// Partitions by topic.
 pub type Assignment = BTreeMap<Name, Vec<u32>>;
 
@@ -32,6 +36,9 @@ pub struct Worker {
     pub backlog: Backlog,
     lap_start: Option<Time>,
     last_lap: Option<Lap>,
+    /// The last stretch, if the worker had work throughout.
+    last_stride: Option<Lap>,
+    first_seen: Option<Time>,
     /// Some of its time goes to a topic that can't be seen.
     pub blind: bool,
 }
@@ -51,6 +58,8 @@ struct Slot {
 #[derive(Debug, Clone, Copy)]
 struct Mark {
     seen: Time,
+    /// Since the sample before.
+    gap: Seconds,
     slack: Seconds,
     behind: Depth,
 }
@@ -83,6 +92,9 @@ pub struct Outcome {
     pub leapt: bool,
     /// Two laps running, so that one jump can't pass for speed.
     pub laps: Option<[Lap; 2]>,
+    /// Two stretches running in a backlog, and since when the worker exists. They are too rough for
+    /// a bound, but can show that what was measured of its predecessors is out of date.
+    pub strides: Option<([Lap; 2], Time)>,
 }
 
 /// A worker's partitions, summed up.
@@ -113,32 +125,43 @@ impl Worker {
             backlog: Backlog::default(),
             lap_start: None,
             last_lap: None,
+            last_stride: None,
+            first_seen: None,
             blind: false,
         }
     }
 
     pub fn step(&mut self, view: &View, evidence: &mut Evidence) -> Outcome {
         let scan = self.scan(view);
+        let first_seen = *self.first_seen.get_or_insert(view.now);
         let mut outcome = Outcome::default();
         if scan.displaced {
             self.backlog.forget(evidence);
         }
         let Some(gap) = view.gap.filter(|_| !scan.displaced && !scan.unmeasured) else {
             self.backlog.interrupt();
-            (self.mark, self.last_lap) = (None, None);
+            (self.mark, self.last_lap, self.last_stride) = (None, None, None);
             self.start_lap(view);
             return outcome;
         };
         if !scan.work.0.is_empty() {
+            let spacing = self.mark.map_or(COMMIT_TIMER, |last| view.now - last.seen);
             let slack = match scan.all_waiting {
                 // Workers that can't be told apart commit at different moments.
                 Some((_, moved_at)) if self.threads > 1 => gap + (view.now - moved_at),
-                _ => gap,
+                _ => gap.max(spacing.min(COMMIT_TIMER)),
             };
-            let mark = Mark { seen: view.now, slack, behind: scan.behind };
+            let mark = Mark { seen: view.now, gap, slack, behind: scan.behind };
             if let Some(commit) =
                 self.mark.replace(mark).map(|last| self.commit(last, mark, &scan, view))
             {
+                let stride =
+                    Lap { seconds: commit.stretch.busy().most, work: commit.stretch.work.clone() };
+                let last = std::mem::replace(
+                    &mut self.last_stride,
+                    commit.had_work.then(|| stride.clone()),
+                );
+                outcome.strides = last.map(|last| ([last, stride], first_seen));
                 outcome.behind = commit.had_work;
                 outcome.leapt = !self.blind && self.backlog.add(commit, evidence) == Pace::Fast;
             }
@@ -163,11 +186,12 @@ impl Worker {
                 .map(|(by, _)| by),
         };
         // End offsets are read a moment after the commits of the same sample.
-        let before_last = last.seen - last.slack / 2.0;
+        let before_last = last.seen - last.gap / 2.0;
         Commit {
             had_work: oldest.is_some_and(|arrived_by| arrived_by <= before_last),
             behind: last.behind.min(mark.behind),
             reached: scan.reached,
+            gap: mark.gap,
             stretch: Stretch {
                 start: last.seen,
                 end: mark.seen,

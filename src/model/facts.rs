@@ -195,6 +195,8 @@ pub enum Unclear {
 pub struct Slowed {
     pub before: ProcessingTime,
     pub for_seconds: Seconds,
+    /// The lower bound shows it, and not just the estimate.
+    pub proven: bool,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -215,6 +215,14 @@ impl Policy {
         asked.or(self.topic(topic).growth).unwrap_or(self.advice.growth)
     }
 
+    pub fn load_factor(&self, topic: &str) -> f64 {
+        self.topic(topic).load_factor.unwrap_or(self.advice.load_factor)
+    }
+
+    pub fn failure_tolerance(&self, topic: &str) -> f64 {
+        self.topic(topic).failure_tolerance.unwrap_or(self.advice.failure_tolerance)
+    }
+
     /// The broker count that takes the place of the cluster's own, if any does.
     pub fn pinned_brokers(&self) -> Option<u32> {
         self.what_if.brokers.or(self.advice.brokers)

@@ -1,0 +1,220 @@
+//! Scores candidate processing times: how well does a queue that is fed with the arrivals that were
+//! seen stand where the commits say that it stood?
+//!
+//! How costs vary, and which position a client commits, can't be seen from outside. So every
+//! candidate is tried under each of several [`MODELS`], and against rivals in which messages cost
+//! nothing and merely wait.
+
+use rand::{RngExt, SeedableRng};
+use rand_distr::Exp1;
+use rand_pcg::Pcg64Mcg;
+
+use super::watch::{Commit, Watch};
+
+/// Candidate costs, as the utilisation that they give the worker that the study is anchored to.
+/// They are finest where the status is decided.
+pub const UTILISATIONS: [f32; 36] = [
+    0.0, 0.02, 0.04, 0.06, 0.085, 0.115, 0.15, 0.19, 0.23, 0.27, 0.31, 0.35, 0.39, 0.43, 0.47,
+    0.51, 0.55, 0.585, 0.62, 0.655, 0.69, 0.72, 0.75, 0.78, 0.81, 0.84, 0.87, 0.9, 0.93, 0.96,
+    0.99, 1.025, 1.065, 1.11, 1.17, 1.25,
+];
+pub const CANDIDATES: usize = UTILISATIONS.len();
+
+/// Each commit is predicted this many times, with arrivals and costs drawn afresh.
+const RUNS: usize = 20;
+/// From the log to the application, and from there to the coordinator, in seconds at most.
+const LATENCY: f32 = 0.01;
+/// The likelihood of a commit that no run comes near, so that one oddity can't decide everything.
+const ODDITY: f32 = 1e-3;
+/// The rivals' delays rise by equal factors from the first to the second, in seconds.
+const DELAYS: (f32, f32) = (0.02, 10.0);
+/// Heavy-tailed costs: this share of the messages takes half of all the time.
+const RARE: f32 = 0.05;
+/// Even a fixed cost varies by this share.
+const JITTER: f32 = 0.05;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Costs {
+    Fixed,
+    Exponential,
+    HeavyTailed,
+}
+
+#[derive(Clone, Copy)]
+enum Position {
+    /// Messages handed over when a timer fired, as librdkafka commits.
+    HandedOver,
+    /// Messages finished when a timer fired.
+    Finished,
+    /// Messages finished when the offsets were read, as for a commit after every message.
+    Latest,
+    /// Messages finished up to so many seconds earlier: fetches or commits are held back.
+    Late(f32),
+}
+
+const MODELS: [(Costs, Position); 13] = [
+    (Costs::Fixed, Position::HandedOver),
+    (Costs::Fixed, Position::Finished),
+    (Costs::Fixed, Position::Latest),
+    (Costs::Fixed, Position::Late(0.2)),
+    (Costs::Fixed, Position::Late(0.7)),
+    (Costs::Exponential, Position::HandedOver),
+    (Costs::Exponential, Position::Finished),
+    (Costs::Exponential, Position::Latest),
+    (Costs::Exponential, Position::Late(0.2)),
+    (Costs::Exponential, Position::Late(0.7)),
+    (Costs::HeavyTailed, Position::HandedOver),
+    (Costs::HeavyTailed, Position::Finished),
+    (Costs::HeavyTailed, Position::Latest),
+];
+/// A fixed delay, an evenly spread one and an exponential one.
+const RIVALS: usize = 3;
+
+/// Log-likelihoods: by model and candidate cost, and by rival and delay.
+#[derive(Debug, Clone)]
+pub struct Scores {
+    pub queues: [[f32; CANDIDATES]; MODELS.len()],
+    pub rivals: [[f32; CANDIDATES]; RIVALS],
+}
+
+/// The draws of one run, which all candidates share so that chance does not tell them apart.
+struct Run {
+    arrivals: Vec<f32>,
+    start: f32,
+    /// For each commit: when it was made, an even draw and an exponential one.
+    commits: Vec<(f32, f32, f32)>,
+}
+
+impl Scores {
+    pub const EMPTY: Scores =
+        Scores { queues: [[0.0; CANDIDATES]; MODELS.len()], rivals: [[0.0; CANDIDATES]; RIVALS] };
+
+    pub fn cells(&mut self) -> impl Iterator<Item = &mut f32> {
+        self.queues.iter_mut().chain(&mut self.rivals).flatten()
+    }
+
+    /// `anchor` is the cost, in seconds, that stands for a utilisation of 1.
+    pub fn add(&mut self, watch: &Watch, anchor: f32, seed: u64) {
+        let mut random = Pcg64Mcg::seed_from_u64(seed);
+        let runs: Vec<Run> = (0..RUNS).map(|index| Run::draw(watch, index, &mut random)).collect();
+        let mut finishes = vec![Vec::new(); RUNS];
+        for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed] {
+            let draws: Vec<Vec<f32>> =
+                (0..RUNS).map(|_| costs.draw(watch.arrivals.len(), &mut random)).collect();
+            for (candidate, utilisation) in UTILISATIONS.into_iter().enumerate() {
+                for ((run, draws), finishes) in runs.iter().zip(&draws).zip(&mut finishes) {
+                    run.work(draws, utilisation * anchor, finishes);
+                }
+                for (scores, (_, position)) in
+                    self.queues.iter_mut().zip(MODELS).filter(|(_, (of, _))| *of == costs)
+                {
+                    scores[candidate] += score(watch, |run, index, commit| {
+                        runs[run].position(position, &finishes[run], index, commit)
+                    });
+                }
+            }
+        }
+        for (rival, scores) in self.rivals.iter_mut().enumerate() {
+            for (step, sum) in scores.iter_mut().enumerate() {
+                let delay =
+                    DELAYS.0 * (DELAYS.1 / DELAYS.0).powf(step as f32 / (CANDIDATES - 1) as f32);
+                *sum += score(watch, |run, index, commit| {
+                    let (made, even, exponential) = runs[run].commits[index];
+                    count_by(
+                        &runs[run].arrivals,
+                        made - delay * [1.0, 2.0 * even, exponential][rival],
+                        commit.done,
+                    )
+                });
+            }
+        }
+    }
+}
+
+impl Costs {
+    /// Costs with a mean of 1.
+    fn draw(self, count: usize, random: &mut Pcg64Mcg) -> Vec<f32> {
+        let draw = |_| match self {
+            Costs::Fixed => 1.0 + JITTER * random.random_range(-1.0..1.0),
+            Costs::Exponential => random.sample(Exp1),
+            Costs::HeavyTailed => {
+                let share = if random.random::<f32>() < RARE { RARE } else { 1.0 - RARE };
+                random.sample::<f32, _>(Exp1) / 2.0 / share
+            }
+        };
+        (0..count).map(draw).collect()
+    }
+}
+
+impl Run {
+    fn draw(watch: &Watch, index: usize, random: &mut Pcg64Mcg) -> Run {
+        let latency = LATENCY * random.random::<f32>();
+        let mut arrivals: Vec<f32> =
+            watch.arrivals.iter().map(|between| between.at(random.random()) + latency).collect();
+        arrivals.sort_unstable_by(f32::total_cmp);
+        // The runs divide each commit's uncertainty evenly between them, which is steadier than chance.
+        let share = |random: &mut Pcg64Mcg| (index as f32 + random.random::<f32>()) / RUNS as f32;
+        let commits = watch
+            .commits
+            .iter()
+            .map(|commit| (commit.made.at(share(random)), random.random(), random.sample(Exp1)))
+            .collect();
+        Run { arrivals, start: watch.start.at(random.random()), commits }
+    }
+
+    /// When each message is finished.
+    fn work(&self, draws: &[f32], cost: f32, finishes: &mut Vec<f32>) {
+        let mut free = self.start;
+        finishes.clear();
+        finishes.extend(self.arrivals.iter().zip(draws).map(|(arrival, draw)| {
+            free = if free > *arrival { free } else { *arrival } + cost * draw;
+            free
+        }));
+    }
+
+    fn position(
+        &self,
+        position: Position,
+        finishes: &[f32],
+        index: usize,
+        commit: &Commit,
+    ) -> usize {
+        let (made, even, _) = self.commits[index];
+        let finished = |time| count_by(finishes, time, commit.done);
+        match position {
+            Position::HandedOver => {
+                let done = finished(made);
+                done + usize::from(self.arrivals.get(done).is_some_and(|arrival| *arrival <= made))
+            }
+            Position::Finished => finished(made),
+            Position::Latest => finished(commit.made.by),
+            Position::Late(seconds) => finished(made - seconds * even),
+        }
+    }
+}
+
+/// How many of the sorted times are no later than `time`. The answer is mostly close to `near`.
+fn count_by(times: &[f32], time: f32, near: usize) -> usize {
+    const CLOSE: usize = 4;
+    let (low, high) =
+        (near.saturating_sub(CLOSE).min(times.len()), (near + CLOSE).min(times.len()));
+    let within =
+        (low == 0 || times[low - 1] <= time) && (high == times.len() || times[high] > time);
+    let (low, high) = if within { (low, high) } else { (0, times.len()) };
+    low + times[low..high].partition_point(|other| *other <= time)
+}
+
+/// The log-likelihood of the commits, given what `predict` says for each run and commit.
+fn score(watch: &Watch, predict: impl Fn(usize, usize, &Commit) -> usize) -> f32 {
+    let likelihood = |(index, commit): (usize, &Commit)| {
+        let misses: [f32; RUNS] =
+            std::array::from_fn(|run| predict(run, index, commit) as f32 - commit.done as f32);
+        let mean = misses.iter().sum::<f32>() / RUNS as f32;
+        let spread = misses.iter().map(|miss| (miss - mean).abs()).sum::<f32>() / RUNS as f32;
+        // A few runs stand for a whole distribution, so each is smeared, the more the wider they lie.
+        let fall = (spread + 0.5) / (spread + 4.0);
+        let near: f32 = misses.iter().map(|miss| fall.powi(miss.abs() as i32)).sum();
+        (near / RUNS as f32 * (1.0 - fall) / (1.0 + fall) + ODDITY).ln()
+    };
+    watch.commits.iter().enumerate().map(likelihood).sum()
+}

@@ -1,0 +1,113 @@
+//! Picks one worker's arrivals and commits out of a probe.
+
+use crate::model::observation::{Probe, ProbeRead};
+use crate::model::time::Seconds;
+
+/// Commits closer together than this say much the same, so only the first is used.
+const COMMIT_SPACING: Seconds = 1.5;
+/// More messages than this on one worker are too cheap to follow one by one.
+const MOST_MESSAGES: i64 = 20_000;
+
+/// Times are seconds since the probe's first read, and messages count from the first one followed.
+#[derive(Debug)]
+pub struct Watch {
+    /// For each message, the two reads between which it arrived.
+    pub arrivals: Vec<Between>,
+    /// The commit at which the worker stood before the first message.
+    pub start: Between,
+    pub commits: Vec<Commit>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Between {
+    pub after: f32,
+    pub by: f32,
+}
+
+impl Between {
+    pub fn at(self, share: f32) -> f32 {
+        self.after + share * (self.by - self.after)
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Commit {
+    pub made: Between,
+    pub done: usize,
+    /// It covers every message that is known to have been there.
+    pub caught_up: bool,
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Unusable {
+    OutOfOrder,
+    /// Too few commits, or offsets that could not be read.
+    Thin,
+}
+
+#[derive(Clone, Copy)]
+struct Totals {
+    committed_at: f32,
+    committed: i64,
+    end_at: f32,
+    end: i64,
+}
+
+impl Watch {
+    pub fn of(probe: &Probe, partitions: &[u32]) -> Result<Watch, Unusable> {
+        let columns =
+            partitions.iter().map(|partition| probe.partitions.iter().position(|p| p == partition));
+        let columns: Vec<usize> = columns.collect::<Option<_>>().ok_or(Unusable::Thin)?;
+        let origin = probe.reads.first().ok_or(Unusable::Thin)?.committed_at;
+        let sum = |offsets: &[Option<i64>]| {
+            columns.iter().try_fold(0_i64, |sum, column| sum.checked_add((*offsets.get(*column)?)?))
+        };
+        let totals = |read: &ProbeRead| {
+            Some(Totals {
+                committed_at: (read.committed_at - origin) as f32,
+                committed: sum(&read.committed).filter(|sum| *sum >= 0)?,
+                end_at: (read.end_at - origin) as f32,
+                end: sum(&read.end).filter(|sum| *sum >= 0)?,
+            })
+        };
+        let reads: Vec<Totals> = probe.reads.iter().filter_map(totals).collect();
+        let steps = || reads.iter().zip(reads.iter().skip(1));
+        if steps().any(|(a, b)| b.committed < a.committed) {
+            return Err(Unusable::OutOfOrder);
+        }
+        let sane = |(a, b): (&Totals, &Totals)| {
+            b.end >= a.end
+                && b.end_at > a.end_at
+                && b.committed_at > a.committed_at
+                && b.committed <= b.end
+        };
+        if !steps().all(sane) {
+            return Err(Unusable::Thin);
+        }
+
+        // Only messages that arrived during the probe have a known time of arrival.
+        let mut changes =
+            steps().filter(|(a, b)| b.committed > a.committed && b.committed >= reads[0].end);
+        let made = |a: &Totals, b: &Totals| Between { after: a.committed_at, by: b.committed_at };
+        let (start, first) =
+            changes.next().map(|(a, b)| (made(a, b), b.committed)).ok_or(Unusable::Thin)?;
+        let mut commits: Vec<Commit> = Vec::new();
+        for (a, b) in changes {
+            let last = commits.last().map_or(start, |commit| commit.made);
+            if f64::from(b.committed_at - last.by) >= COMMIT_SPACING {
+                commits.push(Commit {
+                    made: made(a, b),
+                    done: (b.committed - first) as usize,
+                    caught_up: b.committed >= a.end,
+                });
+            }
+        }
+        if commits.is_empty() || reads[reads.len() - 1].end - first > MOST_MESSAGES {
+            return Err(Unusable::Thin);
+        }
+        let arrivals = steps().flat_map(|(a, b)| {
+            (a.end.max(first)..b.end).map(|_| Between { after: a.end_at, by: b.end_at })
+        });
+        Ok(Watch { arrivals: arrivals.collect(), start, commits })
+    }
+}
