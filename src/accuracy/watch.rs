@@ -80,6 +80,11 @@ impl Watch {
         })
     }
 
+    /// Lets time pass with nobody watching.
+    pub fn look_away(&mut self, seconds: Seconds) {
+        self.next_sample += seconds;
+    }
+
     /// Watches up to an instant, and returns the course of [`TOPIC`].
     #[track_caller]
     pub fn until(&mut self, end: Seconds) -> Course<'_> {

@@ -1,6 +1,6 @@
 //! Runs one workload, and holds what was said about it against the truth.
 
-use super::workload::{Twist, Workload};
+use super::workload::{Incident, Quirk, Workload};
 use crate::accuracy::timeline::{Timeline, contains, error, in_milliseconds};
 use crate::accuracy::watch::{GROUP, START, Watch};
 use crate::model::facts::Basis;
@@ -53,7 +53,7 @@ impl Produced {
 pub fn judge(workload: &Workload) -> (Verdict, Timeline) {
     let mut watch = workload.watch();
     let mut produced = vec![Produced::default(); workload.topics.len()];
-    watch.run(workload.duration, |sample| {
+    watch.run(workload.until, |sample| {
         for (topic, produced) in workload.topics.iter().zip(&mut produced) {
             if let Reading::Read(read) = &sample.topics[&topic.name] {
                 produced
@@ -85,10 +85,11 @@ impl Verdict {
         let course = timeline.of(&topic.name);
         let Some(at) = course.first(Status::UnderPartitioned) else { return };
         // The cost before a deploy is the best that can be known until the next backlog.
-        let deployed = matches!(workload.twist, Twist::Deploy { at: deploy, .. } if at > deploy);
+        let deployed =
+            matches!(workload.incident, Incident::Deploy { at: deploy, .. } if at > deploy);
         let factor = if deployed { workload.cost_factor().max(1.0) } else { 1.0 };
         let peak = produced.peak(advice.peak_window.as_secs_f64(), at);
-        let busy = peak * workload.saturated_cost(index) * factor / f64::from(topic.partitions);
+        let busy = peak * workload.saturated_cost(index, factor) / f64::from(topic.partitions);
         if busy <= advice.load_factor * advice.failure_tolerance {
             self.false_alarm = true;
             let seen =
@@ -109,8 +110,8 @@ impl Verdict {
         else {
             return;
         };
-        let (before, factor) = (workload.saturated_cost(index), workload.cost_factor());
-        let cost = before * factor;
+        let factor = workload.cost_factor();
+        let [before, cost] = [1.0, factor].map(|factor| workload.saturated_cost(index, factor));
         let measured =
             watch.cluster.measured_cost(GROUP, name).filter(|_| factor == 1.0).unwrap_or(cost);
         let (low, high) = (cost.min(measured), cost.max(measured));
@@ -138,7 +139,8 @@ impl Verdict {
                 self.complaints.push(format!("MISSED, as {worst}"));
             }
         }
-        if workload.twist == Twist::None && workload.group.members >= topic.partitions {
+        let plain = (workload.incident, workload.quirk) == (Incident::None, Quirk::None);
+        if plain && topic.traffic.surges.is_empty() && workload.group.members >= topic.partitions {
             let alarmed = worst == UnderPartitioned;
             self.named = (busy >= OVERLOAD).then_some(alarmed);
             self.warned = (0.85..1.0).contains(&busy).then_some(alarmed);

@@ -15,9 +15,9 @@ const WRITES_PER_SECOND: f64 = 150.0;
 /// Operators lower `max.poll.records` until a poll stays well within `max.poll.interval.ms`.
 const LONGEST_POLL: Seconds = 2.0 * MINUTE;
 
-/// What makes a workload harder than a steady one.
+/// Something that happens to the group.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Twist {
+pub enum Incident {
     None,
     Outage { at: Seconds, lasts: Seconds },
     Rebalances { every: Seconds },
@@ -25,8 +25,12 @@ pub enum Twist {
     Deploy { at: Seconds, factor: f64 },
     SkipToEnd { at: Seconds },
     Rewind { at: Seconds, by: Seconds },
-    // These are all in the specs.
-    Bursts,
+}
+
+/// Something unusual about the producers or the consumers. The specs have its details.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Quirk {
+    None,
     HotKey,
     Transactions,
     SecondTopic,
@@ -42,8 +46,11 @@ pub struct Workload {
     pub seed: u64,
     pub topics: Vec<TopicSpec>,
     pub group: GroupSpec,
-    pub twist: Twist,
-    pub duration: Seconds,
+    pub incident: Incident,
+    pub quirk: Quirk,
+    /// The span in which it is watched. It may have run for a while before that.
+    pub from: Seconds,
+    pub until: Seconds,
 }
 
 fn log_uniform(random: &mut Random, low: f64, high: f64) -> f64 {
@@ -90,6 +97,26 @@ fn draw_topic(random: &mut Random, name: &str, partitions: u32, rate: f64) -> To
     topic
 }
 
+fn draw_bursts(random: &mut Random) -> Surge {
+    let (lasts, factor) = (log_uniform(random, 5.0, 3.0 * MINUTE), random.between(1.5, 6.0));
+    Surge { at: random.between(0.0, 7.0 * MINUTE), lasts, every: Some(7.0 * MINUTE), factor }
+}
+
+fn draw_incident(random: &mut Random, at: Seconds) -> Incident {
+    use Incident::*;
+    let lasts = log_uniform(random, 10.0, 5.0 * MINUTE);
+    let incidents = [
+        Outage { at, lasts },
+        Rebalances { every: 1.5 * MINUTE + lasts },
+        Hang { at, lasts },
+        SkipToEnd { at },
+        Deploy { at, factor: 0.5 },
+        Deploy { at, factor: 1.3 },
+        Rewind { at, by: lasts },
+    ];
+    pick(random, &incidents)
+}
+
 impl Workload {
     pub fn draw(seed: u64) -> Workload {
         use Commit::*;
@@ -120,37 +147,34 @@ impl Workload {
         group.poll_records = group.poll_records.min((LONGEST_POLL / cost) as i64);
         group.variable = chance(random, 0.5);
         group.drains = group.commit == Finished && chance(random, 0.5);
-        let mut workload = Workload {
-            seed,
-            topics: vec![draw_topic(random, TOPIC, partitions, rate)],
-            group,
-            twist: Twist::None,
-            // Slow messages make for long polls and few commits.
-            duration: if cost < 0.1 { 20.0 * MINUTE } else { 40.0 * MINUTE },
-        };
-        if chance(random, 0.5) {
-            workload.twist = workload.draw_twist(random);
+        let from = if chance(random, 0.4) { random.between(1.0, 10.0) * MINUTE } else { 0.0 };
+        // Slow messages make for long polls and few commits.
+        let duration = if cost < 0.1 { 20.0 * MINUTE } else { 40.0 * MINUTE };
+        let mut topic = draw_topic(random, TOPIC, partitions, rate);
+        if chance(random, 0.15) {
+            topic.traffic.surges.push(draw_bursts(random));
+        }
+        let at = from + random.between(0.1, 0.5) * duration;
+        let incident =
+            if chance(random, 0.35) { draw_incident(random, at) } else { Incident::None };
+        let (topics, until) = (vec![topic], from + duration);
+        let mut workload =
+            Workload { seed, topics, group, incident, quirk: Quirk::None, from, until };
+        if chance(random, 0.35) {
+            workload.add_quirk(random);
         }
         workload
     }
 
-    fn draw_twist(&mut self, random: &mut Random) -> Twist {
-        use Twist::*;
-        let at = random.between(0.1, 0.5) * self.duration;
+    fn add_quirk(&mut self, random: &mut Random) {
+        use Quirk::*;
         let lasts = log_uniform(random, 10.0, 5.0 * MINUTE);
         let (topic, group) = (&mut self.topics[0], &mut self.group);
         let (partitions, rate, cost) = (topic.partitions, topic.traffic.rate, group.costs[0].1);
-        #[rustfmt::skip]
-        let twist = pick(random, &[
-            Outage { at, lasts }, Rebalances { every: at }, Hang { at, lasts }, SkipToEnd { at },
-            Deploy { at, factor: 0.5 }, Deploy { at, factor: 1.3 }, Rewind { at, by: lasts },
-            Bursts, HotKey, Transactions, SecondTopic, Delay, Files, Gathering, Memberless, Parallel,
-        ]);
-        match twist {
-            Bursts => {
-                let (lasts, factor) = (random.between(5.0, MINUTE), random.between(2.0, 6.0));
-                topic.traffic.surges.push(Surge { at, lasts, every: Some(7.0 * MINUTE), factor });
-            }
+        let quirks =
+            [HotKey, Transactions, SecondTopic, Delay, Files, Gathering, Memberless, Parallel];
+        self.quirk = pick(random, &quirks);
+        match self.quirk {
             HotKey => topic.hot_share = random.between(0.1, 0.8),
             Transactions => topic.transactional = true,
             Delay => group.delay = lasts,
@@ -175,27 +199,27 @@ impl Workload {
                 group.costs.push((other.name.clone(), other_cost));
                 self.topics.push(other);
             }
-            _ => {}
+            None => {}
         }
-        twist
     }
 
     pub fn watch(&self) -> Watch {
         let mut watch = Watch::new(self.seed, self.topics.clone(), vec![self.group.clone()]);
+        watch.look_away(self.from);
         let members = GroupChange::Members(self.group.members);
-        let changes = match self.twist {
-            Twist::Outage { at, lasts } => {
+        let changes = match self.incident {
+            Incident::Outage { at, lasts } => {
                 vec![(at, GroupChange::Members(0)), (at + lasts, members)]
             }
-            Twist::Hang { at, lasts } => {
+            Incident::Hang { at, lasts } => {
                 vec![(at, GroupChange::Hang(0)), (at + lasts, GroupChange::Resume)]
             }
-            Twist::Rebalances { every } => {
-                (1..10).map(|n| (f64::from(n) * every, members)).collect()
+            Incident::Rebalances { every } => {
+                (1..30).map(|n| (f64::from(n) * every, members)).collect()
             }
-            Twist::SkipToEnd { at } => vec![(at, GroupChange::SkipToEnd)],
-            Twist::Rewind { at, by } => vec![(at, GroupChange::Rewind(by))],
-            Twist::Deploy { at, factor } => {
+            Incident::SkipToEnd { at } => vec![(at, GroupChange::SkipToEnd)],
+            Incident::Rewind { at, by } => vec![(at, GroupChange::Rewind(by))],
+            Incident::Deploy { at, factor } => {
                 vec![
                     (at, GroupChange::Members(0)),
                     (at, GroupChange::ScaleCost(factor)),
@@ -215,24 +239,25 @@ impl Workload {
 
     /// How a deploy has changed the costs by the end.
     pub fn cost_factor(&self) -> f64 {
-        if let Twist::Deploy { factor, .. } = self.twist { factor } else { 1.0 }
+        if let Incident::Deploy { factor, .. } = self.incident { factor } else { 1.0 }
     }
 
-    /// Seconds per message of a worker that is never idle, before any deploy.
-    pub fn saturated_cost(&self, topic: usize) -> Seconds {
+    /// Seconds per message of a worker that is never idle, with its work scaled by `factor`.
+    pub fn saturated_cost(&self, topic: usize, factor: f64) -> Seconds {
         let commits = if self.group.commit == Commit::EachPoll { COMMIT_SECONDS } else { 0.0 };
-        self.group.costs[topic].1 + commits / self.group.poll_records as f64
+        self.group.costs[topic].1 * factor + commits / self.group.poll_records as f64
     }
 
     /// The share of its workers' time that the group needs at the end, outside bursts.
     pub fn utilization(&self) -> f64 {
-        let load =
-            |(index, topic): (usize, &TopicSpec)| topic.traffic.rate * self.saturated_cost(index);
+        let load = |(index, topic): (usize, &TopicSpec)| {
+            topic.traffic.rate * self.saturated_cost(index, self.cost_factor())
+        };
         let load: f64 = self.topics.iter().enumerate().map(load).sum();
         let partitions = self.topics[0].partitions;
         let workers =
             if self.group.parallel { partitions } else { partitions.min(self.group.members) };
-        load * self.cost_factor() / f64::from(workers)
+        load / f64::from(workers)
     }
 }
 
@@ -258,10 +283,13 @@ impl std::fmt::Display for Workload {
             group.commit,
             group.commit_interval
         )?;
-        write!(f, "{:.1?}", self.twist)?;
-        match self.twist {
-            Twist::Delay | Twist::Gathering => write!(f, " {:.1} s", group.delay + group.gather),
-            Twist::HotKey => write!(f, " {:.2}", topic.hot_share),
+        if let Some(Surge { lasts, factor, .. }) = topic.traffic.surges.first() {
+            write!(f, "bursts of {factor:.1} for {lasts:.0} s, ")?;
+        }
+        write!(f, "from {:.0} s, {:.1?}, {:?}", self.from, self.incident, self.quirk)?;
+        match self.quirk {
+            Quirk::Delay | Quirk::Gathering => write!(f, " {:.1} s", group.delay + group.gather),
+            Quirk::HotKey => write!(f, " {:.2}", topic.hot_share),
             _ => Ok(()),
         }
     }

@@ -30,7 +30,7 @@ const SAMPLES_AT_PEAK: u32 = 4;
 /// The week is sampled more finely the more recent it is, so that the demo starts in seconds. Each
 /// stage has the age at which it ends, the time between samples, and the simulation's detail.
 const STAGES: [(Seconds, Seconds, Seconds); 3] =
-    [(2.0 * HOUR, COARSEST, 0.0), (15.0 * MINUTE, 30.0, 6.0), (0.0, 10.0, 10.0)];
+    [(HOUR, COARSEST, 0.0), (10.0 * MINUTE, 10.0, 1.0), (0.0, 10.0, 10.0)];
 
 /// After a longer pause, as when a laptop wakes, the arrivals of the meantime are written at once.
 const LIVE_DETAIL: Seconds = MINUTE;

@@ -26,7 +26,7 @@ const FIRST_BROKERS: Option<usize> = Some(3);
 const LINGER: Seconds = 0.25;
 
 /// How long a deploy takes the members away.
-const DEPLOY: Seconds = 4.0 * MINUTE;
+const DEPLOY: Seconds = 6.0 * MINUTE;
 
 /// Someone has begun to give each user a topic.
 const INBOXES: usize = 6;
@@ -119,7 +119,7 @@ pub fn cluster(start: Time) -> Cluster {
     for group in groups() {
         // Daily deploys leave backlogs, from which processing times are learnt.
         if matches!(&*group.name, "billing" | "fraud-check" | "label-printer" | "moderation") {
-            let first = AGE - 3.0 * DAY - 1.5 * HOUR;
+            let first = AGE - 50.0 * MINUTE;
             cluster.change_group(&group.name, first, Members(0)).repeats(DAY);
             cluster.change_group(&group.name, first + DEPLOY, Members(group.members)).repeats(DAY);
         }
