@@ -88,6 +88,8 @@ impl fmt::Display for Sweep {
                 self.tally(|v| v.named),
             ),
             ("Steady loads of 85% to 100% called `under_partitioned`", self.tally(|v| v.warned)),
+            ("Steady loads of 60% or less that were ever told to act", self.tally(|v| v.nagged)),
+            ("Groups that never stopped, but were ever called stalled", self.tally(|v| v.paged)),
         ];
         tallies.iter().try_for_each(|(figure, tally)| writeln!(f, "| {figure} | {tally} |"))?;
         [Basis::Backlog, Basis::Probe].iter().try_for_each(|basis| {

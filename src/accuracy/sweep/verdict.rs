@@ -13,6 +13,9 @@ use crate::model::time::Seconds;
 /// Nearer to 1, a run's random arrivals may well stay below its capacity.
 const OVERLOAD: f64 = 1.1;
 
+/// A group that is at most this busy has headroom, whatever chance does to its peak.
+const COMFORTABLE: f64 = 0.6;
+
 /// What one workload showed. A question that does not apply to it is `None`.
 #[derive(Debug, Default)]
 pub struct Verdict {
@@ -23,9 +26,13 @@ pub struct Verdict {
     pub named: Option<bool>,
     /// For a steady load within the partitions' capacity, but past their headroom: the same.
     pub warned: Option<bool>,
+    /// For a load that is comfortable throughout: whether any review asked for action.
+    pub nagged: Option<bool>,
+    /// For a group that never stops working: whether any review called it stalled.
+    pub paged: Option<bool>,
     /// For each topic with a bound in the last review: whether the bounds contain the truth.
     pub contained: Vec<bool>,
-    /// The same, for every review.
+    /// The same for every review, where the cost before a deploy counts as true too.
     pub always_contained: Vec<bool>,
     /// The error of each last estimate.
     pub errors: Vec<(Basis, f64)>,
@@ -69,6 +76,7 @@ pub fn judge(workload: &Workload) -> (Verdict, Timeline) {
         verdict.judge_bounds(workload, topic, &watch);
     }
     verdict.judge_overload(workload, &watch.timeline);
+    verdict.judge_calm(workload, &watch.timeline);
     (verdict, watch.timeline)
 }
 
@@ -124,6 +132,29 @@ impl Verdict {
         if !contained {
             let (cost, seen) = (cost * 1e3, in_milliseconds(Some(time)));
             self.complaints.push(format!("BOUNDS of {name} miss {cost:.4} ms ({seen})"));
+        }
+    }
+
+    fn judge_calm(&mut self, workload: &Workload, timeline: &Timeline) {
+        let (topic, group) = (&workload.topics[0], &workload.group);
+        let course = timeline.of(&topic.name);
+        if !matches!(workload.incident, Incident::Hang { .. } | Incident::Outage { .. }) {
+            let stall = course.moments.iter().find(|moment| moment.stalled);
+            self.paged = Some(stall.is_some());
+            self.complaints.extend(stall.map(|m| format!("stalled at {:.0} s", m.at)));
+        }
+        let workers = if group.parallel { topic.partitions } else { group.members };
+        let busiest = f64::from(topic.partitions.div_ceil(workers) * workers.min(topic.partitions))
+            / f64::from(topic.partitions);
+        let even = topic.traffic.surges.is_empty()
+            && !matches!(workload.quirk, Quirk::HotKey | Quirk::Transactions);
+        if even
+            && workload.incident == Incident::None
+            && workload.utilization() * busiest <= COMFORTABLE
+        {
+            let nag = course.moments.iter().find(|moment| moment.status <= Status::Lagging);
+            self.nagged = Some(nag.is_some());
+            self.complaints.extend(nag.map(|m| format!("{} at {:.0} s", m.status, m.at)));
         }
     }
 
