@@ -68,6 +68,8 @@ const SIGNS: &[(&str, Stage, &str)] = &[
     // A TLS alert, read as a length; or a hang-up at the first request in the clear.
     ("invalid response size 3525", Stage::Tls, WANTS_TLS),
     (r"^(sasl_plaintext://)?[^/]+/[^/]*disconnected.*state apiversion_query", Stage::Tls, WANTS_TLS),
+    // "HTTP", read as a length.
+    ("invalid response size 1213486160", Stage::Connection, "that is a web server: check the port"),
     // A hang-up at the first request after no login.
     (r"^(ssl://)?[^/]+/[^/]*disconnected.*after \d{1,3}ms in state up", Stage::Authentication, WANTS_SASL),
     ("not valid in current sasl state", Stage::Authentication, NOT_SASL),
@@ -85,6 +87,7 @@ static NOISE: LazyLock<Regex> = LazyLock::new(|| {
     let parts = [
         r" \(after \d+ms in state [^)]*(\)[^)]*suppressed)?\)",
         r": receive 0 after POLLIN",
+        r" size (1213486160|3525\d+) \(\S+\): increase receive.message.max.bytes",
         r"\S+\.c:\d+:\w*:? ?",
         r"error:[0-9A-F]{8}:",
         r"[,:] (broker certificate could not be verified|verify that|might be caused by).*",

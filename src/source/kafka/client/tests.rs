@@ -215,3 +215,16 @@ fn attempts_that_fail_alike_are_explained_alike() {
     assert_eq!(first, later);
     assert_eq!((first.stage, first.cause.as_str()), (Stage::Connection, refused));
 }
+
+#[test]
+fn a_web_server_is_not_taken_for_a_broker_with_large_answers() {
+    let failure = explain(
+        "FAIL: [thrd:b:80/bootstrap]: b:80/bootstrap: Receive failed: Invalid response size \
+         1213486160 (0..100000000): increase receive.message.max.bytes",
+    );
+    assert_eq!(
+        failure.to_string(),
+        "connection failed: b:80/bootstrap: Receive failed: Invalid response; that is a web \
+         server: check the port"
+    );
+}
