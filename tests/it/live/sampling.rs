@@ -109,12 +109,16 @@ fn a_new_cluster_is_left_untouched_and_a_refused_group_fails_alone() {
     assert!(cluster.metadata().topics().is_empty(), "not even the offsets topic is created");
 
     cluster.create_topic("orders", 1, 1);
-    commit(&cluster, "open", "orders", &[(0, 0)]);
-    commit(&cluster, "secret", "orders", &[(0, 0)]);
+    produce(&cluster, "orders", 0, 1, None);
+    let join = |group| Consumers::new(&cluster, group, "orders", Duration::ZERO).members(1);
+    let _groups = ["open", "secret"].map(join);
+    let has_read =
+        |sample: &Value, group: &str| sample["groups"][group]["committed"]["orders"][0] == 1;
+    watch.sample_where("commits", |sample| has_read(sample, "open") && has_read(sample, "secret"));
     let deny = ["--add", "--deny-principal", "User:ANONYMOUS", "--group", "secret"];
     cluster.acls(&deny);
     let sample = watch.sample_where("a refusal", |sample| sample["groups"]["secret"] == "failed");
-    assert_eq!(sample["groups"]["open"]["committed"], json!({"orders": [0]}));
+    assert!(has_read(&sample, "open"), "{sample}");
     let refusal = r#"could not read group "secret": Broker: Group authorization failed (broker 1)"#;
     assert_eq!(sample["errors"], json!([refusal]));
     watch.review_after(Duration::ZERO);

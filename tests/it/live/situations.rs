@@ -1,5 +1,7 @@
 //! Ordinary situations that have fooled other Kafka monitors.
 
+use std::io::{Read, Write};
+use std::net::TcpStream;
 use std::time::Duration;
 
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
@@ -25,6 +27,22 @@ fn in_transaction(producer: &BaseProducer, topic: &str, records: u32) {
         producer.send(BaseRecord::<(), str>::to(topic).payload("x")).unwrap();
     }
     producer.flush(PATIENCE).unwrap();
+}
+
+/// A JoinGroup of version 2, written out because librdkafka joins only as a consumer.
+fn join_as_a_connect_worker(cluster: &Cluster, group: &str) {
+    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
+    let number = |number: u32| number.to_be_bytes().to_vec();
+    let (join_group_v2, timeout_ms) = (11 << 16 | 2, 600_000);
+    let header = [number(join_group_v2), number(0), text("worker")].concat();
+    let member = [text(group), number(timeout_ms), number(timeout_ms), text("")].concat();
+    let protocols = [text("connect"), number(1), text("sessioned"), number(0)].concat();
+    let request = [header, member, protocols].concat();
+    let mut broker = TcpStream::connect(cluster.bootstrap()).unwrap();
+    broker.write_all(&[number(request.len() as u32), request].concat()).unwrap();
+    let mut reply = [0; 14];
+    broker.read_exact(&mut reply).unwrap();
+    assert_eq!(reply[12..], [0, 0], "the error code");
 }
 
 #[track_caller]
@@ -95,12 +113,12 @@ fn a_marker_is_no_stall_and_neither_is_an_open_transaction() {
 fn the_new_protocol_has_members_and_groups_of_other_kinds_are_skipped() {
     let name = "kinds";
     let cluster = cluster_with(name, 2);
-    let group = |group| Consumers::new(cluster, group, name, QUICK);
-    let _connect = group("kinds-connect").property("group.protocol.type", "connect").members(1);
+    join_as_a_connect_worker(cluster, "kinds-connect");
     let mut listed = vec!["kinds-connect", "kinds-plain"];
     // The new protocol came with Kafka 4.0, and share groups with 4.1.
     let protocol = if release() >= (4, 0) { "consumer" } else { "classic" };
-    let _plain = group("kinds-plain").property("group.protocol", protocol).members(2);
+    let plain = Consumers::new(cluster, "kinds-plain", name, QUICK);
+    let _plain = plain.property("group.protocol", protocol).members(2);
     if release() >= (4, 1) {
         cluster.tool("FeatureCommand", &["upgrade", "--feature", "share.version=1"]);
         let join = ["--topic", name, "--group", "kinds-share", "--timeout-ms", "10000"];
@@ -156,24 +174,24 @@ fn a_message_after_a_long_quiet_is_healthy() {
 
 #[test]
 fn a_rewind_is_one_finding_and_leaves_the_estimate_true() {
-    let (name, cost) = ("rewound", Duration::from_millis(10));
+    let name = "rewound";
     let cluster = cluster_with(name, 1);
-    produce(cluster, name, 0, 3_000, None);
-    let consumers = Consumers::new(cluster, name, name, cost).members(1);
     let watch = Watch::only(cluster, name);
-    let lag_is = |lag: u64| move |review: &Value| reader(review, name)["lag"] == lag;
-    watch.daemon.wait_for("the backlog gone", PATIENCE, lag_is(0));
+    let _traffic = Traffic::start(cluster, name, 20.0);
+    let consumers = Consumers::new(cluster, name, name, Duration::from_millis(15)).members(1);
+    watch.review_after(2 * WINDOW);
 
     let consumers = consumers.members(0);
-    commit(cluster, name, name, &[(0, 1_000)]);
-    let review = watch.daemon.wait_for("the backlog back", PATIENCE, lag_is(2_000));
+    commit(cluster, name, name, &[(0, 0)]);
+    let lag = |review: &Value| reader(review, name)["lag"].as_u64();
+    watch.daemon.wait_for("the rewind", PATIENCE, |review| lag(review) > Some(600));
+    let consumers = consumers.members(1);
+    let review = watch.daemon.wait_for("the lag gone", PATIENCE, |review| lag(review) < Some(60));
+
     let rewinds = findings(&review, name).into_iter().filter(|&kind| kind == "offsets_rewound");
     assert_eq!(rewinds.count(), 1, "{review}");
-
-    let consumers = consumers.members(1);
-    let review = watch.daemon.wait_for("the backlog gone again", PATIENCE, lag_is(0));
-    let estimate = reader(&review, name)["processing_time"]["estimate"].as_f64().unwrap();
+    let estimate = reader(&review, name)["processing_time"]["estimate"].as_f64();
     let truth = consumers.seconds_per_message();
-    assert!((estimate / truth - 1.0).abs() < 0.2, "{estimate} s against {truth} s");
+    assert!(estimate.is_some_and(|s| (s / truth - 1.0).abs() < 0.2), "{truth} s, but {review}");
     assert_eq!(topic(&review, name)["drift"], 0);
 }
