@@ -177,7 +177,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: page, instance: p, state: below_min_in_sync}
             exp_annotations:
-              summary: 4 partitions are below min in sync
+              summary: 'Partitions that are below min in sync: 4'
               description: They refuse writes with acks=all. The capacity dashboard names their topics.
               runbook_url: docs/runbook.md#partwisepartitionsunavailable
       - {eval_time: 59m, alertname: PartwisePartitionsUnderReplicated}
@@ -186,7 +186,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, instance: p, state: under_replicated}
             exp_annotations:
-              summary: 9 partitions are under-replicated
+              summary: 'Partitions that are under-replicated: 9'
               description: One more failure may stop their writes. The capacity dashboard names their topics.
               runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
       - {eval_time: 5h, alertname: PartwiseClusterOverBudget}

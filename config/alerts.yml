@@ -138,7 +138,7 @@ groups:
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: '{{ $value }} partitions are {{ $labels.state | reReplaceAll "_" " " }}'
+          summary: 'Partitions that are {{ $labels.state | reReplaceAll "_" " " }}: {{ $value }}'
           description: They refuse writes with acks=all. The capacity dashboard names their topics.
           runbook_url: docs/runbook.md#partwisepartitionsunavailable
 
@@ -148,7 +148,7 @@ groups:
         for: 1h
         labels: {severity: ticket}
         annotations:
-          summary: '{{ $value }} partitions are under-replicated'
+          summary: 'Partitions that are under-replicated: {{ $value }}'
           description: One more failure may stop their writes. The capacity dashboard names their topics.
           runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
 

@@ -350,7 +350,7 @@ def capacity() -> Dashboard:
         .with_panel(
             figure(
                 "Replicas after the advice",
-                "With every topic grown as recommended.",
+                "With every topic at its recommended size.",
                 "max(@cluster_recommended_replicas)",
             )
         )
