@@ -1,10 +1,12 @@
 //! Reads a config file, in whichever encoding an editor saved it, into a tree of values.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value};
+use yaml_rust2::parser::{Event, Parser};
 
 /// Room for some ten thousand rules. Anything larger is the wrong file.
 pub const MAX_BYTES: u64 = 1 << 20;
@@ -52,9 +54,7 @@ fn toml(text: &str) -> Result<Map<String, Value>, String> {
     FileFormat::Toml.parse(None, text).map_err(|error| {
         // The parser quotes the line beside a gutter, and the line may hold a password.
         let quotes = |line: &str| {
-            line.trim_start_matches([' '])
-                .trim_start_matches(char::is_numeric)
-                .trim_start()
+            line.trim_start_matches(|c: char| c == ' ' || c.is_numeric())
                 .starts_with('|')
         };
         let error = error.to_string();
@@ -68,16 +68,46 @@ fn toml(text: &str) -> Result<Map<String, Value>, String> {
 }
 
 fn yaml(text: &str) -> Result<Map<String, Value>, String> {
-    FileFormat::Yaml
-        .parse(None, text)
-        .map_err(|error| match error.to_string() {
-            // A file of comments sets nothing.
-            error if error.starts_with("invalid type: unit") => String::new(),
-            // These messages quote the file.
-            error if error.starts_with("invalid type") || error.starts_with("Cannot parse") => {
-                "expected YAML sections such as `kafka:`, with names as keys".to_owned()
+    check_yaml_size(text)?;
+    FileFormat::Yaml.parse(None, text).or_else(|error| match error.to_string() {
+        // A document with nothing in it sets nothing.
+        error if error.starts_with("invalid type: unit") => Ok(Map::new()),
+        // These messages quote the file.
+        error if error.starts_with("invalid type") || error.starts_with("Cannot parse") => {
+            Err("expected YAML sections such as `kafka:`, with names as keys".to_owned())
+        }
+        error => Err(format!("YAML parse error: {error}")),
+    })
+}
+
+/// The loader recurses without a limit, and copies what an alias names: a few lines can fill any memory.
+fn check_yaml_size(text: &str) -> Result<(), String> {
+    /// No setting lies deeper than the parts of a Kafka property.
+    const DEEPEST: usize = 32;
+    let mut parser = Parser::new_from_str(text);
+    let (mut size, mut open, mut anchors) = (0, Vec::new(), HashMap::new());
+    // A syntax error is left for the loader to report.
+    while let Ok((event, _)) = parser.next_token() {
+        match event {
+            Event::StreamEnd => break,
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, size)),
+            Event::SequenceEnd | Event::MappingEnd => {
+                size += 1;
+                anchors.extend(open.pop().map(|(anchor, start)| (anchor, size - start)));
             }
-            error => format!("YAML parse error: {error}"),
-        })
-        .or_else(|error| if error.is_empty() { Ok(Map::new()) } else { Err(error) })
+            Event::Scalar(value, _, anchor, _) => {
+                size += value.len() + 1;
+                anchors.insert(anchor, value.len() + 1);
+            }
+            Event::Alias(anchor) => size += anchors.get(&anchor).unwrap_or(&0),
+            _ => {}
+        }
+        if open.len() > DEEPEST {
+            return Err(format!("it is nested more than {DEEPEST} deep"));
+        }
+        if size as u64 > MAX_BYTES {
+            return Err(format!("its aliases make it larger than the limit of {} MiB", MAX_BYTES >> 20));
+        }
+    }
+    Ok(())
 }

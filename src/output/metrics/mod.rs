@@ -8,6 +8,8 @@ mod daemon;
 mod family;
 mod groups;
 mod process;
+#[cfg(test)]
+mod tests;
 mod topics;
 
 use std::io::{self, Write};
