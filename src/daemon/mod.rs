@@ -5,6 +5,8 @@
 
 mod board;
 pub mod client;
+#[cfg(test)]
+mod fuzz;
 mod http;
 mod journal;
 pub mod logging;

@@ -1,11 +1,11 @@
 //! Starts the loop and the server, and answers to signals and to systemd.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail, ensure};
+use anyhow::{Context, bail};
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
@@ -103,11 +103,14 @@ pub fn record(config: &Config, trace: &TraceFile, duration: Duration) -> anyhow:
         running.stop(&mut signals.stop).await
     })?;
     let vitals = board.read().vitals;
-    ensure!(
-        vitals.samples > 0,
-        "{name} holds no sample: {}",
-        vitals.sampling.last_error.unwrap_or_default()
-    );
+    if vitals.samples == 0 {
+        // It holds nothing, and would stand in the way of the next try.
+        if !trace.overwrite && trace.path != Path::new("-") {
+            _ = std::fs::remove_file(&trace.path);
+        }
+        let cause = vitals.sampling.last_error.unwrap_or_default();
+        bail!("nothing was recorded, since the cluster did not answer: {cause}");
+    }
     info!("recorded {} samples to {name}", vitals.samples);
     Ok(())
 }

@@ -1,6 +1,8 @@
 //! Keeps the history in a directory, across restarts and crashes.
 
 mod envelope;
+#[cfg(test)]
+pub mod tests;
 
 use std::fs::{self, File, TryLockError};
 use std::io::{self, ErrorKind};
@@ -73,7 +75,8 @@ impl StateDir {
         let name = path.display();
         match File::open(&path).map_err(Unreadable::Io).and_then(envelope::read) {
             Ok(memory) => {
-                info!(cluster_id = memory.cluster_id(), "resumed the history in {name}");
+                let last_sample = memory.last_sample().map(|time| time.0);
+                info!(cluster_id = memory.cluster_id(), last_sample, "resumed the history in {name}");
                 Ok(memory)
             }
             Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => {
