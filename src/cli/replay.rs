@@ -9,6 +9,7 @@ use anyhow::ensure;
 use super::options::{FileArgs, logged, positive_duration};
 use super::{Usage, print};
 use crate::config;
+use crate::daemon::StateDir;
 use crate::model::observation::Observation;
 use crate::model::review::Review;
 use crate::output::report::{self, Format};
@@ -35,6 +36,9 @@ pub struct Args {
     /// The form of the last review [default: text]
     #[arg(long, value_enum)]
     format: Option<Format>,
+    /// Also save what was learnt there, for `partwise run` to resume from; it must hold no history yet
+    #[arg(long, value_name = "DIR")]
+    state_dir: Option<PathBuf>,
     #[command(flatten)]
     file: FileArgs,
 }
@@ -53,6 +57,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut pipeline = Pipeline::new(policy);
     let mut thinner = Thinner::new(every.as_secs_f64());
     let mut reader = Reader::open(&args.trace)?;
+    let state = args.state_dir.as_deref().map(StateDir::create).transpose()?;
     let (mut samples, mut reviewed) = (0_u64, false);
     for observation in &mut reader {
         let Some(observation) = thinner.pass(observation?) else { continue };
@@ -70,7 +75,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if reader.cut_off() {
         tracing::warn!("trace {name} is cut off; replayed the {samples} samples before the cut");
     }
-    let last = if reviewed { pipeline.snapshot() } else { pipeline.review() };
+    let last = if reviewed { pipeline.snapshot() } else { pipeline.review() }.clone();
+    if let Some(state) = state {
+        state.seed(pipeline.memory())?;
+    }
     if !args.timeline {
         print(&report::render(&last.review, args.format.unwrap_or_default())?)?;
     } else if !reviewed {

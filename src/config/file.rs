@@ -54,8 +54,7 @@ fn toml(text: &str) -> Result<Map<String, Value>, String> {
     FileFormat::Toml.parse(None, text).map_err(|error| {
         // The parser quotes the line beside a gutter, and the line may hold a password.
         let quotes = |line: &str| {
-            line.trim_start_matches(|c: char| c == ' ' || c.is_numeric())
-                .starts_with('|')
+            line.trim_start_matches(|c: char| c == ' ' || c.is_numeric()).starts_with('|')
         };
         let error = error.to_string();
         let message = error.lines().filter(|line| !quotes(line)).collect::<Vec<_>>().join(": ");
@@ -90,7 +89,9 @@ fn check_yaml_size(text: &str) -> Result<(), String> {
     while let Ok((event, _)) = parser.next_token() {
         match event {
             Event::StreamEnd => break,
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => open.push((anchor, size)),
+            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
+                open.push((anchor, size))
+            }
             Event::SequenceEnd | Event::MappingEnd => {
                 size += 1;
                 anchors.extend(open.pop().map(|(anchor, start)| (anchor, size - start)));
@@ -106,7 +107,10 @@ fn check_yaml_size(text: &str) -> Result<(), String> {
             return Err(format!("it is nested more than {DEEPEST} deep"));
         }
         if size as u64 > MAX_BYTES {
-            return Err(format!("its aliases make it larger than the limit of {} MiB", MAX_BYTES >> 20));
+            return Err(format!(
+                "its aliases make it larger than the limit of {} MiB",
+                MAX_BYTES >> 20
+            ));
         }
     }
     Ok(())

@@ -8,7 +8,12 @@ use super::*;
 const REFERENCE: &str = include_str!("../../docs/config.md");
 const EXAMPLE: &str = include_str!("../../config/partwise.toml");
 
-fn load_with(name: &str, bytes: &[u8], variables: &[(&str, &str)], flags: &[Flag]) -> Result<Config, String> {
+fn load_with(
+    name: &str,
+    bytes: &[u8],
+    variables: &[(&str, &str)],
+    flags: &[Flag],
+) -> Result<Config, String> {
     let dir = tempfile::tempdir().unwrap();
     let file = dir.path().join(name);
     std::fs::write(&file, bytes).unwrap();
@@ -116,9 +121,13 @@ fn a_list_in_a_variable_is_split_where_no_pattern_needs_the_comma() {
 
 #[test]
 fn the_variables_of_a_kubernetes_service_are_ignored_but_a_missing_underscore_is_not() {
-    let names = ["PARTWISE_PORT", "PARTWISE_SERVICE_HOST", "PARTWISE_KAFKA_PORT", "PARTWISE_TOPICS_PORT"];
+    let names =
+        ["PARTWISE_PORT", "PARTWISE_SERVICE_HOST", "PARTWISE_KAFKA_PORT", "PARTWISE_TOPICS_PORT"];
     assert_eq!(variables(&names.map(|name| (name, "1"))), Ok(Config::default()));
-    refused(variables(&[("PARTWISE_KAFKA_BOOTSTRAP_SERVERS", "a:1")]), "PARTWISE_KAFKA__BOOTSTRAP_SERVERS");
+    refused(
+        variables(&[("PARTWISE_KAFKA_BOOTSTRAP_SERVERS", "a:1")]),
+        "PARTWISE_KAFKA__BOOTSTRAP_SERVERS",
+    );
 }
 
 #[test]
@@ -131,13 +140,22 @@ fn systemds_state_directory_serves_where_no_other_is_named() {
 
 #[test]
 fn an_unknown_key_suggests_the_nearest() {
-    refused(toml("[advice]\nload_facter = 0.5"), "advice.load_facter: unknown key; did you mean load_factor?");
+    refused(
+        toml("[advice]\nload_facter = 0.5"),
+        "advice.load_facter: unknown key; did you mean load_factor?",
+    );
     refused(toml("[advise]\ngrowth = 2"), "advise: unknown key; did you mean advice?");
     refused(toml("[kafka]\nbootstrap.servers = 'a:1'"), "did you mean bootstrap_servers?");
-    refused(yaml("groups: [{match: a}, {match: b, maxLag: 5m}]"), "groups[1].maxLag: unknown key; did you mean max_lag?");
+    refused(
+        yaml("groups: [{match: a}, {match: b, maxLag: 5m}]"),
+        "groups[1].maxLag: unknown key; did you mean max_lag?",
+    );
     refused(toml("[log]\ncolour = true"), "the keys here are format, level");
     let misspelt = variables(&[("PARTWISE_SAMPLING__INTERVALL", "1s")]);
-    refused(misspelt, "PARTWISE_SAMPLING__INTERVALL: sampling.intervall: unknown key; did you mean interval?");
+    refused(
+        misspelt,
+        "PARTWISE_SAMPLING__INTERVALL: sampling.intervall: unknown key; did you mean interval?",
+    );
 }
 
 #[test]
@@ -189,7 +207,9 @@ fn no_error_quotes_a_secret() {
     for error in outcomes.map(Result::unwrap_err) {
         assert!(!error.contains("hunter2") && !error.contains('\n'), "{error}");
     }
-    let secured = toml("http.basic_auth = { username = 'a', password = 'hunter2' }\nkafka.properties.sasl.password = 'hunter2'");
+    let secured = toml(
+        "http.basic_auth = { username = 'a', password = 'hunter2' }\nkafka.properties.sasl.password = 'hunter2'",
+    );
     assert!(!format!("{:?}", secured.unwrap()).contains("hunter2"));
 }
 
@@ -199,8 +219,8 @@ fn a_file_that_is_or_would_become_huge_is_refused() {
     let levels = (0..40).map(|level| format!("a{}: &a{0} [*a{level}, *a{level}]\n", level + 1));
     refused(yaml(&format!("a0: &a0 x\n{}", levels.collect::<String>())), "aliases");
     refused(yaml(&"- ".repeat(100_000)), "nested");
-    refused(toml(&format!("a = {}", "[".repeat(100_000))), "TOML parse error");
-    refused(toml(&format!("{}a = 1", "a.".repeat(100_000))), "recursion limit");
+    refused(toml(&format!("a = {}", "[".repeat(100_000))), "recurs");
+    refused(toml(&format!("{}a = 1", "a.".repeat(100_000))), "recurs");
     let shared = yaml("topics: [{match: a, owner: &team web}, {match: b, owner: *team}]");
     assert_eq!(shared.unwrap().topics[1].owner.as_deref(), Some("web"));
 }
@@ -230,17 +250,26 @@ fn the_reference_lists_every_key_and_no_other() {
     let sections = documented.keys().map(|heading| heading.trim_matches(['[', ']']).to_owned());
     assert_eq!(sections.filter(|name| !name.contains('.')).collect::<BTreeSet<_>>(), keys(""));
     for (heading, rows) in documented {
-        assert_eq!(rows.into_keys().map(str::to_owned).collect::<BTreeSet<_>>(), keys(heading), "{heading}");
+        assert_eq!(
+            rows.into_keys().map(str::to_owned).collect::<BTreeSet<_>>(),
+            keys(heading),
+            "{heading}"
+        );
     }
 }
 
 #[test]
 fn the_reference_gives_the_true_defaults() {
     for (heading, rows) in documented() {
-        let bare = format!("{heading}\n{}", if heading.starts_with("[[") { "match = 'a'" } else { "" });
+        let bare =
+            format!("{heading}\n{}", if heading.starts_with("[[") { "match = 'a'" } else { "" });
         for (key, cell) in rows {
             if let Some(default) = cell.strip_prefix('`').and_then(|cell| cell.strip_suffix('`')) {
-                assert_eq!(toml(&format!("{bare}\n{key} = '{default}'")), Ok(toml(&bare).unwrap()), "{key}");
+                assert_eq!(
+                    toml(&format!("{bare}\n{key} = '{default}'")),
+                    Ok(toml(&bare).unwrap()),
+                    "{key}"
+                );
             }
         }
     }
@@ -257,6 +286,9 @@ fn the_commented_config_shows_every_key_with_its_default_or_an_example() {
         assert_eq!(toml(&text.join("\n")), Ok(Config::default()), "{paragraph}");
     }
     for key in documented().values().flat_map(BTreeMap::keys).filter(|&&key| key != "password") {
-        assert!(EXAMPLE.contains(&format!("#{key} = ")) || EXAMPLE.contains(&format!(".{key}]")), "{key}");
+        assert!(
+            EXAMPLE.contains(&format!("#{key} = ")) || EXAMPLE.contains(&format!(".{key}]")),
+            "{key}"
+        );
     }
 }

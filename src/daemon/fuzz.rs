@@ -22,7 +22,8 @@ use crate::output::report::{self, Format};
 use crate::pipeline::Pipeline;
 use crate::source::trace::Reader;
 
-const WHOLE: [i64; 12] = [0, 1, -1, 2, 7, 255, 65_536, 999_999, (1 << 31) - 1, (1 << 32) - 1, i64::MAX, i64::MIN];
+const WHOLE: [i64; 12] =
+    [0, 1, -1, 2, 7, 255, 65_536, 999_999, (1 << 31) - 1, (1 << 32) - 1, i64::MAX, i64::MIN];
 const REAL: [f64; 10] = [0.0, -1.0, 1e-300, 1e-9, 0.5, 1e9, 2.5e11, 1e300, f64::INFINITY, f64::NAN];
 const NAMES: [&str; 6] = ["", "orders", "failed", "empty", "<b>\"\n=é", "rebalancing"];
 
@@ -30,10 +31,15 @@ const NAMES: [&str; 6] = ["", "orders", "failed", "empty", "<b>\"\n=é", "rebala
 fn rounds(round: impl Fn(&mut Pcg32) -> bool) {
     let setting = |name, default| std::env::var(name).map_or(default, |text| text.parse().unwrap());
     let (first, count): (u64, u64) = (setting("FUZZ_SEED", 0), setting("FUZZ_ROUNDS", 150));
-    let outcome = |seed| catch_unwind(AssertUnwindSafe(|| round(&mut Pcg32::seed_from_u64(seed)))).map_err(|_| seed);
+    let outcome = |seed| {
+        catch_unwind(AssertUnwindSafe(|| round(&mut Pcg32::seed_from_u64(seed)))).map_err(|_| seed)
+    };
     let outcomes: Vec<_> = (first..first + count).map(outcome).collect();
     let panicked: Vec<u64> = outcomes.iter().filter_map(|outcome| outcome.err()).collect();
-    assert!(panicked.is_empty(), "FUZZ_ROUNDS=1 with one of these as FUZZ_SEED panics: {panicked:?}");
+    assert!(
+        panicked.is_empty(),
+        "FUZZ_ROUNDS=1 with one of these as FUZZ_SEED panics: {panicked:?}"
+    );
     let read = outcomes.iter().filter(|&outcome| *outcome == Ok(true)).count() as u64;
     println!("{read} of {count} mutants were read, and went through the pipeline");
     assert!(read >= count / 10, "the mutations are too rough to get past the reader");
@@ -69,9 +75,13 @@ fn mutate(value: &mut Value, random: &mut Pcg32) {
             }
         }
         Value::Binary(bytes) if !bytes.is_empty() => damage(bytes, random),
-        Value::Integer(old) if pick % 3 == 0 => *value = old.as_i64().unwrap_or(0).wrapping_add(WHOLE[pick / 3 % WHOLE.len()]).into(),
+        Value::Integer(old) if pick % 3 == 0 => {
+            *value = old.as_i64().unwrap_or(0).wrapping_add(WHOLE[pick / 3 % WHOLE.len()]).into()
+        }
         Value::Integer(_) | Value::Nil => *value = WHOLE[pick / 3 % WHOLE.len()].into(),
-        Value::F64(old) if pick % 2 == 0 => *old += random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(0..9)),
+        Value::F64(old) if pick % 2 == 0 => {
+            *old += random.random_range(-1.0..1.0) * 10_f64.powi(random.random_range(0..9))
+        }
         Value::F32(_) | Value::F64(_) => *value = REAL[pick / 2 % REAL.len()].into(),
         Value::Boolean(old) => *old = !*old,
         Value::String(_) => *value = NAMES[pick % NAMES.len()].into(),
@@ -79,13 +89,31 @@ fn mutate(value: &mut Value, random: &mut Pcg32) {
     }
 }
 
+fn mutate_line(line: &mut String, random: &mut Pcg32) {
+    let packed =
+        rmp_serde::to_vec(&serde_json::from_str::<serde_json::Value>(line).unwrap()).unwrap();
+    let mut value = rmpv::decode::read_value(&mut packed.as_slice()).unwrap();
+    mutate(&mut value, random);
+    *line = rmp_serde::from_slice::<serde_json::Value>(&pack(&value)).unwrap().to_string();
+}
+
+fn pack(value: &Value) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    rmpv::encode::write_value(&mut bytes, value).unwrap();
+    bytes
+}
+
 /// Stretches of real traces, and the documented one, which has every field, as lines of JSON.
 fn corpus() -> Vec<Vec<String>> {
-    let documented = include_str!("../../docs/formats.md").lines().filter(|line| line.starts_with("{\""));
+    let documented =
+        include_str!("../../docs/formats.md").lines().filter(|line| line.starts_with("{\""));
     let mut corpus = vec![documented.map(str::to_owned).collect()];
     for name in ["overloaded", "two-topics", "hung-consumer", "restart", "hot-key", "memberless"] {
-        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("tests/data/traces/{name}.jsonl.gz"));
-        let text = io::read_to_string(flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap())).unwrap();
+        let path = Path::new(env!("CARGO_MANIFEST_DIR"))
+            .join(format!("tests/data/traces/{name}.jsonl.gz"));
+        let text =
+            io::read_to_string(flate2::read::GzDecoder::new(std::fs::File::open(path).unwrap()))
+                .unwrap();
         corpus.push(text.lines().step_by(12).map(str::to_owned).collect());
     }
     corpus
@@ -112,7 +140,8 @@ fn exercise(mut pipeline: Pipeline, observations: &[Observation]) {
     }
     let snapshot = pipeline.review().clone();
     snapshot.what_if(WhatIf { growth: Some(3.0), topics: None, brokers: Some(5) });
-    let scrape = Scrape { review: &snapshot.review, vitals: &Vitals::default(), per_partition: true };
+    let scrape =
+        Scrape { review: &snapshot.review, vitals: &Vitals::default(), per_partition: true };
     metrics::write(&scrape, &mut io::sink()).unwrap();
     for &format in Format::value_variants() {
         report::render(&snapshot.review, format).unwrap();
@@ -130,14 +159,13 @@ fn no_trace_causes_a_panic() {
             // The same change to many lines is a new state of affairs, and not just a glitch.
             let (end, same) = (if random.random() { at + 1 } else { lines.len() }, random.random());
             for line in &mut lines[at..end] {
-                let mut value: Value = serde_json::from_str(line).unwrap();
-                mutate(&mut value, &mut Pcg32::seed_from_u64(same));
-                *line = serde_json::to_string(&value).unwrap();
+                mutate_line(line, &mut Pcg32::seed_from_u64(same));
             }
         }
         let mut bytes = lines.join("\n").into_bytes();
         if random.random_bool(0.1) {
-            let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+            let mut encoder =
+                flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
             encoder.write_all(&bytes).unwrap();
             bytes = encoder.finish().unwrap();
         }
@@ -152,22 +180,25 @@ fn no_trace_causes_a_panic() {
 fn no_state_file_causes_a_panic() {
     let halves = |lines: &Vec<String>| {
         let mut before = read(lines.join("\n").into_bytes()).unwrap();
-        let (after, mut pipeline) = (before.split_off(before.len() * 2 / 3), Pipeline::new(policy()));
+        let (after, mut pipeline) =
+            (before.split_off(before.len() * 2 / 3), Pipeline::new(policy()));
         before.iter().for_each(|observation| _ = pipeline.observe(observation));
         (bytes_of(pipeline.memory()), after)
     };
     let corpus: Vec<_> = corpus().iter().map(halves).collect();
     rounds(|random| {
         let (file, after) = corpus.choose(random).unwrap();
-        let (mut value, mut body) = (tree(file), Vec::new());
+        let mut value = tree(file);
         (0..random.random_range(1..4)).for_each(|_| mutate(&mut value, random));
-        rmpv::encode::write_value(&mut body, &value).unwrap();
+        let mut body = pack(&value);
         if random.random_bool(0.25) {
             damage(&mut body, random);
         }
         let mut checksum = flate2::Crc::new();
         checksum.update(&body);
         let mutant = [parts(file).0, &body, &checksum.sum().to_be_bytes()].concat();
-        memory_of(&mutant).map(|memory| exercise(Pipeline::resume(policy(), memory), after)).is_some()
+        memory_of(&mutant)
+            .map(|memory| exercise(Pipeline::resume(policy(), memory), after))
+            .is_some()
     });
 }

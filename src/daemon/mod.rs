@@ -18,6 +18,7 @@ mod systemd;
 
 use std::sync::Arc;
 
+pub use self::state::StateDir;
 pub use self::supervisor::{TraceFile, demo, record, run};
 use crate::config::Config;
 use crate::model::time::Time;

@@ -9,7 +9,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use tracing::{debug, info, warn};
 
 use self::envelope::Unreadable;
@@ -37,6 +37,28 @@ pub struct StateDir {
 impl StateDir {
     /// Locks the directory, which it creates if need be, and reads the history in it.
     pub fn open(dir: &Path, save_interval: Duration) -> anyhow::Result<(StateDir, Memory)> {
+        let state = StateDir::lock(dir, save_interval)?;
+        let memory = state.load()?;
+        Ok((state, memory))
+    }
+
+    /// Locks a directory that has no history, for [`StateDir::seed`].
+    pub fn create(dir: &Path) -> anyhow::Result<StateDir> {
+        let state = StateDir::lock(dir, Duration::ZERO)?;
+        ensure!(
+            !state.file().exists(),
+            "{} exists; choose a directory without a history",
+            state.file().display()
+        );
+        Ok(state)
+    }
+
+    pub fn seed(self, memory: &Memory) -> anyhow::Result<()> {
+        let saved = self.replace_file(memory);
+        saved.with_context(|| format!("cannot save the history in {}", self.dir.display()))
+    }
+
+    fn lock(dir: &Path, save_interval: Duration) -> anyhow::Result<StateDir> {
         let unusable = || format!("cannot use the state directory {}", dir.display());
         fs::create_dir_all(dir).with_context(unusable)?;
         let lock = File::options()
@@ -54,16 +76,14 @@ impl StateDir {
             }
             Err(TryLockError::Error(error)) => return Err(error).with_context(unusable),
         }
-        let state = StateDir {
+        Ok(StateDir {
             save_interval,
             dir: dir.to_owned(),
             _lock: lock,
             last_attempt: Instant::now(),
             unsaved: false,
             failures: Throttle::default(),
-        };
-        let memory = state.load()?;
-        Ok((state, memory))
+        })
     }
 
     fn file(&self) -> PathBuf {
@@ -76,7 +96,10 @@ impl StateDir {
         match File::open(&path).map_err(Unreadable::Io).and_then(envelope::read) {
             Ok(memory) => {
                 let last_sample = memory.last_sample().map(|time| time.0);
-                info!(cluster_id = memory.cluster_id(), last_sample, "resumed the history in {name}");
+                info!(
+                    cluster_id = memory.cluster_id(),
+                    last_sample, "resumed the history in {name}"
+                );
                 Ok(memory)
             }
             Err(Unreadable::Io(error)) if error.kind() == ErrorKind::NotFound => {
@@ -173,7 +196,6 @@ impl StateDir {
                 }
             }
             Err(error) => {
-                _ = fs::remove_file(self.dir.join(UNFINISHED));
                 board.edit().vitals.save_errors += 1;
                 if self.failures.allows(&error.to_string()) {
                     warn!("cannot save the history in {}: {error}", self.dir.display());
@@ -184,9 +206,11 @@ impl StateDir {
 
     fn replace_file(&self, memory: &Memory) -> io::Result<()> {
         let unfinished = self.dir.join(UNFINISHED);
-        let mut file = File::create(&unfinished)?;
-        envelope::write(memory, &mut file)?;
-        file.sync_all()?;
+        let write =
+            |mut file: File| envelope::write(memory, &mut file).and_then(|()| file.sync_all());
+        let written = File::create(&unfinished).and_then(write);
+        // On a full disk, half a file only makes things worse.
+        written.inspect_err(|_| _ = fs::remove_file(&unfinished))?;
         fs::rename(unfinished, self.file())?;
         File::open(&self.dir)?.sync_all()
     }

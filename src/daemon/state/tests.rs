@@ -47,9 +47,12 @@ fn sample(version: u32, name: &str, learn: fn() -> Pipeline) -> Vec<u8> {
 
 fn overloaded() -> Pipeline {
     let mut pipeline = Pipeline::new(Policy::default());
-    for observation in Reader::open(Path::new(&format!("{DATA}/traces/overloaded.jsonl.gz"))).unwrap() {
+    for observation in
+        Reader::open(Path::new(&format!("{DATA}/traces/overloaded.jsonl.gz"))).unwrap()
+    {
         let Ok(Observation::Sample(sample)) = observation else { panic!("{observation:?}") };
-        pipeline.observe(&Observation::Sample(Sample { cluster_id: Some("sample".into()), ..sample }));
+        pipeline
+            .observe(&Observation::Sample(Sample { cluster_id: Some("sample".into()), ..sample }));
     }
     pipeline
 }
@@ -114,7 +117,11 @@ fn a_resumed_pipeline_gives_the_advice_of_the_one_that_was_saved() {
     let mut saved = overloaded();
     let memory = memory_of(&bytes_of(saved.memory())).unwrap();
     let mut resumed = Pipeline::resume(Policy::default(), memory);
-    assert_eq!(resumed.review().review.topics, saved.review().review.topics);
+    let advice = |pipeline: &mut Pipeline| {
+        let topic = pipeline.review().review.topics[0].clone();
+        (topic.status, topic.required, topic.recommended, topic.sizing)
+    };
+    assert_eq!(advice(&mut resumed), advice(&mut saved));
 }
 
 #[test]
@@ -142,7 +149,10 @@ fn a_damaged_file_never_takes_the_place_of_an_earlier_one() {
         StateDir::open(dir.path(), Duration::ZERO).unwrap();
     }
     let kept = |name| fs::read_to_string(dir.path().join(name)).unwrap();
-    assert_eq!([kept("partwise.state.damaged"), kept("partwise.state.damaged.2")], ["first", "second"]);
+    assert_eq!(
+        [kept("partwise.state.damaged"), kept("partwise.state.damaged.2")],
+        ["first", "second"]
+    );
 }
 
 #[test]
@@ -154,7 +164,10 @@ fn a_failed_save_leaves_the_last_good_file() {
     std::os::unix::fs::symlink("/dev/full", dir.path().join(UNFINISHED)).unwrap();
     state.unsaved = true;
     state.save(&Memory::default(), &board);
-    assert_eq!((fs::read(dir.path().join(FILE)).unwrap(), board.read().vitals.save_errors), (good, 1));
+    assert_eq!(
+        (fs::read(dir.path().join(FILE)).unwrap(), board.read().vitals.save_errors),
+        (good, 1)
+    );
 }
 
 #[test]

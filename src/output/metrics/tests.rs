@@ -8,7 +8,8 @@ use crate::model::review::{GroupReview, Status, TopicReview};
 fn scrape(topic: TopicReview, per_partition: bool) -> String {
     let review = Review { topics: vec![topic], ..Review::default() };
     let mut text = Vec::new();
-    write(&Scrape { review: &review, vitals: &Vitals::default(), per_partition }, &mut text).unwrap();
+    write(&Scrape { review: &review, vitals: &Vitals::default(), per_partition }, &mut text)
+        .unwrap();
     String::from_utf8(text).unwrap()
 }
 
@@ -22,7 +23,13 @@ fn orders(group: GroupReview) -> TopicReview {
 
 #[test]
 fn what_is_unknown_has_no_series() {
-    let time = ProcessingTime { basis: Basis::Bound, lower: None, estimate: None, upper: Some(2.5e-7), age: None };
+    let time = ProcessingTime {
+        basis: Basis::Bound,
+        lower: None,
+        estimate: None,
+        upper: Some(2.5e-7),
+        age: None,
+    };
     let group = GroupReview {
         group: "billing".into(),
         processing_time: Some(time),
@@ -31,7 +38,10 @@ fn what_is_unknown_has_no_series() {
         ..GroupReview::default()
     };
     let text = scrape(orders(group), false);
-    assert_eq!(series(&text, "group_processing_seconds"), [r#"{group="billing",topic="orders",bound="upper"} 2.5e-7"#]);
+    assert_eq!(
+        series(&text, "group_processing_seconds"),
+        [r#"{group="billing",topic="orders",bound="upper"} 2.5e-7"#]
+    );
     for name in ["lag_seconds", "catch_up", "lag_messages", "drift", "last_sample_timestamp"] {
         assert!(!text.contains(name), "{name} in {text}");
     }
@@ -40,7 +50,11 @@ fn what_is_unknown_has_no_series() {
 
 #[test]
 fn only_the_current_status_has_a_series_and_drift_keeps_its_sign() {
-    let topic = TopicReview { status: Status::OverPartitioned, drift: Some(-40), ..orders(GroupReview::default()) };
+    let topic = TopicReview {
+        status: Status::OverPartitioned,
+        drift: Some(-40),
+        ..orders(GroupReview::default())
+    };
     let text = scrape(topic, false);
     assert_eq!(series(&text, "topic_status"), [r#"{topic="orders",status="over_partitioned"} 1"#]);
     assert_eq!(series(&text, "topic_partition_drift"), [r#"{topic="orders"} -40"#]);
@@ -55,16 +69,33 @@ fn a_name_cannot_break_out_of_its_label() {
 
 #[test]
 fn a_kind_that_is_found_twice_is_one_series() {
-    let finding = |message: &str| Finding { kind: FindingKind::Stalled, group: Some("billing".into()), message: message.into() };
-    let topic = TopicReview { findings: vec![finding("on 0"), finding("on 1")], ..orders(GroupReview::default()) };
-    assert_eq!(series(&scrape(topic, false), "finding"), [r#"{kind="stalled",topic="orders",group="billing"} 1"#]);
+    let finding = |message: &str| Finding {
+        kind: FindingKind::Stalled,
+        group: Some("billing".into()),
+        message: message.into(),
+    };
+    let topic = TopicReview {
+        findings: vec![finding("on 0"), finding("on 1")],
+        ..orders(GroupReview::default())
+    };
+    assert_eq!(
+        series(&scrape(topic, false), "finding"),
+        [r#"{kind="stalled",topic="orders",group="billing"} 1"#]
+    );
 }
 
 #[test]
 fn series_for_each_partition_are_opt_in() {
-    let topic = orders(GroupReview { group: "g".into(), partition_lags: vec![None, Some(3)], ..GroupReview::default() });
+    let topic = orders(GroupReview {
+        group: "g".into(),
+        partition_lags: vec![None, Some(3)],
+        ..GroupReview::default()
+    });
     assert!(!scrape(topic.clone(), false).contains("partition=\""));
-    assert_eq!(series(&scrape(topic, true), "partition_lag_messages"), [r#"{group="g",topic="orders",partition="1"} 3"#]);
+    assert_eq!(
+        series(&scrape(topic, true), "partition_lag_messages"),
+        [r#"{group="g",topic="orders",partition="1"} 3"#]
+    );
 }
 
 #[test]

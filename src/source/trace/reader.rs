@@ -104,6 +104,12 @@ impl Reader {
         self.line.strip_prefix(UTF8_MARK).unwrap_or(&self.line).trim_ascii()
     }
 
+    /// Whether the line is good as far as it goes, and the trace ends in it.
+    fn is_unfinished(&self, error: &serde_json::Error) -> bool {
+        let at_end = error.is_eof() || error.is_syntax() && error.column() >= self.text().len();
+        at_end && self.text().starts_with(b"{") && !self.line.ends_with(b"\n")
+    }
+
     fn next_observation(&mut self) -> anyhow::Result<Option<Observation>> {
         for _ in 0..MAX_SKIPPED_LINES {
             if !self.read_line(MAX_LINE_BYTES)? {
@@ -116,7 +122,7 @@ impl Reader {
                 continue;
             }
             let label = match serde_json::from_slice::<Label>(self.text()) {
-                Err(error) if error.is_eof() && !self.line.ends_with(b"\n") => {
+                Err(error) if self.is_unfinished(&error) => {
                     self.cut_off = true;
                     return Ok(None);
                 }

@@ -11,7 +11,8 @@ use crate::model::observation::{GroupState, Observation, Reading, Sample};
 use crate::model::time::Time;
 
 const HEADER: &str = "{\"format\":\"partwise-trace\",\"version\":1}\n";
-const SAMPLE: &str = "{\"time\":5.0,\"brokers\":[1],\"topics\":{\"t\":{\"end\":[1,2]}},\"groups\":{}}\n";
+const SAMPLE: &str =
+    "{\"time\":5.0,\"brokers\":[1],\"topics\":{\"t\":{\"end\":[1,2]}},\"groups\":{}}\n";
 
 /// The example on this page has every kind of line and every field.
 const REFERENCE: &str = include_str!("../../../docs/formats.md");
@@ -65,7 +66,10 @@ fn not_asked_failed_and_gone_are_told_apart() {
 
 #[test]
 fn times_keep_every_bit() {
-    let silences = (1..500).map(|step| Observation::Silence { time: Time(1.7e9 + f64::from(step) / 7.0), error: String::new() });
+    let silences = (1..500).map(|step| Observation::Silence {
+        time: Time(1.7e9 + f64::from(step) / 7.0),
+        error: String::new(),
+    });
     let silences: Vec<_> = silences.collect();
     assert_eq!(read(written("t", &silences)).unwrap().0, silences);
 }
@@ -75,7 +79,10 @@ fn what_other_recorders_write_is_understood() {
     let line = r#"{"time":5,"note":1,"topics":{"t":{"end":[3,-1]}},"groups":{"g":{"state":"PreparingRebalance","committed":{"t":[-1001,2]}}}}"#;
     let (observations, _) = read(format!("{HEADER}{{\"kind\":\"later\"}}\n{line}")).unwrap();
     let Reading::Read(group) = &sample(&observations[0]).groups["g"] else { panic!() };
-    assert_eq!((group.state, &group.committed["t"]), (GroupState::Rebalancing, &vec![None, Some(2)]));
+    assert_eq!(
+        (group.state, &group.committed["t"]),
+        (GroupState::Rebalancing, &vec![None, Some(2)])
+    );
 }
 
 #[test]
@@ -100,7 +107,8 @@ fn a_recording_that_is_cut_anywhere_gives_what_came_before_the_cut() {
         let bytes = written(name, &observations);
         let mut most = 0;
         for length in 2 * HEADER.len()..bytes.len() - 1 {
-            let (found, cut_off) = read(&bytes[..length]).unwrap_or_else(|error| panic!("{length}: {error}"));
+            let (found, cut_off) =
+                read(&bytes[..length]).unwrap_or_else(|error| panic!("{length}: {error}"));
             assert!(found.len() >= most && observations.starts_with(&found), "{name} at {length}");
             let between_lines = name == "t.jsonl" && bytes[length - 1..=length].contains(&b'\n');
             assert_eq!(cut_off, !between_lines, "{name} at {length}");
@@ -120,14 +128,21 @@ fn a_malformed_trace_is_refused_with_its_line_and_cause() {
         (after_header("{\"time\":"), "line 3: not JSON"),
         (after_header("[1]"), "line 3: "),
         (after_header("{\"time\":6}"), "line 3: missing field `topics`"),
-        (after_header(r#"{"time":6,"topics":{"t":{"end":["x"]}}}"#), "line 3: invalid type: string \"x\""),
+        (
+            after_header(r#"{"time":6,"topics":{"t":{"end":["x"]}}}"#),
+            "line 3: invalid type: string \"x\"",
+        ),
         (after_header(r#"{"time":1767607200250,"topics":{}}"#), "not in seconds"),
         (
-            after_header(r#"{"time":6,"topics":{},"groups":{"g":{"members":{"m":{"t":[4000000000]}},"committed":{}}}}"#),
+            after_header(
+                r#"{"time":6,"topics":{},"groups":{"g":{"members":{"m":{"t":[4000000000]}},"committed":{}}}}"#,
+            ),
             "group \"g\": partition 4000000000 is over the limit",
         ),
         (
-            after_header(r#"{"kind":"probe","time":6,"group":"g","topic":"t","partitions":[0],"reads":[[5,[],5,[]]]}"#),
+            after_header(
+                r#"{"kind":"probe","time":6,"group":"g","topic":"t","partitions":[0],"reads":[[5,[],5,[]]]}"#,
+            ),
             "one offset for each",
         ),
     ];
@@ -143,7 +158,8 @@ fn a_malformed_trace_is_refused_with_its_line_and_cause() {
 #[test]
 fn an_endless_trace_of_nothing_is_refused() {
     for (filler, cause) in [(b'\n', "lines in a row"), (b' ', "limit of 64 MiB")] {
-        let mut reader = Reader::new("test", HEADER.as_bytes().chain(std::io::repeat(filler))).unwrap();
+        let mut reader =
+            Reader::new("test", HEADER.as_bytes().chain(std::io::repeat(filler))).unwrap();
         assert!(format!("{:#}", reader.next().unwrap().unwrap_err()).contains(cause));
         assert!(reader.next().is_none());
     }
@@ -178,11 +194,13 @@ fn thinning_keeps_jittered_samples_at_their_own_interval_and_goes_on_after_a_clo
 
 #[test]
 fn thinning_loses_no_probe_no_silence_and_nothing_that_is_seldom_read() {
-    let line = |time, more| format!("{{\"time\":{time},\"topics\":{{\"t\":{{\"end\":[9]{more}}}}}}}\n");
+    let line =
+        |time, more| format!("{{\"time\":{time},\"topics\":{{\"t\":{{\"end\":[9]{more}}}}}}}\n");
     let silence = "{\"kind\":\"silence\",\"time\":1.5}\n";
     let probe = "{\"kind\":\"probe\",\"time\":1.6,\"group\":\"g\",\"topic\":\"t\",\"partitions\":[],\"reads\":[]}\n";
     let (first, start) = (line(0, ""), ",\"start\":[4]");
-    let whole = format!("{HEADER}{first}{}{silence}{probe}{}{}", line(1, start), line(2, ""), line(3, ""));
+    let whole =
+        format!("{HEADER}{first}{}{silence}{probe}{}{}", line(1, start), line(2, ""), line(3, ""));
     let thinned = format!("{HEADER}{first}{silence}{probe}{}", line(3, start));
     assert_eq!(kept(3.0, read(whole).unwrap().0), read(thinned).unwrap().0);
 }

@@ -5,10 +5,8 @@ use std::process::Stdio;
 
 use tempfile::TempDir;
 
-use super::DeafBroker;
+use super::{DeafBroker, OVERLOAD_TRACE};
 use crate::support::partwise::{Outcome, command, run};
-
-const TRACE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/traces/overloaded.jsonl.gz");
 
 fn commands() -> Vec<String> {
     let help = run(&["--help"]).success();
@@ -18,17 +16,18 @@ fn commands() -> Vec<String> {
 }
 
 #[test]
-fn every_command_has_help_with_an_example_and_its_flags_are_in_the_manual() {
+fn every_command_has_help_with_an_example_and_a_true_section_in_the_manual() {
     let manual = include_str!("../../../docs/commands.md");
     assert!(commands().len() >= 8);
     for name in commands() {
         let help = run(&[&name, "--help"]).success();
         assert!(help.contains("Example") && help.contains(&format!("partwise {name}")), "{help}");
-        assert!(manual.contains(&format!("## `{name}")), "docs/commands.md lacks {name}");
-        let options = help.lines().filter(|line| line.trim_start().starts_with('-'));
-        let flags = options.filter_map(|line| line.split(' ').find(|word| word.starts_with("--")));
-        for flag in flags {
-            assert!(manual.contains(flag), "docs/commands.md lacks {name} {flag}");
+        let section =
+            manual.split("\n## ").find(|section| section.starts_with(&format!("`{name}")));
+        let section = section.unwrap_or_else(|| panic!("docs/commands.md lacks {name}"));
+        let words = section.split(|c: char| c != '-' && !c.is_alphanumeric());
+        for flag in words.filter(|word| word.starts_with("--") && !word.starts_with("---")) {
+            assert!(help.contains(flag), "{name} has no {flag}");
         }
     }
 }
@@ -45,10 +44,10 @@ fn it_tells_its_version_and_completes_in_every_shell() {
 fn bad_usage_gets_one_line_and_exit_code_2() {
     run(&["replya"]).refused(2, "'replay'");
     run(&["replay"]).refused(2, "<TRACE>");
-    run(&["replay", TRACE, "--every", "10"]).refused(2, "a duration with a unit");
-    run(&["replay", TRACE, "--every", "0s"]).refused(2, "above 0");
-    run(&["replay", TRACE, "--format", "xml"]).refused(2, "markdown");
-    run(&["replay", TRACE, "--timeline", "--format", "csv"]).refused(2, "--timeline");
+    run(&["replay", OVERLOAD_TRACE, "--every", "10"]).refused(2, "a duration with a unit");
+    run(&["replay", OVERLOAD_TRACE, "--every", "0s"]).refused(2, "above 0");
+    run(&["replay", OVERLOAD_TRACE, "--format", "xml"]).refused(2, "markdown");
+    run(&["replay", OVERLOAD_TRACE, "--timeline", "--format", "csv"]).refused(2, "--timeline");
     run(&["demo", "--listen", "10308"]).refused(2, "--listen: http.listen: expected HOST:PORT");
 }
 
@@ -56,7 +55,8 @@ fn bad_usage_gets_one_line_and_exit_code_2() {
 fn a_bad_config_gets_one_line_and_exit_code_2() {
     let (broker, dir) = (DeafBroker::new(), TempDir::new().unwrap());
     let file = dir.path().join("partwise.toml");
-    let start = || Outcome::of(broker.command(&["run", "--listen", "127.0.0.1:0", "--config"]).arg(&file));
+    let start =
+        || Outcome::of(broker.command(&["run", "--listen", "127.0.0.1:0", "--config"]).arg(&file));
     start().refused(2, "partwise.toml: cannot read it");
     let cases = [
         ("[advice]\nlod_factor = 0.5", "did you mean load_factor?"),
@@ -102,19 +102,22 @@ fn replay_takes_the_config_and_standard_input_and_its_timeline_ends_with_its_rev
     let replay = |args: &[&str]| {
         let mut command = command(&["replay", "-", "--every", "10s"]);
         command.args(args).env("PARTWISE_ADVICE__BROKERS", "7");
-        Outcome::of(command.stdin(fs::File::open(TRACE).unwrap()))
+        Outcome::of(command.stdin(fs::File::open(OVERLOAD_TRACE).unwrap()))
     };
     let review = replay(&["--format", "json"]).json();
     assert_eq!(review["brokers"], 7);
     assert_eq!(review["topics"][0]["status"], "under_partitioned");
     let timeline = replay(&["--timeline"]).success();
     assert!(timeline.lines().count() > 20);
-    assert_eq!(serde_json::from_str::<serde_json::Value>(timeline.lines().last().unwrap()).unwrap(), review);
+    assert_eq!(
+        serde_json::from_str::<serde_json::Value>(timeline.lines().last().unwrap()).unwrap(),
+        review
+    );
 }
 
 #[test]
 fn a_reader_that_leaves_early_is_no_error() {
-    let mut replay = command(&["replay", TRACE, "--timeline"]);
+    let mut replay = command(&["replay", OVERLOAD_TRACE, "--timeline"]);
     let mut child = replay.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
     drop(child.stdout.take());
     let output = child.wait_with_output().unwrap();

@@ -23,18 +23,29 @@ fn the_demo_serves_every_status_from_its_first_answer_and_promtool_is_silent() {
     let all = "learning under_partitioned needs_consumers skewed lagging unproven idle over_partitioned ok";
     assert_eq!(statuses, all.split(' ').collect());
     assert_eq!(demo.metric("cluster_info", &[("simulated", "true")]), Some(1.0));
-    assert!(metrics.contains("partwise_partition_lag_messages{") && metrics.contains("\nprocess_cpu_seconds_total "));
+    assert!(
+        metrics.contains("partwise_partition_lag_messages{")
+            && metrics.contains("\nprocess_cpu_seconds_total ")
+    );
 
     let series: Vec<_> = metrics.lines().filter(|line| !line.starts_with('#')).collect();
-    let distinct: BTreeSet<_> = series.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
+    let distinct: BTreeSet<_> =
+        series.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
     assert_eq!(distinct.len(), series.len(), "a series comes twice");
 
     let mut promtool = Command::new("promtool");
-    promtool.args(["check", "metrics"]).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    promtool
+        .args(["check", "metrics"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped());
     let mut promtool = promtool.spawn().expect("promtool is on the PATH; tools/test sees to that");
     promtool.stdin.take().unwrap().write_all(metrics.as_bytes()).unwrap();
     let output = promtool.wait_with_output().unwrap();
-    assert!(output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(), "{output:?}");
+    assert!(
+        output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(),
+        "{output:?}"
+    );
 }
 
 #[test]
@@ -42,15 +53,27 @@ fn the_review_and_the_page_answer_a_what_if_and_keep_nothing_of_it() {
     let demo = demo();
     let (status, body) = demo.get("/api/v1/review?growth=50&brokers=7&topics=");
     let asked: Value = serde_json::from_str(&body).unwrap();
-    assert_eq!((status, &asked["brokers"], &asked["what_if"]["growth"]), (200, &7.into(), &50.0.into()));
+    assert_eq!(
+        (status, &asked["brokers"], &asked["what_if"]["growth"]),
+        (200, &7.into(), &50.0.into())
+    );
     let short = |review: &Value| {
-        review["topics"].as_array().unwrap().iter().filter(|topic| topic["status"] == "under_partitioned").count()
+        review["topics"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|topic| topic["status"] == "under_partitioned")
+            .count()
     };
     let plain = demo.review();
     assert!(short(&asked) > short(&plain) && plain["what_if"]["growth"].is_null());
 
     let (head, page) = exchange(connect(&demo), "GET /?growth=2", "");
-    assert!(head.contains(" 200 ") && head.contains("text/html") && head.contains("content-security-policy"));
+    assert!(
+        head.contains(" 200 ")
+            && head.contains("text/html")
+            && head.contains("content-security-policy")
+    );
     assert!(String::from_utf8(page).unwrap().contains("</html>"));
     for path in ["/?brokers=0", "/api/v1/review?growth=-1", "/?topics=("] {
         let (status, body) = demo.get(path);
@@ -79,7 +102,9 @@ fn it_answers_get_and_head_on_its_routes_and_compresses_when_asked() {
 fn huge_headers_are_refused() {
     let broker = DeafBroker::new();
     let daemon = broker.daemon("");
-    let with_cookie = |bytes| exchange(connect(&daemon), "GET /healthz", &format!("Cookie: {}\r\n", "x".repeat(bytes))).0;
+    let with_cookie = |bytes| {
+        exchange(connect(&daemon), "GET /healthz", &format!("Cookie: {}\r\n", "x".repeat(bytes))).0
+    };
     assert!(with_cookie(16 << 10).contains(" 200 "));
     assert!(!with_cookie(40 << 10).contains(" 200 "));
     assert_eq!(daemon.get("/healthz").0, 200);
@@ -93,7 +118,8 @@ fn connections_over_the_limit_are_closed_until_a_place_is_free() {
     assert_eq!(exchange(connect(&daemon), "GET /healthz", "").0, "");
     daemon.wait_for_log("http.max_connections");
     drop(held);
-    let served = || exchange(connect(&daemon), "GET /healthz", "").0.contains(" 200 ").then_some(());
+    let served =
+        || exchange(connect(&daemon), "GET /healthz", "").0.contains(" 200 ").then_some(());
     assert!(poll(PATIENCE, served).is_some());
 }
 
@@ -118,5 +144,6 @@ fn health_tells_alive_from_ready() {
     let broker = DeafBroker::new();
     let daemon = broker.daemon("");
     assert_eq!(run(&["health", "--listen", &daemon.address]).success(), "ok\n");
-    run(&["health", "--ready", "--listen", &daemon.address]).refused(1, "no fresh sample from Kafka");
+    run(&["health", "--ready", "--listen", &daemon.address])
+        .refused(1, "no fresh sample from Kafka");
 }

@@ -14,18 +14,26 @@ use crate::support::partwise::{Daemon, PATIENCE, poll, topic};
 fn without_kafka_it_keeps_serving_says_why_and_tries_again() {
     let broker = DeafBroker::new();
     let mut daemon = broker.daemon("log.format = 'json'");
-    let tried = poll(PATIENCE, || daemon.metric("sample_errors_total", &[]).filter(|&errors| errors >= 3.0));
+    let tried = poll(PATIENCE, || {
+        daemon.metric("sample_errors_total", &[]).filter(|&errors| errors >= 3.0)
+    });
     assert!(tried.is_some(), "{}", daemon.log());
     assert_eq!(daemon.metric("sampling_stale", &[]), Some(1.0));
     assert_eq!(daemon.metric("last_sample_timestamp_seconds", &[]), None);
     assert_eq!((daemon.get("/healthz").0, daemon.get("/").0), (200, 200));
     let (status, cause) = daemon.get("/readyz");
     assert!(status == 503 && cause.contains(&broker.address()), "{status} {cause}");
-    assert!(daemon.review()["sampling"]["last_error"].as_str().unwrap().contains(&broker.address()));
+    assert!(
+        daemon.review()["sampling"]["last_error"].as_str().unwrap().contains(&broker.address())
+    );
 
     assert!(daemon.stop().success());
-    let lines: Vec<Value> = daemon.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    assert!(lines.iter().any(|line| line["level"] == "WARN" && line["cause"].is_string()), "{lines:?}");
+    let lines: Vec<Value> =
+        daemon.log().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert!(
+        lines.iter().any(|line| line["level"] == "WARN" && line["cause"].is_string()),
+        "{lines:?}"
+    );
 }
 
 #[test]
@@ -45,7 +53,8 @@ fn a_reload_keeps_the_history_and_a_bad_file_changes_nothing() {
     kafka.create_topic("reload-first", 1, 1);
     kafka.create_topic("reload-second", 1, 1);
     let mut daemon = run_on_kafka(&[], &watching("reload-first", "500ms"));
-    let has_rate = |review: &Value| topic(review, "reload-first")["messages_per_second"].is_number();
+    let has_rate =
+        |review: &Value| topic(review, "reload-first")["messages_per_second"].is_number();
     daemon.wait_for("a rate", PATIENCE, has_rate);
 
     fs::write(daemon.config_file(), "[advice]\nload_factor = 7").unwrap();
@@ -57,9 +66,12 @@ fn a_reload_keeps_the_history_and_a_bad_file_changes_nothing() {
     let rule = "[[topics]]\nmatch = '.*'\nowner = 'web'";
     fs::write(daemon.config_file(), watching("reload-", "400ms") + rule).unwrap();
     daemon.signal("HUP");
-    let first = daemon.wait_for("the owner", PATIENCE, |review| topic(review, "reload-first")["owner"] == "web");
+    let first = daemon
+        .wait_for("the owner", PATIENCE, |review| topic(review, "reload-first")["owner"] == "web");
     assert!(has_rate(&first), "the history was lost: {first}");
-    daemon.wait_for("the other topic", PATIENCE, |review| topic(review, "reload-second")["owner"] == "web");
+    daemon.wait_for("the other topic", PATIENCE, |review| {
+        topic(review, "reload-second")["owner"] == "web"
+    });
     assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(1.0));
     assert!(daemon.stop().success());
 }

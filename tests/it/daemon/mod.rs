@@ -14,6 +14,9 @@ use std::process::Command;
 use crate::support::kafka::Cluster;
 use crate::support::partwise::{Daemon, PATIENCE, command};
 
+const OVERLOAD_TRACE: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/traces/overloaded.jsonl.gz");
+
 /// A port that accepts connections and never answers, as a frozen broker does.
 struct DeafBroker(TcpListener);
 
@@ -30,7 +33,9 @@ impl DeafBroker {
     fn command(&self, args: &[&str]) -> Command {
         let mut command = command(args);
         command.args(["--bootstrap-servers", &self.address()]);
-        command.env("PARTWISE_SAMPLING__TIMEOUT", "300ms").env("PARTWISE_SAMPLING__INTERVAL", "200ms");
+        command
+            .env("PARTWISE_SAMPLING__TIMEOUT", "300ms")
+            .env("PARTWISE_SAMPLING__INTERVAL", "200ms");
         command
     }
 
@@ -67,6 +72,7 @@ fn exchange(mut stream: impl Read + Write, line: &str, headers: &str) -> (String
     // A server that refuses may close the connection at any point.
     _ = write!(stream, "{line} HTTP/1.0\r\n{headers}\r\n");
     _ = stream.read_to_end(&mut answer);
-    let end = answer.windows(4).position(|four| four == b"\r\n\r\n").map_or(answer.len(), |at| at + 4);
+    let end =
+        answer.windows(4).position(|four| four == b"\r\n\r\n").map_or(answer.len(), |at| at + 4);
     (String::from_utf8_lossy(&answer[..end]).into_owned(), answer[end..].to_vec())
 }

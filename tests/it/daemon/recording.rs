@@ -25,16 +25,20 @@ fn a_replay_gives_every_review_of_the_live_run_even_if_that_was_killed() {
     let (trace, config) = (trace.to_str().unwrap(), config.to_str().unwrap());
 
     let daemon = run_on_kafka(&["--record", trace], &watching("recorded", "500ms"));
-    let measured = |review: &Value| topic(review, "recorded")["groups"][0]["processing_time"].is_object();
+    let measured =
+        |review: &Value| topic(review, "recorded")["groups"][0]["processing_time"].is_object();
     let mut live = vec![daemon.wait_for("a processing time", 2 * PATIENCE, measured)];
     while live.len() < 5 {
-        live.push(daemon.wait_for("another review", PATIENCE, |review| Some(review) != live.last()));
+        live.push(
+            daemon.wait_for("another review", PATIENCE, |review| Some(review) != live.last()),
+        );
     }
     drop(daemon);
 
     let replay = run(&["replay", trace, "--timeline", "--config", config]);
     assert!(replay.stderr.contains("is cut off"), "{}", replay.stderr);
-    let timeline: Vec<Value> = replay.success().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let timeline: Vec<Value> =
+        replay.success().lines().map(|line| serde_json::from_str(line).unwrap()).collect();
     for review in live {
         assert!(timeline.contains(&review), "the replay lacks {review}");
     }
@@ -47,8 +51,12 @@ fn record_ends_on_time_or_on_a_signal_and_never_overwrites_unasked() {
     let file = dir.path().join("tape.jsonl");
     let name = file.to_str().unwrap();
     let record = |args: &[&str]| {
-        let mut command = command(&["record", name, "--interval", "200ms", "-b", &kafka.bootstrap()]);
-        command.args(args).env("PARTWISE_SAMPLING__INCLUDE_TOPICS", "taped").env("PARTWISE_SAMPLING__TIMEOUT", "1m");
+        let mut command =
+            command(&["record", name, "--interval", "200ms", "-b", &kafka.bootstrap()]);
+        command
+            .args(args)
+            .env("PARTWISE_SAMPLING__INCLUDE_TOPICS", "taped")
+            .env("PARTWISE_SAMPLING__TIMEOUT", "1m");
         command
     };
     assert_eq!(Outcome::of(&mut record(&["--duration", "2s"])).success(), "");
@@ -60,7 +68,9 @@ fn record_ends_on_time_or_on_a_signal_and_never_overwrites_unasked() {
 
     fs::write(&file, "to be replaced").unwrap();
     let mut child = record(&["--duration", "1h", "--force"]).stderr(Stdio::null()).spawn().unwrap();
-    let begun = poll(PATIENCE, || (fs::read_to_string(&file).unwrap().matches("taped").count() > 1).then_some(()));
+    let begun = poll(PATIENCE, || {
+        (fs::read_to_string(&file).unwrap().matches("taped").count() > 1).then_some(())
+    });
     crate::support::partwise::signal(child.id(), "INT");
     assert!(child.wait().unwrap().success() && begun.is_some());
     let replay = run(&["replay", name]);
@@ -70,7 +80,9 @@ fn record_ends_on_time_or_on_a_signal_and_never_overwrites_unasked() {
 #[test]
 fn record_gives_up_on_a_cluster_that_never_answers() {
     let (broker, dir) = (DeafBroker::new(), TempDir::new().unwrap());
-    let outcome = Outcome::of(broker.command(&["record", "--duration", "1h"]).arg(dir.path().join("t.jsonl")));
+    let outcome = Outcome::of(
+        broker.command(&["record", "--duration", "1h"]).arg(dir.path().join("t.jsonl")),
+    );
     assert_eq!(outcome.code, Some(1));
     assert!(outcome.stderr.lines().last().unwrap().contains(&broker.address()), "{outcome:?}");
     assert!(!dir.path().join("t.jsonl").exists(), "a second try would need --force");

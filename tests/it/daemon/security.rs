@@ -30,7 +30,8 @@ fn identity(name: &str) -> (Vec<u8>, Vec<u8>) {
     builder.set_pubkey(&key).unwrap();
     builder.set_not_before(&Asn1Time::from_unix(0).unwrap()).unwrap();
     builder.set_not_after(&Asn1Time::days_from_now(1).unwrap()).unwrap();
-    let names = SubjectAlternativeName::new().ip("127.0.0.1").build(&builder.x509v3_context(None, None));
+    let names =
+        SubjectAlternativeName::new().ip("127.0.0.1").build(&builder.x509v3_context(None, None));
     builder.append_extension(names.unwrap()).unwrap();
     builder.sign(&key, MessageDigest::sha256()).unwrap();
     (builder.build().to_pem().unwrap(), key.private_key_to_pem_pkcs8().unwrap())
@@ -55,7 +56,8 @@ fn ask(daemon: &Daemon, path: &str, login: &str) -> (Vec<u8>, String) {
     let stream = connector.build().connect("127.0.0.1", connect(daemon)).unwrap();
     let certificate = stream.ssl().peer_certificate().unwrap().to_pem().unwrap();
     let header = format!("Authorization: Basic {}\r\n", BASE64_STANDARD.encode(login));
-    let (head, body) = exchange(stream, &format!("GET {path}"), if login.is_empty() { "" } else { &header });
+    let (head, body) =
+        exchange(stream, &format!("GET {path}"), if login.is_empty() { "" } else { &header });
     (certificate, head + &String::from_utf8_lossy(&body))
 }
 
@@ -66,7 +68,10 @@ fn only_the_probes_are_served_without_the_password() {
     for path in ["/", "/metrics", "/api/v1/review", "/nothing"] {
         for login in ["", "ops:", "ops:hunter", "other:hunter2"] {
             let answer = ask(&daemon, path, login).1;
-            assert!(answer.contains(" 401 ") && answer.contains("www-authenticate: Basic"), "{answer}");
+            assert!(
+                answer.contains(" 401 ") && answer.contains("www-authenticate: Basic"),
+                "{answer}"
+            );
         }
     }
     assert!(ask(&daemon, "/metrics", "ops:hunter2").1.contains("partwise_build_info"));
@@ -102,7 +107,9 @@ fn report_and_health_reach_a_secured_daemon_or_say_what_they_lack() {
 
     let report = |scheme: &str, args: &[&str]| {
         let url = format!("{scheme}{}", demo.address);
-        Outcome::of(command(&["report", "--format", "json", "--url", &url]).args(args).current_dir(&dir))
+        Outcome::of(
+            command(&["report", "--format", "json", "--url", &url]).args(args).current_dir(&dir),
+        )
     };
     let trust = ["--ca-file", "tls.crt"];
     report("http://", &[]).refused(1, "use https://");

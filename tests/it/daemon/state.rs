@@ -10,12 +10,13 @@ use rand_pcg::Pcg32;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{DeafBroker, run_on_kafka, watching};
+use super::{DeafBroker, OVERLOAD_TRACE, run_on_kafka, watching};
 use crate::support::kafka::Cluster;
-use crate::support::partwise::{Daemon, Outcome, PATIENCE, poll, topic};
+use crate::support::partwise::{Daemon, Outcome, PATIENCE, poll, run, topic};
 use crate::support::workload::Traffic;
 
-const OVERLOADED: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/state/v1-overloaded.state");
+const OVERLOADED: &str =
+    concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/state/v1-overloaded.state");
 
 fn text(path: &Path) -> &str {
     path.to_str().unwrap()
@@ -24,7 +25,9 @@ fn text(path: &Path) -> &str {
 #[test]
 fn advice_survives_a_restart_and_is_marked_stale_until_kafka_answers() {
     let (broker, dir) = (DeafBroker::new(), TempDir::new().unwrap());
-    fs::copy(OVERLOADED, dir.path().join("partwise.state")).unwrap();
+    let seed = || run(&["replay", OVERLOAD_TRACE, "--state-dir", text(dir.path())]);
+    seed().success();
+    seed().refused(1, "partwise.state exists");
     let daemon = Daemon::start(broker.command(&["run", "--state-dir", text(dir.path())]), "");
     assert_eq!(daemon.wait_for_status("overloaded", "under_partitioned", PATIENCE)["stale"], true);
     assert_eq!(daemon.metric("sampling_stale", &[]), Some(1.0));
@@ -45,7 +48,10 @@ fn a_second_process_and_a_newer_file_are_refused_and_a_damaged_file_is_set_aside
     fs::write(&file, &whole[..whole.len() / 2]).unwrap();
     let mut first = Daemon::start(run(), "");
     assert!(first.wait_for_log("is damaged").contains("WARN"));
-    assert_eq!(fs::read(dir.path().join("partwise.state.damaged")).unwrap(), whole[..whole.len() / 2]);
+    assert_eq!(
+        fs::read(dir.path().join("partwise.state.damaged")).unwrap(),
+        whole[..whole.len() / 2]
+    );
     refusal().refused(1, "in use by another partwise");
 }
 
@@ -56,9 +62,13 @@ fn another_clusters_history_is_parked_and_the_exit_saves_the_new_one() {
     fs::copy(OVERLOADED, dir.path().join("partwise.state")).unwrap();
     let start = || run_on_kafka(&["--state-dir", text(dir.path())], &watching("parked", "200ms"));
     let mut daemon = start();
-    let review = daemon.wait_for("the new topic", PATIENCE, |review| topic(review, "parked").is_object());
+    let review =
+        daemon.wait_for("the new topic", PATIENCE, |review| topic(review, "parked").is_object());
     assert!(topic(&review, "overloaded").is_null() && daemon.log().contains("id has changed"));
-    assert_eq!(fs::read(dir.path().join("partwise.state.cluster-sample")).unwrap(), fs::read(OVERLOADED).unwrap());
+    assert_eq!(
+        fs::read(dir.path().join("partwise.state.cluster-sample")).unwrap(),
+        fs::read(OVERLOADED).unwrap()
+    );
     assert!(!dir.path().join("partwise.state").exists());
     assert!(daemon.stop().success());
     assert!(start().wait_for_log("resumed").contains(kafka.id()));
@@ -81,7 +91,10 @@ fn a_full_disk_costs_a_save_and_nothing_else() {
 fn sample_times(trace: &Path) -> Vec<f64> {
     let text = fs::read_to_string(trace).unwrap();
     let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    lines.filter(|line| line["topics"].is_object()).filter_map(|line| line["time"].as_f64()).collect()
+    lines
+        .filter(|line| line["topics"].is_object())
+        .filter_map(|line| line["time"].as_f64())
+        .collect()
 }
 
 #[test]
@@ -91,18 +104,24 @@ fn after_100_kills_at_random_moments_the_state_opens_and_lacks_at_most_one_save_
     kafka.create_topic("killed", 8, 1);
     let _traffic = Traffic::start(kafka, "killed", 50.0);
     let (state, trace) = (dir.path().join("state"), dir.path().join("trace.jsonl"));
-    let config = watching("killed", "10ms") + "[state]\nsave_interval = '50ms'\n[log]\nformat = 'json'";
+    let config =
+        watching("killed", "10ms") + "[state]\nsave_interval = '50ms'\n[log]\nformat = 'json'";
     let mut random = Pcg32::seed_from_u64(9);
     let mut learnt: Option<f64> = None;
     for round in 0..=100 {
-        let mut daemon = run_on_kafka(&["--state-dir", text(&state), "--record", text(&trace), "--force"], &config);
+        let mut daemon = run_on_kafka(
+            &["--state-dir", text(&state), "--record", text(&trace), "--force"],
+            &config,
+        );
         if let Some(learnt) = learnt {
             let resumed: Value = serde_json::from_str(&daemon.wait_for_log("resumed")).unwrap();
             let lost = learnt - resumed["last_sample"].as_f64().unwrap();
             assert!(lost <= SAVE_INTERVAL, "round {round} lost {lost} s");
         }
         assert!(!daemon.log().contains("damaged"), "round {round}: {}", daemon.log());
-        let saving = || (state.join("partwise.state").exists() && sample_times(&trace).len() > 1).then_some(());
+        let saving = || {
+            (state.join("partwise.state").exists() && sample_times(&trace).len() > 1).then_some(())
+        };
         assert!(poll(PATIENCE, saving).is_some(), "{}", daemon.log());
         sleep(Duration::from_millis(random.random_range(0..150)));
         drop(daemon);
