@@ -49,7 +49,10 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
             Usage("--timeline prints JSON lines, so it takes no other --format".into()).into()
         );
     }
-    let mut policy = logged(config::load(&args.file.sources())?).policy();
+    let mut config = logged(config::load(&args.file.sources())?);
+    // A daemon's config must also serve on a machine that lacks its secrets.
+    _ = config.aim_printed_commands();
+    let mut policy = config.policy();
     let every = args.every.unwrap_or_default();
     // Or else the gaps that thinning leaves would count as outages.
     policy.sampling.interval = policy.sampling.interval.max(every);

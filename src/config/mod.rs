@@ -50,6 +50,15 @@ impl Config {
         }
     }
 
+    /// Makes the commands in a review reach the cluster as `[kafka]` does. Fails if that is unusable.
+    pub fn aim_printed_commands(&mut self) -> anyhow::Result<()> {
+        let client = self.kafka.client_config()?;
+        let protocol = client.get("security.protocol").unwrap_or("plaintext");
+        let servers = client.get("bootstrap.servers").unwrap_or_default();
+        self.capacity.default_commands_to(servers, !protocol.eq_ignore_ascii_case("plaintext"));
+        Ok(())
+    }
+
     /// Makes a relative path mean the file beside the config, if there is one of that name.
     fn resolve_paths(&mut self, directory: &Path) {
         self.kafka.resolve_paths(directory);
@@ -108,11 +117,6 @@ pub fn load(sources: &Sources) -> Result<Config, ConfigError> {
 /// As [`load`], for a command that connects: the files that `[kafka]` names must be usable too.
 pub fn load_for_kafka(sources: &Sources) -> Result<Config, ConfigError> {
     let mut config = load(sources)?;
-    let client = config.kafka.client_config().map_err(|error| ConfigError(format!("{error:#}")))?;
-    let secured =
-        client.get("security.protocol").is_some_and(|p| !p.eq_ignore_ascii_case("plaintext"));
-    config
-        .capacity
-        .default_commands_to(client.get("bootstrap.servers").unwrap_or_default(), secured);
+    config.aim_printed_commands().map_err(|error| ConfigError(format!("{error:#}")))?;
     Ok(config)
 }

@@ -175,7 +175,8 @@ where
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
         .header_read_timeout(patience)
-        .max_buf_size(MAX_HEADER_BYTES)
+        .max_header_size(MAX_HEADER_BYTES)
+        .max_buf_size(2 * MAX_HEADER_BYTES)
         // `nc` and small probes close their side as soon as they have asked.
         .half_close(true)
         .serve_connection(TokioIo::new(stream), service);

@@ -55,8 +55,9 @@ fn bad_usage_gets_one_line_and_exit_code_2() {
 fn a_bad_config_gets_one_line_and_exit_code_2() {
     let (broker, dir) = (DeafBroker::new(), TempDir::new().unwrap());
     let file = dir.path().join("partwise.toml");
-    let start =
-        || Outcome::of(broker.command(&["run", "--listen", "127.0.0.1:0", "--config"]).arg(&file));
+    let start = || {
+        Outcome::of(broker.command(&["run", "--listen", "127.0.0.1:0"]).arg("--config").arg(&file))
+    };
     start().refused(2, "partwise.toml: cannot read it");
     let cases = [
         ("[advice]\nlod_factor = 0.5", "did you mean load_factor?"),

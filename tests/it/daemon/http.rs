@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
 
 use flate2::read::GzDecoder;
 use serde_json::Value;
 
 use super::{DeafBroker, connect, exchange};
 use crate::support::partwise::{Daemon, PATIENCE, command, poll, run};
+use crate::support::prometheus::promtool;
 
 fn demo() -> Daemon {
     Daemon::start(command(&["demo"]), "metrics.per_partition = true")
@@ -33,19 +33,7 @@ fn the_demo_serves_every_status_from_its_first_answer_and_promtool_is_silent() {
         series.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
     assert_eq!(distinct.len(), series.len(), "a series comes twice");
 
-    let mut promtool = Command::new("promtool");
-    promtool
-        .args(["check", "metrics"])
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut promtool = promtool.spawn().expect("promtool is on the PATH; tools/test sees to that");
-    promtool.stdin.take().unwrap().write_all(metrics.as_bytes()).unwrap();
-    let output = promtool.wait_with_output().unwrap();
-    assert!(
-        output.status.success() && output.stdout.is_empty() && output.stderr.is_empty(),
-        "{output:?}"
-    );
+    assert_eq!(promtool(&["check", "metrics"], &metrics), "");
 }
 
 #[test]

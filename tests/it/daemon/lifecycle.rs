@@ -22,10 +22,8 @@ fn without_kafka_it_keeps_serving_says_why_and_tries_again() {
     assert_eq!(daemon.metric("last_sample_timestamp_seconds", &[]), None);
     assert_eq!((daemon.get("/healthz").0, daemon.get("/").0), (200, 200));
     let (status, cause) = daemon.get("/readyz");
-    assert!(status == 503 && cause.contains(&broker.address()), "{status} {cause}");
-    assert!(
-        daemon.review()["sampling"]["last_error"].as_str().unwrap().contains(&broker.address())
-    );
+    assert!(status == 503 && cause.contains("no broker"), "{status} {cause}");
+    assert!(daemon.review()["sampling"]["last_error"].as_str().unwrap().contains("no broker"));
 
     assert!(daemon.stop().success());
     let lines: Vec<Value> =

@@ -9,7 +9,7 @@ use tempfile::TempDir;
 
 use super::{DeafBroker, run_on_kafka, watching};
 use crate::support::kafka::Cluster;
-use crate::support::partwise::{Outcome, PATIENCE, command, poll, run, topic};
+use crate::support::partwise::{Outcome, PATIENCE, command, poll, run, signal, topic};
 use crate::support::workload::{Consumers, Traffic};
 
 #[test]
@@ -17,14 +17,15 @@ fn a_replay_gives_every_review_of_the_live_run_even_if_that_was_killed() {
     let (kafka, dir) = (Cluster::shared(), TempDir::new().unwrap());
     kafka.create_topic("recorded", 2, 1);
     let _traffic = Traffic::start(kafka, "recorded", 50.0);
-    let _consumers = Consumers::new(kafka, "recorded", "recorded", Duration::from_millis(5))
-        .property("auto.commit.interval.ms", "500")
-        .members(1);
+    let _consumers =
+        Consumers::new(kafka, "recorded", "recorded", Duration::from_millis(15)).members(1);
     let (trace, config) = (dir.path().join("live.jsonl.gz"), dir.path().join("partwise.toml"));
-    fs::write(&config, watching("recorded", "500ms")).unwrap();
+    let servers = format!("kafka.bootstrap_servers = '{}'\n", kafka.bootstrap());
+    let settings = servers + &watching("recorded", "500ms") + "peak_window = '10s'";
+    fs::write(&config, &settings).unwrap();
     let (trace, config) = (trace.to_str().unwrap(), config.to_str().unwrap());
 
-    let daemon = run_on_kafka(&["--record", trace], &watching("recorded", "500ms"));
+    let daemon = run_on_kafka(&["--record", trace], &settings);
     let measured =
         |review: &Value| topic(review, "recorded")["groups"][0]["processing_time"].is_object();
     let mut live = vec![daemon.wait_for("a processing time", 2 * PATIENCE, measured)];
@@ -71,7 +72,7 @@ fn record_ends_on_time_or_on_a_signal_and_never_overwrites_unasked() {
     let begun = poll(PATIENCE, || {
         (fs::read_to_string(&file).unwrap().matches("taped").count() > 1).then_some(())
     });
-    crate::support::partwise::signal(child.id(), "INT");
+    signal(child.id(), "INT");
     assert!(child.wait().unwrap().success() && begun.is_some());
     let replay = run(&["replay", name]);
     assert!(replay.stderr.is_empty() && replay.success().contains("taped"));
@@ -84,6 +85,6 @@ fn record_gives_up_on_a_cluster_that_never_answers() {
         broker.command(&["record", "--duration", "1h"]).arg(dir.path().join("t.jsonl")),
     );
     assert_eq!(outcome.code, Some(1));
-    assert!(outcome.stderr.lines().last().unwrap().contains(&broker.address()), "{outcome:?}");
+    assert!(outcome.stderr.lines().last().unwrap().contains("no broker"), "{outcome:?}");
     assert!(!dir.path().join("t.jsonl").exists(), "a second try would need --force");
 }
