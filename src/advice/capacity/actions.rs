@@ -1,6 +1,6 @@
 //! Turns statuses and findings into things to do, worst first.
 
-use super::{Subject, cautions, commands, has};
+use super::{Subject, cautions, commands, has, listed};
 use crate::model::capacity::{Action, ActionKind as Do, ClusterCapacity, Date};
 use crate::model::finding::{Finding, FindingKind as Kind};
 use crate::model::review::{GroupReview, Review, Status, TopicReview};
@@ -137,8 +137,11 @@ fn for_group(group: &GroupReview, topic: &TopicReview) -> Option<Action> {
 
 pub(super) fn for_cluster(review: &Review) -> Vec<Action> {
     let cluster = &review.cluster;
-    let topics_with =
-        |kinds: &[Kind]| review.topics.iter().filter(|t| has(&t.findings, kinds)).count();
+    let topics_with = |kinds: &[Kind]| {
+        let topics = review.topics.iter().filter(|topic| has(&topic.findings, kinds));
+        let names: Vec<_> = topics.map(|topic| &topic.topic).collect();
+        (!names.is_empty()).then(|| listed("topic", &names))
+    };
     let because = |kind, summary: &str, reason: String| Action {
         reason: Some(reason),
         ..Action::new(kind, summary)
@@ -147,9 +150,7 @@ pub(super) fn for_cluster(review: &Review) -> Vec<Action> {
 
     let stopped = topics_with(&[Kind::OfflinePartitions, Kind::BelowMinInSync]);
     let mut outage = messages(cluster, &[Kind::BrokerDown]);
-    if stopped > 0 {
-        outage.push(format!("Writes are failing on {}.", counted(stopped, "topic")));
-    }
+    outage.extend(stopped.map(|topics| format!("Writes fail on {topics}.")));
     let healthy = outage.is_empty();
     if !healthy {
         actions.push(because(
@@ -162,9 +163,8 @@ pub(super) fn for_cluster(review: &Review) -> Vec<Action> {
 
     // While replicas are missing, these would only tell of the outage again.
     let fragile = topics_with(&[Kind::StopsOnBrokerLoss]);
-    if healthy && fragile > 0 && cluster.brokers.len() > 1 {
-        let reason =
-            format!("One broker's failure would stop writes to {}.", counted(fragile, "topic"));
+    if let Some(topics) = fragile.filter(|_| healthy && cluster.brokers.len() > 1) {
+        let reason = format!("One broker's failure would stop writes to {topics}.");
         actions.push(because(Do::RaiseReplication, "Give every topic a replica to spare", reason));
     }
     let uneven =
@@ -175,8 +175,8 @@ pub(super) fn for_cluster(review: &Review) -> Vec<Action> {
         actions.push(Action { command, ..action });
     }
     let displaced = topics_with(&[Kind::NonPreferredLeaders]);
-    if healthy && displaced > 0 {
-        let reason = format!("Other replicas lead partitions of {}.", counted(displaced, "topic"));
+    if let Some(topics) = displaced.filter(|_| healthy) {
+        let reason = format!("Other replicas lead partitions of {topics}.");
         let command = Some(commands::elect_leaders(&cluster.tool_flags));
         let action = because(Do::ElectLeaders, "Elect the preferred leaders", reason);
         actions.push(Action { command, ..action });

@@ -39,7 +39,8 @@ fn disk(subject: &Subject, message_bytes: f64) -> Option<Disk> {
     Some(Disk {
         stored_bytes: stored.map(|messages| messages as f64 * bytes),
         daily_bytes: rate.map(|rate| rate * DAY * bytes),
-        projected_bytes: kept.map(|messages| messages * bytes),
+        // A topic that has been growing already holds more than its mean rate would leave.
+        projected_bytes: kept.map(|kept| kept.max(stored.unwrap_or(0) as f64) * bytes),
     })
 }
 

@@ -17,7 +17,10 @@ fn verdict(check: Check, topic: &TopicReview) -> Verdict {
     let found = |kinds: &[Kind]| has(&topic.findings, kinds);
     let is = |status| topic.status == status || topic.groups.iter().any(|g| g.status == status);
     let (known, attention) = match check {
-        Check::Throughput => (topic.peak_messages_per_second.is_some(), false),
+        Check::Throughput => (
+            topic.peak_messages_per_second.is_some(),
+            capacity.busiest_day.and_then(|day| day.required) > Some(topic.partitions),
+        ),
         Check::PartitionCapacity => (
             capacity.partition_messages_per_second.is_some()
                 || topic.proven_growth_ratio.is_some_and(|ratio| ratio >= 1.0),

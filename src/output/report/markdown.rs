@@ -27,6 +27,7 @@ pub(super) fn render(review: &Review) -> String {
         blocks.extend(tasks.iter().map(task));
     }
     blocks.extend(table("## Topics", &tables::topics(review)));
+    blocks.extend(table("## Outlook", &tables::outlook(review)));
     if review.cluster.total.is_some() {
         blocks.extend(table("## Brokers", &tables::brokers(&review.cluster)));
         blocks

@@ -1,5 +1,6 @@
 //! The arithmetic behind a topic's advice, and what it rests on, in words.
 
+use super::tables::headroom;
 use crate::model::capacity::SizeBasis;
 use crate::model::facts::{Basis, ProcessingTime};
 use crate::model::review::{Sizing, Status, TopicReview};
@@ -28,12 +29,7 @@ pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
         ("Required", Some(required(topic, inputs))),
         ("By time", by_time(inputs)),
         ("By bandwidth", bandwidth),
-        (
-            "Headroom",
-            topic
-                .proven_growth_ratio
-                .map(|ratio| format!("known to take {} times its peak", number(ratio))),
-        ),
+        ("Headroom", headroom(topic).map(|(_, times)| format!("{times} its peak"))),
         ("Recommended", recommended(topic)),
     ];
     lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()

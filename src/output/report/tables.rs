@@ -4,11 +4,16 @@ use serde::Serialize;
 
 use crate::model::capacity::{BrokerLoad, ClusterCapacity, Forecast};
 use crate::model::facts::ProcessingTime;
-use crate::model::review::{GroupReview, Review, TopicReview};
+use crate::model::review::{GroupReview, Review, Status, TopicReview};
 use crate::model::units::{Bytes, BytesPerSecond, counted, duration, number, percent};
 
 /// What stands for a figure that is not known.
 pub(super) const UNKNOWN: &str = "–";
+
+/// A day this many times the recurring peak is worth planning for again.
+const SURGE: f64 = 1.25;
+/// As many as a meeting gets through. Every topic's own details have the same figures.
+const OUTLOOK_TOPICS: usize = 25;
 
 #[derive(Serialize)]
 pub(super) struct Table {
@@ -102,6 +107,58 @@ pub(super) fn topics(review: &Review) -> Table {
     Table::new(specs, &review.topics.iter().collect::<Vec<_>>())
 }
 
+/// The topics with the most to come: growth that uses up their partitions, or a day in the past year
+/// that was far busier than these are.
+pub(super) fn outlook(review: &Review) -> Table {
+    fn surge(topic: &TopicReview) -> Option<f64> {
+        let busiest = topic.capacity.busiest_day?.messages_per_second;
+        Some(busiest / topic.peak_messages_per_second.filter(|peak| *peak >= 1.0)?)
+    }
+    fn growth(topic: &TopicReview) -> Option<f64> {
+        topic.capacity.forecast?.monthly_growth
+    }
+    let specs: &[Spec<&TopicReview>] = &[
+        ("Topic", false, |topic| Some(topic.topic.to_string())),
+        ("Peak msg/s", true, |topic| topic.peak_messages_per_second.map(number)),
+        ("Growth a month", true, |topic| growth(topic).map(signed)),
+        ("Runs out in", true, |topic| topic.capacity.forecast.and_then(runs_out)),
+        ("Busiest day", true, |topic| topic.capacity.busiest_day.map(|day| day.date.to_string())),
+        ("Its peak", true, |t| t.capacity.busiest_day.map(|day| number(day.messages_per_second))),
+        ("Partitions for it", true, |topic| {
+            Some(format!("{}, of {}", topic.capacity.busiest_day?.required?, topic.partitions))
+        }),
+    ];
+    let notable = |topic: &&TopicReview| {
+        growth(topic).is_some_and(|growth| growth > 0.0) || surge(topic).is_some_and(|s| s >= SURGE)
+    };
+    let mut topics: Vec<&TopicReview> = review.topics.iter().filter(notable).collect();
+    topics.sort_by_key(|topic| {
+        let days = topic.capacity.forecast.and_then(days_left).unwrap_or(u32::MAX);
+        (days, topic.capacity.busiest_day.and_then(|day| day.required) <= Some(topic.partitions))
+    });
+    topics.truncate(OUTLOOK_TOPICS);
+    Table::new(specs, &topics)
+}
+
+/// The one number by which forecasts are sorted.
+pub(super) fn days_left(forecast: Forecast) -> Option<u32> {
+    forecast.days_until_under_partitioned.or(forecast.days_at_most).or(forecast.days_at_least)
+}
+
+/// How many times its peak a topic takes: by the estimate, or else at least. The latter says nothing
+/// below 1, where the bound is merely loose. A hot partition fills up before the topic does.
+pub(super) fn headroom(topic: &TopicReview) -> Option<(f64, String)> {
+    let times = |ratio: f64| format!("{}×", number((ratio * 10.0).floor() / 10.0));
+    let peak = topic.sizing.as_ref().map(|sizing| sizing.rate / sizing.growth);
+    let peak = peak.filter(|peak| *peak > 0.0 && topic.status != Status::Skewed)?;
+    match topic.capacity.partition_messages_per_second {
+        Some(each) => Some(each * f64::from(topic.partitions) / peak).map(|r| (r, times(r))),
+        None => {
+            topic.proven_growth_ratio.filter(|r| *r >= 1.0).map(|r| (r, format!("≥ {}", times(r))))
+        }
+    }
+}
+
 /// The groups of these topics. With one topic, its name is left out.
 pub(super) fn groups(topics: &[TopicReview]) -> Table {
     let specs: &[Spec<(&TopicReview, &GroupReview)>] = &[
@@ -110,9 +167,8 @@ pub(super) fn groups(topics: &[TopicReview]) -> Table {
         ("Status", false, |(_, group)| {
             Some(format!("{}{}", group.status, if group.stalled { " (stalled)" } else { "" }))
         }),
-        ("Consumers", true, |(_, group)| {
-            Some(change(group.members, group.recommended_consumers.unwrap_or(group.members)))
-        }),
+        ("Members", true, |(_, group)| Some(count(group.members))),
+        ("Recommended", true, |(_, group)| group.recommended_consumers.map(count)),
         ("Lag", true, |(_, group)| group.lag.map(count)),
         ("Behind", true, |(_, group)| group.lag_seconds.map(duration)),
         ("Catches up in", true, |(_, group)| {
@@ -159,7 +215,7 @@ pub(super) fn budget_verdict(cluster: &ClusterCapacity) -> String {
         return "Where the replicas are is not known.".to_owned();
     };
     let mut text = format!(
-        "{} on {}, against a budget of {} each and {} in all. That takes {}",
+        "{} on {}, against a budget of {} each and {} in all. They need {}",
         counted(total.replicas, "replica"),
         counted(cluster.brokers.len(), "broker"),
         count(cluster.budget.broker_replicas),
@@ -167,8 +223,10 @@ pub(super) fn budget_verdict(cluster: &ClusterCapacity) -> String {
         counted(needed, "broker"),
     );
     if (total.replicas_after, needed_after) != (total.replicas, needed) {
-        text +=
-            &format!("; after all the advice, {} take {needed_after}", count(total.replicas_after));
+        text += &format!(
+            ". After all the advice there are {}, which need {needed_after}",
+            count(total.replicas_after)
+        );
     }
     text + "."
 }

@@ -25,6 +25,7 @@ pub(super) fn render(review: &Review) -> String {
         out.extend(tasks.iter().map(task));
     }
     out += &table("TOPICS", &tables::topics(review));
+    out += &table("OUTLOOK", &tables::outlook(review));
     out += &table("GROUPS", &tables::groups(&review.topics));
     if review.cluster.total.is_some() {
         out += &table("BROKERS", &tables::brokers(&review.cluster));

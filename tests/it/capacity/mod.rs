@@ -1,1 +1,8 @@
-//! The calculator and the capacity review.
+//! The calculator, the reports, the page and the reassignment, as their users meet them.
+
+mod browser;
+mod cluster;
+mod page;
+mod plan;
+mod report;
+mod traces;

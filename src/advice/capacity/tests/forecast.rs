@@ -6,12 +6,12 @@ use rand::{RngExt, SeedableRng};
 use rand_distr::StandardNormal;
 use rand_pcg::Pcg64;
 
+use super::TODAY;
 use crate::advice::capacity::forecast::{Limit, forecast};
 use crate::advice::capacity::trend::fit;
 use crate::model::capacity::{Forecast, Trend};
 use crate::model::facts::DayPeak;
 
-const TODAY: i32 = 20_000;
 const WEEKS: [[f64; 7]; 3] = [
     [1.0, 1.0, 1.0, 1.0, 1.0, 0.6, 0.5],
     [0.7, 0.7, 0.75, 0.8, 1.0, 0.9, 0.6],

@@ -47,7 +47,13 @@ pub(super) fn for_topic(topic: &TopicReview, today: Date, topics: usize) -> Vec<
     let throughput = Chart { limit, ..over_time("Throughput", "msg/s") };
     let lag = over_time("Lag of the slowest group", "messages");
     let daily = capacity.daily_peaks.every_day().filter(|(_, rates)| rates.len() > 2);
-    let daily = daily.and_then(|(first, rates)| {
+    let daily = daily.and_then(|(first, mut rates)| {
+        // Until today has had its peak, it would look like a fall.
+        if capacity.daily_peaks.0.last().is_some_and(|peak| peak.day == today.0)
+            && rates.last() < rates.get(rates.len() - 2)
+        {
+            rates.pop();
+        }
         let ahead = capacity.forecast.and_then(|forecast| {
             let (now, rate) = (today.midnight().0, forecast.messages_per_second? as f32);
             let then = now + f64::from(forecast.days_until_under_partitioned?) * DAY;

@@ -97,6 +97,7 @@ fn overview(review: &Review, served: bool) -> Value {
         statuses => Serde(summary::status_counts(review)),
         owners => Serde(all_owners),
         brokers => Serde(review.cluster.total.map(|_| tables::brokers(&review.cluster))),
+        outlook => Serde(tables::outlook(review)),
         gauges => Serde(gauges(&review.cluster)),
         budget_verdict => tables::budget_verdict(&review.cluster),
         broker_notes => tables::broker_notes(&review.cluster),
@@ -174,7 +175,7 @@ fn tiles(review: &Review) -> Vec<(&'static str, String, String)> {
     });
     let tiles = [
         (now > 0).then(|| ("Partitions", tables::count(now), changes)),
-        peak.map(|peak| ("Sum of peaks", number(peak), format!("messages a second{bytes}"))),
+        peak.map(|peak| ("Sum of peaks", number(peak), format!("msg/s{bytes}"))),
         brokers,
         next.map(|(days, topic)| ("Next to run out", counted(days, "day"), topic.to_string())),
     ];

@@ -62,10 +62,16 @@ function refresh() {
   for (const [row, details] of opened) details.hidden = row.hidden;
   for (const note of all("#shown")) note.textContent = count < rows.length ? `${count} of ${rows.length} topics match.` : "";
 
+  const owned = new Set(rows.filter(isOwned).map((row) => row.dataset.topic));
+  for (const row of all("#outlook tr:has(td)")) row.hidden = !owned.has(row.firstElementChild?.textContent ?? "");
   for (const list of all("[data-list]")) {
     const count = fold(list, all("[data-owners]", list), isOwned, FIRST_ITEMS);
     list.hidden = count === 0;
     for (const label of all(".count", list)) label.textContent = String(count);
+    for (const preview of all(".preview", list)) {
+      const items = all("li:not([hidden])", list);
+      preview.textContent = items.map((item) => (item.firstElementChild ?? item).textContent).join(", ");
+    }
   }
   for (const empty of all(".empty")) {
     empty.hidden = Boolean(empty.parentElement?.querySelector("[data-list]:not([hidden])"));

@@ -22,15 +22,13 @@ fn figure(value: Option<f64>, write: impl Fn(f64) -> String) -> Figure {
 pub(super) fn view(topic: &TopicReview, review: &Review) -> Value {
     let today = Date(review.time.day());
     let forecast = topic.capacity.forecast;
-    let days = forecast
-        .and_then(|f| f.days_until_under_partitioned.or(f.days_at_most).or(f.days_at_least));
+    let days = forecast.and_then(tables::days_left);
+    let (headroom, headroom_text) = tables::headroom(topic).unzip();
     let after = topic.recommended.unwrap_or(topic.partitions);
     let figures = [
         figure(Some(f64::from(topic.partitions)), |_| tables::change(topic.partitions, after)),
         figure(topic.peak_messages_per_second, number),
-        figure(topic.proven_growth_ratio, |ratio| {
-            format!("{}×", number((ratio * 10.0).floor() / 10.0))
-        }),
+        figure(headroom, |_| headroom_text.clone().unwrap_or_default()),
         figure(tables::largest_lag(topic).map(|lag| lag as f64), number),
         figure(forecast.and_then(|forecast| forecast.monthly_growth), tables::signed),
         figure(days.map(f64::from), |_| forecast.and_then(tables::runs_out).unwrap_or_default()),

@@ -1,0 +1,134 @@
+//! `partwise report` on the demo, and each format on made-up clusters.
+
+use serde_json::Value;
+
+use super::traces::{self, HOSTILE, replay};
+use crate::support::partwise::{Daemon, Outcome, run};
+
+fn report(daemon: &Daemon, flags: &str) -> Outcome {
+    let url = daemon.url("");
+    run(&["report", "--url", &url].into_iter().chain(flags.split_whitespace()).collect::<Vec<_>>())
+}
+
+fn topics(review: &Value) -> &Vec<Value> {
+    review["topics"].as_array().unwrap()
+}
+
+fn shop() -> String {
+    let topic = |name: &str, group: &str, rate| (name.to_owned(), group.to_owned(), rate);
+    traces::steady(&[topic("audit", "archiver", 30), topic("orders.eu", "billing", 200)])
+}
+
+#[test]
+fn the_text_opens_with_what_to_do_and_lists_the_worst_topic_first() {
+    insta::assert_snapshot!(replay(&shop(), "text"));
+}
+
+#[test]
+fn markdown_adds_the_arithmetic_and_the_checklist() {
+    insta::assert_snapshot!(replay(&shop(), "markdown"));
+}
+
+#[test]
+fn every_format_says_that_a_review_is_stale() {
+    let trace = traces::gone_silent(shop());
+    for (format, mark) in [
+        ("text", "STALE: The cluster last answered"),
+        ("markdown", "> **Stale.**"),
+        ("html", "<strong>Stale</strong>"),
+        ("csv", ",Stale\n"),
+        ("json", "\"stale\":true"),
+    ] {
+        assert!(replay(&trace, format).contains(mark), "{format}");
+    }
+}
+
+#[test]
+fn hostile_names_stay_text_in_every_format() {
+    let trace = traces::hostile();
+    let [text, markdown, csv, json] =
+        ["text", "markdown", "csv", "json"].map(|f| replay(&trace, f));
+    for output in [&text, &markdown, &csv, &json, &replay(&trace, "html")] {
+        assert!(!output.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'));
+    }
+    assert!(text.contains(r"two\nlines\r\n# heading") && text.contains(r"\u{1b}[2J"));
+
+    assert!(!markdown.contains('<') && !markdown.contains("\n# heading"));
+    assert!(markdown.contains(r"| a\|b \`c\` \*d\* \[e\](http\://example.invalid) |"));
+
+    let mut sheet = csv::Reader::from_reader(csv.as_bytes());
+    let rows: Vec<_> = sheet.records().map(Result::unwrap).collect();
+    assert_eq!(rows.len(), HOSTILE.len());
+    assert!(rows.iter().flatten().all(|cell| !cell.starts_with(['=', '+', '-', '@'])));
+    assert!(rows.iter().flatten().any(|cell| cell == format!("'{}", HOSTILE[4])));
+
+    let review: Value = serde_json::from_str(&json).unwrap();
+    let names: Vec<_> = topics(&review).iter().map(|topic| &topic["groups"][0]["group"]).collect();
+    assert_eq!(names, HOSTILE);
+}
+
+#[test]
+fn the_demo_can_be_filtered_gated_and_asked_what_if() {
+    let daemon = Daemon::demo();
+    daemon.wait_until_ready();
+    let review = report(&daemon, "--format json").json();
+    assert_eq!(topics(&review)[0]["status"], "under_partitioned");
+    for format in ["text", "markdown", "html", "csv"] {
+        let output =
+            report(&daemon, &format!("--format {format} --brokers 9")).success().to_lowercase();
+        assert!(output.contains("simulated") && output.contains("what if"), "{format}");
+    }
+    filters_and_gates(&daemon, &review);
+    what_ifs(&daemon, &review);
+
+    report(&daemon, "--owner nobody").refused(2, "the owners are");
+    report(&daemon, "--status fine").refused(2, "under_partitioned");
+    report(&daemon, "--growth -1").refused(2, "above 0");
+    report(&daemon, "--brokers 0").refused(2, "at least 1");
+    report(&daemon, "--topics x").refused(2, "--growth");
+    report(&daemon, "--growth 2 --topics no-such-topic").refused(2, "no topic");
+}
+
+fn filters_and_gates(daemon: &Daemon, review: &Value) {
+    let worst = &topics(review)[0];
+    let owner = worst["owner"].as_str().unwrap();
+    let owned = report(daemon, &format!("--owner {owner} --format json")).json();
+    assert!(
+        topics(&owned).len() < topics(review).len() && topics(&owned)[0]["topic"] == worst["topic"]
+    );
+    let idle = report(daemon, "--status idle --format json").json();
+    assert!(
+        !topics(&idle).is_empty() && topics(&idle).iter().all(|topic| topic["status"] == "idle")
+    );
+
+    for flags in ["--fail-on under-partitioned", "--fail-on lagging --status ok", "--fail-on idle"]
+    {
+        let outcome = report(daemon, flags);
+        assert_eq!(outcome.code, Some(1), "{flags}");
+        assert!(outcome.stdout.contains("TOPICS") && outcome.stderr.contains("--fail-on caught"));
+    }
+    let calm = topics(review).iter().filter_map(|topic| topic["owner"].as_str()).find(|owner| {
+        let owned =
+            report(daemon, &format!("--owner {owner} --status under_partitioned --format json"));
+        topics(&owned.json()).is_empty()
+    });
+    report(daemon, &format!("--owner {} --fail-on under_partitioned", calm.unwrap())).success();
+}
+
+fn what_ifs(daemon: &Daemon, review: &Value) {
+    let only_bounded = |topic: &&Value| {
+        topic["status"] == "ok"
+            && topic["required"].is_null()
+            && topic["proven_growth_ratio"].is_number()
+    };
+    let name = topics(review).iter().find(only_bounded).unwrap()["topic"].as_str().unwrap();
+    let grown = report(daemon, &format!("--growth 1000 --topics {name} --format json")).json();
+    let growth = |topic: &&Value| topic["sizing"]["growth"] == 1000.0;
+    let affected: Vec<_> =
+        topics(&grown).iter().filter(growth).map(|t| (&t["topic"], &t["status"])).collect();
+    assert_eq!(affected, [(&name.into(), &"unproven".into())]);
+
+    let wider = report(daemon, "--brokers 7 --format json").json();
+    assert_eq!(wider["cluster"]["brokers"].as_array().unwrap().len(), 7);
+    assert_eq!(topics(&wider)[0]["recommended"].as_u64().unwrap() % 7, 0);
+}
