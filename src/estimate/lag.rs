@@ -3,7 +3,7 @@
 use super::Context;
 use crate::history::consumer::Consumer;
 use crate::history::topic::{PRESENT, TopicHistory};
-use crate::history::trend::{Slice, WINDOWS};
+use crate::history::trend::{Slice, Trough, WINDOWS};
 use crate::model::time::{Seconds, Time};
 
 /// A rate needs a few commits, or it would mostly show where the last one fell.
@@ -64,26 +64,43 @@ pub fn grows(
     idle_lag: u64,
     context: &Context,
 ) -> bool {
-    [1.0, WINDOWS].into_iter().any(|windows| {
-        let span = windows * context.window;
-        let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else {
-            return false;
-        };
-        let growth = f64::from(last.least_lag - first.least_lag);
-        let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
-        // A sink's lag rises and falls by a file on each partition.
-        let sawtooth =
-            consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
-        let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
-        let age_noise = (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
-        parts.iter().all(|part| part.commits > 0)
-            && context.now - absent > span
-            && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
-            && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
-            && lag as f64 > f64::from(last.least_lag) + growth / 4.0
-            && growth - idle_lag as f64 > noise
-            && f64::from(last.least_age - first.least_age) > age_noise
-    })
+    grows_between_rare_commits(consumer, absent, context)
+        || [1.0, WINDOWS].into_iter().any(|windows| {
+            let span = windows * context.window;
+            let Some(parts @ [first, middle, last]) = thirds(consumer, span, context) else {
+                return false;
+            };
+            let growth = f64::from(last.least_lag - first.least_lag);
+            let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
+            // A sink's lag rises and falls by a file on each partition.
+            let sawtooth =
+                consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
+            let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
+            let age_noise =
+                (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
+            parts.iter().all(|part| part.commits > 0)
+                && context.now - absent > span
+                && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
+                && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
+                && lag as f64 > f64::from(last.least_lag) + growth / 4.0
+                && growth - idle_lag as f64 > noise
+                && f64::from(last.least_age - first.least_age) > age_noise
+        })
+}
+
+fn grows_between_rare_commits(consumer: &Consumer, absent: Time, context: &Context) -> bool {
+    let rare = consumer
+        .trend
+        .latest(context.window, 0)
+        .is_some_and(|window| window.commits < COMMITS_FOR_A_RATE);
+    let Some(troughs @ [first, _, last]) = consumer.trend.troughs().filter(|_| rare) else {
+        return false;
+    };
+    let rises = |pair: &[Trough]| {
+        let noise = (SIGNIFICANT * (pair[1].at - pair[0].at)).max(COMMIT_TIMER) + context.interval;
+        pair[1].lag > pair[0].lag && pair[1].age - pair[0].age > noise
+    };
+    absent < first.at && context.now - last.at < last.at - first.at && troughs.windows(2).all(rises)
 }
 
 fn thirds(consumer: &Consumer, span: Seconds, context: &Context) -> Option<[Slice; 3]> {

@@ -78,6 +78,8 @@ pub enum Pace {
 #[derive(Debug)]
 pub struct Backlog {
     floor: Depth,
+    /// It takes two commits to lower the floor, since one may have skipped messages.
+    last_reached: Depth,
     /// Fading sums over the stretches with work that led up to the present one.
     pace: Option<(Seconds, Work)>,
     /// The first stretch of a run, which has had nothing to be compared with.
@@ -90,6 +92,7 @@ impl Default for Backlog {
     fn default() -> Self {
         Backlog {
             floor: Depth::UNBOUNDED,
+            last_reached: Depth::UNBOUNDED,
             pace: None,
             first: None,
             pending: VecDeque::new(),
@@ -135,7 +138,10 @@ impl Backlog {
             self.forget(evidence);
             return pace;
         }
-        self.floor = self.floor.min(commit.reached);
+        self.floor = self.floor.min(commit.reached.max(self.last_reached));
+        let age =
+            Some(commit.reached.age).filter(|age| age.is_finite()).unwrap_or(self.last_reached.age);
+        self.last_reached = Depth { age, ..commit.reached };
         if pace != Pace::Usual || !commit.had_work {
             self.interrupt();
         }

@@ -2,11 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Context;
 use super::cost::Cost;
 use super::probe::Study;
 use super::topic::{TopicHistory, offset};
-use super::trend::{Slice, Trend};
+use super::trend::{Slice, Trend, Trough};
 use crate::model::Offsets;
 use crate::model::time::{DAY, Seconds, Time};
 
@@ -64,6 +63,8 @@ pub struct Step {
     pub leapt: bool,
     /// No member has work left over, which tells a skip from a consumer that has sped up.
     pub caught_up: bool,
+    /// Who works on which partition is unknown.
+    pub anonymous: bool,
 }
 
 /// Where a group stands on a topic.
@@ -76,87 +77,100 @@ pub struct Position {
     pub age_unknown: bool,
 }
 
+/// What the commits of one sample came to.
+#[derive(Default)]
+struct Moves {
+    partitions: u32,
+    done: u64,
+    back: u64,
+    /// The furthest behind that one of these partitions still is.
+    left: Position,
+}
+
 impl Consumer {
     /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
     pub fn note(&mut self, committed: &Offsets) {
         self.committed.clone_from(committed);
     }
 
-    /// Takes the new offsets of a live group, and returns where it stands.
-    fn follow(
+    /// Takes the new offsets of a live group, and tells the topic how far behind it is.
+    pub fn follow(
         &mut self,
         committed: &Offsets,
-        topic: &TopicHistory,
+        topic: &mut TopicHistory,
         step: Step,
-        context: &Context,
-    ) -> Position {
-        self.waits.resize(committed.len(), Wait::default());
-        let (mut done, mut moved, mut back) = (0_u64, 0_u32, 0_u64);
+        window: Seconds,
+    ) {
+        let moves = self.advance(committed, topic, step);
+        if moves.back > 0 {
+            self.rewound = Some(Jump { at: step.now, messages: moves.back });
+        }
+        if step.leapt && step.caught_up && moves.done > 0 {
+            self.skipped = Some(Jump { at: step.now, messages: moves.done });
+        }
+        let position = self.position(topic, step.now);
+        topic.readers.lag = topic.readers.lag.max(position.lag);
+        topic.readers.age = topic.readers.age.max(position.age);
+        let is_work = moves.back == 0 && !step.leapt;
+        let (Some(seconds), Some(lag)) = (step.seconds.filter(|_| is_work), position.lag) else {
+            return self.trend.interrupt();
+        };
+        if moves.partitions > 0 {
+            self.usual_step = moves.done as f64 / f64::from(moves.partitions);
+            let left = moves.left;
+            self.trend.add_trough(
+                Trough { at: step.now, lag: left.lag.unwrap_or(0), age: left.age },
+                window,
+            );
+            // Without members, a partition that rests can't be told from one that waits its turn.
+            if step.anonymous && left.lag.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step) {
+                self.waits.iter_mut().for_each(|wait| wait.seconds = 0.0);
+            }
+        }
+        let slice = Slice {
+            end: step.now,
+            seconds: seconds as f32,
+            commits: moves.partitions.min(1),
+            done: moves.done as f32,
+            lag_seconds: (lag as f64 * seconds) as f32,
+            least_lag: lag as f32,
+            least_age: position.age as f32,
+        };
+        self.trend.add(slice, window);
+    }
+
+    fn advance(&mut self, committed: &Offsets, topic: &TopicHistory, step: Step) -> Moves {
+        let mut moves = Moves::default();
         let seconds = step.seconds.unwrap_or(0.0);
         self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
+        self.waits.resize(committed.len(), Wait::default());
         for (partition, (new, wait)) in committed.iter().zip(&mut self.waits).enumerate() {
             let old = offset(&self.committed, partition).filter(|_| step.same_log);
             let Some((old, new)) = old.zip(*new) else {
                 *wait = Wait::default();
                 continue;
             };
-            let start = topic.start(partition).unwrap_or(0);
+            let (start, lag) =
+                (topic.start(partition).unwrap_or(0), topic.lag(partition, new).unwrap_or(0));
             let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
             if new == old {
-                let has_work = topic.lag(partition, new).is_some_and(|lag| lag > MARKER);
-                wait.seconds = if has_work { wait.seconds + seconds as f32 } else { 0.0 };
+                wait.seconds = if lag > MARKER { wait.seconds + seconds as f32 } else { 0.0 };
                 continue;
             }
             self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());
             (wait.seconds, wait.before) = (0.0, wait.seconds);
             if new < old {
-                back = back.saturating_add(old.abs_diff(new));
-            } else {
-                let first = if overtaken { start.clamp(old, new) } else { old };
-                done = done.saturating_add(new.abs_diff(first));
-                moved += 1;
+                moves.back = moves.back.saturating_add(old.abs_diff(new));
+                continue;
             }
+            let first = if overtaken { start.clamp(old, new) } else { old };
+            moves.done = moves.done.saturating_add(new.abs_diff(first));
+            moves.partitions += 1;
+            moves.left.lag = moves.left.lag.max(Some(lag));
+            moves.left.include_age(topic, partition, lag, step.now);
         }
         self.committed.clone_from(committed);
-        if back > 0 {
-            self.rewound = Some(Jump { at: step.now, messages: back });
-        }
-        if step.leapt && step.caught_up && done > 0 {
-            self.skipped = Some(Jump { at: step.now, messages: done });
-        }
-        let position = self.position(topic, step.now);
-        if let (Some(seconds), Some(lag)) = (step.seconds, position.lag)
-            && back == 0
-            && !step.leapt
-        {
-            if moved > 0 {
-                self.usual_step = done as f64 / f64::from(moved);
-            }
-            let slice = Slice {
-                end: step.now,
-                seconds: seconds as f32,
-                commits: moved.min(1),
-                done: done as f32,
-                lag_seconds: (lag as f64 * seconds) as f32,
-                least_lag: lag as f32,
-                least_age: position.age as f32,
-            };
-            self.trend.add(slice, context.window);
-        }
-        position
-    }
-
-    /// Follows the group, and tells the topic how far behind it is.
-    pub fn follow_on(
-        &mut self,
-        committed: &Offsets,
-        topic: &mut TopicHistory,
-        step: Step,
-        context: &Context,
-    ) {
-        let position = self.follow(committed, topic, step, context);
-        topic.readers.lag = topic.readers.lag.max(position.lag);
-        topic.readers.age = topic.readers.age.max(position.age);
+        moves
     }
 
     pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {
@@ -169,15 +183,22 @@ impl Consumer {
         for (partition, lag) in self.lags(topic).enumerate() {
             let Some(lag) = lag else { continue };
             position.lag = Some(position.lag.unwrap_or(0).saturating_add(lag));
-            // The second message that waits, since the first may be a marker.
-            let second = topic.end(partition).unwrap_or(0) - lag as i64 + 1;
-            if lag > MARKER
-                && let Some(arrival) = topic.arrivals.of(partition, second)
-            {
-                position.age = position.age.max(now - arrival.about);
-                position.age_unknown |= arrival.after.is_none();
-            }
+            position.include_age(topic, partition, lag, now);
         }
         position
+    }
+}
+
+impl Position {
+    fn include_age(&mut self, topic: &TopicHistory, partition: usize, lag: u64, now: Time) {
+        // The second message that waits, since the first may be a marker.
+        let second =
+            topic.end(partition).unwrap_or(0).saturating_sub_unsigned(lag).saturating_add(1);
+        if lag > MARKER
+            && let Some(arrival) = topic.arrivals.of(partition, second)
+        {
+            self.age = self.age.max(now - arrival.about);
+            self.age_unknown |= arrival.after.is_none();
+        }
     }
 }

@@ -119,9 +119,15 @@ impl GroupHistory {
             };
             let same_log =
                 last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
-            let step =
-                Step { now: read.time, seconds, same_log, leapt, caught_up: behind.is_empty() };
-            consumer.follow_on(committed, topic, step, context);
+            let step = Step {
+                now: read.time,
+                seconds,
+                same_log,
+                leapt,
+                caught_up: behind.is_empty(),
+                anonymous: !self.subscribes,
+            };
+            consumer.follow(committed, topic, step, context.window);
         }
         self.excuse_waits(&behind);
     }
@@ -141,8 +147,9 @@ impl GroupHistory {
                 same_log: true,
                 leapt: false,
                 caught_up: false,
+                anonymous: false,
             };
-            consumer.follow_on(&consumer.committed.clone(), topic, step, context);
+            consumer.follow(&consumer.committed.clone(), topic, step, context.window);
         }
     }
 

@@ -8,6 +8,7 @@ use crate::model::time::{Seconds, Time};
 
 /// Windows kept: a consumer that commits every few minutes needs more than one to show a trend.
 pub const WINDOWS: f64 = 3.0;
+const TROUGHS: usize = 3;
 /// Divisible by three, since a trend is read from thirds.
 const SLICES_A_WINDOW: f64 = 9.0;
 
@@ -15,6 +16,17 @@ const SLICES_A_WINDOW: f64 = 9.0;
 pub struct Trend {
     /// Oldest first.
     slices: VecDeque<Slice>,
+    /// The latest commits that lie a window or more apart, oldest first. They show the trend of a
+    /// consumer that commits too rarely for the slices.
+    troughs: VecDeque<Trough>,
+}
+
+/// What a commit left undone on the partitions that it covered.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Trough {
+    pub at: Time,
+    pub lag: u64,
+    pub age: Seconds,
 }
 
 /// What happened in a stretch of watched time.
@@ -65,6 +77,29 @@ impl Trend {
         while self.slices.front().is_some_and(|first| step.end - first.end > WINDOWS * window) {
             self.slices.pop_front();
         }
+    }
+
+    pub fn add_trough(&mut self, trough: Trough, window: Seconds) {
+        match self.troughs.back_mut() {
+            // The backlog has since been drained, whatever it did before.
+            Some(last) if trough.at - last.at < window && trough.age < last.age / 2.0 => {
+                self.interrupt()
+            }
+            Some(last) if trough.at - last.at < window => {}
+            _ => self.troughs.push_back(trough),
+        }
+        if self.troughs.len() > TROUGHS {
+            self.troughs.pop_front();
+        }
+    }
+
+    pub fn troughs(&self) -> Option<[Trough; TROUGHS]> {
+        self.troughs.iter().copied().collect::<Vec<_>>().try_into().ok()
+    }
+
+    /// After a gap or a jump, later commits can't be compared with earlier ones.
+    pub fn interrupt(&mut self) {
+        self.troughs.clear();
     }
 
     /// All that ended after `from` and no later than `to`.

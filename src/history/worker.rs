@@ -48,6 +48,8 @@ struct Slot {
     committed: Option<i64>,
     /// Messages from this offset on are this worker's own work.
     own_from: i64,
+    /// Those from here on have yet to show how soon the worker gets to a message.
+    untimed_from: i64,
     end_at_lap_start: Option<i64>,
     moved_at: Time,
     /// Retention had deleted messages ahead of it.
@@ -275,11 +277,11 @@ impl Scan {
         let (Some(old), Some(new), Some(end)) = (old, new, topic.end(partition)) else {
             self.unmeasured |= old != new;
             self.all_waiting = None;
-            slot.own_from = new.unwrap_or(0);
+            (slot.own_from, slot.untimed_from) = (new.unwrap_or(0), new.unwrap_or(0));
             return;
         };
         if view.gap.is_none() || new < old {
-            slot.own_from = new;
+            (slot.own_from, slot.untimed_from) = (new, new);
         }
         let overtaken = std::mem::replace(&mut slot.overtaken, topic.start(partition) > Some(new));
         self.displaced |= new < old || new > end || overtaken;
@@ -309,7 +311,7 @@ impl Scan {
 
     fn moved(
         &mut self,
-        slot: &Slot,
+        slot: &mut Slot,
         old: i64,
         new: i64,
         place: (&Name, &TopicHistory, usize),
@@ -318,7 +320,10 @@ impl Scan {
         let (name, topic, partition) = place;
         self.work.add(name, new.abs_diff(old) as f64);
         // librdkafka commits a message on handing it over, so only the one before is surely done.
-        let done = Some(new.saturating_sub(2)).filter(|done| *done >= slot.own_from);
+        let done = Some(new.saturating_sub(2)).filter(|done| *done >= slot.untimed_from);
+        if done.is_some() {
+            slot.untimed_from = new;
+        }
         let arrived_after = done.and_then(|done| topic.arrivals.of(partition, done)?.after);
         self.reached = self.reached.min(Depth {
             age: arrived_after.map_or(f64::INFINITY, |after| view.now - after),

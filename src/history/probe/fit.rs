@@ -50,19 +50,29 @@ enum Position {
     Latest,
     /// Messages finished up to so many seconds earlier: fetches or commits are held back.
     Late(f32),
+    /// Whole polls finished when a timer fired, as franz-go commits.
+    Polled,
+    /// Whole polls finished when the offsets were read, as for a commit between polls.
+    LatestPoll,
 }
 
-const MODELS: [(Costs, Position); 13] = [
+const MODELS: [(Costs, Position); 19] = [
     (Costs::Fixed, Position::HandedOver),
     (Costs::Fixed, Position::Finished),
     (Costs::Fixed, Position::Latest),
     (Costs::Fixed, Position::Late(0.2)),
     (Costs::Fixed, Position::Late(0.7)),
+    (Costs::Fixed, Position::Late(2.0)),
+    (Costs::Fixed, Position::Polled),
+    (Costs::Fixed, Position::LatestPoll),
     (Costs::Exponential, Position::HandedOver),
     (Costs::Exponential, Position::Finished),
     (Costs::Exponential, Position::Latest),
     (Costs::Exponential, Position::Late(0.2)),
     (Costs::Exponential, Position::Late(0.7)),
+    (Costs::Exponential, Position::Late(2.0)),
+    (Costs::Exponential, Position::Polled),
+    (Costs::Exponential, Position::LatestPoll),
     (Costs::HeavyTailed, Position::HandedOver),
     (Costs::HeavyTailed, Position::Finished),
     (Costs::HeavyTailed, Position::Latest),
@@ -85,6 +95,14 @@ struct Run {
     commits: Vec<(f32, f32, f32)>,
 }
 
+/// How one run goes at one cost, for each message.
+#[derive(Clone, Default)]
+struct Course {
+    finishes: Vec<f32>,
+    /// The first message of its poll, for a client that polls for all that has arrived.
+    poll_starts: Vec<usize>,
+}
+
 impl Scores {
     pub const EMPTY: Scores =
         Scores { queues: [[0.0; CANDIDATES]; MODELS.len()], rivals: [[0.0; CANDIDATES]; RIVALS] };
@@ -97,19 +115,19 @@ impl Scores {
     pub fn add(&mut self, watch: &Watch, anchor: f32, seed: u64) {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let runs: Vec<Run> = (0..RUNS).map(|index| Run::draw(watch, index, &mut random)).collect();
-        let mut finishes = vec![Vec::new(); RUNS];
+        let mut courses = vec![Course::default(); RUNS];
         for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed] {
             let draws: Vec<Vec<f32>> =
                 (0..RUNS).map(|_| costs.draw(watch.arrivals.len(), &mut random)).collect();
             for (candidate, utilisation) in UTILISATIONS.into_iter().enumerate() {
-                for ((run, draws), finishes) in runs.iter().zip(&draws).zip(&mut finishes) {
-                    run.work(draws, utilisation * anchor, finishes);
+                for ((run, draws), course) in runs.iter().zip(&draws).zip(&mut courses) {
+                    run.work(draws, utilisation * anchor, course);
                 }
                 for (scores, (_, position)) in
                     self.queues.iter_mut().zip(MODELS).filter(|(_, (of, _))| *of == costs)
                 {
                     scores[candidate] += score(watch, |run, index, commit| {
-                        runs[run].position(position, &finishes[run], index, commit)
+                        runs[run].position(position, &courses[run], index, commit)
                     });
                 }
             }
@@ -162,25 +180,32 @@ impl Run {
         Run { arrivals, start: watch.start.at(random.random()), commits }
     }
 
-    /// When each message is finished.
-    fn work(&self, draws: &[f32], cost: f32, finishes: &mut Vec<f32>) {
-        let mut free = self.start;
+    fn work(&self, draws: &[f32], cost: f32, course: &mut Course) {
+        let Course { finishes, poll_starts } = course;
         finishes.clear();
-        finishes.extend(self.arrivals.iter().zip(draws).map(|(arrival, draw)| {
-            free = if free > *arrival { free } else { *arrival } + cost * draw;
-            free
-        }));
+        poll_starts.clear();
+        let (mut free, mut polled_at, mut poll_start) = (self.start, f32::MIN, 0);
+        for (index, (arrival, draw)) in self.arrivals.iter().zip(draws).enumerate() {
+            let begins = if free > *arrival { free } else { *arrival };
+            if *arrival > polled_at {
+                (polled_at, poll_start) = (begins, index);
+            }
+            free = begins + cost * draw;
+            finishes.push(free);
+            poll_starts.push(poll_start);
+        }
     }
 
     fn position(
         &self,
         position: Position,
-        finishes: &[f32],
+        course: &Course,
         index: usize,
         commit: &Commit,
     ) -> usize {
         let (made, even, _) = self.commits[index];
-        let finished = |time| count_by(finishes, time, commit.done);
+        let finished = |time| count_by(&course.finishes, time, commit.done);
+        let whole_polls = |done: usize| course.poll_starts.get(done).copied().unwrap_or(done);
         match position {
             Position::HandedOver => {
                 let done = finished(made);
@@ -189,6 +214,8 @@ impl Run {
             Position::Finished => finished(made),
             Position::Latest => finished(commit.made.by),
             Position::Late(seconds) => finished(made - seconds * even),
+            Position::Polled => whole_polls(finished(made)),
+            Position::LatestPoll => whole_polls(finished(commit.made.by)),
         }
     }
 }

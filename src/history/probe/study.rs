@@ -29,6 +29,8 @@ const NARROWEST: f64 = 0.05;
 /// ...plus this share of the pace for a worker that is mostly idle, as the moment of each arrival
 /// and commit is all that there is to go by. A busy one's errors spread over its queue.
 const RESOLUTION: f64 = 0.15;
+/// Where work is not shown to be the explanation, the models may not fit, so the upper bound is raised.
+const UNPROVEN_MARGIN: f64 = 1.15;
 /// Below this utilisation, an upper bound is all that anyone needs, and no reason is given.
 const WORTH_EXPLAINING: f32 = 0.5;
 
@@ -123,11 +125,11 @@ impl Study {
         let upper = ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest);
         let lower =
             ((cost(lowest) + cost(lowest.saturating_sub(1))) / 2.0).min(estimate - narrowest);
-        let bound = Measured::at_most(upper, Basis::Probe, now);
+        let bound = Measured::at_most(upper * UNPROVEN_MARGIN, Basis::Probe, now);
         let proven = enough && !waits && lowest > 0 && lower > 0.0;
         (
             Some(if proven {
-                Measured { lower, estimate: Some(estimate), ..bound }
+                Measured { lower, estimate: Some(estimate), upper, ..bound }
             } else {
                 bound
             }),
