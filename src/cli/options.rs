@@ -1,9 +1,11 @@
 //! Flags that several commands share.
 
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context;
+use clap::ValueHint;
 
 use super::Usage;
 use crate::config::{self, Config, Flag, Secret, Sources};
@@ -16,8 +18,8 @@ use crate::model::review::Review;
 #[derive(Debug, Clone, clap::Args)]
 pub struct FileArgs {
     /// A TOML or YAML config file
-    #[arg(long, short, value_name = "FILE", env = "PARTWISE_CONFIG")]
-    config: Option<PathBuf>,
+    #[arg(long, short, value_name = "FILE", env = "PARTWISE_CONFIG", value_hint = ValueHint::FilePath)]
+    config: Option<OsString>,
     /// How logs are written to standard error [default: text]
     #[arg(long, value_name = "FORMAT", value_parser = ["text", "json"])]
     log_format: Option<String>,
@@ -29,7 +31,9 @@ pub struct FileArgs {
 impl FileArgs {
     pub fn sources(&self) -> Sources {
         let environment = std::env::vars_os().collect();
-        let mut sources = Sources { file: self.config.clone(), environment, flags: Vec::new() };
+        // As with every variable, an empty PARTWISE_CONFIG counts as unset.
+        let file = self.config.as_ref().filter(|name| !name.is_empty()).map(PathBuf::from);
+        let mut sources = Sources { file, environment, flags: Vec::new() };
         sources.flags.extend(flag("--log-format", "log.format", self.log_format.as_ref()));
         sources.flags.extend(flag("--log-level", "log.level", self.log_level.as_ref()));
         sources

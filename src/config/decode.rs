@@ -100,7 +100,7 @@ impl de::Error for Error {
             None => format!("the keys here are {}", known.join(", ")),
         };
         Error {
-            unknown: Some(name.to_owned()),
+            unknown: Some(name.escape_debug().to_string()),
             advice: Some(advice),
             ..Error::custom("unknown key")
         }

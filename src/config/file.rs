@@ -1,12 +1,12 @@
 //! Reads a config file, in whichever encoding an editor saved it, into a tree of values.
 
-use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value};
-use yaml_rust2::parser::{Event, Parser};
+
+use super::yaml;
 
 /// Room for some ten thousand rules. Anything larger is the wrong file.
 pub const MAX_BYTES: u64 = 1 << 20;
@@ -14,12 +14,13 @@ pub const MAX_BYTES: u64 = 1 << 20;
 pub fn read(path: &Path) -> Result<Map<String, Value>, String> {
     let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
     let extension = path.extension().map(|text| text.to_string_lossy().to_lowercase());
-    match extension.as_deref() {
+    let parsed = match extension.as_deref() {
         Some("toml") => toml(&text),
-        Some("yaml" | "yml" | "json") => yaml(&text),
+        Some("yaml" | "yml" | "json") => yaml::parse(&text),
         // A mounted ConfigMap or a pipe may have any name.
-        _ => toml(&text).or_else(|error| yaml(&text).map_err(|_| error)),
-    }
+        _ => toml(&text).or_else(|error| yaml::parse(&text).map_err(|_| error)),
+    };
+    parsed.map_err(|error| with_hint(error, &text))
 }
 
 /// UTF-8, or the UTF-16 that Windows PowerShell writes, without a byte-order mark.
@@ -66,52 +67,18 @@ fn toml(text: &str) -> Result<Map<String, Value>, String> {
     })
 }
 
-fn yaml(text: &str) -> Result<Map<String, Value>, String> {
-    check_yaml_size(text)?;
-    FileFormat::Yaml.parse(None, text).or_else(|error| match error.to_string() {
-        // A document with nothing in it sets nothing.
-        error if error.starts_with("invalid type: unit") => Ok(Map::new()),
-        // These messages quote the file.
-        error if error.starts_with("invalid type") || error.starts_with("Cannot parse") => {
-            Err("expected YAML sections such as `kafka:`, with names as keys".to_owned())
-        }
-        error => Err(format!("YAML parse error: {error}")),
-    })
-}
-
-/// The loader recurses without a limit, and copies what an alias names: a few lines can fill any memory.
-fn check_yaml_size(text: &str) -> Result<(), String> {
-    /// No setting lies deeper than the parts of a Kafka property.
-    const DEEPEST: usize = 32;
-    let mut parser = Parser::new_from_str(text);
-    let (mut size, mut open, mut anchors) = (0, Vec::new(), HashMap::new());
-    // A syntax error is left for the loader to report.
-    while let Ok((event, _)) = parser.next_token() {
-        match event {
-            Event::StreamEnd => break,
-            Event::SequenceStart(anchor, _) | Event::MappingStart(anchor, _) => {
-                open.push((anchor, size))
-            }
-            Event::SequenceEnd | Event::MappingEnd => {
-                size += 1;
-                anchors.extend(open.pop().map(|(anchor, start)| (anchor, size - start)));
-            }
-            Event::Scalar(value, _, anchor, _) => {
-                size += value.len() + 1;
-                anchors.insert(anchor, value.len() + 1);
-            }
-            Event::Alias(anchor) => size += anchors.get(&anchor).unwrap_or(&0),
-            _ => {}
-        }
-        if open.len() > DEEPEST {
-            return Err(format!("it is nested more than {DEEPEST} deep"));
-        }
-        if size as u64 > MAX_BYTES {
-            return Err(format!(
-                "its aliases make it larger than the limit of {} MiB",
-                MAX_BYTES >> 20
-            ));
-        }
-    }
-    Ok(())
+/// Names what a copy from a web page or a chat leaves behind, which is hard to see in an editor.
+fn with_hint(error: String, text: &str) -> String {
+    const LEFTOVERS: [(&str, &str); 4] = [
+        ("\u{a0}", "a non-breaking space"),
+        ("\u{200b}", "a zero-width space"),
+        ("\u{201c}", "a typographic quote"),
+        ("```", "a Markdown fence"),
+    ];
+    let settings = text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with('#'));
+    let mut hints = settings.filter_map(|(line, number)| {
+        let (_, name) = LEFTOVERS.iter().find(|(leftover, _)| line.contains(leftover))?;
+        Some(format!("; line {number} has {name}"))
+    });
+    error + &hints.next().unwrap_or_default()
 }

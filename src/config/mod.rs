@@ -7,6 +7,7 @@ mod ranges;
 mod sections;
 #[cfg(test)]
 mod tests;
+mod yaml;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};

@@ -96,6 +96,29 @@ topics:\r
 }
 
 #[test]
+fn yaml_keeps_text_that_looks_like_a_number_and_merges_keys() {
+    let config = yaml("http: {basic_auth: {username: no, password: 007}}").unwrap();
+    let auth = config.http.basic_auth.unwrap();
+    assert_eq!((auth.username.as_str(), auth.password), ("no", Some(Secret("007".into()))));
+    let merged = yaml("topics: [&a {match: a, owner: web}, {<<: *a, match: b}]");
+    assert_eq!(
+        merged,
+        Ok(yaml("topics: [{match: a, owner: web}, {match: b, owner: web}]").unwrap())
+    );
+    refused(yaml("log: {}\nlog: {}"), "line 2: log is set twice");
+    refused(yaml("log: {}\n---\nhttp: {}"), "more than one");
+    refused(yaml("topics: &a [*a]"), "inside what it names");
+}
+
+#[test]
+fn what_a_copy_from_a_web_page_leaves_behind_is_named() {
+    refused(toml("[log]\nlevel =\u{a0}'info'"), "line 2 has a non-breaking space");
+    refused(toml("[log]\nlevel = “info”"), "line 2 has a typographic quote");
+    refused(yaml("```yaml\nlog: {}\n```"), "line 1 has a Markdown fence");
+    refused(yaml("log:\n\u{a0}\u{a0}level: info"), "\\u{a0}level: unknown key");
+}
+
+#[test]
 fn flags_override_variables_which_override_the_file() {
     let file = b"[http]\nlisten = 'file:1'\nmax_connections = 1\ntimeout = '1s'\n[kafka.properties]\nclient.id = 'file'";
     let environment = [
@@ -221,8 +244,6 @@ fn a_file_that_is_or_would_become_huge_is_refused() {
     refused(yaml(&"- ".repeat(100_000)), "nested");
     refused(toml(&format!("a = {}", "[".repeat(100_000))), "recurs");
     refused(toml(&format!("{}a = 1", "a.".repeat(100_000))), "recurs");
-    let shared = yaml("topics: [{match: a, owner: &team web}, {match: b, owner: *team}]");
-    assert_eq!(shared.unwrap().topics[1].owner.as_deref(), Some("web"));
 }
 
 /// Each section's heading in the reference, with its keys and the cell that gives each default.

@@ -1,7 +1,9 @@
 //! Reads the config again on SIGHUP. It takes effect whole, or not at all.
 
+use std::path::PathBuf;
 use std::sync::Arc;
 
+use anyhow::ensure;
 use tracing::{error, info, warn};
 
 use super::board::Board;
@@ -38,6 +40,10 @@ impl Reloader {
         let load = if self.simulated { config::load } else { config::load_for_kafka };
         let mut new = load(&self.sources)?;
         let old = &self.config;
+        // A pipe that has been read, or a file caught halfway through being written, would drop the password.
+        let is_empty = |file: &PathBuf| file.metadata().is_ok_and(|file| file.len() == 0);
+        let emptied = self.sources.file.as_ref().is_some_and(is_empty) && new != *old;
+        ensure!(!emptied, "the config file is empty, or cannot be read twice");
         let rules = Rules::new(&new)?;
         if !self.simulated {
             let same_source = (&new.kafka, &new.sampling) == (&old.kafka, &old.sampling);

@@ -36,7 +36,7 @@ pub struct Reader {
 #[derive(Deserialize)]
 struct Label {
     format: Option<String>,
-    version: Option<u64>,
+    version: Option<serde_json::Value>,
     kind: Option<String>,
 }
 
@@ -67,7 +67,8 @@ impl Reader {
     }
 
     fn header(&mut self) -> anyhow::Result<()> {
-        let expected = format!(r#"it must start with {{"format":"{FORMAT}","version":{VERSION}}}"#);
+        let expected =
+            format!(r#"its first line must be {{"format":"{FORMAT}","version":{VERSION}}}"#);
         for _ in 0..MAX_SKIPPED_LINES {
             if !self.read_line(MAX_HEADER_BYTES)? {
                 bail!("it is empty; {expected}");
@@ -75,6 +76,9 @@ impl Reader {
             match self.text() {
                 [] => continue,
                 [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] => bail!("it is UTF-16; save it as UTF-8"),
+                text if text.windows(3).any(|three| three == b"}\r{") => {
+                    bail!("its lines end in CR alone; save it with LF or CRLF")
+                }
                 text => match serde_json::from_slice::<Label>(text) {
                     Ok(label) if label.format.as_deref() == Some(FORMAT) => {
                         return check_version(&label);
@@ -162,9 +166,12 @@ fn decompressed(mut input: impl Read + 'static) -> io::Result<Box<dyn BufRead>> 
 }
 
 fn check_version(label: &Label) -> anyhow::Result<()> {
-    match label.version {
-        Some(VERSION) => Ok(()),
-        Some(other) => bail!("it has version {other}, and this partwise reads version {VERSION}"),
+    match &label.version {
+        Some(version) if version.as_f64() == Some(VERSION as f64) => Ok(()),
+        Some(other) => bail!(
+            "it has version {:.20}, and this partwise reads version {VERSION}",
+            other.to_string()
+        ),
         None => bail!("its header has no version"),
     }
 }
@@ -190,7 +197,11 @@ fn describe(error: &serde_json::Error) -> anyhow::Error {
     const LONGEST: usize = 200;
     let text = error.to_string();
     let cause = text.rsplit_once(" at line ").map_or(text.as_str(), |(cause, _)| cause);
-    let cause = cause.replace("struct Label", "an object");
+    let cause =
+        cause.replace("struct Label", "an object").replace("expected f64", "expected a number");
+    let whole =
+        |cause: String, name| cause.replace(&format!("expected {name}"), "expected a whole number");
+    let cause = ["i32", "i64", "u32", "u64"].into_iter().fold(cause, whole);
     let what = if error.is_data() { "" } else { "not JSON: " };
     anyhow!("{what}{cause:.LONGEST$} at column {}", error.column())
 }

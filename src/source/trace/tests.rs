@@ -123,6 +123,7 @@ fn a_malformed_trace_is_refused_with_its_line_and_cause() {
     let after_header = |line: &str| format!("{HEADER}{SAMPLE}{line}\n{SAMPLE}");
     let cases = [
         (String::new(), "it is empty"),
+        (format!("{HEADER}{SAMPLE}").replace('\n', "\r"), "CR alone"),
         (SAMPLE.to_owned(), "not a partwise trace"),
         (HEADER.replace('1', "2"), "it has version 2"),
         (after_header("{\"time\":"), "line 3: not JSON"),

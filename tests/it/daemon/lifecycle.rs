@@ -61,6 +61,10 @@ fn a_reload_keeps_the_history_and_a_bad_file_changes_nothing() {
     assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(0.0));
     assert_eq!(daemon.metric("sample_interval_seconds", &[]), Some(0.5));
 
+    fs::write(daemon.config_file(), "").unwrap();
+    daemon.signal("HUP");
+    daemon.wait_for_log("the config file is empty");
+
     let rule = "[[topics]]\nmatch = '.*'\nowner = 'web'";
     fs::write(daemon.config_file(), watching("reload-", "400ms") + rule).unwrap();
     daemon.signal("HUP");
