@@ -14,6 +14,12 @@ pub fn topic(case: &Case, review: &TopicReview) -> String {
     };
     let culprit = case.most_demanding().filter(has_status).or(case.readers.iter().find(has_status));
     let mut text = match (status, culprit) {
+        (Status::Learning, _)
+            if demand.facts.watched >= case.policy.advice.peak_window.as_secs_f64() =>
+        {
+            "A group is falling behind, and its time for a message is still being measured."
+                .to_owned()
+        }
         (Status::Learning, _) => format!(
             "Watched for {} so far; advice needs up to {}.",
             duration(demand.facts.watched.round()),
@@ -122,11 +128,7 @@ fn cost(reader: &Reader) -> String {
 
 fn under_partitioned(reader: &Reader) -> String {
     let (name, partitions) = (reader.group.name, reader.demand.partitions());
-    let Some(seconds) = reader.likely_cost() else {
-        return format!(
-            "{name} was short of partitions; the advice stands until that has been untrue for a whole window."
-        );
-    };
+    let seconds = reader.likely_cost().unwrap_or_default();
     let busy = reader.likely_peak() * seconds;
     let least = if reader.sizing_cost.is_some_and(|cost| cost.estimate.is_none()) {
         "at least "

@@ -194,14 +194,10 @@ impl<'a> Reader<'a> {
     }
 
     fn under_partitioned(&self) -> Verdict {
-        if self.facts.downstream_limit.is_some() {
-            return Verdict::Void;
-        }
-        let near = |seconds: Seconds| self.peak() * seconds * WELL_CLEAR > self.demand.capacity();
-        Verdict::of(
-            self.required() > Some(self.demand.partitions()),
-            self.likely_cost().is_some_and(near),
-        )
+        // Advice that can't be undone does not outlive the evidence for it.
+        let Some(seconds) = self.likely_cost() else { return Verdict::Void };
+        let near = self.peak() * seconds * WELL_CLEAR > self.demand.capacity();
+        Verdict::of(self.required() > Some(self.demand.partitions()), near)
     }
 
     fn needs_consumers(&self) -> Verdict {
@@ -247,7 +243,7 @@ impl<'a> Reader<'a> {
     }
 
     fn lagging(&self) -> Verdict {
-        Verdict::of(self.facts.lag_grows, false)
+        Verdict::of(self.facts.lag_grows, self.facts.interrupted && self.facts.behind)
     }
 
     fn unproven(&self) -> Verdict {

@@ -5,12 +5,15 @@ use super::reader::{Reader, WELL_CLEAR};
 use super::standing::{TopicStanding, Verdict};
 use super::{explain, findings};
 use crate::model::Name;
+use crate::model::facts::{Basis, Unclear};
 use crate::model::policy::Policy;
 use crate::model::review::{GroupReview, Sizing, Status, TopicReview};
 use crate::model::time::{Seconds, Time};
 
 /// After this share of its first window, a topic whose groups all keep up is called `ok`.
 const EARLY_OK: f64 = 0.6;
+/// For so many windows, a first status waits for the cost of a group that is falling behind.
+const MEASURING: f64 = 2.5;
 /// A topic is over-partitioned if it exceeds this many times its result, by `SURPLUS` or more:
 /// moving to a smaller topic is laborious, and not worth it for less.
 const OVERSIZE: u32 = 2;
@@ -37,6 +40,8 @@ impl<'a> Case<'a> {
         standing.held.update(Status::UnderPartitioned, self.short_of_bandwidth(), now, window);
         standing.held.update(Status::OverPartitioned, self.over_partitioned(), now, window);
         let status = self.status(&standing, window);
+        let learning = if status == Status::Learning { Verdict::Proven } else { Verdict::Void };
+        standing.held.update(Status::Learning, learning, now, window);
         let recommended = self.recommended(status, standing.recommended);
         let ideal = self.ideal();
 
@@ -147,19 +152,43 @@ impl<'a> Case<'a> {
             .flat_map(|reader| reader.standing.held.statuses().filter(|s| counts(reader, s)));
         let idle =
             (topic.quiet >= self.policy.advice.history.as_secs_f64()).then_some(Status::Idle);
-        let worst =
-            of_groups.chain(standing.held.statuses()).chain(idle).min().unwrap_or(Status::Ok);
-        // The peak is understated until a window is full, so only a shortage can be proven before.
-        let all_keep_up = worst == Status::Ok
-            && self.live().all(|reader| {
-                !reader.facts.behind
-                    && reader
-                        .likely_cost()
-                        .is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
-            });
-        let settled =
-            topic.watched >= window || (topic.watched >= EARLY_OK * window && all_keep_up);
-        if settled || worst == Status::UnderPartitioned { worst } else { Status::Learning }
+        let worst = of_groups
+            .chain(standing.held.statuses().filter(|status| *status != Status::Learning))
+            .chain(idle)
+            .min()
+            .unwrap_or(Status::Ok);
+        if self.is_learning(worst, standing.held.holds(Status::Learning), window) {
+            Status::Learning
+        } else {
+            worst
+        }
+    }
+
+    /// The peak is understated until a window is full, so only a shortage can be proven before.
+    fn is_learning(&self, worst: Status, was_learning: bool, window: Seconds) -> bool {
+        let topic = self.demand.facts;
+        let keeps_up = |reader: &Reader| {
+            !reader.facts.behind
+                && reader
+                    .likely_cost()
+                    .is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
+        };
+        let being_measured = |reader: &Reader| {
+            let measurable = reader.group.facts.workers.is_some()
+                && reader.facts.unclear != Some(Unclear::OldBacklog);
+            measurable
+                && reader.facts.falling_behind
+                && reader.facts.stall.is_none()
+                && reader.cost.is_none_or(|cost| cost.basis == Basis::Bound)
+        };
+        match topic.watched / window {
+            _ if worst == Status::UnderPartitioned => false,
+            ..EARLY_OK => true,
+            _ if !was_learning => false,
+            ..1.0 => worst != Status::Ok || !self.live().all(keeps_up),
+            ..MEASURING => worst >= Status::Lagging && self.live().any(being_measured),
+            _ => false,
+        }
     }
 
     /// A recommendation stands while it lies between the results at the two bounds.

@@ -188,6 +188,10 @@ fn progress(
     facts.lag_grows = position
         .lag
         .is_some_and(|lag| lag::grows(consumer, group.absent, lag, standstill.idle_lag, context));
+    facts.falling_behind =
+        facts.behind && position.lag.is_some_and(|lag| lag::is_high(consumer, lag, context));
+    facts.interrupted =
+        context.now - group.absent < 2.0 * context.window && group.dormant < 2.0 * context.window;
     facts.stall = standstill.stall;
     facts.blocked_partition = standstill.blocked_partition;
     facts.rewound = lately(consumer.rewound);

@@ -14,6 +14,7 @@ const WATCHED_SHARE: f64 = 0.6;
 const SIGNIFICANT: f64 = 0.02;
 /// So is growth by a few messages.
 const FEW_MESSAGES: f64 = 10.0;
+const HIGH: f64 = 1.15;
 /// Growth throughout a span has come about halfway in the middle of it.
 const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
 /// The default commit timer, and a little: ages seen in samples vary by this much.
@@ -52,6 +53,14 @@ pub fn ageing(consumer: &Consumer, context: &Context) -> Option<f64> {
     let [first, _, last] = thirds(consumer, context.window, context)?;
     // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
     Some((f64::from(last.least_age - first.least_age) / (context.window * 2.0 / 3.0)).min(1.0))
+}
+
+/// Whether the lag stands well above its mean of the last window, as one that grows from little does.
+pub fn is_high(consumer: &Consumer, lag: u64, context: &Context) -> bool {
+    consumer
+        .trend
+        .latest(context.window, 0)
+        .is_some_and(|window| lag as f64 > HIGH * window.mean_lag())
 }
 
 /// Whether lag has grown throughout a window, in messages and in age, while commits went on.

@@ -164,6 +164,10 @@ pub struct ConsumerFacts {
     pub lag_grows: bool,
     /// Messages wait for longer than commits and sampling explain.
     pub behind: bool,
+    /// It is behind, and well above its mean lag of the last window.
+    pub falling_behind: bool,
+    /// Its members were all gone a moment ago, so its lag has no trend yet.
+    pub interrupted: bool,
     pub stall: Option<Stall>,
     /// A partition on which an open transaction holds the group up.
     pub blocked_partition: Option<u32>,

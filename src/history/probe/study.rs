@@ -26,13 +26,16 @@ const FEWEST_COMMITS_FOR_LOWER: u32 = 30;
 const FEWEST_CAUGHT_UP: u32 = 3;
 /// The bounds are never narrower than this share of the estimate...
 const NARROWEST: f64 = 0.05;
+/// ...nor than so many standard deviations of the mean of that many varying costs...
+const SIGMAS: f64 = 3.5;
 /// ...plus this share of the pace for a worker that is mostly idle, as the moment of each arrival
 /// and commit is all that there is to go by. A busy one's errors spread over its queue.
 const RESOLUTION: f64 = 0.15;
 /// Where work is not shown to be the explanation, the models may not fit, so the upper bound is raised.
 const UNPROVEN_MARGIN: f64 = 1.15;
-/// Below this utilisation, an upper bound is all that anyone needs, and no reason is given.
-const WORTH_EXPLAINING: f32 = 0.5;
+/// Below this utilisation a worker hardly ever has a queue, so its work can't be told from its
+/// client's latency. An upper bound is all that anyone needs there.
+const QUEUES: f32 = 0.45;
 
 #[derive(Debug)]
 pub struct Study {
@@ -41,6 +44,8 @@ pub struct Study {
     scores: Box<Scores>,
     commits: u32,
     caught_up: u32,
+    /// The messages that the commits cover, fading as the scores do.
+    messages: f64,
     pub probes: u32,
     pub last: Time,
     pub unclear: Option<Unclear>,
@@ -53,6 +58,7 @@ impl Study {
             scores: Box::new(Scores::EMPTY),
             commits: 0,
             caught_up: 0,
+            messages: 0.0,
             probes: 0,
             last: now,
             unclear: None,
@@ -76,6 +82,11 @@ impl Study {
             self.unclear = Some(Unclear::OutOfOrder);
             return None;
         }
+        if watches.iter().all(Result::is_err) {
+            // Earlier probes say nothing of a worker that has since fallen behind, or stopped.
+            self.unclear = self.unclear.or(self.commits_are_rare());
+            return None;
+        }
         let mut new = Scores::EMPTY;
         for (seed, watch) in (u64::from(self.probes) << 32..).zip(watches.iter().flatten()) {
             new.add(watch, self.anchor as f32, seed);
@@ -88,6 +99,12 @@ impl Study {
             *self = Study { probes: self.probes, ..Study::new(self.anchor, now) };
         }
         self.scores.cells().zip(new.cells()).for_each(|(sum, new)| *sum = *sum * MEMORY + *new);
+        let done = watches
+            .iter()
+            .flatten()
+            .filter_map(|watch| watch.commits.last())
+            .map(|last| last.done as f64);
+        self.messages = self.messages * f64::from(MEMORY) + done.sum::<f64>();
         for commit in watches.iter().flatten().flat_map(|watch| &watch.commits) {
             self.commits += 1;
             self.caught_up += u32::from(commit.caught_up);
@@ -97,9 +114,13 @@ impl Study {
         measured
     }
 
+    fn commits_are_rare(&self) -> Option<Unclear> {
+        (self.probes > 1 && self.commits < self.probes).then_some(Unclear::RareCommits)
+    }
+
     fn conclude(&self, pace: Seconds, now: Time) -> (Option<Measured>, Option<Unclear>) {
         if self.commits < FEWEST_COMMITS {
-            return (None, (self.commits < self.probes * 2).then_some(Unclear::RareCommits));
+            return (None, self.commits_are_rare());
         }
         let (model, candidate) = best(&self.scores);
         let top = self.scores.queues[model][candidate];
@@ -112,7 +133,7 @@ impl Study {
         let waits = top < rival + BEATS_RIVALS || self.caught_up < FEWEST_CAUGHT_UP;
         let enough = self.commits >= FEWEST_COMMITS_FOR_LOWER;
         let unclear =
-            (waits && enough && UTILISATIONS[highest] > WORTH_EXPLAINING).then_some(Unclear::Waits);
+            (waits && enough && UTILISATIONS[candidate] >= QUEUES).then_some(Unclear::Waits);
         // With every candidate far off, or the costliest among the plausible, nothing is bounded.
         if highest == CANDIDATES - 1 || rival > top + BEATS_RIVALS {
             return (None, unclear);
@@ -121,12 +142,14 @@ impl Study {
         let cost = |candidate: usize| f64::from(UTILISATIONS[candidate]) * self.anchor;
         let estimate = cost(candidate);
         let idle = (1.0 - f64::from(UTILISATIONS[candidate])).max(0.0);
-        let narrowest = NARROWEST * estimate + RESOLUTION * pace * idle;
+        let chance = SIGMAS / self.messages.max(1.0).sqrt();
+        let narrowest = NARROWEST.hypot(chance) * estimate + RESOLUTION * pace * idle;
         let upper = ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest);
         let lower =
             ((cost(lowest) + cost(lowest.saturating_sub(1))) / 2.0).min(estimate - narrowest);
         let bound = Measured::at_most(upper * UNPROVEN_MARGIN, Basis::Probe, now);
-        let proven = enough && !waits && lowest > 0 && lower > 0.0;
+        let proven =
+            enough && !waits && UTILISATIONS[candidate] >= QUEUES && lowest > 0 && lower > 0.0;
         (
             Some(if proven {
                 Measured { lower, estimate: Some(estimate), upper, ..bound }

@@ -3,8 +3,10 @@
 use crate::model::observation::{Probe, ProbeRead};
 use crate::model::time::Seconds;
 
-/// Commits closer together than this say much the same, so only the first is used.
+/// Commits closer together than this, in time or in messages, say much the same, so only the first
+/// is used.
 const COMMIT_SPACING: Seconds = 1.5;
+const COMMIT_STRIDE: usize = 8;
 /// More messages than this on one worker are too cheap to follow one by one.
 const MOST_MESSAGES: i64 = 20_000;
 
@@ -93,13 +95,13 @@ impl Watch {
             changes.next().map(|(a, b)| (made(a, b), b.committed)).ok_or(Unusable::Thin)?;
         let mut commits: Vec<Commit> = Vec::new();
         for (a, b) in changes {
-            let last = commits.last().map_or(start, |commit| commit.made);
-            if f64::from(b.committed_at - last.by) >= COMMIT_SPACING {
-                commits.push(Commit {
-                    made: made(a, b),
-                    done: (b.committed - first) as usize,
-                    caught_up: b.committed >= a.end,
-                });
+            let (last, done_then) =
+                commits.last().map_or((start, 0), |commit| (commit.made, commit.done));
+            let done = (b.committed - first) as usize;
+            if f64::from(b.committed_at - last.by) >= COMMIT_SPACING
+                && done >= done_then + COMMIT_STRIDE
+            {
+                commits.push(Commit { made: made(a, b), done, caught_up: b.committed >= a.end });
             }
         }
         if commits.is_empty() || reads[reads.len() - 1].end - first > MOST_MESSAGES {
