@@ -79,12 +79,15 @@ impl Peaks {
     /// The highest rate that two separate days reached or, while history is short, any day.
     pub fn recurring(&self) -> Option<Peak> {
         let highest = self.recent.iter().map(|day| day.peak).reduce(f64::max)?;
-        let pairs = self.recent.iter().flat_map(|a| self.recent.iter().map(move |b| (a, b)));
-        let twice = pairs
-            .filter(|(a, b)| b.peak_at - a.peak_at >= SEPARATE_EVENTS)
-            .map(|(a, b)| a.peak.min(b.peak))
-            .reduce(f64::max)
-            .filter(|_| self.count().seconds >= PROVISIONAL_FOR);
+        let (mut earlier, mut before, mut twice) = (self.recent.iter().peekable(), None, None);
+        for day in &self.recent {
+            while let Some(apart) = earlier.next_if(|e| day.peak_at - e.peak_at >= SEPARATE_EVENTS)
+            {
+                before = Some(apart.peak.max(before.unwrap_or(0.0)));
+            }
+            twice = before.map(|before: f64| before.min(day.peak).max(twice.unwrap_or(0.0)));
+        }
+        let twice = twice.filter(|_| self.count().seconds >= PROVISIONAL_FOR);
         Some(Peak { rate: twice.unwrap_or(highest), provisional: twice.is_none() })
     }
 

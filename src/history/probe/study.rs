@@ -28,14 +28,15 @@ const FEWEST_CAUGHT_UP: u32 = 3;
 const NARROWEST: f64 = 0.05;
 /// ...nor than so many standard deviations of the mean of that many varying costs...
 const SIGMAS: f64 = 3.5;
-/// ...plus this share of the pace for a worker that is mostly idle, as the moment of each arrival
+/// ...plus this share of the pace (or of two arrivals' time) for a worker that is mostly idle, as the moment of each arrival
 /// and commit is all that there is to go by. A busy one's errors spread over its queue.
 const RESOLUTION: f64 = 0.15;
-/// Where work is not shown to be the explanation, the models may not fit, so the upper bound is raised.
-const UNPROVEN_MARGIN: f64 = 1.15;
+/// Where work is not shown to be the explanation, the models may not fit, so the upper bound is
+/// raised by this much utilisation.
+const UNPROVEN_MARGIN: f64 = 0.12;
 /// Below this utilisation a worker hardly ever has a queue, so its work can't be told from its
 /// client's latency. An upper bound is all that anyone needs there.
-const QUEUES: f32 = 0.45;
+const QUEUES: f32 = 0.55;
 
 #[derive(Debug)]
 pub struct Study {
@@ -143,11 +144,12 @@ impl Study {
         let estimate = cost(candidate);
         let idle = (1.0 - f64::from(UTILISATIONS[candidate])).max(0.0);
         let chance = SIGMAS / self.messages.max(1.0).sqrt();
-        let narrowest = NARROWEST.hypot(chance) * estimate + RESOLUTION * pace * idle;
+        let narrowest =
+            NARROWEST.hypot(chance) * estimate + RESOLUTION * pace.min(2.0 * self.anchor) * idle;
         let upper = ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest);
         let lower =
             ((cost(lowest) + cost(lowest.saturating_sub(1))) / 2.0).min(estimate - narrowest);
-        let bound = Measured::at_most(upper * UNPROVEN_MARGIN, Basis::Probe, now);
+        let bound = Measured::at_most(upper + UNPROVEN_MARGIN * self.anchor, Basis::Probe, now);
         let proven =
             enough && !waits && UTILISATIONS[candidate] >= QUEUES && lowest > 0 && lower > 0.0;
         (
