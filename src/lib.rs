@@ -2,7 +2,6 @@
 //!
 //! The product is the `partwise` binary; this library only holds its code. `docs/architecture.md`
 //! explains the modules, which stand here in the order in which data flows through them.
-#![allow(dead_code, unused_imports)]
 
 mod model;
 mod sizing;

@@ -122,9 +122,39 @@ impl<'a> Demand<'a> {
     }
 
     /// The fewest consumers of so many partitions whose busiest stays within the headroom, since
-    /// partitions are handed out whole.
+    /// partitions are handed out whole. The busiest is the one that has the hottest partition.
     pub fn consumers(&self, partitions: u32, busy_workers: f64) -> u32 {
-        let each_takes = (self.usable_share() * f64::from(partitions) / busy_workers).floor();
-        partitions.div_ceil((each_takes as u32).clamp(1, partitions.max(1)))
+        let count = f64::from(partitions);
+        let hottest = self.facts.hottest_share.max(1.0 / count);
+        let other = (1.0 - hottest) / (count - 1.0);
+        let room = self.usable_share() / busy_workers - hottest;
+        // The allowance keeps rounding from costing a consumer where the load fits exactly.
+        let others = (room / other + 1e-9).floor() as u32;
+        partitions.div_ceil(others.saturating_add(1))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn consumers(partitions: u32, hottest_share: f64, busy_workers: f64) -> u32 {
+        let (facts, policy) =
+            (TopicFacts { partitions, hottest_share, ..TopicFacts::default() }, Policy::default());
+        Demand::new("orders", &facts, &policy, 3).consumers(partitions, busy_workers)
+    }
+
+    #[test]
+    fn consumers_are_counted_by_the_busiest_one() {
+        assert_eq!(consumers(7, 0.0, 3.0), 7, "two partitions would keep one 86% busy");
+        assert_eq!(consumers(7, 0.0, 2.7), 4);
+        assert_eq!(consumers(12, 0.0, 0.0), 1);
+        assert_eq!(consumers(1, 1.0, 5.0), 1);
+    }
+
+    #[test]
+    fn a_hot_partition_is_never_given_company() {
+        assert_eq!(consumers(6, 0.0, 2.0), 3);
+        assert_eq!(consumers(6, 0.58, 2.0), 6);
     }
 }

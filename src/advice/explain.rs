@@ -89,7 +89,19 @@ pub fn group(reader: &Reader, status: Status) -> String {
         _ if reader.facts.stall.is_some() => {
             format!("{name} has stalled, which says nothing about the topic's size.")
         }
-        _ => keeps_up(reader),
+        _ => match reader
+            .facts
+            .lag_seconds
+            .zip(reader.facts.catch_up.filter(|seconds| *seconds > 0.0))
+        {
+            Some((age, catch_up)) => format!(
+                "{} It is {} behind, and should have caught up in {}.",
+                keeps_up(reader),
+                duration(age),
+                duration(catch_up)
+            ),
+            None => keeps_up(reader),
+        },
     }
 }
 
