@@ -66,12 +66,7 @@ impl KafkaSettings {
         self.properties.resolve_paths(directory);
     }
 
-    /// Finds what is wrong with the settings, as far as that needs no connection.
-    pub fn validate(&self) -> Result<()> {
-        self.translation().map(drop)
-    }
-
-    /// The settings of a client that can only read the cluster.
+    /// The settings of a client that can only read the cluster, or what is wrong with them.
     pub fn client_config(&self) -> Result<ClientConfig> {
         Ok(self.translation()?.native.into_iter().collect())
     }

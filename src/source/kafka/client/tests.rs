@@ -117,7 +117,7 @@ fn kerberos_works_or_names_the_feature() {
         assert_eq!(value(&settings, "sasl.kerberos.keytab"), "/k.keytab");
         assert_eq!(value(&settings, "sasl.kerberos.principal"), "p@EXAMPLE.COM");
     } else {
-        assert!(settings.validate().unwrap_err().to_string().contains("--features kerberos"));
+        assert!(settings.client_config().unwrap_err().to_string().contains("--features kerberos"));
     }
 }
 
@@ -143,11 +143,11 @@ fn what_cannot_work_gets_one_line_with_the_way_out_and_no_secret() {
         (plain.replace("\";", ";"), "sasl.jaas.config is malformed"),
     ] {
         let (settings, _directory) = with_file(&contents, "");
-        let error = format!("{:#}", settings.validate().unwrap_err());
+        let error = format!("{:#}", settings.client_config().unwrap_err());
         assert!(error.contains(way_out), "{contents}: {error}");
         assert!(!error.contains(PASSWORD) && !error.contains('\n'), "{error}");
     }
-    let error = settings("properties.no.such.thing = 1").validate().unwrap_err();
+    let error = settings("properties.no.such.thing = 1").client_config().unwrap_err();
     assert!(error.to_string().starts_with("unknown Kafka property no.such.thing"), "{error}");
 }
 
@@ -169,7 +169,7 @@ fn a_secret_file_overrides_the_login_and_its_rotation_is_noticed() {
 fn a_secret_may_come_from_the_environment() {
     let named = |variable: &str| settings(&format!("secret_env.client.rack = '{variable}'"));
     assert_eq!(value(&named("CARGO_PKG_NAME"), "client.rack"), "partwise");
-    let error = named(PASSWORD).validate().unwrap_err().to_string();
+    let error = named(PASSWORD).client_config().unwrap_err().to_string();
     assert_eq!(error, "kafka.secret_env, client.rack: the variable it names is not set");
 }
 
