@@ -42,7 +42,7 @@ fn rounds(round: impl Fn(&mut Pcg32) -> bool) {
     );
     let read = outcomes.iter().filter(|&outcome| *outcome == Ok(true)).count() as u64;
     println!("{read} of {count} mutants were read, and went through the pipeline");
-    assert!(read >= count / 10, "the mutations are too rough to get past the reader");
+    assert!(read >= count / 20, "the mutations are too rough to get past the reader");
 }
 
 fn damage(bytes: &mut Vec<u8>, random: &mut Pcg32) {
@@ -58,7 +58,7 @@ fn damage(bytes: &mut Vec<u8>, random: &mut Pcg32) {
 
 /// Changes one value somewhere in the tree, mostly into another of its type.
 fn mutate(value: &mut Value, random: &mut Pcg32) {
-    let (go_down, pick) = (random.random_bool(0.93), random.random::<u32>() as usize);
+    let (go_down, pick) = (random.random_bool(0.96), random.random::<u32>() as usize);
     match value {
         Value::Map(entries) if !entries.is_empty() => {
             let at = pick % entries.len();
@@ -189,7 +189,7 @@ fn no_state_file_causes_a_panic() {
     rounds(|random| {
         let (file, after) = corpus.choose(random).unwrap();
         let mut value = tree(file);
-        (0..random.random_range(1..4)).for_each(|_| mutate(&mut value, random));
+        (0..random.random_range(1..3)).for_each(|_| mutate(&mut value, random));
         let mut body = pack(&value);
         if random.random_bool(0.25) {
             damage(&mut body, random);

@@ -13,7 +13,7 @@ use super::{FORMAT, VERSION, sanity};
 use crate::model::observation::Observation;
 
 /// A sample of 500,000 partitions with a group on each takes about half of this.
-pub const MAX_LINE_BYTES: usize = 64 << 20;
+const MAX_LINE_BYTES: usize = 64 << 20;
 /// The header is short, so a file of something else is refused before much of it is read.
 const MAX_HEADER_BYTES: usize = 64 << 10;
 /// Lines in a row that hold no observation. It ends a gzip file of nothing but line ends.

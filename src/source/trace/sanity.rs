@@ -1,11 +1,17 @@
 //! Refuses observations that no cluster could have given, before the pipeline relies on them.
 
-use crate::model::Offsets;
+use std::collections::BTreeSet;
+
 use crate::model::observation::{GroupSample, Observation, Probe, Reading, Sample, TopicSample};
 use crate::model::time::{LATEST, Time};
+use crate::model::{Name, Offsets};
 
 /// In one topic. Kafka's controller refuses to create a hundredth of this at once.
-pub const MAX_PARTITIONS: usize = 1_000_000;
+const MAX_PARTITIONS: usize = 1_000_000;
+
+/// Partitions in one sample, each counted once for its topic and once for every group on it. The
+/// pipeline keeps something for each, and a short line can name a large topic many times.
+const MAX_POSITIONS: usize = 10_000_000;
 
 type Checked = Result<(), String>;
 
@@ -31,7 +37,27 @@ fn check_sample(sample: &Sample) -> Checked {
             check_group(group).map_err(|cause| format!("group {name:?}: {cause}"))?;
         }
     }
-    Ok(())
+    match positions(sample) {
+        ..=MAX_POSITIONS => Ok(()),
+        count => Err(format!(
+            "its topics and groups have {count} partitions, over the limit of {MAX_POSITIONS}"
+        )),
+    }
+}
+
+fn positions(sample: &Sample) -> usize {
+    let partitions = |name: &Name| match sample.topics.get(name) {
+        Some(Reading::Read(topic)) => topic.end.len(),
+        _ => 0,
+    };
+    let mut count: usize = sample.topics.keys().map(partitions).sum();
+    for group in sample.groups.values() {
+        let Reading::Read(group) = group else { continue };
+        let assigned = group.members.values().flat_map(|member| member.assignment.keys());
+        let topics: BTreeSet<&Name> = group.committed.keys().chain(assigned).collect();
+        count += topics.into_iter().map(partitions).sum::<usize>();
+    }
+    count
 }
 
 fn check_topic(topic: &TopicSample) -> Checked {

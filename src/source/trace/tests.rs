@@ -157,6 +157,19 @@ fn a_malformed_trace_is_refused_with_its_line_and_cause() {
 }
 
 #[test]
+fn a_short_line_that_would_take_huge_memory_is_refused() {
+    let groups: Vec<_> =
+        (0..1_000).map(|n| format!(r#""g{n}":{{"committed":{{"t":[]}}}}"#)).collect();
+    let (end, groups) = (vec![0; 10_000], groups.join(","));
+    let line = format!(r#"{{"time":1,"topics":{{"t":{{"end":{end:?}}}}},"groups":{{{groups}}}}}"#);
+    assert!(
+        read(format!("{HEADER}{line}"))
+            .unwrap_err()
+            .contains("10010000 partitions, over the limit")
+    );
+}
+
+#[test]
 fn an_endless_trace_of_nothing_is_refused() {
     for (filler, cause) in [(b'\n', "lines in a row"), (b' ', "limit of 64 MiB")] {
         let mut reader =
