@@ -11,7 +11,7 @@ use super::{ConfigArgs, RemoteArgs, Usage, print};
 use crate::advice::capacity::reassign::{self, Placement};
 use crate::model::BrokerId;
 use crate::model::capacity::BrokerLoad;
-use crate::model::observation::{Broker, Observation};
+use crate::model::observation::{Broker, Observation, PartitionLayout};
 use crate::model::policy::WhatIf;
 use crate::model::review::{Review, TopicReview};
 use crate::model::units::BytesPerSecond;
@@ -61,7 +61,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let review = read(&args)?;
     let cluster = &review.cluster;
     let targets = targets(&args.brokers, &cluster.brokers)?;
-    let current = placements(&review)?;
+    let (current, unsettled) = placements(&review)?;
     let broker = |load: &BrokerLoad| Some(Broker { id: load.id?, rack: load.rack.clone() });
     let brokers: Vec<Broker> = cluster.brokers.iter().filter_map(broker).collect();
     let planned = reassign::plan(&current, &brokers, &targets).map_err(Usage)?;
@@ -69,6 +69,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let plan = Reassignment {
         current: &current,
         planned: &planned,
+        unsettled,
         brokers: &brokers,
         targets: &targets,
         tool_flags: &cluster.tool_flags,
@@ -129,17 +130,25 @@ fn targets(asked: &[BrokerId], brokers: &[BrokerLoad]) -> anyhow::Result<Vec<Bro
     Ok(known.into_iter().filter(chosen).collect())
 }
 
-fn placements(review: &Review) -> anyhow::Result<Vec<Placement>> {
+/// The partitions that may be moved, and how many may not.
+fn placements(review: &Review) -> anyhow::Result<(Vec<Placement>, usize)> {
+    let up = |id| review.cluster.brokers.iter().any(|broker| broker.id == Some(id) && broker.up);
+    // During a reassignment a partition lists its old and new replicas together, and a plan made
+    // from that list would keep them all. Without a leader, there is nothing to copy from.
+    let settled = |at: &PartitionLayout| {
+        at.leader.is_some() && at.replicas.iter().all(|id| at.in_sync.contains(id) || !up(*id))
+    };
     let mut topics: Vec<&TopicReview> = review.topics.iter().collect();
     topics.sort_by_key(|topic| &topic.topic);
-    let mut placements = Vec::new();
+    let (mut placements, mut unsettled) = (Vec::new(), 0);
     for topic in topics {
         let (name, capacity) = (&topic.topic, &topic.capacity);
         let layout = capacity.layout.as_ref();
         let layout =
             layout.with_context(|| format!("the replicas of {name:?} could not be read"))?;
         let peak = topic.peak_messages_per_second.unwrap_or(0.0);
-        for (partition, at) in (0..).zip(layout.iter()) {
+        unsettled += layout.iter().filter(|at| !settled(at)).count();
+        for (partition, at) in (0..).zip(layout.iter()).filter(|(_, at)| settled(at)) {
             let share = capacity.partition_shares.get(partition as usize).copied();
             let traffic = peak * share.map_or(1.0 / layout.len() as f64, f64::from);
             placements.push(Placement {
@@ -150,7 +159,7 @@ fn placements(review: &Review) -> anyhow::Result<Vec<Placement>> {
             });
         }
     }
-    Ok(placements)
+    Ok((placements, unsettled))
 }
 
 /// An earlier plan is kept, since only it can lift its own throttle.

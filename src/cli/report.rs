@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use super::plan::{count, factor};
 use super::{RemoteArgs, Usage, print};
@@ -32,13 +31,13 @@ pub struct Args {
     /// Only the topics that these owners own, or read with a group of theirs
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
     owner: Vec<String>,
-    /// Only the topics with one of these statuses
-    #[arg(long, value_delimiter = ',', value_parser = status(), ignore_case = true)]
+    /// Only the topics with one of these statuses: under_partitioned, needs_consumers, skewed,
+    /// lagging, unproven, idle, over_partitioned, learning, ok
+    #[arg(long, value_delimiter = ',', value_parser = status)]
     status: Vec<Status>,
     /// Exit with 1 if a topic has one of these statuses, or if the review is stale. Each of the
     /// first five statuses stands for those before it too
-    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = status())]
-    #[arg(ignore_case = true, hide_possible_values = true)]
+    #[arg(long, value_name = "STATUS", value_delimiter = ',', value_parser = status)]
     fail_on: Vec<Status>,
 
     /// Review for this many times the traffic
@@ -56,14 +55,11 @@ pub struct Args {
 }
 
 /// A status by its name, which people also type with a hyphen.
-fn status() -> impl TypedValueParser<Value = Status> {
-    let names = Status::ALL.iter().map(|status| {
-        let hyphenated: &str = status.name().replace('_', "-").leak();
-        clap::builder::PossibleValue::new(status.name()).alias(hyphenated)
-    });
-    PossibleValuesParser::new(names).try_map(|name| {
-        let name = name.to_lowercase().replace('-', "_");
-        Status::ALL.iter().copied().find(|status| status.name() == name).ok_or("not a status")
+fn status(text: &str) -> Result<Status, String> {
+    let name = text.trim().to_lowercase().replace('-', "_");
+    Status::ALL.iter().copied().find(|status| status.name() == name).ok_or_else(|| {
+        let names: Vec<&str> = Status::ALL.iter().map(|status| status.name()).collect();
+        format!("the statuses are {}", names.join(", "))
     })
 }
 

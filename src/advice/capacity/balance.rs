@@ -4,7 +4,7 @@ use super::replication::have;
 use super::{Subject, finding};
 use crate::model::capacity::{ClusterCapacity, Load};
 use crate::model::finding::{Finding, FindingKind};
-use crate::model::review::TopicReview;
+use crate::model::review::{Review, TopicReview};
 use crate::model::units::{number, percent};
 
 /// A broker this far from an even share is worth moving data for.
@@ -41,7 +41,8 @@ fn uneven_spread(partitions: u32, brokers: u32) -> Option<Finding> {
     })
 }
 
-pub(super) fn cluster_findings(cluster: &ClusterCapacity) -> Vec<Finding> {
+pub(super) fn cluster_findings(review: &Review) -> Vec<Finding> {
+    let cluster = &review.cluster;
     // A broker that is down has handed its load to the others, and will take it back.
     if cluster.projected || cluster.brokers.iter().any(|broker| !broker.up) {
         return Vec::new();
@@ -51,12 +52,27 @@ pub(super) fn cluster_findings(cluster: &ClusterCapacity) -> Vec<Finding> {
         let uneven = spread.most.1 - spread.least.1 > CLOSE_COUNTS && spread.off() > UNEVEN;
         uneven.then(|| spread.finding(kind, what))
     };
+    // No reassignment splits a partition, so one that outweighs an even share is its own excuse.
+    let largest = review.topics.iter().filter_map(busiest_partition).fold(0.0, f64::max);
+    let curable = |s: &Spread| largest < s.mean || s.most.1 > largest * (1.0 + UNEVEN_TRAFFIC);
     let traffic = Spread::of(cluster, |load| load.peak_messages_per_second.unwrap_or(0.0))
         .filter(|spread| spread.mean >= NOTICEABLE_RATE && spread.off() > UNEVEN_TRAFFIC)
+        .filter(curable)
         .map(|spread| spread.finding(FindingKind::UnevenTraffic, "messages a second at the peak"));
     let replicas = counts(FindingKind::UnevenReplicas, "replicas", |load| load.replicas as f64);
     let leaders = counts(FindingKind::UnevenLeaders, "leaders", |load| load.leaders as f64);
     [replicas, leaders, traffic].into_iter().flatten().collect()
+}
+
+/// Its messages a second at the peak, with growth, as the brokers' loads count them.
+fn busiest_partition(topic: &TopicReview) -> Option<f64> {
+    let growth = topic.sizing.as_ref().map_or(1.0, |sizing| sizing.growth);
+    let shares = topic.capacity.partition_shares.iter().map(|share| f64::from(*share));
+    Some(
+        topic.peak_messages_per_second?
+            * growth
+            * shares.fold(1.0 / f64::from(topic.partitions), f64::max),
+    )
 }
 
 /// The brokers with the most and the least of something.

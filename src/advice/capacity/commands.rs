@@ -51,7 +51,7 @@ pub(super) fn change(manager: Manager, topic: &str, partitions: u32) -> String {
 }
 
 pub fn elect_leaders(flags: &str) -> String {
-    // This tool has had a name of its own for the file, which later releases still take.
+    // This tool has a flag of its own for the same file.
     let flags = flags.replace(" --command-config ", " --admin.config ");
     format!("kafka-leader-election.sh {flags} --election-type preferred --all-topic-partitions")
 }

@@ -46,7 +46,8 @@ pub fn complete(review: &mut Review, facts: &Facts, policy: &Policy) {
         cluster.add(topic, &subject);
     }
     review.cluster = cluster.judge(policy);
-    review.cluster.findings.extend(balance::cluster_findings(&review.cluster));
+    let uneven = balance::cluster_findings(review);
+    review.cluster.findings.extend(uneven);
     review.cluster.findings.extend(names::swarms(&review.topics, &policy.capacity));
     review.cluster.tool_flags = tool_flags;
     review.cluster.actions = actions::for_cluster(review);

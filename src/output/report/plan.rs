@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use super::PlainFormat;
-use crate::model::units::{counted, duration, number};
+use crate::model::units::{counted, number};
 use crate::sizing::{self, Answer, Bandwidth, Plan, Question, Side, Work};
 
 #[derive(Serialize)]
@@ -73,7 +73,7 @@ fn time_steps(question: &Question, work: Work, plan: Plan) -> Vec<String> {
     let factors = format!("/ {} / {}", work.factors.load_factor, work.factors.failure_tolerance);
     let first_step = |time: f64| {
         let least = sizing::minimum(rate, time, work.factors);
-        (least, format!("{rate} × {} {factors} → {least}", duration(time)))
+        (least, format!("{rate} × {} {factors} → {least}", millis(time)))
     };
     let (producers, consumers) = (plan.producer_side, plan.consumer_side);
     let producer_minimum =
@@ -106,7 +106,7 @@ fn time_steps(question: &Question, work: Work, plan: Plan) -> Vec<String> {
         ),
         format!(
             "  6. Expected lag  {rate} × {} = {} messages",
-            duration(work.consumer_time),
+            millis(work.consumer_time),
             number(lag)
         ),
     ]
@@ -140,4 +140,9 @@ fn bandwidth_steps(question: &Question, bandwidth: Bandwidth, result: u32) -> Ve
         counted(question.brokers, "broker")
     ));
     lines
+}
+
+/// A time with every digit that was typed, so that the steps can be checked by hand.
+fn millis(seconds: f64) -> String {
+    format!("{} ms", sizing::product(seconds, 1000.0))
 }

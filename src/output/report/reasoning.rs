@@ -42,7 +42,8 @@ fn factors(inputs: &Sizing) -> Factors {
 /// The first step of the algorithm at one processing time, and its result.
 fn first_step(inputs: &Sizing, seconds: f64) -> (String, u32) {
     let least = sizing::minimum(inputs.rate, seconds, factors(inputs));
-    let (rate, time) = (number(inputs.rate), duration(seconds));
+    let time = if seconds < 1.0 { duration(seconds) } else { format!("{} s", number(seconds)) };
+    let rate = number(inputs.rate);
     let (load, up) = (inputs.load_factor, inputs.failure_tolerance);
     (format!("{rate} × {time} / {load} / {up} → {least}"), least)
 }

@@ -16,6 +16,8 @@ pub struct Reassignment<'a> {
     pub current: &'a [Placement],
     /// The replicas that each of `current` should have.
     pub planned: &'a [Vec<BrokerId>],
+    /// Partitions that are left out, as they are offline or have a replica that is catching up.
+    pub unsettled: usize,
     pub brokers: &'a [Broker],
     /// The brokers that stay.
     pub targets: &'a [BrokerId],
@@ -61,6 +63,12 @@ impl Reassignment<'_> {
             ),
         }];
         lines.extend(self.brokers.iter().map(|broker| self.broker(broker)));
+        if self.unsettled > 0 {
+            lines.push(format!(
+                "\nLeft out, as offline or still catching up: {}. Plan again once that is over.",
+                counted(self.unsettled, "partition")
+            ));
+        }
         if self.targets.len() < self.brokers.len() {
             let warning = "\nInternal and excluded topics, __consumer_offsets among them, are not in \
                            the plan.\nMove theirs too before a broker is switched off.";

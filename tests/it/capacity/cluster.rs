@@ -80,11 +80,17 @@ fn a_topic_is_grown_a_fourth_broker_is_filled_and_one_is_stopped() {
     ]);
     // One replica meets a minimum of two, as the findings take for granted.
     produce(&cluster, "scratch", 0, 100, None);
-    let _load = [("orders.eu", "billing"), ("clicks", "analytics")].map(|(topic, group)| {
-        let consumers = Consumers::new(&cluster, group, topic, Duration::from_millis(1)).members(1);
-        (Traffic::start(&cluster, topic, 25.0), consumers)
+    let readers = [("orders.eu", "billing"), ("clicks", "analytics")];
+    let _consumers = readers.map(|(topic, group)| {
+        Consumers::new(&cluster, group, topic, Duration::from_millis(1)).members(1)
     });
     let daemon = Daemon::run(&cluster.bootstrap(), CONFIG);
+    // The peak outlasts the traffic, and a producer that the later faults hold up would raise it.
+    let traffic = readers.map(|(topic, _)| Traffic::start(&cluster, topic, 15.0));
+    for (topic, _) in readers {
+        daemon.wait_for_status(topic, "under_partitioned", PATIENCE);
+    }
+    drop(traffic);
     let dir = tempfile::tempdir().unwrap();
 
     grow_as_printed(&cluster, &daemon, dir.path());
@@ -97,7 +103,6 @@ fn a_topic_is_grown_a_fourth_broker_is_filled_and_one_is_stopped() {
 }
 
 fn grow_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
-    daemon.wait_for_status("orders.eu", "under_partitioned", PATIENCE);
     let report = run(&["report", "--url", &daemon.url("")]).success();
     let line = report.lines().find(|line| line.contains("--alter --topic 'orders")).expect(&report);
     shell(line, dir);

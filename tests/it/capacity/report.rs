@@ -16,7 +16,7 @@ fn topics(review: &Value) -> &Vec<Value> {
 
 fn shop() -> String {
     let topic = |name: &str, group: &str, rate| (name.to_owned(), group.to_owned(), rate);
-    traces::steady(&[topic("audit", "archiver", 30), topic("orders.eu", "billing", 200)])
+    traces::steady(&[topic("audit", "archiver", 30), topic("orders.eu", "billing", 129)])
 }
 
 #[test]
@@ -41,6 +41,21 @@ fn every_format_says_that_a_review_is_stale() {
     ] {
         assert!(replay(&trace, format).contains(mark), "{format}");
     }
+}
+
+#[test]
+fn growth_is_forecast_from_offsets_alone_and_flat_traffic_is_not() {
+    // Three partitions take 118.8 a second, which a peak of 60 that gains 0.8% a day passes on
+    // day 86, a Wednesday: 44 days after the trace ends.
+    let forecast = |growth| {
+        let review: Value = serde_json::from_str(&traces::replay_growth(60.0, growth, 42)).unwrap();
+        topics(&review)[0]["forecast"].clone()
+    };
+    let growing = forecast(0.008);
+    let days = growing["days_until_under_partitioned"].as_u64();
+    assert!(days.is_some_and(|days| days.abs_diff(44) * 5 <= 44), "{growing}");
+    let flat = forecast(0.0);
+    assert!(flat["trend"] == "flat" && flat["days_until_under_partitioned"].is_null(), "{flat}");
 }
 
 #[test]
@@ -80,6 +95,7 @@ fn the_demo_can_be_filtered_gated_and_asked_what_if() {
     }
     filters_and_gates(&daemon, &review);
     what_ifs(&daemon, &review);
+    reassigns(&daemon);
 
     report(&daemon, "--owner nobody").refused(2, "the owners are");
     report(&daemon, "--status fine").refused(2, "under_partitioned");
@@ -131,4 +147,12 @@ fn what_ifs(daemon: &Daemon, review: &Value) {
     let wider = report(daemon, "--brokers 7 --format json").json();
     assert_eq!(wider["cluster"]["brokers"].as_array().unwrap().len(), 7);
     assert_eq!(topics(&wider)[0]["recommended"].as_u64().unwrap() % 7, 0);
+}
+
+/// The demo has a partition with a replica out of sync, as one has in mid-reassignment.
+fn reassigns(daemon: &Daemon) {
+    let outcome = run(&["reassign", "--url", &daemon.url(""), "--throttle", "80Mbit/s"]);
+    assert!(outcome.stderr.contains("still catching up: 1 partition"), "{outcome:?}");
+    assert!(outcome.stderr.contains("--execute --throttle 10000000\n"), "{outcome:?}");
+    assert!(!outcome.json()["partitions"].as_array().unwrap().is_empty());
 }

@@ -93,6 +93,17 @@ fn an_empty_new_broker_calls_for_a_reassignment() {
 }
 
 #[test]
+fn traffic_is_uneven_only_where_a_reassignment_could_even_it() {
+    let mut story = Story::with_brokers(3);
+    for (name, rate) in [("a", 1000.0), ("b", 10.0), ("c", 10.0)] {
+        story.topic(name, 1, 3, rate);
+    }
+    assert_eq!(story.review().cluster.findings, []);
+    story.topic("d", 1, 3, 1000.0);
+    assert_eq!(kinds(&story.review().cluster.findings), ["uneven_traffic"]);
+}
+
+#[test]
 fn four_partitions_do_not_spread_over_three_brokers_but_two_and_a_hundred_do() {
     for (partitions, uneven) in [(2, false), (4, true), (6, false), (100, false)] {
         let mut story = Story::with_brokers(3);

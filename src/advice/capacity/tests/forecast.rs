@@ -83,7 +83,7 @@ fn the_date_is_within_a_fifth_of_the_true_one() {
             (all_dated, all_close) = (all_dated + dated, all_close + close);
         }
     }
-    assert!(all_close * 100 >= all_dated * 95, "{all_close} of {all_dated}");
+    assert!(all_close * 100 >= all_dated * 97, "{all_close} of {all_dated}");
 }
 
 #[test]
