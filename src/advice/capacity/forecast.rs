@@ -67,12 +67,14 @@ fn partition_limit(topic: &TopicReview, subject: &Subject) -> Limit {
     // Nothing is certain while one group has no upper bound.
     let slowest = (topic.groups.iter().filter(|group| group.sizes))
         .try_fold(0.0, |slowest, group| Some(group.processing_time?.upper?.max(slowest)));
+    let least = slowest.and_then(|slowest| lower(by_time(Some(slowest))));
     let time = sizing.processing_time;
-    Limit {
-        least: slowest.and_then(|slowest| lower(by_time(Some(slowest)))),
-        estimate: lower(by_time(time.and_then(|time| time.estimate))),
-        most: lower(by_time(time.and_then(|time| time.lower))),
-    }
+    let estimate = match by_time(time.and_then(|time| time.estimate)) {
+        // Bandwidth alone says nothing while consumers of unknown speed may be the tighter limit.
+        None => by_bytes.filter(|_| least == by_bytes || topic.status == Status::UnderPartitioned),
+        by_time => lower(by_time),
+    };
+    Limit { least, estimate, most: lower(by_time(time.and_then(|time| time.lower))) }
 }
 
 /// The days until the trend passes `limit`. `peak` is the recurring peak, which sets the status.

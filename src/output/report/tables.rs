@@ -125,7 +125,7 @@ pub(super) fn outlook(review: &Review) -> Table {
         ("Busiest day", true, |topic| topic.capacity.busiest_day.map(|day| day.date.to_string())),
         ("Its peak", true, |t| t.capacity.busiest_day.map(|day| number(day.messages_per_second))),
         ("Partitions for it", true, |topic| {
-            Some(format!("{}, of {}", topic.capacity.busiest_day?.required?, topic.partitions))
+            Some(format!("{} (has {})", topic.capacity.busiest_day?.required?, topic.partitions))
         }),
     ];
     let notable = |topic: &&TopicReview| {
@@ -146,11 +146,12 @@ pub(super) fn days_left(forecast: Forecast) -> Option<u32> {
 }
 
 /// How many times its peak a topic takes: by the estimate, or else at least. The latter says nothing
-/// below 1, where the bound is merely loose. A hot partition fills up before the topic does.
+/// below 1, where the bound is merely loose. Nor does either for a topic that is skewed or lagging.
 pub(super) fn headroom(topic: &TopicReview) -> Option<(f64, String)> {
     let times = |ratio: f64| format!("{}×", number((ratio * 10.0).floor() / 10.0));
     let peak = topic.sizing.as_ref().map(|sizing| sizing.rate / sizing.growth);
-    let peak = peak.filter(|peak| *peak > 0.0 && topic.status != Status::Skewed)?;
+    let peak = peak
+        .filter(|peak| *peak > 0.0 && !matches!(topic.status, Status::Skewed | Status::Lagging))?;
     match topic.capacity.partition_messages_per_second {
         Some(each) => Some(each * f64::from(topic.partitions) / peak).map(|r| (r, times(r))),
         None => {

@@ -23,8 +23,8 @@ pub const HOSTILE: [&str; 8] = [
 /// A Monday, at ten.
 const START: u64 = 1_767_607_200;
 /// Every group takes 20 ms a message, so 200 a second overload three partitions.
-const CONFIG: &str =
-    "[advice]\ninterval = '1h'\n[[groups]]\nmatch = '.*'\nprocessing_time = '20ms'\n";
+const CONFIG: &str = "[capacity]\ncommand_bootstrap_server = 'localhost:9092'\n\
+    [advice]\ninterval = '1h'\n[[groups]]\nmatch = '.*'\nprocessing_time = '20ms'\n";
 const HEADER: &str = "{\"format\":\"partwise-trace\",\"version\":1}\n";
 
 /// A line with topics on three partitions, each with its group and the messages that both have seen.

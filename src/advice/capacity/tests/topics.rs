@@ -7,7 +7,7 @@ use crate::model::observation::RecordSample;
 use crate::model::policy::Manager;
 use crate::model::review::Status;
 use crate::model::time::{DAY, HOUR};
-use crate::model::units::Bytes;
+use crate::model::units::{Bytes, BytesPerSecond};
 
 /// 200 messages a second at 20 ms each, on 3 partitions.
 fn overloaded(topic: &str) -> Story {
@@ -110,6 +110,21 @@ fn last_years_busiest_day_is_held_against_todays_partitions() {
     let busiest = capacity.busiest_day.unwrap();
     assert_eq!((busiest.date, busiest.required), (Date(TODAY - 370), Some(8)));
     assert_eq!(capacity.checklist[&Check::Throughput], Verdict::Attention);
+}
+
+#[test]
+fn bandwidth_is_a_partitions_limit_only_where_no_consumer_may_be_slower() {
+    let mut story = Story::with_brokers(3);
+    story.topic("clicks", 3, 3, 100.0);
+    let rule = story.rule("clicks");
+    (rule.message_size, rule.partition_write) = (Some(Bytes(1e3)), Some(BytesPerSecond(1e7)));
+    let limit = |story: &Story| story.review_of("clicks").capacity.partition_messages_per_second;
+    assert_eq!(limit(&story), Some(10_000.0));
+
+    story.group("analytics", "clicks", 20);
+    assert_eq!(limit(&story).map(f64::floor), Some(39.0));
+    story.policy.groups.clear();
+    assert_eq!(limit(&story), None);
 }
 
 #[test]

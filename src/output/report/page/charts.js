@@ -164,7 +164,7 @@ function drawChart(figure) {
   const x = (/** @type {number} */ place) => MARGIN.left + ((place - from) / (to - from)) * (right - MARGIN.left);
   const y = (/** @type {number} */ value) => bottom - (value / (lines * rise)) * (bottom - MARGIN.top);
 
-  figure.querySelectorAll("svg, output").forEach((old) => old.remove());
+  figure.querySelectorAll("svg, output, .key").forEach((old) => old.remove());
   const name = `${figure.textContent}: at most ${full.format(highest)} ${unit}`;
   const svg = shape(figure, "svg", { width, height: HEIGHT, role: "img", "aria-label": name, tabindex: 0 });
   const across = (/** @type {number} */ value) => ({ x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) });
@@ -181,19 +181,17 @@ function drawChart(figure) {
   const plot = { svg, kind, values, at, x, y };
   if (kind === "bars") drawBars(plot, limit);
   else drawLine(plot);
-  const limitText = `${limitName} ${short.format(limit)}`;
-  if (limitShows) {
-    shape(svg, "line", { class: "limit", ...across(limit) });
-    shape(svg, "text", { class: "limit", x: MARGIN.left + 4, y: y(limit) - 4 }, limitText);
-  }
+  if (limitShows) shape(svg, "line", { class: "limit", ...across(limit) });
   if (today !== undefined) {
     shape(svg, "path", { class: "ahead", d: `M${x(today)},${y(level)}L${x(meets)},${y(limit)}` });
     const day = date(meets, { day: "numeric", month: "short" });
     shape(svg, "text", { class: "limit", x: right, y: y(limit) - 4, "text-anchor": "end" }, `reached ${day}`);
   }
 
-  const output = document.createElement("output");
-  output.value = limit > 0 && !limitShows ? `${unit}; ${limitText}` : unit;
-  figure.querySelector("figcaption")?.append(output);
+  const [key, output] = [document.createElement("span"), document.createElement("output")];
+  key.className = "key";
+  if (limit > 0) key.textContent = `${limitShows ? "- - " : ""}${limitName} ${short.format(limit)}`;
+  output.value = unit;
+  figure.querySelector("figcaption")?.append(key, output);
   follow(plot, output, unit);
 }
