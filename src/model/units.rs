@@ -174,13 +174,6 @@ pub fn number(value: f64) -> String {
     text
 }
 
-/// A number in at most five characters, for axes and tables: `41.2k`, `3M`.
-pub fn compact(value: f64) -> String {
-    const SUFFIXES: [&str; 5] = ["", "k", "M", "G", "T"];
-    let (value, power) = thousands(value, SUFFIXES.len() - 1);
-    format!("{}{}", number(value), SUFFIXES[power])
-}
-
 /// A length of time in the one unit that suits it: `20 ms`, `4.5 min`, `3 days`.
 pub fn duration(seconds: Seconds) -> String {
     let (unit, name) = match seconds.abs() {
@@ -270,7 +263,7 @@ mod tests {
         let numbers = [0.0, 0.012_54, 7.0, 99.96, 100.0, 41_200.4, -123_456.0, 1_234_567.0];
         let written = ["0", "0.0125", "7", "100", "100", "41,200", "-123,456", "1,234,567"];
         assert_eq!(numbers.map(number), written);
-        assert_eq!([999.7, 41_200.0].map(compact), ["1k", "41.2k"]);
+        assert_eq!(Bytes(999.7).to_string(), "1 kB");
         let times = [0.000_25, 0.02, 90.0, 270.0, 259_200.0];
         assert_eq!(times.map(duration), ["250 µs", "20 ms", "90 s", "4.5 min", "3 days"]);
         assert_eq!([0.034, 0.876].map(percent), ["3.4%", "88%"]);

@@ -1,4 +1,5 @@
 // Sorting, filtering and opening topics. Every figure on the page was computed before it was sent.
+/// <reference path="charts.js" />
 
 /** How much shows before "Show all", so that thousands of topics lay out at once. */
 const FIRST_ROWS = 100;
