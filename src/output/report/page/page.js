@@ -202,4 +202,5 @@ addEventListener("hashchange", () => reveal(location.hash));
 addEventListener("resize", spanColumns);
 addEventListener("beforeprint", () => all(".cautions").forEach((cautions) => cautions.setAttribute("open", "")));
 refresh();
+document.body.classList.add("ready");
 reveal(location.hash);
