@@ -141,3 +141,11 @@ fn a_group_that_does_not_size_is_reported_and_leaves_the_topic_alone() {
         "the group's own status",
     );
 }
+
+#[test]
+fn a_group_that_has_been_falling_behind_for_hours_is_still_lagging() {
+    let flink = GroupSpec { memberless: true, commit: Commit::Finished, ..group(2, 0.0028) };
+    let mut watch = Watch::of(TopicSpec { linger: 1.0, ..topic(3, 900.0) }, flink);
+    let course = watch.until(8.0 * HOUR).since(15.0 * MINUTE);
+    course.always("lagging", |moment| moment.status == Lagging && !moment.stalled);
+}
