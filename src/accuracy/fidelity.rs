@@ -1,6 +1,6 @@
 //! The simulator, held against the recordings: the same scenario must give the same lag and commits.
 
-use super::recorded::{FOLDERS, Recording, Scenario};
+use super::recorded::{DEPLOY_SECONDS, FOLDERS, Recording, Scenario};
 use crate::model::observation::{Observation, Reading, Sample};
 use crate::model::read_plan::ReadPlan;
 use crate::model::time::Time;
@@ -11,9 +11,6 @@ const RUNS: u64 = 3;
 
 /// How far a real figure may lie outside that range, as a factor.
 const TOLERANCE: f64 = 1.35;
-
-/// How long `tools/workload` takes the members away for a deploy.
-const DEPLOY_SECONDS: f64 = 20.0;
 
 fn commit_of(scenario: &Scenario) -> Commit {
     match (scenario.commit.as_str(), scenario.client.as_deref()) {

@@ -232,3 +232,14 @@ fn failed_and_partial_samples_are_gaps_and_never_zeros() {
     });
     course.always("no higher peak", |moment| moment.peak.is_none_or(|peak| peak < 100.0));
 }
+
+#[test]
+fn a_consumer_that_commits_after_every_poll_is_not_charged_for_slow_commits() {
+    // It is hardly ever idle, yet a third of its time would do: fuller polls share one commit.
+    for (commit_seconds, cost, rate) in
+        [(0.025, 0.01, 99.0), (0.08, 0.025, 40.0), (0.2, 0.05, 20.0)]
+    {
+        let per_poll = GroupSpec { commit: Commit::EachPoll, commit_seconds, ..group(3, cost) };
+        Watch::of(topic(3, rate), per_poll).until(20.0 * MINUTE).stays_healthy();
+    }
+}

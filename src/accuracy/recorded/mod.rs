@@ -21,6 +21,9 @@ use crate::source::trace::{Reader, Thinner};
 /// The recordings from which the method was designed, and those made afterwards to check it.
 pub const FOLDERS: [&str; 2] = ["tests/data/traces", "tests/data/recordings"];
 
+/// How long `tools/workload` takes the members away for a deploy.
+pub const DEPLOY_SECONDS: Seconds = 20.0;
+
 /// A table of `scenarios.toml`, as `tools/workload` defines it.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]

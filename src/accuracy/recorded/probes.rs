@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
+use std::path::PathBuf;
 
 use super::{Recording, read_trace, replay};
 use crate::accuracy::timeline::{Course, contains, error, in_milliseconds, milliseconds};
@@ -12,6 +13,14 @@ use crate::model::time::Seconds;
 
 const NEAR_LIMIT: &str = "tests/data/probes/near-limit";
 const MATRIX: &str = "tests/data/probes/matrix";
+
+/// Every pair of client, cost and producer is among these. The benchmark replays all eight.
+const HALF_OF_MATRIX: [&str; 4] = [
+    "java-fixed-smooth",
+    "java-variable-batched",
+    "librdkafka-fixed-batched",
+    "librdkafka-variable-smooth",
+];
 
 /// No group that is at most this busy may ever be called under-partitioned.
 const COMFORTABLE: f64 = 0.6;
@@ -68,12 +77,16 @@ impl Outcome {
     }
 }
 
-/// Replays each trace of a folder. A scenario that none of them holds is left out.
-fn outcomes(folder: &str) -> Vec<Outcome> {
+/// Replays the named traces of a folder, or all. A scenario that none of them holds is left out.
+fn outcomes(folder: &str, only: &[&str]) -> Vec<Outcome> {
     let mut recordings = Recording::all_in(folder);
     let files = fs::read_dir(&recordings[0].folder).unwrap().map(|entry| entry.unwrap().path());
+    let wanted = |path: &PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".jsonl.gz"));
+        name.is_some_and(|name| only.is_empty() || only.contains(&name))
+    };
     let mut outcomes = Vec::new();
-    for path in files.filter(|path| path.extension().is_some_and(|extension| extension == "gz")) {
+    for path in files.filter(wanted) {
         let observations = read_trace(&path);
         let timeline = replay(&observations, 0.0);
         let held =
@@ -89,7 +102,7 @@ fn outcomes(folder: &str) -> Vec<Outcome> {
 
 #[test]
 fn consumers_near_their_limit_are_found_and_relaxed_ones_left_alone() {
-    let outcomes = outcomes(NEAR_LIMIT);
+    let outcomes = outcomes(NEAR_LIMIT, &[]);
     assert_eq!(outcomes.len(), 6);
     for outcome in outcomes {
         let right = match outcome.recording.scenario.expect {
@@ -105,8 +118,8 @@ fn consumers_near_their_limit_are_found_and_relaxed_ones_left_alone() {
 
 #[test]
 fn bounds_hold_and_no_comfortable_group_is_alarmed_about_at_any_utilisation() {
-    let outcomes = outcomes(MATRIX);
-    assert!(outcomes.len() >= 16);
+    let outcomes = outcomes(MATRIX, &HALF_OF_MATRIX);
+    assert_eq!(outcomes.len(), 24);
     for outcome in
         outcomes.iter().filter(|outcome| f64::from(outcome.percent()) <= 100.0 * COMFORTABLE)
     {
@@ -162,9 +175,9 @@ fn print_summary(outcomes: &[Outcome]) {
 fn print_table() {
     let arguments = crate::accuracy::arguments();
     if arguments.is_empty() {
-        print_runs(&outcomes(NEAR_LIMIT));
+        print_runs(&outcomes(NEAR_LIMIT, &[]));
     }
-    let outcomes = outcomes(arguments.first().map_or(MATRIX, String::as_str));
+    let outcomes = outcomes(arguments.first().map_or(MATRIX, String::as_str), &[]);
     print_runs(&outcomes);
     print_summary(&outcomes);
     for outcome in

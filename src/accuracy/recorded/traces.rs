@@ -1,6 +1,6 @@
 //! Every recording without probes, replayed at three sampling intervals.
 
-use super::{FOLDERS, Recording, replay};
+use super::{DEPLOY_SECONDS, FOLDERS, Recording, replay};
 use crate::accuracy::timeline::{Course, contains, error, in_milliseconds, milliseconds};
 use crate::model::facts::Basis;
 use crate::model::review::Status;
@@ -19,7 +19,8 @@ fn faults(recording: &Recording, course: &Course, truth: Seconds, tolerance: f64
         faults.push(format!("ends {status}, not {}", scenario.expect));
     }
     if let Some(at) = course.first(Status::UnderPartitioned) {
-        let until_deploy = scenario.deploy_at.is_some_and(|deploy| at < deploy);
+        // While a deploy has the members away, nothing can be known of the new cost.
+        let until_deploy = scenario.deploy_at.is_some_and(|deploy| at < deploy + DEPLOY_SECONDS);
         if scenario.expect != Status::UnderPartitioned && !until_deploy {
             faults.push(format!("is under_partitioned at {at:.0} s"));
         }

@@ -3,9 +3,7 @@
 use crate::accuracy::watch::{self, GROUP, TOPIC, Watch};
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{MINUTE, Seconds};
-use crate::source::sim::{
-    COMMIT_SECONDS, Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic,
-};
+use crate::source::sim::{Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic};
 
 const RATES: std::ops::RangeInclusive<f64> = 0.01..=100_000.0;
 
@@ -140,7 +138,9 @@ impl Workload {
             EachMessage,
         ];
         group.commit = pick(random, &commits);
-        if group.commit == EachMessage && cost < COMMIT_SECONDS {
+        // On loopback, and where commits are replicated across zones or the brokers are busy.
+        group.commit_seconds = pick(random, &[0.006, 0.006, 0.025, 0.08]);
+        if group.commit == EachMessage && cost < group.commit_seconds {
             group.commit = EachPoll;
         }
         group.commit_interval = pick(random, &[5.0, 5.0, 5.0, 5.0, 1.0, 30.0]);
@@ -244,7 +244,8 @@ impl Workload {
 
     /// Seconds per message of a worker that is never idle, with its work scaled by `factor`.
     pub fn saturated_cost(&self, topic: usize, factor: f64) -> Seconds {
-        let commits = if self.group.commit == Commit::EachPoll { COMMIT_SECONDS } else { 0.0 };
+        let commits =
+            if self.group.commit == Commit::EachPoll { self.group.commit_seconds } else { 0.0 };
         self.group.costs[topic].1 * factor + commits / self.group.poll_records as f64
     }
 
@@ -283,6 +284,7 @@ impl std::fmt::Display for Workload {
             group.commit,
             group.commit_interval
         )?;
+        write!(f, "commits of {} s, ", group.commit_seconds)?;
         if let Some(Surge { lasts, factor, .. }) = topic.traffic.surges.first() {
             write!(f, "bursts of {factor:.1} for {lasts:.0} s, ")?;
         }

@@ -5,8 +5,8 @@ use crate::model::Name;
 use crate::model::observation::{RecordSample, TopicConfig};
 use crate::model::time::Seconds;
 
-/// From a commit's request to its answer, as measured on a broker on loopback.
-pub const COMMIT_SECONDS: Seconds = 0.006;
+/// A commit's round trip, as measured on a broker on loopback.
+const COMMIT_SECONDS: Seconds = 0.006;
 
 /// The Java client's `max.poll.records`.
 const POLL_RECORDS: i64 = 500;
@@ -90,6 +90,8 @@ pub struct GroupSpec {
     pub members: u32,
     pub commit: Commit,
     pub commit_interval: Seconds,
+    /// From a commit's request to its answer.
+    pub commit_seconds: Seconds,
     pub poll_records: i64,
     /// It fetches only when it has run dry, even if it commits as librdkafka does.
     pub drains: bool,
@@ -115,6 +117,7 @@ impl GroupSpec {
             members,
             commit: Commit::HandedOver,
             commit_interval: COMMIT_INTERVAL,
+            commit_seconds: COMMIT_SECONDS,
             poll_records: POLL_RECORDS,
             drains: false,
             variable: false,

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::log::Log;
 use super::random::Random;
-use super::spec::{COMMIT_SECONDS, Commit, GroupSpec};
+use super::spec::{Commit, GroupSpec};
 use super::topic::Topic;
 use crate::model::time::Seconds;
 
@@ -148,16 +148,16 @@ impl Worker {
             }
         }
         if matches!(spec.commit, Commit::HandedOver | Commit::Finished | Commit::FinishedPolls) {
-            self.skip_commits(look - COMMIT_SECONDS, spec);
+            self.skip_commits(look - spec.commit_seconds, spec);
             while self.next_commit <= look {
                 self.work(self.next_commit, context);
-                self.commit(self.next_commit, spec.commit);
+                self.commit(self.next_commit, spec);
                 self.next_commit += spec.commit_interval;
             }
         }
         self.work(look, context);
         if matches!(spec.commit, Commit::EachMessage | Commit::FullFile(_)) {
-            self.commit(look - COMMIT_SECONDS, spec.commit);
+            self.commit(look - spec.commit_seconds, spec);
         }
         if self.arrives.is_some_and(|arrives| arrives <= look + f64::from(f32::EPSILON)) {
             self.deliver_commit();
@@ -212,13 +212,14 @@ impl Worker {
         }
         match spec.commit {
             Commit::EachPoll => {
-                let waited = COMMIT_SECONDS * (self.poll as f64 / spec.poll_records as f64).ceil();
+                let waited =
+                    spec.commit_seconds * (self.poll as f64 / spec.poll_records as f64).ceil();
                 cursor.busy += waited;
                 self.clock += waited;
-                self.commit(self.clock - COMMIT_SECONDS, spec.commit);
+                self.commit(self.clock - spec.commit_seconds, spec);
             }
             Commit::BetweenPolls if self.clock >= self.next_commit => {
-                self.commit(self.clock, spec.commit);
+                self.commit(self.clock, spec);
                 self.next_commit = self.clock + spec.commit_interval;
             }
             Commit::FinishedPolls => {
@@ -243,7 +244,7 @@ impl Worker {
         self.clock = wakes.min(until);
         if spec.commit == Commit::BetweenPolls && self.next_commit <= self.clock {
             // The timer ran out while it waited inside a poll.
-            self.commit(self.next_commit, spec.commit);
+            self.commit(self.next_commit, spec);
             self.skip_commits(self.clock, spec);
             self.next_commit += spec.commit_interval;
         }
@@ -326,7 +327,7 @@ impl Worker {
             );
             unseen_until = until.min(self.next_commit);
         }
-        let with_commit = cost + COMMIT_SECONDS / spec.poll_records as f64;
+        let with_commit = cost + spec.commit_seconds / spec.poll_records as f64;
         let polls = fitting(unseen_until - self.clock, with_commit, spec) / spec.poll_records;
         buffered.min(polls.max(1) * spec.poll_records)
     }
@@ -343,22 +344,22 @@ impl Worker {
         self.cursors[index].done + in_run
     }
 
-    fn commit(&mut self, at: Seconds, commit: Commit) {
+    fn commit(&mut self, at: Seconds, spec: &GroupSpec) {
         self.deliver_commit();
         for index in 0..self.cursors.len() {
             let finished = self.finished(index, at);
             let in_hand = self.run.is_some_and(|run| run.cursor == index);
             let cursor = &mut self.cursors[index];
-            let offset = match commit {
+            let offset = match spec.commit {
                 Commit::HandedOver => finished + i64::from(in_hand),
                 Commit::FinishedPolls => cursor.polled,
                 Commit::FullFile(records) => finished - finished % records,
                 _ => finished,
             };
             // Only the Java client commits a partition on which it has read nothing.
-            cursor.sent = (offset > 0 || commit == Commit::BetweenPolls).then_some(offset);
+            cursor.sent = (offset > 0 || spec.commit == Commit::BetweenPolls).then_some(offset);
         }
-        self.arrives = Some(at + COMMIT_SECONDS);
+        self.arrives = Some(at + spec.commit_seconds);
     }
 
     fn deliver_commit(&mut self) {
