@@ -26,6 +26,8 @@ const SOCKET_TIMEOUTS: (Duration, Duration) = (Duration::from_secs(1), Duration:
 pub struct Connection {
     pub handle: Arc<Handle>,
     pub credentials_stamp: u64,
+    /// The bootstrap servers, as the user gave them.
+    pub servers: String,
     tokens: Option<TokenSource>,
 }
 
@@ -35,7 +37,8 @@ impl Connection {
     pub fn open(settings: &KafkaSettings, timeout: Duration, known: &[String]) -> Result<Self> {
         let credentials_stamp = settings.credentials_stamp();
         let handle = Arc::new(Handle::new(&config(settings, timeout, known)?)?);
-        Ok(Connection { handle, credentials_stamp, tokens: settings.token_source()? })
+        let servers = settings.client_config()?.get("bootstrap.servers").unwrap_or("").to_owned();
+        Ok(Connection { handle, credentials_stamp, servers, tokens: settings.token_source()? })
     }
 
     pub fn renew_token(&self) -> Result<()> {
@@ -93,10 +96,11 @@ pub struct Trouble {
 
 impl Trouble {
     /// One line on why no broker answers.
-    pub fn explain(&self, waited: Duration) -> String {
+    pub fn explain(&self, servers: &str, waited: Duration) -> String {
+        let seconds = waited.as_secs_f64();
         match &self.reason {
             Some(reason) => explain(reason).to_string(),
-            None => format!("no broker answered within {:.1} s", waited.as_secs_f64()),
+            None => format!("no broker answered within {seconds:.1} s at {servers}"),
         }
     }
 }

@@ -125,8 +125,14 @@ impl Round<'_> {
             self.connection.take_notices(self.settings, &mut trouble);
         }
         // A bootstrap server can answer while the addresses that it advertises are out of reach.
-        let metadata = metadata.filter(|_| !roll.answered.is_empty());
-        metadata.ok_or_else(|| trouble.explain(self.clock.started.elapsed()))
+        let servers = match metadata {
+            Some(metadata) if !roll.answered.is_empty() => return Ok(metadata),
+            Some(_) => {
+                format!("{}, which the cluster advertises", self.catalog.addresses.join(","))
+            }
+            None => self.settings.redact(&self.connection.servers),
+        };
+        Err(trouble.explain(&servers, self.clock.started.elapsed()))
     }
 
     /// Asks the brokers that have not been asked yet.
