@@ -37,6 +37,7 @@ impl Connection {
     pub fn open(settings: &KafkaSettings, timeout: Duration, known: &[String]) -> Result<Self> {
         let credentials_stamp = settings.credentials_stamp();
         let handle = Arc::new(Handle::new(&config(settings, timeout, known)?)?);
+        handle.close_group()?;
         let servers = settings.client_config()?.get("bootstrap.servers").unwrap_or("").to_owned();
         Ok(Connection { handle, credentials_stamp, servers, tokens: settings.token_source()? })
     }

@@ -8,17 +8,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use rdkafka::client::ClientContext;
-use rdkafka::config::RDKafkaLogLevel;
-use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
-use rdkafka::error::KafkaError;
-use rdkafka::message::{BorrowedMessage, Message};
 use rdkafka::{Offset, TopicPartitionList};
 
 use super::clock::Background;
+use super::connection;
+use super::ffi::{Handle, Record};
 use super::round::Round;
 use super::topics::{Topics, read_mut};
-use super::{connection, ffi};
 use crate::model::Name;
 use crate::model::observation::RecordSample;
 
@@ -43,16 +39,6 @@ const PROPERTIES: [(&str, &str); 8] = [
     ("fetch.queue.backoff.ms", "20"),
 ];
 
-/// Says nothing: the sampling client reports on the same brokers, with secrets taken out.
-struct Quiet;
-
-impl ClientContext for Quiet {
-    fn log(&self, _: RDKafkaLogLevel, _: &str, _: &str) {}
-    fn error(&self, _: KafkaError, _: &str) {}
-}
-
-impl ConsumerContext for Quiet {}
-
 #[derive(Default)]
 struct Tally {
     records: u32,
@@ -61,10 +47,10 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, record: &BorrowedMessage) {
+    fn add(&mut self, record: &Record) {
         self.records += 1;
-        self.keyed += u32::from(record.key().is_some());
-        self.bytes += record.key_len() + record.payload_len() + ffi::header_bytes(record);
+        self.keyed += u32::from(record.keyed);
+        self.bytes += record.bytes;
     }
 }
 
@@ -110,17 +96,16 @@ impl Round<'_> {
         let (mut tallies, mut unfinished) = (BTreeMap::<Name, Tally>::new(), chosen.clone());
         while !unfinished.is_empty() && !deadline.has_passed() {
             // A partition that is empty, ends in a marker or may not be read runs out the time.
-            let Some(Ok(record)) = consumer.poll(deadline.next_wait()) else { continue };
-            let Some((name, &(index, end))) = unfinished.get_key_value(record.topic()) else {
+            let Some(record) = consumer.next_record(deadline.next_wait()) else { continue };
+            let Some((name, &(index, end))) = unfinished.get_key_value(&*record.topic) else {
                 continue;
             };
             tallies.entry(Arc::clone(name)).or_default().add(&record);
-            if record.offset() + 1 >= end {
+            if record.offset + 1 >= end {
                 let mut done = TopicPartitionList::new();
                 done.add_partition(name, index);
-                // Failing to pause costs a few more fetches.
-                let _ = consumer.pause(&done);
-                unfinished.remove(record.topic());
+                consumer.pause(done);
+                unfinished.remove(&*record.topic);
             }
         }
         // Closing may wait for a broker.
@@ -128,17 +113,17 @@ impl Round<'_> {
         Ok(tallies)
     }
 
-    fn consumer(&self, chosen: &BTreeMap<Name, (i32, i64)>) -> Result<BaseConsumer<Quiet>> {
+    fn consumer(&self, chosen: &BTreeMap<Name, (i32, i64)>) -> Result<Handle> {
         let known = &self.catalog.addresses;
         let mut config = connection::config(self.settings, self.policy.timeout, known)?;
         for (key, value) in PROPERTIES {
             config.set(key, value);
         }
-        let consumer: BaseConsumer<Quiet> = config.create_with_context(Quiet)?;
+        let consumer = Handle::new(&config)?;
         if let Some(tokens) = self.settings.token_source()?
             && let Some(token) = tokens.renew()?
         {
-            ffi::set_token(consumer.client(), &token)?;
+            consumer.set_token(&token)?;
         }
         let mut partitions = TopicPartitionList::new();
         for (name, &(index, end)) in chosen {

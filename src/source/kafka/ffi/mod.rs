@@ -3,6 +3,7 @@
 //! Every pointer has an [`Owned`] that frees it, and whatever is read through one borrows from it.
 #![allow(unsafe_code)]
 
+mod fetch;
 mod listing;
 mod reply;
 mod request;
@@ -18,10 +19,10 @@ use anyhow::{Result, bail};
 use rdkafka::ClientConfig;
 use rdkafka::bindings as rd;
 use rdkafka::client::{Client, ClientContext};
-use rdkafka::message::BorrowedMessage;
 use rdkafka::types::{RDKafka, RDKafkaRespErr, RDKafkaType};
 
 use super::client::Token;
+pub use fetch::Record;
 pub use listing::{ClassicGroups, Metadata, TopicMetadata};
 pub use reply::{ListedGroup, PartitionOffset, Reply};
 pub use request::{Partitions, Position, Request};
@@ -98,6 +99,8 @@ impl fmt::Display for Code {
     }
 }
 
+impl std::error::Error for Code {}
+
 /// A pointer from librdkafka, with the function that frees it.
 struct Owned<T> {
     pointer: NonNull<T>,
@@ -172,8 +175,7 @@ pub struct Handle {
 unsafe impl Sync for Handle {}
 
 impl Handle {
-    /// `config` must have a `group.id`: librdkafka's handler of NOT_COORDINATOR assumes a consumer
-    /// group. The group is closed at once, so it sends nothing, and can neither join nor commit.
+    /// A consumer that has subscribed to nothing. `config` must have a `group.id`.
     pub fn new(config: &ClientConfig) -> Result<Handle> {
         let config = config.clone().set("log.queue", "true").create_native_config()?;
         let mut message = [0; MESSAGE_BYTES];
@@ -192,10 +194,15 @@ impl Handle {
                 bail!("librdkafka has no main queue");
             };
             rd::rd_kafka_set_log_queue(client.get(), notices.get());
-            Code::check(rd::rd_kafka_consumer_close(client.get()) as c_int)
-                .map_err(|code| anyhow::anyhow!("could not set up the Kafka client: {code}"))?;
             Ok(Handle { notices, client })
         }
+    }
+
+    /// Admin calls need a consumer, because librdkafka's handler of NOT_COORDINATOR assumes a
+    /// group. Once that is closed, it sends no requests of its own, and can neither join nor commit.
+    pub fn close_group(&self) -> Result<(), Code> {
+        // SAFETY: a closed consumer stays valid until it is destroyed.
+        Code::check(unsafe { rd::rd_kafka_consumer_close(self.client.get()) } as c_int)
     }
 
     /// The id in the latest metadata. It sends no request.
@@ -263,22 +270,6 @@ unsafe fn set_raw_token(client: *mut RDKafka, token: &Token) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// The size of a record's headers. rdkafka's own accessor panics on a name that is not UTF-8.
-pub fn header_bytes(record: &BorrowedMessage) -> usize {
-    let (mut headers, mut name, mut value, mut size) =
-        (ptr::null_mut(), ptr::null(), ptr::null(), 0);
-    // SAFETY: the headers belong to the record, and `headers` stays null if it has none.
-    unsafe {
-        rd::rd_kafka_message_headers(record.ptr(), &mut headers);
-        let count = if headers.is_null() { 0 } else { rd::rd_kafka_header_cnt(headers) };
-        let sizes = (0..count).map(|index| {
-            rd::rd_kafka_header_get_all(headers, index, &mut name, &mut value, &mut size);
-            text(name).len() + size
-        });
-        sizes.sum()
-    }
 }
 
 /// Where the replies to one reader's requests arrive.
