@@ -4,6 +4,7 @@
 //! remembers what one sample can spare the next.
 
 mod assignment;
+mod batches;
 mod catalog;
 pub mod client;
 mod clock;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
+use super::batches::Batches;
 use super::catalog::Catalog;
 use super::clock::{Clock, Deadline};
 use super::exchange::Exchange;
 use super::ffi::{Handle, Position, Request};
-use super::topics::Batches;
 use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
 use crate::model::read_plan::ProbeRequest;
 use crate::model::time::{Seconds, Time};

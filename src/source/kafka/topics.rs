@@ -7,16 +7,13 @@ use std::time::{Duration, Instant};
 
 use base64::Engine;
 
+use super::batches::Batches;
 use super::exchange::Outcome;
 use super::failures::{Cause, Failures};
-use super::ffi::{Code, Partitions, Position, Request};
+use super::ffi::{Code, Position, Request};
 use super::round::Round;
-use crate::model::observation::{PartitionLayout, Reading, TopicConfig, TopicSample};
+use crate::model::observation::{Reading, TopicConfig, TopicSample};
 use crate::model::{BrokerId, Name, Offsets};
-
-/// Partitions in one ListOffsets. librdkafka's time for a request grows with the square of this,
-/// and each request has a fixed cost of its own.
-const PARTITIONS_PER_REQUEST: usize = 250;
 
 /// Topics in one request for settings or ids, which librdkafka also matches up in quadratic time.
 const TOPICS_PER_REQUEST: usize = 250;
@@ -141,38 +138,6 @@ impl Round<'_> {
     }
 }
 
-/// Partitions, sorted into requests by leader, so that a silent one holds up only its own.
-#[derive(Default)]
-pub struct Batches(BTreeMap<BrokerId, Vec<(usize, Partitions)>>);
-
-impl Batches {
-    pub fn add<'a>(
-        &mut self,
-        topic: &Name,
-        partitions: impl Iterator<Item = (&'a PartitionLayout, u32)>,
-    ) {
-        for (layout, index) in partitions {
-            let Some(leader) = layout.leader else { continue };
-            let batches = self.0.entry(leader).or_default();
-            if batches.last().is_none_or(|(count, _)| *count == PARTITIONS_PER_REQUEST) {
-                batches.push(Default::default());
-            }
-            let Some((count, batch)) = batches.last_mut() else { continue };
-            *count += 1;
-            match batch.last_mut() {
-                Some((last, indices)) if Arc::ptr_eq(last, topic) => indices.push(index),
-                _ => batch.push((Arc::clone(topic), vec![index])),
-            }
-        }
-    }
-
-    pub fn requests(self, position: Position) -> impl Iterator<Item = (BrokerId, Request)> {
-        self.0.into_iter().flat_map(move |(leader, batches)| {
-            batches.into_iter().map(move |(_, batch)| (leader, Request::Offsets(position, batch)))
-        })
-    }
-}
-
 /// The reply lists the partitions in the order of the request.
 fn store_offsets(
     outcome: &Outcome,
@@ -289,19 +254,5 @@ mod tests {
         let compacted = config_of("compact", "1500");
         assert_eq!((compacted.retention_seconds, compacted.retention_bytes), (None, None));
         assert_eq!(config_of("delete", "-1").retention_seconds, None);
-    }
-
-    #[test]
-    fn each_request_has_one_leader_and_a_bounded_size() {
-        let led_by = |leader| PartitionLayout { leader, ..PartitionLayout::default() };
-        let mut layout = vec![led_by(Some(1)); PARTITIONS_PER_REQUEST + 1];
-        layout.extend([led_by(None), led_by(Some(2))]);
-        let mut batches = Batches::default();
-        batches.add(&"orders".into(), layout.iter().zip(0..));
-        let sizes = batches.requests(Position::End).map(|(leader, request)| match request {
-            Request::Offsets(_, topics) => (leader, topics[0].1.len()),
-            other => panic!("{other:?}"),
-        });
-        assert_eq!(sizes.collect::<Vec<_>>(), [(1, PARTITIONS_PER_REQUEST), (1, 1), (2, 1)]);
     }
 }
