@@ -40,7 +40,9 @@ impl Drop for Worker {
 }
 
 /// A steady stream of 100-byte messages, spread evenly over the partitions that the topic has.
-pub struct Traffic(Worker);
+pub struct Traffic {
+    _worker: Worker,
+}
 
 impl Traffic {
     pub fn start(cluster: &Cluster, topic: &str, per_second: f64) -> Traffic {
@@ -49,7 +51,7 @@ impl Traffic {
         config.set("topic.metadata.refresh.interval.ms", "2000");
         let producer: BaseProducer = config.create().unwrap();
         let (topic, began, mut sent) = (topic.to_owned(), Instant::now(), 0.0);
-        Traffic(Worker::repeat(move || {
+        let _worker = Worker::repeat(move || {
             while sent < began.elapsed().as_secs_f64() * per_second {
                 // A test may have deleted the topic.
                 let _ = producer.send(BaseRecord::<(), [u8]>::to(&topic).payload(&[b'x'; 100]));
@@ -57,7 +59,8 @@ impl Traffic {
             }
             thread::sleep(Duration::from_millis(10));
             producer.poll(Duration::ZERO);
-        }))
+        });
+        Traffic { _worker }
     }
 }
 
