@@ -96,8 +96,7 @@ fn groups() -> Vec<GroupSpec> {
         // Falls behind every afternoon, and catches up at night.
         GroupSpec::new("billing", "orders.status", 3, 0.020),
         java(GroupSpec::new("order-history", "orders.status", 1, 0.002)),
-        // Keeps up, with no headroom.
-        java(GroupSpec::new("fraud-check", "payments.captured", 2, 0.033)),
+        java(GroupSpec::new("fraud-check", "payments.captured", 3, 0.042)),
         // One warehouse has most of the stock movements.
         GroupSpec::new("stock-keeper", "inventory.stock", 6, 0.016),
         flink(GroupSpec::new("click-analytics", "web.clicks", 2, 0.001)),
@@ -118,13 +117,15 @@ pub fn cluster(start: Time) -> Cluster {
     new_topics().into_iter().for_each(|topic| cluster.add_topic_later(AGE - 2.0 * HOUR, topic));
     for group in groups() {
         // Daily deploys leave backlogs, from which processing times are learnt.
-        if matches!(&*group.name, "billing" | "fraud-check" | "label-printer" | "moderation") {
+        if matches!(&*group.name, "billing" | "label-printer" | "moderation") {
             let first = AGE - 50.0 * MINUTE;
             cluster.change_group(&group.name, first, Members(0)).repeats(DAY);
             cluster.change_group(&group.name, first + DEPLOY, Members(group.members)).repeats(DAY);
         }
         cluster.add_group_later(AGE - WEEK, group);
     }
+    // Someone has scaled the fraud check down to less than its load.
+    cluster.change_group("fraud-check", AGE - 3.0 * HOUR, Members(2));
     // A new join has made the analytics job slower than the clicks.
     cluster.change_group("click-analytics", AGE - 5.0 * HOUR, ScaleCost(2.8));
     // One mailer hangs, and retention is about to overtake it.

@@ -37,7 +37,7 @@ fn assert_shows_everything(review: &Review) {
 
 #[test]
 fn it_starts_with_every_status_by_day_and_by_night() {
-    for now in [MONDAY + 353.0 * DAY + 23.27 * HOUR, MONDAY + 5.0 * DAY + 16.3 * HOUR] {
+    for now in (0..6).map(|step| MONDAY + f64::from(step) * (DAY + 4.1 * HOUR)) {
         let (_, mut pipeline) = started(now);
         let review = &pipeline.review().review;
         assert_eq!(review.time, now);
