@@ -29,7 +29,7 @@ impl Tally {
 
 impl fmt::Display for Tally {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} of {} ({:.1}%)", self.yes, self.of, 100.0 * self.yes as f64 / self.of as f64)
+        write!(f, "{} of {} ({:.2}%)", self.yes, self.of, 100.0 * self.yes as f64 / self.of as f64)
     }
 }
 

@@ -251,9 +251,11 @@ impl Worker {
         if wakes > until {
             return false;
         }
-        self.next_fetch = self.clock + spec.gather;
         if spec.commit.polls() || spec.drains || spec.gather > 0.0 {
             (0..self.cursors.len()).for_each(|index| self.take(index, true, context));
+            // A full fetch has no batch left to fill.
+            let full = self.cursors.iter().any(|c| c.next.is_some_and(|(at, _)| at <= self.clock));
+            self.next_fetch = self.clock + if full { 0.0 } else { spec.gather };
         } else {
             let cursor = &self.cursors[oldest];
             let backlog =
