@@ -130,8 +130,6 @@ impl Pipeline {
 
     /// Reviews now, whether or not it is due.
     pub fn review(&mut self) -> &Snapshot {
-        // The old facts go first, so that a large cluster's are never in memory twice.
-        self.snapshot = Snapshot::default();
         let facts = estimate::facts(&self.memory.history, &self.policy);
         let (review, standing) = advice::review(&facts, &self.policy, &self.memory.standing);
         self.reviewed = Some(facts.time);
