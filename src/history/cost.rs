@@ -58,6 +58,8 @@ pub struct Cost {
     other_crew: Option<Measured>,
     /// The end of the last episode that was taken in.
     backlog_seen: Time,
+    /// When members were last replaced.
+    deployed: Time,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -103,6 +105,7 @@ impl Cost {
 
     /// Members have been replaced.
     pub fn deployed(&mut self, now: Time) {
+        self.deployed = now;
         if let Some(ceiling) =
             self.ceiling.as_mut().filter(|c| c.until - now > CEILING_LIFE_AFTER_DEPLOY)
         {
@@ -121,7 +124,8 @@ impl Cost {
             {
                 self.other_crew = Some(old);
             }
-            let better = old.overlaps(&new) && old.width() < new.width();
+            let better =
+                old.time >= self.deployed && old.overlaps(&new) && old.width() < new.width();
             let refines = old.basis == Basis::Backlog
                 && new.basis == Basis::Backlog
                 && new.estimate.is_some();
@@ -134,6 +138,10 @@ impl Cost {
 
     fn add_ceiling(&mut self, new: Measured) {
         self.rule_out(new.upper, LATEST);
+        // What was measured before a deploy gets no benefit of the doubt.
+        if let Some(Measured { lower, estimate: Some(estimate), .. }) = self.measured {
+            self.rule_out(new.upper * lower / estimate, self.deployed);
+        }
         let lowest =
             |kept: Option<Measured>| kept.filter(|kept| kept.upper < new.upper).unwrap_or(new);
         let fresh = |best| Ceiling { best, until: new.time + CEILING_LIFE, next: None };

@@ -34,6 +34,9 @@ const RESOLUTION: f64 = 0.15;
 /// Where work is not shown to be the explanation, the models may not fit, so the upper bound is
 /// raised by this much utilisation.
 const UNPROVEN_MARGIN: f64 = 0.12;
+/// A rare slow message adds more to the mean than to the queue at most commits, so the upper bound
+/// is raised by this factor.
+const RARE_COSTS: f64 = 1.05;
 /// Below this utilisation a worker hardly ever has a queue, so its work can't be told from its
 /// client's latency. An upper bound is all that anyone needs there.
 const QUEUES: f32 = 0.55;
@@ -146,7 +149,8 @@ impl Study {
         let chance = SIGMAS / self.messages.max(1.0).sqrt();
         let narrowest =
             NARROWEST.hypot(chance) * estimate + RESOLUTION * pace.min(2.0 * self.anchor) * idle;
-        let upper = ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest);
+        let upper =
+            ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest) * RARE_COSTS;
         let lower =
             ((cost(lowest) + cost(lowest.saturating_sub(1))) / 2.0).min(estimate - narrowest);
         let bound = Measured::at_most(upper + UNPROVEN_MARGIN * self.anchor, Basis::Probe, now);
