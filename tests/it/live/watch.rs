@@ -20,6 +20,7 @@ pub struct Watch {
     /// A line that has only been written in part.
     partial: String,
     dir: TempDir,
+    bootstrap: String,
 }
 
 impl Watch {
@@ -37,7 +38,13 @@ impl Watch {
         let advice = format!("interval = '2s'\npeak_window = '{window}s'");
         let daemon = Daemon::start(command, &format!("[advice]\n{advice}\n[sampling]\n{sampling}"));
         let trace = poll(PATIENCE, || File::open(trace_in(&dir)).ok()).expect("a trace");
-        Watch { daemon, trace: BufReader::new(trace), partial: String::new(), dir }
+        Watch {
+            daemon,
+            trace: BufReader::new(trace),
+            partial: String::new(),
+            dir,
+            bootstrap: cluster.bootstrap(),
+        }
     }
 
     /// The next line of the trace, of any kind.
@@ -85,6 +92,8 @@ impl Watch {
         assert!(self.daemon.stop().success(), "{}", self.daemon.log());
         let mut command = partwise::command(&["replay", "--timeline", "--config"]);
         command.arg(self.daemon.config_file()).arg(trace_in(&self.dir));
+        // The commands in a review name the cluster, which the daemon was told with a flag.
+        command.env("PARTWISE_KAFKA__BOOTSTRAP_SERVERS", &self.bootstrap);
         let timeline = partwise::Outcome::of(&mut command).success();
         timeline.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
     }
