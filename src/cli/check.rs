@@ -78,7 +78,9 @@ fn sample(config: &Config, timeout: Duration) -> Result<Sample> {
         Observation::Probe(_) => Err(anyhow!("the cluster gave no sample")),
     };
     let topics = take(&ReadPlan::default())?.topics.into_keys();
-    take(&ReadPlan { configs: topics.collect(), ..ReadPlan::default() })
+    let plan = ReadPlan { configs: topics.collect(), ..ReadPlan::default() };
+    // The source logs a missing permission, which the report is about to name anyway.
+    tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::default(), || take(&plan))
 }
 
 fn judge_sight(diagnosis: &mut Diagnosis, visitor: &Visitor, sample: &Sample) {
