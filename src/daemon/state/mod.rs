@@ -185,12 +185,18 @@ impl StateDir {
         if !self.unsaved {
             return;
         }
-        self.last_attempt = Instant::now();
+        // Counted from the newest sample that is saved, since a crash loses all that follows it.
+        let began = Instant::now();
+        let age = memory
+            .last_sample()
+            .and_then(|time| Duration::try_from_secs_f64(super::now() - time).ok());
+        self.last_attempt =
+            began.checked_sub(age.unwrap_or_default().min(self.save_interval)).unwrap_or(began);
         match self.replace_file(memory) {
             Ok(()) => {
                 self.unsaved = false;
                 board.edit().vitals.last_save = Some(super::now());
-                debug!(seconds = self.last_attempt.elapsed().as_secs_f64(), "saved the history");
+                debug!(seconds = began.elapsed().as_secs_f64(), "saved the history");
                 if self.failures.clear() {
                     info!("the history is being saved again");
                 }

@@ -107,15 +107,16 @@ fn after_100_kills_at_random_moments_the_state_opens_and_lacks_at_most_one_save_
     let config =
         watching("killed", "10ms") + "[state]\nsave_interval = '50ms'\n[log]\nformat = 'json'";
     let mut random = Pcg32::seed_from_u64(9);
-    let mut learnt: Option<f64> = None;
+    let mut learnt: Option<(f64, f64)> = None;
     for round in 0..=100 {
         let mut daemon = run_on_kafka(
             &["--state-dir", text(&state), "--record", text(&trace), "--force"],
             &config,
         );
-        if let Some(learnt) = learnt {
+        if let Some((first, last)) = learnt {
             let resumed: Value = serde_json::from_str(&daemon.wait_for_log("resumed")).unwrap();
-            let lost = learnt - resumed["last_sample"].as_f64().unwrap();
+            // Nothing was learnt, and so nothing lost, between two processes.
+            let lost = last - resumed["last_sample"].as_f64().unwrap().max(first);
             assert!(lost <= SAVE_INTERVAL, "round {round} lost {lost} s");
         }
         assert!(!daemon.log().contains("damaged"), "round {round}: {}", daemon.log());
@@ -126,6 +127,7 @@ fn after_100_kills_at_random_moments_the_state_opens_and_lacks_at_most_one_save_
         sleep(Duration::from_millis(random.random_range(0..150)));
         drop(daemon);
         // A sample is recorded before it is learnt, so the last may have been in hand.
-        learnt = sample_times(&trace).into_iter().nth_back(1);
+        let times = sample_times(&trace);
+        learnt = times.first().copied().zip(times.into_iter().nth_back(1));
     }
 }

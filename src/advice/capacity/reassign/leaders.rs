@@ -29,7 +29,11 @@ impl Holding for Leaders {
 pub(super) fn even_out(board: &mut Board) {
     // Each topic is spread first. The quietest then make up the totals, as they matter least.
     let mut topics = board.topics.clone();
-    Leaders::sweep(board, &topics, 2, |totals, step| totals[step.from] > totals[step.to]);
+    // Leaders that are already within one of even stay, so that a plan once applied is the last.
+    let totals = &Leaders::totals(board)[..board.targets];
+    if totals.iter().max().zip(totals.iter().min()).is_some_and(|(most, least)| most - least > 1) {
+        Leaders::sweep(board, &topics, 2, |totals, step| totals[step.from] > totals[step.to]);
+    }
     topics.reverse();
     Leaders::level(board, &topics);
     for _ in 0..EXCHANGES_PER_BROKER * board.targets {
