@@ -1,6 +1,7 @@
 //! One topic's inputs to the sizing algorithms, and their results for a given processing time.
 
 use super::standing::Question;
+use crate::model::capacity::MessageSize;
 use crate::model::facts::TopicFacts;
 use crate::model::policy::{Policy, TopicRule};
 use crate::model::time::Seconds;
@@ -91,19 +92,14 @@ impl<'a> Demand<'a> {
     }
 
     pub fn throughput(&self, rate: f64) -> Option<BytesPerSecond> {
-        let measured = self.facts.records.map(|records| records.mean_bytes);
-        let bytes = self.rule.message_size.map(|size| size.0).or(measured)?;
-        Some(BytesPerSecond(sizing::product(rate, bytes)))
+        let size = MessageSize::of(self.rule.message_size, self.facts.records)?;
+        Some(BytesPerSecond(sizing::product(rate, size.bytes)))
     }
 
     /// How many times the bytes of its peak the partitions carry.
     pub fn bandwidth_growth(&self) -> Option<f64> {
-        let limits = [self.rule.partition_write, self.rule.partition_read];
-        let each = limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min)?;
-        Some(
-            each * f64::from(self.partitions())
-                / self.throughput(self.likely_peak / self.growth)?.0,
-        )
+        let all = self.rule.partition_bandwidth()? * f64::from(self.partitions());
+        Some(all / self.throughput(self.likely_peak / self.growth)?.0)
     }
 
     pub fn by_bandwidth(&self) -> Option<u32> {

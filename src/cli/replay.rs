@@ -50,8 +50,11 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         );
     }
     let mut config = logged(config::load(&args.file.sources())?);
-    // A daemon's config must also serve on a machine that lacks its secrets.
-    _ = config.aim_printed_commands();
+    // A trace does not say where its cluster is, and the default address would be a guess.
+    if config.kafka != Default::default() {
+        // A daemon's config must also serve on a machine that lacks its secrets.
+        _ = config.aim_printed_commands();
+    }
     let mut policy = config.policy();
     let every = args.every.unwrap_or_default();
     // Or else the gaps that thinning leaves would count as outages.

@@ -1,6 +1,7 @@
 //! The sampling loop: the one place where the pipeline's wishes flow back to the source.
 
 use std::hash::{BuildHasher, RandomState};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -249,7 +250,11 @@ impl Sampler {
         }
         let Some(request) = self.pipeline.next_probe() else { return };
         let (source, sender) = (self.source.clone(), self.sender.clone());
-        let watch = move || _ = sender.send(Event::Probed(source.probe(&request)));
+        let watch = move || {
+            // The loop starts no other probe until it has heard of this one.
+            let probe = catch_unwind(AssertUnwindSafe(|| source.probe(&request)));
+            _ = sender.send(Event::Probed(probe.unwrap_or_else(|_| request.unstarted())));
+        };
         self.probing = thread::Builder::new().name("probe".to_owned()).spawn(watch).is_ok();
     }
 }

@@ -179,7 +179,7 @@ fn progress(
     facts.lost_messages = (0..topic.ends.len()).filter_map(lost).fold(0, u64::saturating_add);
     facts.rate = latest.map(|slice| slice.rate());
     facts.residence = lag::residence(consumer, context);
-    facts.behind = position.age > 2.0 * lag::COMMIT_TIMER.max(consumer.usual_pause);
+    facts.behind = position.age > 2.0 * lag::AGE_NOISE.max(consumer.usual_pause);
     facts.catch_up = match (position.lag, latest) {
         (Some(_), Some(_)) if !facts.behind => Some(0.0),
         (Some(lag), Some(latest)) => lag::catch_up(lag, latest, topic),

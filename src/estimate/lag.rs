@@ -4,6 +4,7 @@ use super::Context;
 use crate::history::consumer::Consumer;
 use crate::history::topic::{PRESENT, TopicHistory};
 use crate::history::trend::{Slice, Trough, WINDOWS};
+use crate::history::worker::COMMIT_TIMER;
 use crate::model::time::{Seconds, Time};
 
 /// A rate needs a few commits, or it would mostly show where the last one fell.
@@ -18,7 +19,7 @@ const HIGH: f64 = 1.15;
 /// Growth throughout a span has come about halfway in the middle of it.
 const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
 /// The default commit timer, and a little: ages seen in samples vary by this much.
-pub const COMMIT_TIMER: Seconds = 6.0;
+pub const AGE_NOISE: Seconds = COMMIT_TIMER + 1.0;
 /// In windows of a few seconds, this share of the time passed stands in for the commit timer.
 const SHORT_WINDOW_SHARE: f64 = 0.1;
 
@@ -85,8 +86,7 @@ pub fn grows(
             let sawtooth =
                 consumer.usual_step.min(done / f64::from(first.commits + middle.commits).max(1.0));
             let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
-            let age_noise =
-                (SIGNIFICANT * passed).max(COMMIT_TIMER.min(SHORT_WINDOW_SHARE * passed));
+            let age_noise = (SIGNIFICANT * passed).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * passed));
             parts.iter().all(|part| part.commits > 0)
                 && context.now - absent > span
                 && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
@@ -106,7 +106,7 @@ fn grows_between_rare_commits(consumer: &Consumer, absent: Time, context: &Conte
         return false;
     };
     let rises = |pair: &[Trough]| {
-        let noise = (SIGNIFICANT * (pair[1].at - pair[0].at)).max(COMMIT_TIMER) + context.interval;
+        let noise = (SIGNIFICANT * (pair[1].at - pair[0].at)).max(AGE_NOISE) + context.interval;
         pair[1].lag > pair[0].lag && pair[1].age - pair[0].age > noise
     };
     absent < first.at && context.now - last.at < last.at - first.at && troughs.windows(2).all(rises)

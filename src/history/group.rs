@@ -57,8 +57,8 @@ pub struct GroupHistory {
     /// What the workers were worked out from, besides the members.
     #[serde(skip)]
     mustered: Option<(Parallelism, Option<u32>, usize)>,
-    /// The members that the group last had.
-    #[serde(skip)]
+    /// The members that the group last had, to tell a deploy by.
+    #[serde(default)]
     last_members: Vec<Name>,
 }
 
@@ -108,12 +108,10 @@ impl GroupHistory {
         let (leapt, behind) = self.follow_workers(&view, &mut evidence);
         self.weigh(evidence);
 
-        let nothing = Vec::new();
+        let (nothing, followed) = (Vec::new(), self.is_followed());
         for (name, consumer) in &mut self.consumers {
             let committed = sample.committed.get(name).unwrap_or(&nothing);
-            let Some(topic) =
-                topics.get_mut(name).filter(|_| self.seen_alive && self.dormant < ABANDONED)
-            else {
+            let Some(topic) = topics.get_mut(name).filter(|_| followed) else {
                 consumer.note(committed);
                 continue;
             };
@@ -138,7 +136,7 @@ impl GroupHistory {
         let watched = context.tick.step(self.accounted.replace(now), now).unwrap_or(0.0);
         self.dormant += watched;
         self.gone = None;
-        let followed = self.seen_alive && self.dormant < ABANDONED;
+        let followed = self.is_followed();
         for (name, consumer) in self.consumers.iter_mut().filter(|_| followed) {
             let Some(topic) = topics.get_mut(name) else { continue };
             let step = Step {
@@ -151,6 +149,11 @@ impl GroupHistory {
             };
             consumer.follow(&consumer.committed.clone(), topic, step, context.window);
         }
+    }
+
+    /// The lag of a group that never ran, or is abandoned, has no trend worth keeping.
+    fn is_followed(&self) -> bool {
+        self.seen_alive && self.dormant < ABANDONED
     }
 
     fn notice_life(&mut self, sample: &GroupSample, read_before: bool, watched: Seconds) {

@@ -18,7 +18,7 @@ const LONGEST_LAP: Seconds = HOUR;
 
 /// Every client's default. Some commit, when it fires, where they stood at the end of their last
 /// poll, so a commit can be this much out of date however soon it is seen.
-const COMMIT_TIMER: Seconds = 5.0;
+pub const COMMIT_TIMER: Seconds = 5.0;
 
 /// Partitions by topic.
 pub type Assignment = BTreeMap<Name, Vec<u32>>;

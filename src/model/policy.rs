@@ -37,6 +37,8 @@ pub struct SamplingPolicy {
     pub probe_budget: f64,
     /// Whether to read a few records of each topic, for their size and whether they have keys.
     pub read_records: bool,
+    /// Whether to read offsets in batches, over connections beside librdkafka's.
+    pub direct_reads: bool,
     pub max_partitions: usize,
     pub max_groups: usize,
 }
@@ -52,6 +54,7 @@ impl Default for SamplingPolicy {
             exclude_groups: Vec::new(),
             probe_budget: 20.0,
             read_records: false,
+            direct_reads: true,
             max_partitions: 500_000,
             max_groups: 100_000,
         }
@@ -131,6 +134,14 @@ pub struct TopicRule {
     pub partition_write: Option<BytesPerSecond>,
     pub partition_read: Option<BytesPerSecond>,
     pub managed_by: Option<Manager>,
+}
+
+impl TopicRule {
+    /// The lower of the limits on what one partition writes and reads.
+    pub fn partition_bandwidth(&self) -> Option<f64> {
+        let limits = [self.partition_write, self.partition_read];
+        limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min)
+    }
 }
 
 /// The tool that owns a topic's definition.

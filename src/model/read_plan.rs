@@ -1,8 +1,10 @@
 //! What a source should read next: the one value that flows back from the middle of the pipeline.
 
 use std::collections::BTreeSet;
+use std::time::SystemTime;
 
 use super::Name;
+use super::observation::Probe;
 use super::time::Seconds;
 
 /// What the next sample reads besides metadata, end offsets and groups, and what it leaves out.
@@ -29,4 +31,18 @@ pub struct ProbeRequest {
     /// From the start of one read to the start of the next.
     pub pace: Seconds,
     pub duration: Seconds,
+}
+
+impl ProbeRequest {
+    /// The probe, ended now without a read.
+    pub fn unstarted(&self) -> Probe {
+        Probe {
+            time: SystemTime::now().into(),
+            group: self.group.clone(),
+            topic: self.topic.clone(),
+            partitions: self.partitions.clone(),
+            cut_short: true,
+            ..Probe::default()
+        }
+    }
 }

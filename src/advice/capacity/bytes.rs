@@ -2,23 +2,21 @@
 
 use super::Subject;
 use super::replication::factor;
-use crate::model::capacity::{Disk, MessageSize, SizeBasis};
+use crate::model::capacity::{Disk, MessageSize};
 use crate::model::review::TopicReview;
 use crate::model::time::DAY;
 
 pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let records = subject.measured.records.filter(|sample| sample.records > 0);
-    let configured = subject.rule.message_size.map(|size| (size.0, SizeBasis::Configured));
-    let size = configured.or(records.map(|sample| (sample.mean_bytes, SizeBasis::Sampled)));
-    let size = size.filter(|(bytes, _)| *bytes > 0.0);
-    let in_bytes = |messages: Option<f64>| Some(messages? * size?.0);
+    let size = MessageSize::of(subject.rule.message_size, records);
+    let in_bytes = |messages: Option<f64>| Some(messages? * size?.bytes);
 
     let capacity = &mut topic.capacity;
-    capacity.message_size = size.map(|(bytes, basis)| MessageSize { bytes, basis });
+    capacity.message_size = size;
     capacity.keyed = records.map(|sample| sample.keyed);
     capacity.bytes_per_second = in_bytes(topic.messages_per_second);
     capacity.peak_bytes_per_second = in_bytes(topic.peak_messages_per_second);
-    capacity.disk = size.and_then(|(bytes, _)| disk(subject, bytes)).unwrap_or_default();
+    capacity.disk = size.and_then(|size| disk(subject, size.bytes)).unwrap_or_default();
 }
 
 fn disk(subject: &Subject, message_bytes: f64) -> Option<Disk> {

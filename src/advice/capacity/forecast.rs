@@ -59,8 +59,7 @@ fn partition_limit(topic: &TopicReview, subject: &Subject) -> Limit {
         let seconds = seconds.filter(|seconds| *seconds > 0.0)?;
         Some(sizing.load_factor * sizing.failure_tolerance / seconds)
     };
-    let limits = [subject.rule.partition_write, subject.rule.partition_read];
-    let bandwidth = limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min);
+    let bandwidth = subject.rule.partition_bandwidth();
     let by_bytes = bandwidth.zip(topic.capacity.message_size).map(|(all, one)| all / one.bytes);
     let lower = |by_time: Option<f64>| by_time.into_iter().chain(by_bytes).reduce(f64::min);
 

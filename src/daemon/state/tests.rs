@@ -125,6 +125,29 @@ fn a_resumed_pipeline_gives_the_advice_of_the_one_that_was_saved() {
 }
 
 #[test]
+fn a_deploy_while_partwise_was_down_is_noticed() {
+    let with_members = |time: f64, members: &str| {
+        let lines = format!(
+            r#"{{"format": "partwise-trace", "version": 1}}
+            {{"time": {time}, "brokers": [1], "topics": {{"t": {{"end": [9]}}}}, "groups": {{"g": {{"members": {members}, "committed": {{"t": [9]}}}}}}}}"#
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, lines).unwrap();
+        Reader::open(file.path()).unwrap().next().unwrap().unwrap()
+    };
+    let is_deployed_by = |member: &str| {
+        let mut saved = Pipeline::new(Policy::default());
+        saved.observe(&with_members(1e9, r#"{"old": {"t": [0]}}"#));
+        let memory = memory_of(&bytes_of(saved.memory())).unwrap();
+        let mut resumed = Pipeline::resume(Policy::default(), memory);
+        resumed.observe(&with_members(1e9 + 60.0, &format!(r#"{{"{member}": {{"t": [0]}}}}"#)));
+        let history = &tree(&bytes_of(resumed.memory()))["history"];
+        history["groups"]["g"]["consumers"]["t"]["cost"]["deployed"].as_f64().unwrap() > 0.0
+    };
+    assert_eq!((is_deployed_by("old"), is_deployed_by("new")), (false, true));
+}
+
+#[test]
 fn no_flipped_bit_and_no_cut_goes_unnoticed() {
     let whole = bytes_of(learnt_from("a").memory());
     for at in 0..whole.len() {

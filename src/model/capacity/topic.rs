@@ -9,8 +9,9 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::Action;
 use crate::model::facts::{Chart, DayPeak};
 use crate::model::finding::named_enum;
-use crate::model::observation::{PartitionLayout, TopicConfig};
+use crate::model::observation::{PartitionLayout, RecordSample, TopicConfig};
 use crate::model::time::{DAY, Seconds, Time, as_rfc3339};
+use crate::model::units::Bytes;
 use crate::model::{BrokerId, Name};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -85,6 +86,16 @@ pub struct BusiestDay {
 pub struct MessageSize {
     pub bytes: f64,
     pub basis: SizeBasis,
+}
+
+impl MessageSize {
+    /// The configured size, or else the sampled one. Records without content give none.
+    pub fn of(configured: Option<Bytes>, sampled: Option<RecordSample>) -> Option<MessageSize> {
+        let configured = configured.map(|size| (size.0, SizeBasis::Configured));
+        let sampled = sampled.map(|sample| (sample.mean_bytes, SizeBasis::Sampled));
+        let (bytes, basis) = configured.or(sampled)?;
+        (bytes > 0.0).then_some(MessageSize { bytes, basis })
+    }
 }
 
 named_enum! {

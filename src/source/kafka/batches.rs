@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::ffi::{Partitions, Position, Request};
+use super::request::{Partitions, Position, Request};
 use crate::model::observation::PartitionLayout;
 use crate::model::{BrokerId, Name};
 

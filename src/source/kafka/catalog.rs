@@ -1,6 +1,7 @@
 //! What is known of the cluster between samples: its brokers, topics and groups, and where each lives.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,12 +40,24 @@ pub struct Group {
     pub missing_since: Option<Instant>,
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Address {
+    pub host: String,
+    pub port: u16,
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Address { host, port } = self;
+        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
+    }
+}
+
 /// Only what the patterns include.
 #[derive(Default)]
 pub struct Catalog {
     pub brokers: Vec<Broker>,
-    /// `host:port` of each.
-    pub addresses: Vec<String>,
+    pub addresses: BTreeMap<BrokerId, Address>,
     /// When the racks were read, if no broker has joined since.
     pub racks_read: Option<Instant>,
     pub topics: BTreeMap<Name, Topic>,
@@ -58,6 +71,11 @@ impl Catalog {
         self.brokers.iter().map(|broker| broker.id).collect()
     }
 
+    /// The brokers' addresses, with commas between.
+    pub fn servers(&self) -> String {
+        self.addresses.values().map(Address::to_string).collect::<Vec<_>>().join(",")
+    }
+
     pub fn update_brokers(&mut self, metadata: &Metadata) {
         let before = std::mem::take(&mut self.brokers);
         self.addresses.clear();
@@ -65,8 +83,7 @@ impl Catalog {
             let known = before.iter().find(|broker| broker.id == id).cloned();
             self.racks_read = self.racks_read.filter(|_| known.is_some());
             self.brokers.push(known.unwrap_or(Broker { id, rack: None }));
-            let host = if host.contains(':') { format!("[{host}]").into() } else { host };
-            self.addresses.push(format!("{host}:{port}"));
+            self.addresses.insert(id, Address { host: host.into_owned(), port: port as u16 });
         }
         self.brokers.sort_by_key(|broker| broker.id);
     }

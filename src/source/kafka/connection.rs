@@ -1,4 +1,5 @@
-//! One librdkafka client, with its credentials and what it has said about failed connections.
+//! One librdkafka client and the direct links beside it, with their credentials and what
+//! librdkafka has said about failed connections.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,8 +7,11 @@ use std::time::Duration;
 use anyhow::Result;
 use rdkafka::ClientConfig;
 
+use super::catalog::Catalog;
 use super::client::{KafkaSettings, TokenSource, explain};
+use super::direct::Direct;
 use super::ffi::{Code, Handle, Notice};
+use crate::model::policy::SamplingPolicy;
 
 /// Properties that hold unless the user sets them.
 const DEFAULTS: [(&str, &str); 3] = [
@@ -25,6 +29,8 @@ const SOCKET_TIMEOUTS: (Duration, Duration) = (Duration::from_secs(1), Duration:
 
 pub struct Connection {
     pub handle: Arc<Handle>,
+    /// `None` if it is switched off, and an error if the properties rule it out.
+    pub direct: Option<Result<Arc<Direct>>>,
     pub credentials_stamp: u64,
     /// The bootstrap servers, as the user gave them.
     pub servers: String,
@@ -32,19 +38,35 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects to nothing until it is asked something. `known` are the addresses of brokers seen
-    /// before, which keep the cluster in reach while the bootstrap servers are down.
-    pub fn open(settings: &KafkaSettings, timeout: Duration, known: &[String]) -> Result<Self> {
+    /// Connects to nothing until it is asked something.
+    pub fn open(
+        settings: &KafkaSettings,
+        policy: &SamplingPolicy,
+        catalog: &Catalog,
+    ) -> Result<Self> {
         let credentials_stamp = settings.credentials_stamp();
-        let handle = Arc::new(Handle::new(&config(settings, timeout, known)?)?);
+        let config = config(settings, policy.timeout, catalog)?;
+        let handle = Arc::new(Handle::new(&config)?);
         handle.close_group()?;
         let servers = settings.client_config()?.get("bootstrap.servers").unwrap_or("").to_owned();
-        Ok(Connection { handle, credentials_stamp, servers, tokens: settings.token_source()? })
+        let tokens = settings.token_source()?;
+        // Last, since a reload gets here from async code, in which a runtime may not be dropped.
+        let direct = policy.direct_reads.then(|| Direct::new(&config).map(Arc::new));
+        Ok(Connection { handle, direct, credentials_stamp, servers, tokens })
+    }
+
+    pub fn direct(&self) -> Option<&Arc<Direct>> {
+        self.direct.as_ref()?.as_ref().ok()
     }
 
     pub fn renew_token(&self) -> Result<()> {
-        let token = self.tokens.as_ref().map(TokenSource::renew).transpose()?.flatten();
-        token.map_or(Ok(()), |token| self.handle.set_token(&token))
+        if let Some(token) = self.tokens.as_ref().map(TokenSource::renew).transpose()?.flatten() {
+            self.handle.set_token(&token)?;
+            if let Some(direct) = self.direct() {
+                direct.set_token(&token);
+            }
+        }
+        Ok(())
     }
 
     /// Logs what librdkafka has said since the last call, and adds its errors to `trouble`.
@@ -66,10 +88,11 @@ impl Connection {
     }
 }
 
+/// The addresses of the brokers in `catalog` keep the cluster in reach while the bootstrap servers are down.
 pub fn config(
     settings: &KafkaSettings,
     timeout: Duration,
-    known: &[String],
+    catalog: &Catalog,
 ) -> Result<ClientConfig> {
     let mut config = settings.client_config()?;
     // Once a request has outlived its sample, librdkafka hangs up, and stops choosing that broker.
@@ -80,8 +103,9 @@ pub fn config(
             config.set(key, value);
         }
     }
-    if let Some(servers) = config.get("bootstrap.servers").filter(|_| !known.is_empty()) {
-        let servers = format!("{servers},{}", known.join(","));
+    if let Some(servers) = config.get("bootstrap.servers").filter(|_| !catalog.addresses.is_empty())
+    {
+        let servers = format!("{servers},{}", catalog.servers());
         config.set("bootstrap.servers", servers);
     }
     Ok(config)

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::clock::Deadline;
-use super::ffi::{Code, Handle, Queue, Reply, Request};
+use super::connection::Connection;
+use super::direct::Direct;
+use super::ffi::{Code, Queue, Reply};
+use super::request::{PartitionOffset, Request};
 use crate::model::BrokerId;
 
 /// Requests in flight to one broker. It works through them in turn, so more would only blur the
@@ -20,9 +23,28 @@ const BRIEF_PATIENCE: Duration = Duration::from_millis(250);
 pub struct Outcome<'a> {
     pub broker: BrokerId,
     pub request: &'a Request,
-    pub reply: Result<&'a Reply<'a>, Code>,
+    pub answer: Result<Answer<'a>, Code>,
     /// The best guess at when the broker read its answer: halfway there and back.
     pub at: Instant,
+}
+
+#[derive(Clone, Copy)]
+pub enum Answer<'a> {
+    /// To `Committed` and `Offsets`.
+    Offsets(&'a [PartitionOffset<'a>]),
+    Other(&'a Reply<'a>),
+}
+
+impl<'a> Outcome<'a> {
+    pub fn offsets(&self) -> Result<&'a [PartitionOffset<'a>], Code> {
+        let Answer::Offsets(offsets) = self.answer? else { return Err(Code::BAD_REPLY) };
+        Ok(offsets)
+    }
+
+    pub fn reply(&self) -> Result<&'a Reply<'a>, Code> {
+        let Answer::Other(reply) = self.answer? else { return Err(Code::BAD_REPLY) };
+        Ok(reply)
+    }
 }
 
 /// The state of our dealings with one broker.
@@ -37,6 +59,7 @@ struct Lane {
 
 pub struct Exchange {
     queue: Queue,
+    direct: Option<Arc<Direct>>,
     /// How long a broker may go without answering anything.
     patience: Duration,
     /// How long librdkafka waits for a reply, whether or not we do.
@@ -48,9 +71,11 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    pub fn new(handle: Arc<Handle>, patience: Duration, timeout: Duration) -> Exchange {
+    pub fn new(connection: &Connection, patience: Duration, timeout: Duration) -> Exchange {
         let (lanes, abandoned) = Default::default();
-        Exchange { queue: Queue::new(handle), patience, timeout, lanes, abandoned, sent: 0 }
+        let (queue, direct) =
+            (Queue::new(Arc::clone(&connection.handle)), connection.direct().cloned());
+        Exchange { queue, direct, patience, timeout, lanes, abandoned, sent: 0 }
     }
 
     pub fn requests_sent(&self) -> usize {
@@ -69,7 +94,7 @@ impl Exchange {
         mut on_outcome: impl FnMut(Outcome),
     ) {
         while self.receive(Duration::ZERO, &mut on_outcome) {}
-        for (broker, request) in requests {
+        for (broker, request) in self.take_short_cut(requests, deadline, &mut on_outcome) {
             self.lanes.entry(broker).or_default().waiting.push_back(request);
         }
         loop {
@@ -87,6 +112,26 @@ impl Exchange {
     /// Waits until librdkafka has finished with every request, so that its client can be destroyed.
     pub fn finish(mut self) {
         while !self.abandoned.is_empty() && self.receive(2 * self.timeout, &mut |_| {}) {}
+    }
+
+    /// Returns the requests that are left for librdkafka.
+    fn take_short_cut(
+        &mut self,
+        requests: impl IntoIterator<Item = (BrokerId, Request)>,
+        deadline: Deadline,
+        on_outcome: &mut impl FnMut(Outcome),
+    ) -> Vec<(BrokerId, Request)> {
+        let Some(direct) = &self.direct else { return requests.into_iter().collect() };
+        let (suitable, mut rest): (Vec<_>, Vec<_>) = (requests.into_iter())
+            .partition(|(broker, request)| Direct::carries(request) && !self.is_silent(*broker));
+        let remainder = direct.run(suitable, self.patience, deadline, on_outcome);
+        self.sent += remainder.sent;
+        // Only our link may be dead, so librdkafka gets a brief try and not a second full wait.
+        for broker in remainder.silent {
+            self.lanes.entry(broker).or_default().silent = true;
+        }
+        rest.extend(remainder.requests);
+        rest
     }
 
     fn send(&mut self) {
@@ -119,7 +164,15 @@ impl Exchange {
                 // A broker takes up a request once it has answered the one before.
                 let taken_up = lane.progress.map_or(sent, |progress| progress.max(sent));
                 let at = taken_up + (now - taken_up) / 2;
-                on_outcome(Outcome { broker, request: &request, reply: Ok(&reply), at });
+                let offsets: Option<Result<Vec<_>, Code>> = match request {
+                    Request::Committed(..) => Some(reply.committed().map(Iterator::collect)),
+                    Request::Offsets(..) => Some(reply.offsets().map(Iterator::collect)),
+                    _ => None,
+                };
+                let answer = offsets.as_ref().map_or(Ok(Answer::Other(&reply)), |offsets| {
+                    offsets.as_deref().map(Answer::Offsets).map_err(|code| *code)
+                });
+                on_outcome(Outcome { broker, request: &request, answer, at });
                 if answered {
                     (lane.silent, lane.progress) = (false, Some(now));
                 }
@@ -147,7 +200,7 @@ impl Exchange {
             self.abandoned.extend(in_flight.keys().map(|&ticket| (ticket, broker)));
             let unanswered = in_flight.into_values().map(|(request, _)| request);
             for request in unanswered.chain(lane.waiting.drain(..)) {
-                on_outcome(Outcome { broker, request: &request, reply: Err(Code::TIMED_OUT), at });
+                on_outcome(Outcome { broker, request: &request, answer: Err(Code::TIMED_OUT), at });
             }
         }
         // With nothing in flight, an old time would count against the next request.

@@ -8,7 +8,8 @@ use super::assignment;
 use super::catalog::{Catalog, Group};
 use super::clock::{Background, Deadline};
 use super::failures::Cause;
-use super::ffi::{ClassicGroups, Code, PartitionOffset, Request};
+use super::ffi::{ClassicGroups, Code};
+use super::request::{PartitionOffset, Request};
 use super::round::{Round, patience};
 use crate::model::observation::{GroupSample, GroupState, Member, Reading};
 use crate::model::{BrokerId, Name, Offsets};
@@ -69,16 +70,18 @@ impl Round<'_> {
             };
             let Some(reading) = groups.get_mut(name) else { return };
             let Reading::Read(sample) = reading else { return };
-            let read = outcome.reply.and_then(|reply| {
-                if matches!(outcome.request, Request::Members(_)) {
-                    (sample.state, sample.members) = reply.members()?;
+            let read = if matches!(outcome.request, Request::Members(_)) {
+                outcome.reply().and_then(|reply| reply.members()).map(|found| {
+                    (sample.state, sample.members) = found;
                     sample.members.values_mut().for_each(tidy);
-                } else {
-                    sample.committed = committed_by_topic(reply.committed()?, self.catalog)?;
-                    sample.time = Some(self.clock.time(outcome.at));
-                }
-                Ok(())
-            });
+                })
+            } else {
+                let found = outcome.offsets().and_then(|all| committed_by_topic(all, self.catalog));
+                found.map(|committed| {
+                    (sample.committed, sample.time) =
+                        (committed, Some(self.clock.time(outcome.at)));
+                })
+            };
             if let Err(code) = read {
                 *reading = Reading::Failed;
                 self.failures.add_named("group", name, Cause::Broker(outcome.broker, code));
@@ -142,19 +145,13 @@ fn tidy(member: &mut Member) {
 }
 
 /// Keeps the included topics, and of those the partitions that the metadata showed.
-fn committed_by_topic<'a>(
-    partitions: impl Iterator<Item = PartitionOffset<'a>>,
+fn committed_by_topic(
+    partitions: &[PartitionOffset],
     catalog: &Catalog,
 ) -> Result<BTreeMap<Name, Offsets>, Code> {
     let mut committed: BTreeMap<Name, Offsets> = BTreeMap::new();
-    let mut partitions = partitions.peekable();
-    while let Some(first) = partitions.peek() {
-        let topic = first.topic.clone();
-        let run = std::iter::from_fn(|| partitions.next_if(|next| next.topic == topic));
-        let Some((name, count)) = catalog.topic(&topic) else {
-            run.for_each(drop);
-            continue;
-        };
+    for run in partitions.chunk_by(|one, next| one.topic == next.topic) {
+        let Some((name, count)) = catalog.topic(&run[0].topic) else { continue };
         let offsets = committed.entry(Arc::clone(name)).or_insert_with(|| vec![None; count]);
         for partition in run {
             if let Some(offset) = offsets.get_mut(partition.index) {

@@ -1,7 +1,7 @@
-//! Reads a live cluster through librdkafka, and changes nothing in it.
+//! Reads a live cluster, and changes nothing in it.
 //!
-//! `round` lays out the steps of a sample, `exchange` carries their requests, and `catalog`
-//! remembers what one sample can spare the next.
+//! `round` lays out the steps of a sample, `exchange` carries their requests, through `direct` or
+//! librdkafka, and `catalog` remembers what one sample can spare the next.
 
 mod assignment;
 mod batches;
@@ -9,12 +9,14 @@ mod catalog;
 pub mod client;
 mod clock;
 mod connection;
+mod direct;
 mod exchange;
 mod failures;
 mod ffi;
 mod groups;
 mod probe;
 mod records;
+mod request;
 mod round;
 mod topics;
 
@@ -83,17 +85,20 @@ impl KafkaSource {
         policy.timeout = policy.timeout.min(LONGEST_TIMEOUT);
         let (interrupted, sampler, latest) = Default::default();
         let source = KafkaSource { settings, policy, interrupted, sampler, latest };
-        let session = source.open(&[]).map_err(|reason| anyhow!(reason))?;
+        let session = source.open(&Catalog::default()).map_err(|reason| anyhow!(reason))?;
+        if let Some(Err(reason)) = &session.connection.direct {
+            let reason = source.describe(reason);
+            tracing::info!("direct reads are off, so offsets take more requests and CPU: {reason}");
+        }
         lock(&source.sampler).session = Some(session);
         Ok(source)
     }
 
-    fn open(&self, known: &[String]) -> Result<Session, String> {
+    fn open(&self, catalog: &Catalog) -> Result<Session, String> {
         let timeout = self.policy.timeout;
-        let connection = Connection::open(&self.settings, timeout, known);
+        let connection = Connection::open(&self.settings, &self.policy, catalog);
         let connection = Arc::new(connection.map_err(|error| self.describe(&error))?);
-        let handle = Arc::clone(&connection.handle);
-        let exchange = Exchange::new(handle, round::patience(&self.policy), timeout);
+        let exchange = Exchange::new(&connection, round::patience(&self.policy), timeout);
         Ok(Session { exchange, connection, connected: false })
     }
 
@@ -107,7 +112,7 @@ impl KafkaSource {
         }
         let session = match kept {
             Some(session) => session,
-            None => kept.insert(self.open(&catalog.addresses)?),
+            None => kept.insert(self.open(catalog)?),
         };
         session.connection.renew_token().map_err(|error| self.describe(&error))?;
         let Session { exchange, connection, connected } = session;
@@ -157,10 +162,8 @@ impl Source for KafkaSource {
             connection.upgrade().zip(routes.find(request))
         };
         match found.filter(|(connection, _)| connection.renew_token().is_ok()) {
-            Some((connection, route)) => {
-                probe::run(Arc::clone(&connection.handle), route, request, &self.interrupted)
-            }
-            None => probe::unstarted(request),
+            Some((connection, route)) => probe::run(&connection, route, request, &self.interrupted),
+            None => request.unstarted(),
         }
     }
 

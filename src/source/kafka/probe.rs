@@ -7,8 +7,9 @@ use std::time::{Duration, Instant};
 use super::batches::Batches;
 use super::catalog::Catalog;
 use super::clock::{Clock, Deadline};
+use super::connection::Connection;
 use super::exchange::Exchange;
-use super::ffi::{Handle, Position, Request};
+use super::request::{Position, Request};
 use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
 use crate::model::read_plan::ProbeRequest;
 use crate::model::time::{Seconds, Time};
@@ -58,24 +59,16 @@ impl Routes {
     }
 }
 
-/// A probe that could not start.
-pub fn unstarted(request: &ProbeRequest) -> Probe {
-    let clock = Clock::start();
-    Probe {
-        time: clock.time(clock.started),
-        group: Arc::clone(&request.group),
-        topic: Arc::clone(&request.topic),
-        partitions: request.partitions.clone(),
-        cut_short: true,
-        ..Probe::default()
-    }
-}
-
-pub fn run(handle: Arc<Handle>, route: Route, request: &ProbeRequest, stop: &AtomicBool) -> Probe {
-    let exchange = Exchange::new(handle, PATIENCE, PATIENCE);
+pub fn run(
+    connection: &Connection,
+    route: Route,
+    request: &ProbeRequest,
+    stop: &AtomicBool,
+) -> Probe {
+    let exchange = Exchange::new(connection, PATIENCE, PATIENCE);
     let mut watch = Watch { exchange, route, request, clock: Clock::start(), stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
-    let (mut probe, mut slow_reads) = (unstarted(request), 0);
+    let (mut probe, mut slow_reads) = (request.unstarted(), 0);
     while slow_reads < SLOW_READS_IN_A_ROW {
         // Counted from this read, so that a delay is never made up for with a burst.
         let (began, next) = (Instant::now(), end.within(pace));
@@ -134,11 +127,7 @@ impl Watch<'_> {
         let mut by_index = vec![None; self.route.layout.len()];
         let (mut times, mut failed) = (Vec::new(), false);
         self.exchange.run(requests, Deadline::after(PATIENCE, self.stop), |outcome| {
-            let read = outcome.reply.and_then(|reply| {
-                let found: Vec<_> = match outcome.request {
-                    Request::Committed(..) => reply.committed()?.collect(),
-                    _ => reply.offsets()?.collect(),
-                };
+            let read = outcome.offsets().and_then(|found| {
                 for partition in found {
                     if let Some(offset) = by_index.get_mut(partition.index) {
                         *offset = partition.offset?;

@@ -114,8 +114,7 @@ impl Round<'_> {
     }
 
     fn consumer(&self, chosen: &BTreeMap<Name, (i32, i64)>) -> Result<Handle> {
-        let known = &self.catalog.addresses;
-        let mut config = connection::config(self.settings, self.policy.timeout, known)?;
+        let mut config = connection::config(self.settings, self.policy.timeout, self.catalog)?;
         for (key, value) in PROPERTIES {
             config.set(key, value);
         }

@@ -10,7 +10,8 @@ use super::clock::{Background, Clock, Deadline};
 use super::connection::{Connection, Trouble};
 use super::exchange::Exchange;
 use super::failures::{Cause, Failures};
-use super::ffi::{Metadata, Request};
+use super::ffi::Metadata;
+use super::request::Request;
 use crate::model::BrokerId;
 use crate::model::observation::Sample;
 use crate::model::policy::SamplingPolicy;
@@ -121,6 +122,9 @@ impl Round<'_> {
         };
         if let Some(metadata) = &metadata {
             self.catalog.update_brokers(metadata);
+            if let Some(direct) = self.connection.direct() {
+                direct.set_brokers(&self.catalog.addresses);
+            }
             self.call_roll(roll);
             self.connection.take_notices(self.settings, &mut trouble);
         }
@@ -128,7 +132,7 @@ impl Round<'_> {
         let servers = match metadata {
             Some(metadata) if !roll.answered.is_empty() => return Ok(metadata),
             Some(_) => {
-                format!("{}, which the cluster advertises", self.catalog.addresses.join(","))
+                format!("{}, which the cluster advertises", self.catalog.servers())
             }
             None => self.settings.redact(&self.connection.servers),
         };
@@ -141,10 +145,10 @@ impl Round<'_> {
         let requests: Vec<_> = brokers.map(|broker| (broker, Request::Groups)).collect();
         self.exchange.run(requests, self.deadline, |outcome| {
             let broker = outcome.broker;
-            if outcome.reply.is_ok_and(|reply| reply.was_answered()) {
+            if outcome.reply().is_ok_and(|reply| reply.was_answered()) {
                 roll.answered.insert(broker);
             }
-            let groups = match outcome.reply.and_then(|reply| reply.groups()) {
+            let groups = match outcome.reply().and_then(|reply| reply.groups()) {
                 Ok(groups) => groups.inspect(|_| roll.groups += 1),
                 Err(code) => return roll.failed.push((broker, Cause::Broker(broker, code))),
             };
@@ -202,7 +206,7 @@ impl Round<'_> {
         }
         let request = self.healthy_brokers().first().map(|&broker| (broker, Request::Brokers));
         self.exchange.run(request, self.deadline, |outcome| {
-            let Ok(described) = outcome.reply.and_then(|reply| reply.brokers()) else { return };
+            let Ok(described) = outcome.reply().and_then(|reply| reply.brokers()) else { return };
             for broker in &mut self.catalog.brokers {
                 if let Some(found) = described.iter().find(|found| found.id == broker.id) {
                     broker.rack.clone_from(&found.rack);

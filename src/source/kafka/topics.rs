@@ -10,7 +10,8 @@ use base64::Engine;
 use super::batches::Batches;
 use super::exchange::Outcome;
 use super::failures::{Cause, Failures};
-use super::ffi::{Code, Position, Request};
+use super::ffi::Code;
+use super::request::{Position, Request};
 use super::round::Round;
 use crate::model::observation::{Reading, TopicConfig, TopicSample};
 use crate::model::{BrokerId, Name, Offsets};
@@ -99,7 +100,7 @@ impl Round<'_> {
                 }
             }
             _ => {
-                let ids = outcome.reply.and_then(|reply| reply.topic_ids());
+                let ids = outcome.reply().and_then(|reply| reply.topic_ids());
                 for (name, id) in ids.into_iter().flatten() {
                     if let Some(known) = self.catalog.topics.get_mut(&*name)
                         && let Some(topic) = read_mut(topics, &name)
@@ -146,7 +147,7 @@ fn store_offsets(
     mut place: impl FnMut(&mut TopicSample) -> &mut Offsets,
 ) {
     let Request::Offsets(position, asked) = outcome.request else { return };
-    let mut replies = outcome.reply.and_then(|reply| reply.offsets());
+    let mut replies = outcome.offsets().map(<[_]>::iter);
     for (name, indices) in asked {
         let mut topic = read_mut(topics, name);
         for &index in indices {
@@ -192,7 +193,7 @@ fn warn_of_refusal(topic: &str) {
 
 /// Returns the topics that failed.
 fn store_configs(outcome: &Outcome, asked: &[Name], topics: &mut Topics) -> Vec<(Name, Code)> {
-    let configs = match outcome.reply.and_then(|reply| reply.configs()) {
+    let configs = match outcome.reply().and_then(|reply| reply.configs()) {
         Ok(configs) => configs,
         Err(code) => return asked.iter().map(|name| (Arc::clone(name), code)).collect(),
     };

@@ -141,11 +141,10 @@ fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
 
 fn stop_a_broker(cluster: &Cluster, daemon: &Daemon) {
     let before = daemon.wait_for("an even and healthy cluster", PATIENCE, |review| {
-        let states = ["under_replicated", "non_preferred_leader"];
-        let count = |state| daemon.metric("cluster_unhealthy_partitions", &[("state", state)]);
+        let mut found = review["topics"].as_array().into_iter().flatten().flat_map(kinds);
         topic(review, "clicks")["recommended"] == 16
             && !kinds(&review["cluster"]).contains(&"uneven_replicas")
-            && states.map(count) == [Some(0.0); 2]
+            && !found.any(|kind| ["under_replicated", "non_preferred_leaders"].contains(&kind))
     });
     assert_eq!(kinds(topic(&before, "payments")), ["at_min_in_sync", "stops_on_broker_loss"]);
     assert!(kinds(topic(&before, "scratch")).contains(&"single_replica"));

@@ -29,6 +29,8 @@ struct Day {
     frantic: Watch,
     /// Samples at an interval in which recovery can be counted.
     calm: Watch,
+    /// The same, with librdkafka alone.
+    indirect: Watch,
     _workload: (Traffic, Consumers),
     cluster: Cluster,
 }
@@ -66,8 +68,9 @@ impl Day {
         let _workload = (Traffic::start(&cluster, BUSY, 50.0), consumers);
         let frantic = Watch::start(&cluster, "interval = '100ms'");
         let calm = Watch::start(&cluster, "interval = '2s'");
+        let indirect = Watch::start(&cluster, "interval = '2s'\ndirect_reads = false");
         calm.daemon.wait_for_status(BUSY, "ok", PATIENCE);
-        Day { frantic, calm, _workload, cluster }
+        Day { frantic, calm, indirect, _workload, cluster }
     }
 
     fn things_come_and_go(&mut self) {
@@ -143,7 +146,7 @@ impl Day {
 
     fn end(mut self) {
         self.calm.review_after(WINDOW);
-        for watch in [&mut self.frantic, &mut self.calm] {
+        for watch in [&mut self.frantic, &mut self.calm, &mut self.indirect] {
             watch.daemon.wait_for_status(BUSY, "ok", PATIENCE);
             for review in watch.replay() {
                 for topic in review["topics"].as_array().unwrap() {
@@ -175,14 +178,17 @@ impl Day {
     fn assert_recovery(&mut self) {
         self.cluster.await_brokers();
         eventually("the cluster to recover", || self.read_everything());
-        let (recovered, mut attempts) = (now(), Vec::new());
-        while attempts.len() < 3 && !attempts.iter().any(is_whole) {
-            attempts.push(self.calm.line_where("an attempt", |line| {
-                began_after(line, recovered)
-                    || line["kind"] == "silence" && line["time"].as_f64() > Some(recovered)
-            }));
+        let recovered = now();
+        for watch in [&mut self.calm, &mut self.indirect] {
+            let mut attempts = Vec::new();
+            while attempts.len() < 3 && !attempts.iter().any(is_whole) {
+                attempts.push(watch.line_where("an attempt", |line| {
+                    began_after(line, recovered)
+                        || line["kind"] == "silence" && line["time"].as_f64() > Some(recovered)
+                }));
+            }
+            assert!(attempts.iter().any(is_whole), "{}", json!(attempts));
         }
-        assert!(attempts.iter().any(is_whole), "{}", json!(attempts));
         self.frantic.sample_where("a whole sample", is_whole);
     }
 

@@ -44,6 +44,33 @@ fn a_sample_holds_offsets_layout_settings_and_the_size_of_records() {
 }
 
 #[test]
+fn direct_reads_give_the_offsets_that_librdkafka_does() {
+    let (cluster, name) = (Cluster::shared(), "twofold");
+    // More partitions than go in one of librdkafka's requests, and a topic that spans two.
+    for (topic, partitions) in [("twofold-a", 3), ("twofold-b", 260)] {
+        cluster.create_topic(topic, partitions, 1);
+        produce(cluster, topic, 2, 40, None);
+        commit(cluster, "twofold-both", topic, &[(0, 0), (2, 25)]);
+    }
+    commit(cluster, "twofold \"é\"", "twofold-b", &[(259, 0)]);
+    let read = |direct: bool| {
+        let config =
+            format!("direct_reads = {direct}\n{}\n[log]\nlevel = 'debug'", including(name));
+        let mut watch = Watch::start(cluster, &format!("interval = '1s'\n{config}"));
+        let sample = watch.line_where("a sample", |line| line["topics"].is_object());
+        assert_eq!(watch.daemon.log().contains("for direct reads"), direct);
+        assert!(!watch.daemon.log().contains("a direct read"), "{}", watch.daemon.log());
+        let each = |kind: &str, part: &str| -> Vec<Value> {
+            names(&sample[kind]).into_iter().map(|name| sample[kind][name][part].clone()).collect()
+        };
+        (each("topics", "end"), each("groups", "committed"))
+    };
+    let (ends, commits) = read(true);
+    assert_eq!((&ends[0], &commits[1]["twofold-a"]), (&json!([0, 0, 40]), &json!([0, null, 25])));
+    assert_eq!(read(false), (ends, commits));
+}
+
+#[test]
 fn members_read_the_same_whether_groups_are_described_singly_or_in_bulk() {
     let (cluster, name) = (Cluster::shared(), "members");
     cluster.create_topic(name, 2, 1);

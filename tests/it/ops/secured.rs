@@ -12,6 +12,9 @@ use crate::support::partwise::{Daemon, Outcome, poll};
 use crate::support::workload::produce;
 
 const FROM_FILE: &str = "kafka.properties_file = 'client.properties'";
+const DEBUG: &str = "log.level = 'debug'";
+/// Logged once the login has succeeded.
+const READS_DIRECTLY: &str = "connected to broker 1 for direct reads";
 
 #[track_caller]
 fn sees_lag(daemon: &Daemon, lag: u32) {
@@ -37,8 +40,9 @@ fn keeps_secret(daemon: &Daemon, secret: &str) {
 fn works(files: &ClientFiles, config: &str) {
     let report = files.check(config, &[]).success();
     assert!(report.contains("topics 1, partitions 1, groups 1, failed reads 0"), "{report}");
-    let daemon = files.run(config);
+    let mut daemon = files.run(&format!("{DEBUG}\n{config}"));
     sees_lag(&daemon, LAG);
+    daemon.wait_for_log(READS_DIRECTLY);
     keeps_secret(&daemon, PASSWORD);
 }
 
@@ -50,6 +54,15 @@ fn tls() {
 #[test]
 fn mutual_tls_from_pem_files() {
     works(&ClientFiles::on("MTLS"), &mutual_tls());
+}
+
+#[test]
+fn a_property_that_direct_reads_lack_leaves_everything_to_librdkafka() {
+    let files = ClientFiles::on("TLS");
+    let mut daemon = files.run(&format!("{DEBUG}\n{TLS}ssl.curves.list = 'P-256'"));
+    daemon.wait_for_log("only librdkafka knows ssl.curves.list");
+    sees_lag(&daemon, LAG);
+    assert!(!daemon.log().contains(READS_DIRECTLY));
 }
 
 #[test]
@@ -72,8 +85,9 @@ fn a_password_from_the_environment() {
 fn oauthbearer_beyond_the_life_of_a_token() {
     let (url, issued) = SecuredBroker::shared().token_server("kafka", 10);
     let files = ClientFiles::on("SASL");
-    let daemon = files.run(&oauth(&url));
+    let mut daemon = files.run(&format!("{DEBUG}\n{}", oauth(&url)));
     sees_lag(&daemon, LAG);
+    daemon.wait_for_log(READS_DIRECTLY);
     // Each is renewed halfway, so three later the first has expired.
     let so_far = issued.load(Ordering::Relaxed);
     eventually("renewals", || (issued.load(Ordering::Relaxed) >= so_far + 3).then_some(()));

@@ -24,8 +24,7 @@ use rdkafka::types::{RDKafka, RDKafkaRespErr, RDKafkaType};
 use super::client::Token;
 pub use fetch::Record;
 pub use listing::{ClassicGroups, Metadata, TopicMetadata};
-pub use reply::{ListedGroup, PartitionOffset, Reply};
-pub use request::{Partitions, Position, Request};
+pub use reply::{ListedGroup, Reply};
 
 /// The bindings return these codes as a Rust enum, which a newer broker's code would not fit.
 mod any_code {
@@ -72,6 +71,11 @@ impl Code {
 
     pub fn is_from_broker(self) -> bool {
         self.0 > 0
+    }
+
+    /// The error field of a broker's reply.
+    pub fn check_broker(code: i16) -> Result<(), Code> {
+        Code::check(code.into())
     }
 
     fn check(code: c_int) -> Result<(), Code> {

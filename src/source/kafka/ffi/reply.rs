@@ -12,6 +12,7 @@ use rdkafka::bindings as rd;
 use super::{Code, Owned, Queue, any_code, items, text};
 use crate::model::Name;
 use crate::model::observation::{Broker, GroupState, Member};
+use crate::source::kafka::request::PartitionOffset;
 
 pub struct Reply<'queue> {
     event: Owned<rd::rd_kafka_event_t>,
@@ -23,13 +24,6 @@ pub struct ListedGroup<'reply> {
     pub state: GroupState,
     /// Not on the `consumer` protocol.
     pub classic: bool,
-}
-
-pub struct PartitionOffset<'reply> {
-    pub topic: Cow<'reply, str>,
-    pub index: usize,
-    /// `None` where there is no commit, or the leader gave no answer.
-    pub offset: Result<Option<i64>, Code>,
 }
 
 /// A topic's settings, as keys and values.

@@ -7,34 +7,8 @@ use std::time::Duration;
 use rdkafka::bindings as rd;
 
 use super::{Owned, Queue, c_string, milliseconds};
-use crate::model::{BrokerId, Name};
-
-/// Partitions by topic. None may come twice.
-pub type Partitions = Vec<(Name, Vec<u32>)>;
-
-/// A place in a partition's log.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Position {
-    Start,
-    /// The last stable offset.
-    Stable,
-    /// The high watermark.
-    End,
-}
-
-#[derive(Debug)]
-pub enum Request {
-    Brokers,
-    /// The consumer groups that the broker coordinates.
-    Groups,
-    Members(Name),
-    /// A group's committed offsets: on these partitions, or on all that have one.
-    Committed(Name, Option<Partitions>),
-    Offsets(Position, Partitions),
-    /// These settings of these topics.
-    Configs(&'static [&'static str], Vec<Name>),
-    TopicIds(Vec<Name>),
-}
+use crate::model::BrokerId;
+use crate::source::kafka::request::{Partitions, Position, Request};
 
 impl Queue {
     /// The reply carries `ticket`. Naming the broker spares a FindCoordinator for each group.

@@ -1,0 +1,82 @@
+//! Keeps idle links, and keeps away from a broker to which links fail.
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+
+use super::link::Link;
+use crate::model::BrokerId;
+use crate::source::kafka::catalog::Address;
+use crate::source::kafka::lock;
+
+/// The pause after a failure. It doubles with each one in a row, up to the second figure.
+const BACK_OFF: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
+
+/// A restart costs a broker's links one failure or two. This many in a row have another cause.
+const WORTH_A_WARNING: u32 = 4;
+
+#[derive(Default)]
+pub struct Pool(Mutex<BTreeMap<BrokerId, Broker>>);
+
+struct Broker {
+    address: Address,
+    idle: Vec<Link>,
+    failures: u32,
+    retry: Option<Instant>,
+}
+
+impl Pool {
+    /// A broker that has left or moved starts afresh.
+    pub fn set_brokers(&self, addresses: &BTreeMap<BrokerId, Address>) {
+        let mut brokers = lock(&self.0);
+        brokers.retain(|id, broker| addresses.get(id) == Some(&broker.address));
+        for (&id, address) in addresses {
+            brokers.entry(id).or_insert_with(|| Broker {
+                address: address.clone(),
+                idle: Vec::new(),
+                failures: 0,
+                retry: None,
+            });
+        }
+    }
+
+    /// The broker's address and a link that is ready, if any. `None` while it is to be left alone.
+    pub fn check_out(&self, id: BrokerId) -> Option<(Address, Option<Link>)> {
+        let mut brokers = lock(&self.0);
+        let broker = brokers.get_mut(&id).filter(|broker| broker.retry <= Some(Instant::now()))?;
+        broker.idle.retain(Link::is_fresh);
+        Some((broker.address.clone(), broker.idle.pop()))
+    }
+
+    pub fn check_in(&self, id: BrokerId, address: &Address, used: Result<Link>) {
+        let mut brokers = lock(&self.0);
+        let Some(broker) = brokers.get_mut(&id).filter(|broker| broker.address == *address) else {
+            return;
+        };
+        match used {
+            Ok(link) => {
+                if broker.failures >= WORTH_A_WARNING {
+                    tracing::info!("direct reads from broker {id} work again");
+                }
+                broker.failures = 0;
+                broker.idle.push(link);
+            }
+            Err(error) => {
+                let pause = BACK_OFF.0.saturating_mul(2_u32.saturating_pow(broker.failures));
+                broker.retry = Some(Instant::now() + pause.min(BACK_OFF.1));
+                broker.failures = broker.failures.saturating_add(1);
+                broker.idle.clear();
+                if broker.failures == WORTH_A_WARNING {
+                    tracing::warn!(
+                        "direct reads from broker {id} keep failing, so its offsets take more \
+                         requests and CPU: {error:#}"
+                    );
+                } else {
+                    tracing::debug!("a direct read from broker {id} failed: {error:#}");
+                }
+            }
+        }
+    }
+}
