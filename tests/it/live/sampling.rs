@@ -57,7 +57,11 @@ fn direct_reads_give_the_offsets_that_librdkafka_does() {
         let config =
             format!("direct_reads = {direct}\n{}\n[log]\nlevel = 'debug'", including(name));
         let mut watch = Watch::start(cluster, &format!("interval = '1s'\n{config}"));
-        let sample = watch.line_where("a sample", |line| line["topics"].is_object());
+        // A broker takes seconds to open that many new logs.
+        let sample = watch.line_where("every end offset", |line| {
+            let ends = line["topics"]["twofold-b"]["end"].as_array();
+            ends.is_some_and(|ends| ends.iter().all(Value::is_i64))
+        });
         assert_eq!(watch.daemon.log().contains("for direct reads"), direct);
         assert!(!watch.daemon.log().contains("a direct read"), "{}", watch.daemon.log());
         let each = |kind: &str, part: &str| -> Vec<Value> {
