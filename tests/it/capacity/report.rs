@@ -30,6 +30,13 @@ fn markdown_adds_the_arithmetic_and_the_checklist() {
 }
 
 #[test]
+fn a_replay_aims_no_command_at_a_cluster_that_nobody_named() {
+    let text = run(&["replay", "tests/data/traces/overloaded.jsonl.gz"]).success();
+    assert!(text.contains("--bootstrap-server \"$BOOTSTRAP_SERVER\""), "{text}");
+    assert!(!text.contains("localhost"), "{text}");
+}
+
+#[test]
 fn every_format_says_that_a_review_is_stale() {
     let trace = traces::gone_silent(shop());
     for (format, mark) in [

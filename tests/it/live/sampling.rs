@@ -24,7 +24,8 @@ fn a_sample_holds_offsets_layout_settings_and_the_size_of_records() {
     let sample = loop {
         let sample = watch.line_where("a sample", |line| line["topics"][name].is_object());
         topic.as_object_mut().unwrap().extend(sample["topics"][name].as_object().unwrap().clone());
-        if ["id", "start", "config", "records"].iter().all(|part| !topic[part].is_null()) {
+        let whole = ["id", "start", "config", "records"].iter().all(|part| !topic[part].is_null());
+        if whole && sample["groups"][name].is_object() {
             break sample;
         }
         assert!(sample["uptime"].as_f64() < Some(120.0), "some part never came: {topic}");
@@ -46,21 +47,23 @@ fn a_sample_holds_offsets_layout_settings_and_the_size_of_records() {
 #[test]
 fn direct_reads_give_the_offsets_that_librdkafka_does() {
     let (cluster, name) = (Cluster::shared(), "twofold");
+    let groups = ["twofold-both", "twofold \"é\""];
     // More partitions than go in one of librdkafka's requests, and a topic that spans two.
     for (topic, partitions) in [("twofold-a", 3), ("twofold-b", 260)] {
         cluster.create_topic(topic, partitions, 1);
         produce(cluster, topic, 2, 40, None);
-        commit(cluster, "twofold-both", topic, &[(0, 0), (2, 25)]);
+        commit(cluster, groups[0], topic, &[(0, 0), (2, 25)]);
     }
-    commit(cluster, "twofold \"é\"", "twofold-b", &[(259, 0)]);
+    commit(cluster, groups[1], "twofold-b", &[(259, 0)]);
     let read = |direct: bool| {
         let config =
             format!("direct_reads = {direct}\n{}\n[log]\nlevel = 'debug'", including(name));
         let mut watch = Watch::start(cluster, &format!("interval = '1s'\n{config}"));
-        // A broker takes seconds to open that many new logs.
-        let sample = watch.line_where("every end offset", |line| {
+        // A broker takes seconds to open that many new logs, and idle groups are not in every sample.
+        let sample = watch.line_where("every offset", |line| {
             let ends = line["topics"]["twofold-b"]["end"].as_array();
             ends.is_some_and(|ends| ends.iter().all(Value::is_i64))
+                && groups.iter().all(|group| line["groups"][group].is_object())
         });
         assert_eq!(watch.daemon.log().contains("for direct reads"), direct);
         assert!(!watch.daemon.log().contains("a direct read"), "{}", watch.daemon.log());
