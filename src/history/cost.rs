@@ -129,7 +129,11 @@ impl Cost {
             let refines = old.basis == Basis::Backlog
                 && new.basis == Basis::Backlog
                 && new.estimate.is_some();
-            if better && !refines && new.time - old.time < LASTING {
+            // A probe rests on models and a backlog on none, so only a plain slowdown overrules it.
+            let overreaches = (old.basis, new.basis) == (Basis::Backlog, Basis::Probe)
+                && old.time >= self.deployed
+                && (old.upper..old.upper * SLOWED).contains(&new.lower);
+            if (overreaches || (better && !refines)) && new.time - old.time < LASTING {
                 return;
             }
         }

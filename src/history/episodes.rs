@@ -20,6 +20,9 @@ const FEWEST_MESSAGES: f64 = 20.0;
 const NARROWEST: f64 = 0.02;
 /// Standard deviations allowed for, if costs vary as much as exponential ones do.
 const SIGMAS: f64 = 3.0;
+/// A queue that comes of chance comes of slow messages, so an episode tends to be this many standard
+/// deviations slower than the mean. Unlike chance itself, that does not even out over many.
+const SELECTION: f64 = 1.0;
 /// Episodes that end this close to the newest are other members in the same backlog.
 const TOGETHER: Seconds = 2.0 * MINUTE;
 /// A member that is this many times off the median is sick or skipping, and does not speak for all.
@@ -39,6 +42,9 @@ pub struct Pool {
     pub work: Work,
     pub end: Time,
     crew: u32,
+    /// The standard deviations of the episodes, in messages, added up.
+    #[serde(default)]
+    deviations: f64,
 }
 
 impl Pool {
@@ -51,6 +57,7 @@ impl Pool {
     fn add(&mut self, episode: &Stretch, weight: f64) {
         self.busy.add(episode.busy(), weight);
         self.work.add_all(&episode.work, weight);
+        self.deviations += episode.work.total().sqrt() * weight;
         if episode.end >= self.end {
             (self.end, self.crew) = (episode.end, episode.crew);
         }
@@ -68,8 +75,9 @@ impl Pool {
     pub fn expected(&self) -> Busy {
         let Busy { least, likely, most } = self.busy;
         let chance = SIGMAS / self.work.total().sqrt();
+        let selection = SELECTION * self.deviations / self.work.total();
         Busy {
-            least: (least / (1.0 + chance)).min(likely * (1.0 - NARROWEST)),
+            least: (least / (1.0 + chance.max(selection))).min(likely * (1.0 - NARROWEST)),
             likely,
             most: (most / (1.0 - chance.min(0.9))).max(likely * (1.0 + NARROWEST)),
         }

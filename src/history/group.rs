@@ -60,6 +60,9 @@ pub struct GroupHistory {
     /// The members that the group last had, to tell a deploy by.
     #[serde(default)]
     last_members: Vec<Name>,
+    /// When members were last replaced.
+    #[serde(default)]
+    deployed: Time,
 }
 
 impl GroupHistory {
@@ -192,6 +195,7 @@ impl GroupHistory {
             let before =
                 std::mem::replace(&mut self.last_members, sample.members.keys().cloned().collect());
             if !before.is_empty() && before.iter().any(|id| !sample.members.contains_key(id)) {
+                self.deployed = now;
                 for consumer in self.consumers.values_mut() {
                     consumer.cost.deployed(now);
                     (consumer.study, consumer.probed) = (None, Time::default());
@@ -260,6 +264,8 @@ impl GroupHistory {
             self.episodes.push_front(episode.clone());
         }
         self.episodes.truncate(EPISODES);
+        // New members may run other code. What the old ones showed stands until theirs says something.
+        self.episodes.retain(|episode| episode.end >= self.deployed);
         if !evidence.grew {
             return;
         }

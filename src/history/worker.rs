@@ -6,7 +6,7 @@ use super::backlog::{Backlog, Commit, Depth, Evidence, Pace};
 use super::clock::Tick;
 use super::stretch::{Stretch, Work};
 use super::topic::{TopicHistory, offset};
-use crate::model::time::{HOUR, Seconds, Time};
+use crate::model::time::{HOUR, MINUTE, Seconds, Time};
 use crate::model::{Name, Offsets};
 
 /// A lap must hold this many messages to say anything about their mean cost...
@@ -15,6 +15,11 @@ const LAP_MESSAGES: f64 = 20.0;
 const LAP_COVERAGE: f64 = 0.5;
 /// A worker that is far behind never reaches that share, and gets a loose bound after this long.
 const LONGEST_LAP: Seconds = HOUR;
+
+/// Each stride of a run is this many times as long as the last, so that late commits matter ever less...
+const STRIDE_GROWTH: f64 = 1.5;
+/// ...up to this length.
+const LONGEST_STRIDE: Seconds = 5.0 * MINUTE;
 
 /// Every client's default. Some commit, when it fires, where they stood at the end of their last
 /// poll, so a commit can be this much out of date however soon it is seen.
@@ -36,8 +41,8 @@ pub struct Worker {
     pub backlog: Backlog,
     lap_start: Option<Time>,
     last_lap: Option<Lap>,
-    /// The last stretch, if the worker had work throughout.
-    last_stride: Option<Lap>,
+    /// While the worker has work throughout: the last stride, and the one that it is in.
+    strides: (Option<Stretch>, Option<Stretch>),
     first_seen: Option<Time>,
     /// Some of its time goes to a topic that can't be seen.
     pub blind: bool,
@@ -127,7 +132,7 @@ impl Worker {
             backlog: Backlog::default(),
             lap_start: None,
             last_lap: None,
-            last_stride: None,
+            strides: (None, None),
             first_seen: None,
             blind: false,
         }
@@ -142,7 +147,7 @@ impl Worker {
         }
         let Some(gap) = view.gap.filter(|_| !scan.displaced && !scan.unmeasured) else {
             self.backlog.interrupt();
-            (self.mark, self.last_lap, self.last_stride) = (None, None, None);
+            (self.mark, self.last_lap, self.strides) = (None, None, (None, None));
             self.start_lap(view);
             return outcome;
         };
@@ -157,13 +162,7 @@ impl Worker {
             if let Some(commit) =
                 self.mark.replace(mark).map(|last| self.commit(last, mark, &scan, view))
             {
-                let stride =
-                    Lap { seconds: commit.stretch.busy().most, work: commit.stretch.work.clone() };
-                let last = std::mem::replace(
-                    &mut self.last_stride,
-                    commit.had_work.then(|| stride.clone()),
-                );
-                outcome.strides = last.map(|last| ([last, stride], first_seen));
+                outcome.strides = self.stride(&commit).map(|strides| (strides, first_seen));
                 outcome.behind = commit.had_work;
                 outcome.leapt = !self.blind && self.backlog.add(commit, evidence) == Pace::Fast;
             }
@@ -175,6 +174,25 @@ impl Worker {
             outcome.laps = self.end_lap(scan, view);
         }
         outcome
+    }
+
+    fn stride(&mut self, commit: &Commit) -> Option<[Lap; 2]> {
+        let (last, open) = std::mem::take(&mut self.strides);
+        let stride = match open {
+            Some(mut open) => {
+                open.extend(&commit.stretch);
+                open
+            }
+            None => commit.stretch.clone(),
+        };
+        let lap = |of: &Stretch| Lap { seconds: of.busy().most, work: of.work.clone() };
+        let laps = last.as_ref().map(|last| [lap(last), lap(&stride)]);
+        let length = last.as_ref().map_or(0.0, |last| last.seconds() * STRIDE_GROWTH);
+        if commit.had_work {
+            let full = stride.seconds() >= length.min(LONGEST_STRIDE);
+            self.strides = if full { (Some(stride), None) } else { (last, Some(stride)) };
+        }
+        laps
     }
 
     fn commit(&self, last: Mark, mark: Mark, scan: &Scan, view: &View) -> Commit {

@@ -24,6 +24,10 @@ pub const CANDIDATES: usize = UTILISATIONS.len();
 const RUNS: usize = 20;
 /// From the log to the application, and from there to the coordinator, in seconds at most.
 const LATENCY: f32 = 0.01;
+/// A commit that has to be replicated between zones, or by busy brokers, takes about this long.
+const SLOW_COMMIT: f32 = 0.07;
+/// What a worker that commits after each poll may lose by waiting for the answer.
+const COMMIT_WAIT: f32 = 0.03;
 /// The likelihood of a commit that no run comes near, so that one oddity can't decide everything.
 const ODDITY: f32 = 1e-3;
 /// The rivals' delays rise by equal factors from the first to the second, in seconds.
@@ -38,6 +42,8 @@ enum Costs {
     Fixed,
     Exponential,
     HeavyTailed,
+    /// Exponential, and after each poll the worker waits for its commit.
+    Interrupted,
 }
 
 #[derive(Clone, Copy)]
@@ -54,9 +60,13 @@ enum Position {
     Polled,
     /// Whole polls finished when the offsets were read, as for a commit between polls.
     LatestPoll,
+    /// All that had arrived a poll's length ago, as for a commit that waits for the poll's end.
+    AfterPoll,
+    /// Messages handed over a little earlier: the commit was slow to reach the coordinator.
+    SlowCommit,
 }
 
-const MODELS: [(Costs, Position); 19] = [
+const MODELS: [(Costs, Position); 23] = [
     (Costs::Fixed, Position::HandedOver),
     (Costs::Fixed, Position::Finished),
     (Costs::Fixed, Position::Latest),
@@ -65,6 +75,7 @@ const MODELS: [(Costs, Position); 19] = [
     (Costs::Fixed, Position::Late(2.0)),
     (Costs::Fixed, Position::Polled),
     (Costs::Fixed, Position::LatestPoll),
+    (Costs::Fixed, Position::SlowCommit),
     (Costs::Exponential, Position::HandedOver),
     (Costs::Exponential, Position::Finished),
     (Costs::Exponential, Position::Latest),
@@ -73,12 +84,19 @@ const MODELS: [(Costs, Position); 19] = [
     (Costs::Exponential, Position::Late(2.0)),
     (Costs::Exponential, Position::Polled),
     (Costs::Exponential, Position::LatestPoll),
+    (Costs::Exponential, Position::AfterPoll),
+    (Costs::Exponential, Position::SlowCommit),
     (Costs::HeavyTailed, Position::HandedOver),
     (Costs::HeavyTailed, Position::Finished),
     (Costs::HeavyTailed, Position::Latest),
+    (Costs::Interrupted, Position::LatestPoll),
 ];
-/// A fixed delay, an evenly spread one and an exponential one.
-const RIVALS: usize = 3;
+/// The models that may give the estimate and the upper bound. The last one only lowers the lower
+/// bound: it leaves out waits that do take up the worker's time, though less so in a backlog.
+pub const DECIDING: usize = MODELS.len() - 1;
+/// A fixed delay, an evenly spread one, an exponential one, and an evenly spread one behind
+/// transactions, where the last offset is a marker that no commit covers.
+const RIVALS: usize = 4;
 
 /// Log-likelihoods: by model and candidate cost, and by rival and delay.
 #[derive(Debug, Clone)]
@@ -116,12 +134,13 @@ impl Scores {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let runs: Vec<Run> = (0..RUNS).map(|index| Run::draw(watch, index, &mut random)).collect();
         let mut courses = vec![Course::default(); RUNS];
-        for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed] {
+        for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed, Costs::Interrupted] {
+            let pause = if costs == Costs::Interrupted { COMMIT_WAIT } else { 0.0 };
             let draws: Vec<Vec<f32>> =
                 (0..RUNS).map(|_| costs.draw(watch.arrivals.len(), &mut random)).collect();
             for (candidate, utilisation) in UTILISATIONS.into_iter().enumerate() {
                 for ((run, draws), course) in runs.iter().zip(&draws).zip(&mut courses) {
-                    run.work(draws, utilisation * anchor, course);
+                    run.work(draws, utilisation * anchor, pause, course);
                 }
                 for (scores, (_, position)) in
                     self.queues.iter_mut().zip(MODELS).filter(|(_, (of, _))| *of == costs)
@@ -138,11 +157,10 @@ impl Scores {
                     DELAYS.0 * (DELAYS.1 / DELAYS.0).powf(step as f32 / (CANDIDATES - 1) as f32);
                 *sum += score(watch, |run, index, commit| {
                     let (made, even, exponential) = runs[run].commits[index];
-                    count_by(
-                        &runs[run].arrivals,
-                        made - delay * [1.0, 2.0 * even, exponential][rival],
-                        commit.done,
-                    )
+                    let (factor, markers) =
+                        [(1.0, 0), (2.0 * even, 0), (exponential, 0), (2.0 * even, 1)][rival];
+                    count_by(&runs[run].arrivals, made - delay * factor, commit.done)
+                        .saturating_sub(markers)
                 });
             }
         }
@@ -154,7 +172,7 @@ impl Costs {
     fn draw(self, count: usize, random: &mut Pcg64Mcg) -> Vec<f32> {
         let draw = |_| match self {
             Costs::Fixed => 1.0 + JITTER * random.random_range(-1.0..1.0),
-            Costs::Exponential => random.sample(Exp1),
+            Costs::Exponential | Costs::Interrupted => random.sample(Exp1),
             Costs::HeavyTailed => {
                 let share = if random.random::<f32>() < RARE { RARE } else { 1.0 - RARE };
                 random.sample::<f32, _>(Exp1) / 2.0 / share
@@ -180,14 +198,15 @@ impl Run {
         Run { arrivals, start: watch.start.at(random.random()), commits }
     }
 
-    fn work(&self, draws: &[f32], cost: f32, course: &mut Course) {
+    fn work(&self, draws: &[f32], cost: f32, pause: f32, course: &mut Course) {
         let Course { finishes, poll_starts } = course;
         finishes.clear();
         poll_starts.clear();
         let (mut free, mut polled_at, mut poll_start) = (self.start, f32::MIN, 0);
         for (index, (arrival, draw)) in self.arrivals.iter().zip(draws).enumerate() {
-            let begins = if free > *arrival { free } else { *arrival };
+            let mut begins = free;
             if *arrival > polled_at {
+                begins = if free + pause > *arrival { free + pause } else { *arrival };
                 (polled_at, poll_start) = (begins, index);
             }
             free = begins + cost * draw;
@@ -206,17 +225,33 @@ impl Run {
         let (made, even, _) = self.commits[index];
         let finished = |time| count_by(&course.finishes, time, commit.done);
         let whole_polls = |done: usize| course.poll_starts.get(done).copied().unwrap_or(done);
+        let in_hand = |done: usize, time| self.arrivals.get(done).is_some_and(|at| *at <= time);
+        let handed_over = |time| {
+            let done = finished(time);
+            done + usize::from(in_hand(done, time))
+        };
         match position {
-            Position::HandedOver => {
-                let done = finished(made);
-                done + usize::from(self.arrivals.get(done).is_some_and(|arrival| *arrival <= made))
-            }
+            Position::HandedOver => handed_over(made),
+            Position::SlowCommit => handed_over(made - SLOW_COMMIT),
             Position::Finished => finished(made),
             Position::Latest => finished(commit.made.by),
             Position::Late(seconds) => finished(made - seconds * even),
             Position::Polled => whole_polls(finished(made)),
             Position::LatestPoll => whole_polls(finished(commit.made.by)),
+            Position::AfterPoll => {
+                let done = finished(made);
+                let poll = if in_hand(done, made) { self.poll_seconds(course, done) } else { 0.0 };
+                count_by(&self.arrivals, made - poll, commit.done)
+            }
         }
+    }
+
+    /// How long the poll that holds a message takes.
+    fn poll_seconds(&self, course: &Course, message: usize) -> f32 {
+        let first = course.poll_starts[message];
+        let last = course.poll_starts.partition_point(|start| *start <= first) - 1;
+        let free = first.checked_sub(1).map_or(self.start, |before| course.finishes[before]);
+        course.finishes[last] - free.max(self.arrivals[first])
     }
 }
 

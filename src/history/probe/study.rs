@@ -1,6 +1,6 @@
 //! Adds up the probes of one group on one topic, and says what they show.
 
-use super::fit::{CANDIDATES, Scores, UTILISATIONS};
+use super::fit::{CANDIDATES, DECIDING, Scores, UTILISATIONS};
 use super::watch::{Unusable, Watch};
 use crate::history::cost::Measured;
 use crate::model::facts::{Basis, Unclear};
@@ -128,11 +128,13 @@ impl Study {
         }
         let (model, candidate) = best(&self.scores);
         let top = self.scores.queues[model][candidate];
-        let plausible = |candidate: &usize| {
-            self.scores.queues.iter().any(|scores| scores[*candidate] >= top - PLAUSIBLE)
+        let plausible = |models: &[[f32; CANDIDATES]], candidate: usize| {
+            models.iter().any(|scores| scores[candidate] >= top - PLAUSIBLE)
         };
-        let lowest = (0..CANDIDATES).find(plausible).unwrap_or(0);
-        let highest = (0..CANDIDATES).rfind(plausible).unwrap_or(CANDIDATES - 1);
+        let (all, deciding) = (&self.scores.queues, &self.scores.queues[..DECIDING]);
+        let lowest = (0..CANDIDATES).find(|at| plausible(all, *at)).unwrap_or(0);
+        let highest =
+            (0..CANDIDATES).rfind(|at| plausible(deciding, *at)).unwrap_or(CANDIDATES - 1);
         let rival = self.scores.rivals.iter().flatten().copied().fold(f32::MIN, f32::max);
         let waits = top < rival + BEATS_RIVALS || self.caught_up < FEWEST_CAUGHT_UP;
         let enough = self.commits >= FEWEST_COMMITS_FOR_LOWER;
@@ -169,8 +171,8 @@ impl Study {
 
 /// The model and candidate with the highest score.
 fn best(scores: &Scores) -> (usize, usize) {
-    let cells = (0..scores.queues.len())
-        .flat_map(|model| (0..CANDIDATES).map(move |candidate| (model, candidate)));
+    let cells =
+        (0..DECIDING).flat_map(|model| (0..CANDIDATES).map(move |candidate| (model, candidate)));
     cells
         .max_by(|a, b| scores.queues[a.0][a.1].total_cmp(&scores.queues[b.0][b.1]))
         .unwrap_or_default()
