@@ -128,13 +128,15 @@ impl Study {
         }
         let (model, candidate) = best(&self.scores);
         let top = self.scores.queues[model][candidate];
-        let plausible = |models: &[[f32; CANDIDATES]], candidate: usize| {
-            models.iter().any(|scores| scores[candidate] >= top - PLAUSIBLE)
+        let (deciding, others) = self.scores.queues.split_at(DECIDING);
+        let plausible =
+            |candidate: &usize| deciding.iter().any(|scores| scores[*candidate] >= top - PLAUSIBLE);
+        // A model that explains the commits with less work has to be beaten as a rival has.
+        let unbeaten = |candidate: &usize| {
+            others.iter().any(|scores| scores[*candidate] >= top - BEATS_RIVALS)
         };
-        let (all, deciding) = (&self.scores.queues, &self.scores.queues[..DECIDING]);
-        let lowest = (0..CANDIDATES).find(|at| plausible(all, *at)).unwrap_or(0);
-        let highest =
-            (0..CANDIDATES).rfind(|at| plausible(deciding, *at)).unwrap_or(CANDIDATES - 1);
+        let lowest = (0..CANDIDATES).find(|at| plausible(at) || unbeaten(at)).unwrap_or(0);
+        let highest = (0..CANDIDATES).rfind(plausible).unwrap_or(CANDIDATES - 1);
         let rival = self.scores.rivals.iter().flatten().copied().fold(f32::MIN, f32::max);
         let waits = top < rival + BEATS_RIVALS || self.caught_up < FEWEST_CAUGHT_UP;
         let enough = self.commits >= FEWEST_COMMITS_FOR_LOWER;
