@@ -268,13 +268,21 @@ fn keeps_up(reader: &Reader) -> String {
         .sizing_cost
         .filter(|cost| cost.basis != Basis::Bound && reader.facts.slowed.is_none());
     match measured.and_then(|cost| cost.estimate) {
-        Some(seconds) => format!(
-            "{name} needs {} a message, so the peak of {} a second keeps {} busy, on {}.",
-            duration(seconds),
-            number(reader.likely_peak()),
-            consumers(reader.likely_peak() * seconds),
-            counted(reader.demand.partitions(), "partition")
-        ),
+        Some(seconds) => {
+            let busy = reader.likely_peak() * seconds;
+            let doubt = if busy > reader.demand.capacity() {
+                " That would leave too little headroom, but the evidence does not yet prove it."
+            } else {
+                ""
+            };
+            format!(
+                "{name} needs {} a message, so the peak of {} a second keeps {} busy, on {}.{doubt}",
+                duration(seconds),
+                number(reader.likely_peak()),
+                consumers(busy),
+                counted(reader.demand.partitions(), "partition")
+            )
+        }
         None => format!("Nothing shows that {name} is short of partitions: {}.", cost(reader)),
     }
 }

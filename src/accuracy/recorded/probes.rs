@@ -131,6 +131,14 @@ fn bounds_hold_and_no_comfortable_group_is_alarmed_about_at_any_utilisation() {
     assert!(missed.len() * 20 <= outcomes.len(), "more than 5% miss: {missed:#?}");
 }
 
+#[test]
+fn an_estimate_past_the_headroom_that_is_not_proven_is_said_to_be_so() {
+    let outcomes = outcomes(MATRIX, &["java-variable-smooth"]);
+    let doubted = outcomes.iter().filter(|o| o.timeline.contains("does not yet prove it"));
+    let doubted: Vec<_> = doubted.map(|outcome| (outcome.percent(), outcome.status)).collect();
+    assert_eq!(doubted, [(85, Status::Ok)]);
+}
+
 fn print_runs(outcomes: &[Outcome]) {
     println!(
         "| Scenario | Busy | Probed, s | Truth, ms | Basis, lower / estimate / upper | Contains it | Status | Since, s |"

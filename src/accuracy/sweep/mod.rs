@@ -109,6 +109,25 @@ fn a_few_random_workloads_raise_no_false_alarm() {
 }
 
 #[test]
+fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
+    let hard = [
+        (100_222, "slow messages of varying cost queue up by chance"),
+        (100_152, "a deploy halves the cost in a deep and steady backlog"),
+        (103_925, "a deploy changes the costs of two topics that share a member"),
+        (101_518, "a deploy raises the cost a little"),
+        (103_951, "a probe contradicts a backlog"),
+        (101_858, "commits trail batches of messages"),
+        (102_984, "a member waits for a commit after each poll"),
+        (101_106, "commits trail transaction markers"),
+    ];
+    for (seed, case) in hard {
+        let verdict = judge(&Workload::draw(seed)).0;
+        let right = !verdict.false_alarm && verdict.contained.iter().all(|yes| *yes);
+        assert!(right, "{case}; see `bench/accuracy seed {seed}`: {:?}", verdict.complaints);
+    }
+}
+
+#[test]
 #[ignore = "takes minutes; bench/accuracy runs it, on ACCURACY=\"[COUNT [FIRST]]\""]
 fn print_sweep() {
     let arguments = super::arguments();
