@@ -118,6 +118,7 @@ fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
         (103_951, "a probe contradicts a backlog"),
         (101_858, "commits trail batches of messages"),
         (102_984, "a member waits for a commit after each poll"),
+        (200_980, "a member waits long for a commit after each poll"),
         (101_106, "commits trail transaction markers"),
     ];
     for (seed, case) in hard {

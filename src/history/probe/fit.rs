@@ -26,8 +26,6 @@ const RUNS: usize = 20;
 const LATENCY: f32 = 0.01;
 /// A commit that has to be replicated between zones, or by busy brokers, takes about this long.
 const SLOW_COMMIT: f32 = 0.07;
-/// What a worker that commits after each poll may lose by waiting for the answer.
-const COMMIT_WAIT: f32 = 0.03;
 /// The likelihood of a commit that no run comes near, so that one oddity can't decide everything.
 const ODDITY: f32 = 1e-3;
 /// The rivals' delays rise by equal factors from the first to the second, in seconds.
@@ -42,8 +40,6 @@ enum Costs {
     Fixed,
     Exponential,
     HeavyTailed,
-    /// Exponential, and after each poll the worker waits for its commit.
-    Interrupted,
 }
 
 #[derive(Clone, Copy)]
@@ -66,7 +62,7 @@ enum Position {
     SlowCommit,
 }
 
-const MODELS: [(Costs, Position); 23] = [
+const MODELS: [(Costs, Position); 22] = [
     (Costs::Fixed, Position::HandedOver),
     (Costs::Fixed, Position::Finished),
     (Costs::Fixed, Position::Latest),
@@ -89,19 +85,24 @@ const MODELS: [(Costs, Position); 23] = [
     (Costs::HeavyTailed, Position::HandedOver),
     (Costs::HeavyTailed, Position::Finished),
     (Costs::HeavyTailed, Position::Latest),
-    (Costs::Interrupted, Position::LatestPoll),
 ];
-/// The models that may give the estimate and the upper bound. The last one only lowers the lower
-/// bound: it leaves out waits that do take up the worker's time, though less so in a backlog.
-pub const DECIDING: usize = MODELS.len() - 1;
+/// Workers that wait so many seconds for a commit after each poll. In a backlog polls are few, so
+/// the waits fill spare time without lowering capacity.
+const WAITERS: [(Costs, f32); 4] = [
+    (Costs::Fixed, 0.03),
+    (Costs::Fixed, 0.08),
+    (Costs::Exponential, 0.03),
+    (Costs::Exponential, 0.08),
+];
 /// A fixed delay, an evenly spread one, an exponential one, and an evenly spread one behind
 /// transactions, where the last offset is a marker that no commit covers.
 const RIVALS: usize = 4;
 
-/// Log-likelihoods: by model and candidate cost, and by rival and delay.
+/// Log-likelihoods: by model or waiter and candidate cost, and by rival and delay.
 #[derive(Debug, Clone)]
 pub struct Scores {
     pub queues: [[f32; CANDIDATES]; MODELS.len()],
+    pub waiters: [[f32; CANDIDATES]; WAITERS.len()],
     pub rivals: [[f32; CANDIDATES]; RIVALS],
 }
 
@@ -122,11 +123,14 @@ struct Course {
 }
 
 impl Scores {
-    pub const EMPTY: Scores =
-        Scores { queues: [[0.0; CANDIDATES]; MODELS.len()], rivals: [[0.0; CANDIDATES]; RIVALS] };
+    pub const EMPTY: Scores = Scores {
+        queues: [[0.0; CANDIDATES]; MODELS.len()],
+        waiters: [[0.0; CANDIDATES]; WAITERS.len()],
+        rivals: [[0.0; CANDIDATES]; RIVALS],
+    };
 
     pub fn cells(&mut self) -> impl Iterator<Item = &mut f32> {
-        self.queues.iter_mut().chain(&mut self.rivals).flatten()
+        self.queues.iter_mut().chain(&mut self.waiters).chain(&mut self.rivals).flatten()
     }
 
     /// `anchor` is the cost, in seconds, that stands for a utilisation of 1.
@@ -134,20 +138,35 @@ impl Scores {
         let mut random = Pcg64Mcg::seed_from_u64(seed);
         let runs: Vec<Run> = (0..RUNS).map(|index| Run::draw(watch, index, &mut random)).collect();
         let mut courses = vec![Course::default(); RUNS];
-        for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed, Costs::Interrupted] {
-            let pause = if costs == Costs::Interrupted { COMMIT_WAIT } else { 0.0 };
+        for costs in [Costs::Fixed, Costs::Exponential, Costs::HeavyTailed] {
             let draws: Vec<Vec<f32>> =
                 (0..RUNS).map(|_| costs.draw(watch.arrivals.len(), &mut random)).collect();
             for (candidate, utilisation) in UTILISATIONS.into_iter().enumerate() {
-                for ((run, draws), course) in runs.iter().zip(&draws).zip(&mut courses) {
-                    run.work(draws, utilisation * anchor, pause, course);
-                }
+                let work = |pause, courses: &mut [Course]| {
+                    for ((run, draws), course) in runs.iter().zip(&draws).zip(courses) {
+                        run.work(draws, utilisation * anchor, pause, course);
+                    }
+                };
+                let fit = |position, courses: &[Course]| {
+                    score(watch, |run, index, commit| {
+                        runs[run].position(position, &courses[run], index, commit)
+                    })
+                };
+                work(0.0, &mut courses);
                 for (scores, (_, position)) in
                     self.queues.iter_mut().zip(MODELS).filter(|(_, (of, _))| *of == costs)
                 {
-                    scores[candidate] += score(watch, |run, index, commit| {
-                        runs[run].position(position, &courses[run], index, commit)
-                    });
+                    scores[candidate] += fit(position, &courses);
+                }
+                for (scores, (_, pause)) in
+                    self.waiters.iter_mut().zip(WAITERS).filter(|(_, (of, _))| *of == costs)
+                {
+                    scores[candidate] += if watch.commits_often {
+                        work(pause, &mut courses);
+                        fit(Position::LatestPoll, &courses)
+                    } else {
+                        ODDITY.ln() * watch.commits.len() as f32
+                    };
                 }
             }
         }
@@ -172,7 +191,7 @@ impl Costs {
     fn draw(self, count: usize, random: &mut Pcg64Mcg) -> Vec<f32> {
         let draw = |_| match self {
             Costs::Fixed => 1.0 + JITTER * random.random_range(-1.0..1.0),
-            Costs::Exponential | Costs::Interrupted => random.sample(Exp1),
+            Costs::Exponential => random.sample(Exp1),
             Costs::HeavyTailed => {
                 let share = if random.random::<f32>() < RARE { RARE } else { 1.0 - RARE };
                 random.sample::<f32, _>(Exp1) / 2.0 / share

@@ -1,6 +1,6 @@
 //! Adds up the probes of one group on one topic, and says what they show.
 
-use super::fit::{CANDIDATES, DECIDING, Scores, UTILISATIONS};
+use super::fit::{CANDIDATES, Scores, UTILISATIONS};
 use super::watch::{Unusable, Watch};
 use crate::history::cost::Measured;
 use crate::model::facts::{Basis, Unclear};
@@ -128,12 +128,12 @@ impl Study {
         }
         let (model, candidate) = best(&self.scores);
         let top = self.scores.queues[model][candidate];
-        let (deciding, others) = self.scores.queues.split_at(DECIDING);
+        let Scores { queues, waiters, .. } = &*self.scores;
         let plausible =
-            |candidate: &usize| deciding.iter().any(|scores| scores[*candidate] >= top - PLAUSIBLE);
-        // A model that explains the commits with less work has to be beaten as a rival has.
+            |candidate: &usize| queues.iter().any(|scores| scores[*candidate] >= top - PLAUSIBLE);
+        // Waiting for commits passes for work, so the lower bound allows for it until it is beaten.
         let unbeaten = |candidate: &usize| {
-            others.iter().any(|scores| scores[*candidate] >= top - BEATS_RIVALS)
+            waiters.iter().any(|scores| scores[*candidate] >= top - BEATS_RIVALS)
         };
         let lowest = (0..CANDIDATES).find(|at| plausible(at) || unbeaten(at)).unwrap_or(0);
         let highest = (0..CANDIDATES).rfind(plausible).unwrap_or(CANDIDATES - 1);
@@ -173,8 +173,8 @@ impl Study {
 
 /// The model and candidate with the highest score.
 fn best(scores: &Scores) -> (usize, usize) {
-    let cells =
-        (0..DECIDING).flat_map(|model| (0..CANDIDATES).map(move |candidate| (model, candidate)));
+    let cells = (0..scores.queues.len())
+        .flat_map(|model| (0..CANDIDATES).map(move |candidate| (model, candidate)));
     cells
         .max_by(|a, b| scores.queues[a.0][a.1].total_cmp(&scores.queues[b.0][b.1]))
         .unwrap_or_default()

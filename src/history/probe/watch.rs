@@ -7,6 +7,8 @@ use crate::model::time::Seconds;
 /// is used.
 const COMMIT_SPACING: Seconds = 1.5;
 const COMMIT_STRIDE: usize = 8;
+/// Commits further apart than this on average follow a timer, or polls too long for a wait to matter.
+const OFTEN: Seconds = 2.5;
 /// More messages than this on one worker are too cheap to follow one by one.
 const MOST_MESSAGES: i64 = 20_000;
 
@@ -18,6 +20,8 @@ pub struct Watch {
     /// The commit at which the worker stood before the first message.
     pub start: Between,
     pub commits: Vec<Commit>,
+    /// The worker may be committing after each poll.
+    pub commits_often: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -110,6 +114,8 @@ impl Watch {
         let arrivals = steps().flat_map(|(a, b)| {
             (a.end.max(first)..b.end).map(|_| Between { after: a.end_at, by: b.end_at })
         });
-        Ok(Watch { arrivals: arrivals.collect(), start, commits })
+        let seen = steps().filter(|(a, b)| b.committed > a.committed).count();
+        let commits_often = f64::from(reads[reads.len() - 1].committed_at) < OFTEN * seen as f64;
+        Ok(Watch { arrivals: arrivals.collect(), start, commits, commits_often })
     }
 }
