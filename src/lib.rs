@@ -10,7 +10,9 @@ mod source;
 
 mod history;
 
-mod estimate;
+mod cost;
+
+mod facts;
 
 mod advice;
 mod schedule;
@@ -21,6 +23,7 @@ mod cli;
 mod config;
 mod daemon;
 mod pipeline;
+mod state;
 
 #[cfg(test)]
 mod accuracy;

@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use crate::advice::{self, Standing};
+use crate::advice::{self, hysteresis::Hysteresis};
+use crate::cost::Estimator;
+use crate::facts;
 use crate::history::History;
 use crate::model::facts::{Facts, SamplingHealth};
 use crate::model::observation::Observation;
@@ -12,13 +12,14 @@ use crate::model::policy::{Policy, WhatIf};
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 use crate::model::review::Review;
 use crate::model::time::Time;
-use crate::{estimate, schedule};
+use crate::schedule::{ProbeSchedule, SampleSchedule};
 
-/// Everything that has been learnt. Its serialised form is the body of the state file.
-#[derive(Debug, Default, Serialize, Deserialize)]
+/// Everything that has been learnt. The `state` module saves it.
+#[derive(Debug, Default)]
 pub struct Memory {
-    history: History,
-    standing: Arc<Standing>,
+    pub history: History,
+    pub estimator: Estimator,
+    pub hysteresis: Arc<Hysteresis>,
 }
 
 impl Memory {
@@ -29,7 +30,7 @@ impl Memory {
 
     /// The wall time of the newest sample in it.
     pub fn last_sample(&self) -> Option<Time> {
-        self.history.clock.wall()
+        self.history.clock.wall
     }
 }
 
@@ -39,13 +40,13 @@ pub struct Snapshot {
     pub review: Arc<Review>,
     facts: Arc<Facts>,
     policy: Arc<Policy>,
-    standing: Arc<Standing>,
+    hysteresis: Arc<Hysteresis>,
 }
 
 impl Snapshot {
     pub fn what_if(&self, question: WhatIf) -> Review {
         let policy = Policy { what_if: question, ..Policy::clone(&self.policy) };
-        let (review, _) = advice::review(&self.facts, &policy, &self.standing);
+        let (review, _) = advice::review(&self.facts, &policy, &self.hysteresis);
         Review { simulated: self.review.simulated, ..review }
     }
 }
@@ -55,7 +56,8 @@ pub struct Pipeline {
     policy: Arc<Policy>,
     memory: Memory,
     snapshot: Snapshot,
-    plan: ReadPlan,
+    samples: SampleSchedule,
+    probes: ProbeSchedule,
     reviewed: Option<Time>,
     simulated: bool,
 }
@@ -67,8 +69,11 @@ impl Pipeline {
 
     pub fn resume(policy: Policy, mut memory: Memory) -> Pipeline {
         memory.history.resume();
+        let mut samples = SampleSchedule::default();
+        samples.advance(&memory.history, &memory.estimator, &policy);
         Pipeline {
-            plan: schedule::read_plan(&memory.history, &policy),
+            samples,
+            probes: ProbeSchedule::default(),
             policy: Arc::new(policy),
             memory,
             snapshot: Snapshot::default(),
@@ -101,21 +106,30 @@ impl Pipeline {
 
     /// Learns from an observation without reviewing. A sample of another cluster starts afresh.
     pub fn learn(&mut self, observation: &Observation) {
-        let Observation::Sample(sample) = observation else {
-            return self.memory.history.learn(observation, &self.policy);
-        };
-        if self
-            .memory
-            .cluster_id()
-            .zip(sample.cluster_id.as_deref())
-            .is_some_and(|(old, new)| old != new)
+        if let Observation::Sample(sample) = observation
+            && self
+                .memory
+                .cluster_id()
+                .zip(sample.cluster_id.as_deref())
+                .is_some_and(|(old, new)| old != new)
         {
             (self.memory, self.reviewed) = (Memory::default(), None);
         }
-        let history = &mut self.memory.history;
-        history.learn(observation, &self.policy);
-        history.asked(&self.plan);
-        self.plan = schedule::read_plan(history, &self.policy);
+        let (Memory { history, estimator, .. }, policy) = (&mut self.memory, &*self.policy);
+        match observation {
+            Observation::Sample(sample) => {
+                history.learn_sample(sample, policy, &mut |read| estimator.learn_group(read));
+                estimator.prune(history);
+                self.samples.advance(history, estimator, policy);
+                self.probes.sampled(history);
+            }
+            Observation::Probe(probe) => {
+                history.health.probe_requests += u64::from(probe.requests);
+                estimator.learn_probe(probe, history, policy);
+                self.probes.probed(probe, history, policy);
+            }
+            Observation::Silence { time, error } => history.learn_silence(*time, error, policy),
+        }
     }
 
     /// Once `advice.interval` has passed, and at once when data turns stale or fresh.
@@ -130,15 +144,15 @@ impl Pipeline {
 
     /// Reviews now, whether or not it is due.
     pub fn review(&mut self) -> &Snapshot {
-        let facts = estimate::facts(&self.memory.history, &self.policy);
-        let (review, standing) = advice::review(&facts, &self.policy, &self.memory.standing);
+        let facts = facts::facts(&self.memory.history, &self.memory.estimator, &self.policy);
+        let (review, hysteresis) = advice::review(&facts, &self.policy, &self.memory.hysteresis);
         self.reviewed = Some(facts.time);
-        self.memory.standing = Arc::new(standing);
+        self.memory.hysteresis = Arc::new(hysteresis);
         self.snapshot = Snapshot {
             review: Arc::new(Review { simulated: self.simulated, ..review }),
             facts: Arc::new(facts),
             policy: self.policy.clone(),
-            standing: self.memory.standing.clone(),
+            hysteresis: self.memory.hysteresis.clone(),
         };
         &self.snapshot
     }
@@ -154,12 +168,13 @@ impl Pipeline {
     }
 
     pub fn read_plan(&self) -> ReadPlan {
-        self.plan.clone()
+        self.samples.plan.clone()
     }
 
     /// The probe to start now, if none is running. It keeps to the budget and backs off by itself.
     pub fn next_probe(&self) -> Option<ProbeRequest> {
-        schedule::next_probe(&self.memory.history, &self.policy)
+        let Memory { history, estimator, .. } = &self.memory;
+        self.probes.next(history, estimator, &self.snapshot.review, &self.policy)
     }
 
     pub fn memory(&self) -> &Memory {

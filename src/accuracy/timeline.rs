@@ -139,11 +139,12 @@ impl<'a> Course<'a> {
         self.always("ok and not stalled", calm).is(Status::Ok)
     }
 
-    /// Every bound that was ever given held.
+    /// There was a bound, and every one that was ever given held.
     #[track_caller]
     pub fn bounds_hold(&self, truth: Seconds) -> &Self {
         let holds =
             |moment: &Moment| moment.processing.is_none_or(|time| contains(time, truth, truth));
+        self.check(self.moments.iter().any(|moment| moment.processing.is_some()), "a bound");
         self.always(&format!("bounds around {truth}"), holds)
     }
 

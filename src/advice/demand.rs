@@ -1,6 +1,6 @@
 //! One topic's inputs to the sizing algorithms, and their results for a given processing time.
 
-use super::standing::Question;
+use super::hysteresis::SizingInputs;
 use crate::model::capacity::MessageSize;
 use crate::model::facts::TopicFacts;
 use crate::model::policy::{Policy, TopicRule};
@@ -55,8 +55,8 @@ impl<'a> Demand<'a> {
         f64::from(self.partitions()) * self.usable_share()
     }
 
-    pub fn question(&self) -> Question {
-        Question {
+    pub fn inputs(&self) -> SizingInputs {
+        SizingInputs {
             partitions: self.partitions(),
             brokers: self.brokers,
             growth: self.growth,

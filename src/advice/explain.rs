@@ -1,21 +1,25 @@
 //! The sentences that say what a status rests on.
 
-use super::reader::Reader;
-use super::topic::Case;
+use super::subscription::SubscriptionAdvisor;
+use super::topic::TopicAdvisor;
 use crate::model::facts::{Basis, Unclear};
 use crate::model::review::{Status, TopicReview};
 use crate::model::units::{counted, duration, number, percent};
 
-pub fn topic(case: &Case, review: &TopicReview) -> String {
-    let (demand, status) = (case.demand, review.status);
+pub fn topic(advisor: &TopicAdvisor, review: &TopicReview) -> String {
+    let (demand, status) = (advisor.demand, review.status);
     let partitions = counted(review.partitions, "partition");
-    let has_status = |reader: &&Reader| {
-        reader.standing.held.holds(status) && (reader.sizes || status != Status::UnderPartitioned)
+    let has_status = |subscription: &&SubscriptionAdvisor| {
+        subscription.hysteresis.held.holds(status)
+            && (subscription.sizes || status != Status::UnderPartitioned)
     };
-    let culprit = case.most_demanding().filter(has_status).or(case.readers.iter().find(has_status));
+    let culprit = advisor
+        .most_demanding()
+        .filter(has_status)
+        .or(advisor.subscriptions.iter().find(has_status));
     let mut text = match (status, culprit) {
         (Status::Learning, _)
-            if demand.facts.watched >= case.policy.advice.peak_window.as_secs_f64() =>
+            if demand.facts.watched >= advisor.policy.advice.peak_window.as_secs_f64() =>
         {
             "A group is falling behind, and its time for a message is still being measured."
                 .to_owned()
@@ -23,9 +27,9 @@ pub fn topic(case: &Case, review: &TopicReview) -> String {
         (Status::Learning, _) => format!(
             "Watched for {} so far; advice needs up to {}.",
             duration(demand.facts.watched.round()),
-            duration(case.policy.advice.peak_window.as_secs_f64())
+            duration(advisor.policy.advice.peak_window.as_secs_f64())
         ),
-        (_, Some(reader)) => group(reader, status),
+        (_, Some(subscription)) => group(subscription, status),
         (Status::UnderPartitioned, None) => format!(
             "{} at the peak need {}, going by what one can carry; the topic has {}.",
             demand
@@ -43,19 +47,19 @@ pub fn topic(case: &Case, review: &TopicReview) -> String {
             number(demand.peak),
             review.partitions
         ),
-        _ => match case
+        _ => match advisor
             .live()
-            .find(|reader| reader.facts.stall.is_some())
-            .or(case.most_demanding())
-            .or(case.live().next())
+            .find(|subscription| subscription.facts.stall.is_some())
+            .or(advisor.most_demanding())
+            .or(advisor.live().next())
         {
-            Some(reader) if reader.facts.stall.is_some() => {
+            Some(subscription) if subscription.facts.stall.is_some() => {
                 format!(
                     "Nothing shows that {partitions} are too few, but {} has stalled.",
-                    reader.group.name
+                    subscription.group.name
                 )
             }
-            Some(reader) => group(reader, reader.status()),
+            Some(subscription) => group(subscription, subscription.status()),
             None => "No live group commits offsets on this topic, so nothing sizes it.".to_owned(),
         },
     };
@@ -72,42 +76,44 @@ pub fn topic(case: &Case, review: &TopicReview) -> String {
     text
 }
 
-pub fn group(reader: &Reader, status: Status) -> String {
-    let name = reader.group.name;
+pub fn group(subscription: &SubscriptionAdvisor, status: Status) -> String {
+    let name = subscription.group.name;
     match status {
         Status::Learning => format!("There is too little history to judge {name}."),
-        Status::UnderPartitioned => under_partitioned(reader),
-        Status::NeedsConsumers => needs_consumers(reader),
-        Status::Skewed => skewed(reader),
-        Status::Lagging => lagging(reader),
+        Status::UnderPartitioned => under_partitioned(subscription),
+        Status::NeedsConsumers => needs_consumers(subscription),
+        Status::Skewed => skewed(subscription),
+        Status::Lagging => lagging(subscription),
         Status::Unproven => format!(
             "Nothing shows that {name} could keep up with {} a second, nor that it couldn't: {}. Run a load test, or declare its processing_time.",
-            number(reader.peak()),
-            cost(reader)
+            number(subscription.peak()),
+            cost(subscription)
         ),
-        _ if reader.group.facts.abandoned => format!("{name} is abandoned, and sizes nothing."),
-        _ if reader.facts.stall.is_some() => {
+        _ if subscription.group.facts.abandoned => {
+            format!("{name} is abandoned, and sizes nothing.")
+        }
+        _ if subscription.facts.stall.is_some() => {
             format!("{name} has stalled, which says nothing about the topic's size.")
         }
-        _ => match reader
+        _ => match subscription
             .facts
             .lag_seconds
-            .zip(reader.facts.catch_up.filter(|seconds| *seconds > 0.0))
+            .zip(subscription.facts.catch_up.filter(|seconds| *seconds > 0.0))
         {
             Some((age, catch_up)) => format!(
                 "{} It is {} behind, and should have caught up in {}.",
-                keeps_up(reader),
+                keeps_up(subscription),
                 duration(age),
                 duration(catch_up)
             ),
-            None => keeps_up(reader),
+            None => keeps_up(subscription),
         },
     }
 }
 
 /// What is known of the time for one message, as a clause about "it".
-fn cost(reader: &Reader) -> String {
-    let known = reader.cost.map(|cost| (cost.lower, cost.estimate, cost.upper));
+fn cost(subscription: &SubscriptionAdvisor) -> String {
+    let known = subscription.cost.map(|cost| (cost.lower, cost.estimate, cost.upper));
     let clause = match known {
         Some((_, Some(estimate), _)) => {
             return format!("it needs {} a message", duration(estimate));
@@ -118,11 +124,11 @@ fn cost(reader: &Reader) -> String {
         Some((_, None, Some(upper))) => format!("it needs at most {} a message", duration(upper)),
         _ => "its time for a message is unknown".to_owned(),
     };
-    let why = match reader.facts.unclear {
-        _ if reader.group.facts.unknown_workers => {
+    let why = match subscription.facts.unclear {
+        _ if subscription.group.facts.unknown_workers => {
             "it has no members, and its consumers are not declared"
         }
-        _ if reader.group.facts.blind => "its members also read a topic that can't be seen",
+        _ if subscription.group.facts.blind => "its members also read a topic that can't be seen",
         Some(Unclear::OldBacklog) => {
             "its backlog is older than the history, so it can't yet be told from a deliberate delay"
         }
@@ -138,11 +144,11 @@ fn cost(reader: &Reader) -> String {
     format!("{clause} ({why})")
 }
 
-fn under_partitioned(reader: &Reader) -> String {
-    let (name, partitions) = (reader.group.name, reader.demand.partitions());
-    let seconds = reader.likely_cost().unwrap_or_default();
-    let busy = reader.likely_peak() * seconds;
-    let least = if reader.sizing_cost.is_some_and(|cost| cost.estimate.is_none()) {
+fn under_partitioned(subscription: &SubscriptionAdvisor) -> String {
+    let (name, partitions) = (subscription.group.name, subscription.demand.partitions());
+    let seconds = subscription.likely_cost().unwrap_or_default();
+    let busy = subscription.likely_peak() * seconds;
+    let least = if subscription.sizing_cost.is_some_and(|cost| cost.estimate.is_none()) {
         "at least "
     } else {
         ""
@@ -155,13 +161,13 @@ fn under_partitioned(reader: &Reader) -> String {
     let headroom = if busy > f64::from(partitions) {
         String::new()
     } else {
-        format!(", which should be at most {} busy", percent(reader.demand.usable_share()))
+        format!(", which should be at most {} busy", percent(subscription.demand.usable_share()))
     };
-    let say = if reader.sizes { "" } else { " It is set not to size this topic." };
+    let say = if subscription.sizes { "" } else { " It is set not to size this topic." };
     format!(
         "{name} needs {least}{} a message, so {} a second keep {} busy; {allow}{headroom}.{say}",
         duration(seconds),
-        number(reader.likely_peak()),
+        number(subscription.likely_peak()),
         consumers(busy)
     )
 }
@@ -176,50 +182,50 @@ fn consumers(busy: f64) -> String {
     }
 }
 
-fn needs_consumers(reader: &Reader) -> String {
-    let group = reader.group;
+fn needs_consumers(subscription: &SubscriptionAdvisor) -> String {
+    let group = subscription.group;
     let over = match group.facts.topics.len() {
         1 => String::new(),
         topics => format!(" over its {topics} topics"),
     };
-    let advice = reader
-        .recommended_consumers(reader.demand.partitions())
+    let advice = subscription
+        .recommended_consumers(subscription.demand.partitions())
         .map(|count| format!(" Run {count}."));
     format!(
         "The present traffic keeps {} of {} busy{over}; it has {}, which should be at most {} busy.{}",
         consumers(group.likely_load()),
         group.name,
         group.facts.workers.unwrap_or(0),
-        percent(reader.demand.usable_share()),
+        percent(subscription.demand.usable_share()),
         advice.unwrap_or_default()
     )
 }
 
-fn skewed(reader: &Reader) -> String {
-    let topic = reader.demand.facts;
+fn skewed(subscription: &SubscriptionAdvisor) -> String {
+    let topic = subscription.demand.facts;
     let busy = topic.window_rate.unwrap_or(0.0)
-        * reader.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
+        * subscription.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
     let hottest = topic.shares.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
     match hottest.filter(|_| {
-        topic.hottest_share * busy > 1.0 || reader.busiest_share() <= topic.hottest_share
+        topic.hottest_share * busy > 1.0 || subscription.busiest_share() <= topic.hottest_share
     }) {
         Some((partition, share)) => format!(
             "Partition {partition} gets {} of the messages, enough for {} of {}, and only one can read it. More partitions won't help: spread the keys.",
             percent(f64::from(*share)),
             consumers(f64::from(*share) * busy),
-            reader.group.name
+            subscription.group.name
         ),
         None => format!(
             "One member of {} is given {} of the messages, enough for {}. Even out the assignment.",
-            reader.group.name,
-            percent(reader.busiest_share()),
-            consumers(reader.busiest_share() * busy)
+            subscription.group.name,
+            percent(subscription.busiest_share()),
+            consumers(subscription.busiest_share() * busy)
         ),
     }
 }
 
-fn lagging(reader: &Reader) -> String {
-    let (name, facts) = (reader.group.name, reader.facts);
+fn lagging(subscription: &SubscriptionAdvisor) -> String {
+    let (name, facts) = (subscription.group.name, subscription.facts);
     let state = match facts.catch_up {
         _ if facts.lag_grows => format!("The lag of {name} has grown for a whole window"),
         Some(0.0) => format!("{name} fell behind and has just caught up"),
@@ -233,44 +239,44 @@ fn lagging(reader: &Reader) -> String {
             "{state}. {many} consumers got through hardly more than {few}: the limit is downstream, and more partitions won't help."
         );
     }
-    let rate = reader.demand.facts.window_rate.unwrap_or(0.0);
-    let cause = match (facts.slowed, reader.cost.and_then(|cost| cost.estimate)) {
-        (Some(_), _) => format!("it has slowed, and now {}", cost(reader)),
-        (None, Some(_)) if rate > reader.demand.peak => {
+    let rate = subscription.demand.facts.window_rate.unwrap_or(0.0);
+    let cause = match (facts.slowed, subscription.cost.and_then(|cost| cost.estimate)) {
+        (Some(_), _) => format!("it has slowed, and now {}", cost(subscription)),
+        (None, Some(_)) if rate > subscription.demand.peak => {
             format!(
                 "{} a second is above the recurring peak of {}",
                 number(rate),
-                number(reader.demand.peak)
+                number(subscription.demand.peak)
             )
         }
-        _ => cost(reader),
+        _ => cost(subscription),
     };
-    let remedy = match (reader.cost.and_then(|cost| cost.estimate), facts.rate) {
+    let remedy = match (subscription.cost.and_then(|cost| cost.estimate), facts.rate) {
         _ if !facts.lag_grows => String::new(),
         (Some(seconds), _) => {
             format!(
                 " If this lasts, it takes {}, each with a partition.",
-                counted(reader.demand.minimum(rate, seconds), "consumer")
+                counted(subscription.demand.minimum(rate, seconds), "consumer")
             )
         }
         (None, Some(done)) if done > 0.0 && rate > done => format!(
             " If this lasts, it takes {} times its present workers.",
-            number((rate / done / reader.demand.usable_share() * 10.0).ceil() / 10.0)
+            number((rate / done / subscription.demand.usable_share() * 10.0).ceil() / 10.0)
         ),
         _ => String::new(),
     };
     format!("{state}: {cause}.{remedy}")
 }
 
-fn keeps_up(reader: &Reader) -> String {
-    let name = reader.group.name;
-    let measured = reader
+fn keeps_up(subscription: &SubscriptionAdvisor) -> String {
+    let name = subscription.group.name;
+    let measured = subscription
         .sizing_cost
-        .filter(|cost| cost.basis != Basis::Bound && reader.facts.slowed.is_none());
+        .filter(|cost| cost.basis != Basis::Bound && subscription.facts.slowed.is_none());
     match measured.and_then(|cost| cost.estimate) {
         Some(seconds) => {
-            let busy = reader.likely_peak() * seconds;
-            let doubt = if busy > reader.demand.capacity() {
+            let busy = subscription.likely_peak() * seconds;
+            let doubt = if busy > subscription.demand.capacity() {
                 " That would leave too little headroom, but the evidence does not yet prove it."
             } else {
                 ""
@@ -278,11 +284,13 @@ fn keeps_up(reader: &Reader) -> String {
             format!(
                 "{name} needs {} a message, so the peak of {} a second keeps {} busy, on {}.{doubt}",
                 duration(seconds),
-                number(reader.likely_peak()),
+                number(subscription.likely_peak()),
                 consumers(busy),
-                counted(reader.demand.partitions(), "partition")
+                counted(subscription.demand.partitions(), "partition")
             )
         }
-        None => format!("Nothing shows that {name} is short of partitions: {}.", cost(reader)),
+        None => {
+            format!("Nothing shows that {name} is short of partitions: {}.", cost(subscription))
+        }
     }
 }

@@ -4,56 +4,59 @@ pub mod capacity;
 mod demand;
 mod explain;
 mod findings;
-mod reader;
-mod standing;
+pub mod hysteresis;
+mod subscription;
 mod topic;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use self::demand::Demand;
-use self::reader::{Group, Reader};
-pub use self::standing::Standing;
-use self::topic::Case;
+use self::hysteresis::Hysteresis;
+use self::subscription::{GroupLoad, SubscriptionAdvisor};
+use self::topic::TopicAdvisor;
 use crate::model::Name;
-use crate::model::facts::{ConsumerFacts, Facts};
+use crate::model::facts::{Facts, SubscriptionFacts};
 use crate::model::policy::Policy;
 use crate::model::review::{GroupSummary, Review};
 
 /// The review, and what the next one needs to know of it.
-pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, Standing) {
+pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review, Hysteresis) {
     let brokers = policy
         .pinned_brokers()
         .or(u32::try_from(facts.brokers.len()).ok().filter(|count| *count > 0));
-    let groups: Vec<Group> = (facts.groups.iter())
-        .map(|(name, group)| Group::new(name, group, policy.group(name), facts))
+    let groups: Vec<GroupLoad> = (facts.groups.iter())
+        .map(|(name, group)| GroupLoad::new(name, group, policy.group(name), facts))
         .collect();
-    let mut readers: BTreeMap<&Name, Vec<(&Group, &ConsumerFacts)>> = BTreeMap::new();
+    let mut subscriptions: BTreeMap<&Name, Vec<(&GroupLoad, &SubscriptionFacts)>> = BTreeMap::new();
     for group in &groups {
         for (topic, consumer) in &group.facts.topics {
-            readers.entry(topic).or_default().push((group, consumer));
+            subscriptions.entry(topic).or_default().push((group, consumer));
         }
     }
 
-    let (mut topics, mut standing) = (Vec::with_capacity(facts.topics.len()), Standing::default());
+    let (mut topics, mut hysteresis) =
+        (Vec::with_capacity(facts.topics.len()), Hysteresis::default());
     for (name, topic) in &facts.topics {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
-        let before =
-            previous.topics.get(name).filter(|before| before.question == demand.question());
-        let readers = readers.remove(name).unwrap_or_default();
-        let alone = readers.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
+        let before = previous.topics.get(name).filter(|before| before.inputs == demand.inputs());
+        let subscriptions = subscriptions.remove(name).unwrap_or_default();
+        let alone = subscriptions.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
         let judge = |(group, consumer)| {
-            let mut reader = Reader::new(group, consumer, &demand, alone);
-            let before = before.and_then(|before| before.groups.get(reader.group.name));
-            reader.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
-            reader
+            let mut subscription = SubscriptionAdvisor::new(group, consumer, &demand, alone);
+            let before = before.and_then(|before| before.groups.get(subscription.group.name));
+            subscription.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
+            subscription
         };
-        let case =
-            Case { demand: &demand, readers: readers.into_iter().map(judge).collect(), policy };
-        let (review, now) = case.review(name, before.cloned().unwrap_or_default(), facts.time);
+        let advisor = TopicAdvisor {
+            demand: &demand,
+            subscriptions: subscriptions.into_iter().map(judge).collect(),
+            policy,
+        };
+        let (review, now) = advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {
-            standing.topics.insert(name.clone(), now);
+            hysteresis.topics.insert(name.clone(), now);
         }
     }
     topics.sort_by_cached_key(|topic| {
@@ -75,10 +78,10 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Standing) -> (Review, S
         ..Review::default()
     };
     capacity::complete(&mut review, facts, policy);
-    (review, standing)
+    (review, hysteresis)
 }
 
-fn summary(group: &Group) -> GroupSummary {
+fn summary(group: &GroupLoad) -> GroupSummary {
     GroupSummary {
         group: group.name.clone(),
         owner: group.rule.owner.clone(),

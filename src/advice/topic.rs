@@ -1,8 +1,8 @@
 //! A topic's four numbers and its status, from those of the groups that read it.
 
 use super::demand::Demand;
-use super::reader::{Reader, WELL_CLEAR};
-use super::standing::{TopicStanding, Verdict};
+use super::hysteresis::{TopicHysteresis, Verdict};
+use super::subscription::{SubscriptionAdvisor, WELL_CLEAR};
 use super::{explain, findings};
 use crate::model::Name;
 use crate::model::facts::{Basis, Unclear};
@@ -21,32 +21,35 @@ const SURPLUS: u32 = 8;
 /// An upper bound follows the traffic that it was taken from, and so moves by about this much.
 const BOUND_NOISE: f64 = 1.25;
 
-/// A topic with its readers, all judged.
-pub struct Case<'a> {
+/// Applies the rules to one topic, once its subscriptions have been judged.
+pub struct TopicAdvisor<'a> {
     pub demand: &'a Demand<'a>,
-    pub readers: Vec<Reader<'a>>,
+    pub subscriptions: Vec<SubscriptionAdvisor<'a>>,
     pub policy: &'a Policy,
 }
 
-impl<'a> Case<'a> {
+impl<'a> TopicAdvisor<'a> {
     pub fn review(
         &self,
         name: &Name,
-        mut standing: TopicStanding,
+        mut hysteresis: TopicHysteresis,
         now: Time,
-    ) -> (TopicReview, TopicStanding) {
+    ) -> (TopicReview, TopicHysteresis) {
         let (demand, topic) = (self.demand, self.demand.facts);
         let window = self.policy.advice.peak_window.as_secs_f64();
-        standing.held.update(Status::UnderPartitioned, self.short_of_bandwidth(), now, window);
-        standing.held.update(Status::OverPartitioned, self.over_partitioned(), now, window);
-        let status = self.status(&standing, window);
+        hysteresis.held.update(Status::UnderPartitioned, self.short_of_bandwidth(), now, window);
+        hysteresis.held.update(Status::OverPartitioned, self.over_partitioned(), now, window);
+        let status = self.status(&hysteresis, window);
         let learning = if status == Status::Learning { Verdict::Proven } else { Verdict::Void };
-        standing.held.update(Status::Learning, learning, now, window);
-        let recommended = self.recommended(status, standing.recommended);
+        hysteresis.held.update(Status::Learning, learning, now, window);
+        let recommended = self.recommended(status, hysteresis.recommended);
         let ideal = self.ideal();
 
-        let mut groups: Vec<_> =
-            self.readers.iter().map(|reader| group_review(reader, status, recommended)).collect();
+        let mut groups: Vec<_> = self
+            .subscriptions
+            .iter()
+            .map(|subscription| group_review(subscription, status, recommended))
+            .collect();
         groups.sort_by_key(|group| (group.status, !group.stalled));
         let mut review = TopicReview {
             topic: name.clone(),
@@ -66,56 +69,67 @@ impl<'a> Case<'a> {
             stale: topic.stale,
             sizing: (status != Status::Learning).then(|| self.sizing()),
             groups,
-            findings: self.readers.iter().flat_map(|reader| findings::of(reader, status)).collect(),
+            findings: self
+                .subscriptions
+                .iter()
+                .flat_map(|subscription| findings::of(subscription, status))
+                .collect(),
             ..TopicReview::default()
         };
         review.explanation = explain::topic(self, &review);
 
-        standing.question = demand.question();
-        standing.recommended =
+        hysteresis.inputs = demand.inputs();
+        hysteresis.recommended =
             recommended.filter(|count| *count != topic.partitions).map(|count| (status, count));
-        standing.groups = (self.readers.iter())
-            .filter(|reader| !reader.standing.held.is_empty())
-            .map(|reader| (reader.group.name.clone(), reader.standing.clone()))
+        hysteresis.groups = (self.subscriptions.iter())
+            .filter(|subscription| !subscription.hysteresis.held.is_empty())
+            .map(|subscription| (subscription.group.name.clone(), subscription.hysteresis.clone()))
             .collect();
-        (review, standing)
+        (review, hysteresis)
     }
 
-    fn sizers(&self) -> impl Iterator<Item = &Reader<'a>> {
-        self.readers.iter().filter(|reader| reader.sizes)
+    fn sizers(&self) -> impl Iterator<Item = &SubscriptionAdvisor<'a>> {
+        self.subscriptions.iter().filter(|subscription| subscription.sizes)
     }
 
-    pub fn live(&self) -> impl Iterator<Item = &Reader<'a>> {
-        self.readers.iter().filter(|reader| !reader.group.facts.abandoned)
+    pub fn live(&self) -> impl Iterator<Item = &SubscriptionAdvisor<'a>> {
+        self.subscriptions.iter().filter(|subscription| !subscription.group.facts.abandoned)
     }
 
     /// The group whose likeliest cost asks for the most.
-    pub fn most_demanding(&self) -> Option<&Reader<'a>> {
-        let busy = |reader: &Reader| {
-            reader.likely_cost().map_or(-1.0, |seconds| seconds * reader.likely_peak())
+    pub fn most_demanding(&self) -> Option<&SubscriptionAdvisor<'a>> {
+        let busy = |subscription: &SubscriptionAdvisor| {
+            subscription.likely_cost().map_or(-1.0, |seconds| seconds * subscription.likely_peak())
         };
-        let upper = |reader: &Reader| reader.upper().unwrap_or(-1.0);
-        let known = self.sizers().filter(|reader| reader.sizing_cost.is_some());
+        let upper = |subscription: &SubscriptionAdvisor| subscription.upper().unwrap_or(-1.0);
+        let known = self.sizers().filter(|subscription| subscription.sizing_cost.is_some());
         known.max_by(|a, b| busy(a).total_cmp(&busy(b)).then(upper(a).total_cmp(&upper(b))))
     }
 
     fn required(&self) -> Option<u32> {
-        let by_time = self.sizers().filter_map(Reader::required).max();
+        let by_time = self.sizers().filter_map(SubscriptionAdvisor::required).max();
         by_time.max(self.demand.bandwidth_minimum(self.demand.peak))
     }
 
     /// The most consumers that a sizing group needs, at the cost that `seconds` picks for each.
-    fn consumers_at(&self, seconds: impl Fn(&Reader) -> Option<Seconds>) -> Option<u32> {
-        self.sizers().filter_map(|reader| Some(reader.minimum(seconds(reader)?))).max()
+    fn consumers_at(
+        &self,
+        seconds: impl Fn(&SubscriptionAdvisor) -> Option<Seconds>,
+    ) -> Option<u32> {
+        self.sizers()
+            .filter_map(|subscription| Some(subscription.minimum(seconds(subscription)?)))
+            .max()
     }
 
     fn ideal(&self) -> Option<u32> {
-        self.demand.result(self.consumers_at(|reader| reader.likely_cost()))
+        self.demand.result(self.consumers_at(|subscription| subscription.likely_cost()))
     }
 
     /// The result at every live group's upper bound times `factor`, if all have one and all are in sight.
     fn result_at_upper(&self, factor: f64) -> Option<u32> {
-        let mut minimums = self.live().map(|reader| Some(reader.minimum(reader.upper()? * factor)));
+        let mut minimums = self
+            .live()
+            .map(|subscription| Some(subscription.minimum(subscription.upper()? * factor)));
         let most = minimums
             .try_fold(None, |most: Option<u32>, minimum| Some(most.max(Some(minimum?))))??;
         self.demand.result(Some(most)).filter(|_| !self.policy.sampling.hides_groups())
@@ -137,27 +151,26 @@ impl<'a> Case<'a> {
         Verdict::of(surplus(1.0) >= Some(SURPLUS), surplus(1.0 / BOUND_NOISE).is_some())
     }
 
-    fn status(&self, standing: &TopicStanding, window: Seconds) -> Status {
+    fn status(&self, hysteresis: &TopicHysteresis, window: Seconds) -> Status {
         let topic = self.demand.facts;
-        let oversized = standing.held.holds(Status::OverPartitioned);
-        let counts = |reader: &Reader, status: &Status| match status {
-            Status::UnderPartitioned => reader.sizes,
+        let oversized = hysteresis.held.holds(Status::OverPartitioned);
+        let counts = |subscription: &SubscriptionAdvisor, status: &Status| match status {
+            Status::UnderPartitioned => subscription.sizes,
             // An upper bound that leaves so much to spare does show that the group could keep up.
-            Status::Unproven => reader.sizes && !oversized,
+            Status::Unproven => subscription.sizes && !oversized,
             _ => true,
         };
-        let of_groups = self
-            .readers
-            .iter()
-            .flat_map(|reader| reader.standing.held.statuses().filter(|s| counts(reader, s)));
+        let of_groups = self.subscriptions.iter().flat_map(|subscription| {
+            subscription.hysteresis.held.statuses().filter(|s| counts(subscription, s))
+        });
         let idle =
             (topic.quiet >= self.policy.advice.history.as_secs_f64()).then_some(Status::Idle);
         let worst = of_groups
-            .chain(standing.held.statuses().filter(|status| *status != Status::Learning))
+            .chain(hysteresis.held.statuses().filter(|status| *status != Status::Learning))
             .chain(idle)
             .min()
             .unwrap_or(Status::Ok);
-        if self.is_learning(worst, standing.held.holds(Status::Learning), window) {
+        if self.is_learning(worst, hysteresis.held.holds(Status::Learning), window) {
             Status::Learning
         } else {
             worst
@@ -167,19 +180,19 @@ impl<'a> Case<'a> {
     /// The peak is understated until a window is full, so only a shortage can be proven before.
     fn is_learning(&self, worst: Status, was_learning: bool, window: Seconds) -> bool {
         let topic = self.demand.facts;
-        let keeps_up = |reader: &Reader| {
-            !reader.facts.behind
-                && reader
+        let keeps_up = |subscription: &SubscriptionAdvisor| {
+            !subscription.facts.behind
+                && subscription
                     .likely_cost()
-                    .is_none_or(|seconds| reader.minimum(seconds) <= topic.partitions)
+                    .is_none_or(|seconds| subscription.minimum(seconds) <= topic.partitions)
         };
-        let being_measured = |reader: &Reader| {
-            let measurable = reader.group.facts.workers.is_some()
-                && reader.facts.unclear != Some(Unclear::OldBacklog);
+        let being_measured = |subscription: &SubscriptionAdvisor| {
+            let measurable = subscription.group.facts.workers.is_some()
+                && subscription.facts.unclear != Some(Unclear::OldBacklog);
             measurable
-                && reader.facts.falling_behind
-                && reader.facts.stall.is_none()
-                && reader.cost.is_none_or(|cost| cost.basis == Basis::Bound)
+                && subscription.facts.falling_behind
+                && subscription.facts.stall.is_none()
+                && subscription.cost.is_none_or(|cost| cost.basis == Basis::Bound)
         };
         match topic.watched / window {
             _ if worst == Status::UnderPartitioned => false,
@@ -198,12 +211,15 @@ impl<'a> Case<'a> {
         let (fresh, low, high) = match status {
             Status::Learning => return None,
             Status::UnderPartitioned => {
-                let at = |seconds: fn(&Reader) -> Option<Seconds>| {
+                let at = |seconds: fn(&SubscriptionAdvisor) -> Option<Seconds>| {
                     self.demand.result(self.consumers_at(seconds))
                 };
-                let low = at(|reader| Some(reader.sizing_cost?.lower? / WELL_CLEAR));
-                let high = at(|reader| {
-                    Some(reader.likely_cost().and(reader.sizing_cost?.upper)? * WELL_CLEAR)
+                let low = at(|subscription| Some(subscription.sizing_cost?.lower? / WELL_CLEAR));
+                let high = at(|subscription| {
+                    Some(
+                        subscription.likely_cost().and(subscription.sizing_cost?.upper)?
+                            * WELL_CLEAR,
+                    )
                 });
                 (self.ideal().filter(|ideal| *ideal > partitions), low.max(self.required()), high)
             }
@@ -235,8 +251,11 @@ impl<'a> Case<'a> {
 
     fn proven_growth(&self) -> Option<f64> {
         let demand = self.demand;
-        let ratio = |reader: &Reader| {
-            Some(demand.capacity() * demand.growth / (reader.likely_peak() * reader.upper()?))
+        let ratio = |subscription: &SubscriptionAdvisor| {
+            Some(
+                demand.capacity() * demand.growth
+                    / (subscription.likely_peak() * subscription.upper()?),
+            )
         };
         let least =
             self.sizers().map(ratio).collect::<Option<Vec<f64>>>()?.into_iter().reduce(f64::min)?;
@@ -246,15 +265,15 @@ impl<'a> Case<'a> {
 
     fn sizing(&self) -> Sizing {
         let (demand, sizer) = (self.demand, self.most_demanding());
-        let consumers = self.consumers_at(|reader| reader.likely_cost());
+        let consumers = self.consumers_at(|subscription| subscription.likely_cost());
         Sizing {
-            rate: sizer.map_or(demand.likely_peak, Reader::likely_peak),
+            rate: sizer.map_or(demand.likely_peak, SubscriptionAdvisor::likely_peak),
             growth: demand.growth,
             load_factor: demand.factors.load_factor,
             failure_tolerance: demand.factors.failure_tolerance,
             brokers: demand.brokers,
-            group: sizer.map(|reader| reader.group.name.clone()),
-            processing_time: sizer.and_then(|reader| reader.sizing_cost),
+            group: sizer.map(|subscription| subscription.group.name.clone()),
+            processing_time: sizer.and_then(|subscription| subscription.sizing_cost),
             producer_time: demand.producer_time(),
             min_consumers: demand.rule.min_consumers,
             by_time: consumers.map(|minimum| demand.plan(minimum).partitions),
@@ -263,10 +282,15 @@ impl<'a> Case<'a> {
     }
 }
 
-fn group_review(reader: &Reader, topic_status: Status, recommended: Option<u32>) -> GroupReview {
-    let (facts, group) = (reader.facts, reader.group);
-    let status = if topic_status == Status::Learning { topic_status } else { reader.status() };
-    let estimate = reader.cost.and_then(|cost| cost.estimate);
+fn group_review(
+    subscription: &SubscriptionAdvisor,
+    topic_status: Status,
+    recommended: Option<u32>,
+) -> GroupReview {
+    let (facts, group) = (subscription.facts, subscription.group);
+    let status =
+        if topic_status == Status::Learning { topic_status } else { subscription.status() };
+    let estimate = subscription.cost.and_then(|cost| cost.estimate);
     GroupReview {
         group: group.name.clone(),
         status,
@@ -275,15 +299,22 @@ fn group_review(reader: &Reader, topic_status: Status, recommended: Option<u32>)
         lag_seconds: facts.lag_seconds,
         max_lag_seconds: group.rule.max_lag.map(|lag| lag.as_secs_f64()),
         partition_lags: facts.lags.clone(),
-        expected_lag: reader.demand.facts.rate.zip(estimate).map(|(rate, seconds)| rate * seconds),
+        expected_lag: subscription
+            .demand
+            .facts
+            .rate
+            .zip(estimate)
+            .map(|(rate, seconds)| rate * seconds),
         catch_up_seconds: facts.catch_up,
         messages_per_second: facts.rate,
         residence_seconds: facts.residence,
-        recommended_consumers: recommended
-            .and_then(|count| reader.recommended_consumers(count.max(reader.demand.partitions()))),
+        recommended_consumers: recommended.and_then(|count| {
+            subscription.recommended_consumers(count.max(subscription.demand.partitions()))
+        }),
+        in_doubt: subscription.in_doubt(),
         stalled: facts.stall.is_some(),
-        sizes: reader.sizes,
-        processing_time: reader.cost,
-        explanation: explain::group(reader, status),
+        sizes: subscription.sizes,
+        processing_time: subscription.cost,
+        explanation: explain::group(subscription, status),
     }
 }

@@ -14,13 +14,13 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use rmpv::Value;
 
-use super::state::tests::{bytes_of, memory_of, parts, tree};
 use crate::model::observation::Observation;
 use crate::model::policy::{Policy, WhatIf};
 use crate::output::metrics::{self, Scrape, Vitals};
 use crate::output::report::{self, Format};
 use crate::pipeline::Pipeline;
 use crate::source::trace::Reader;
+use crate::state::tests::{bytes_of, memory_of, tree, with_body};
 
 const WHOLE: [i64; 12] =
     [0, 1, -1, 2, 7, 255, 65_536, 999_999, (1 << 31) - 1, (1 << 32) - 1, i64::MAX, i64::MIN];
@@ -194,10 +194,7 @@ fn no_state_file_causes_a_panic() {
         if random.random_bool(0.25) {
             damage(&mut body, random);
         }
-        let mut checksum = flate2::Crc::new();
-        checksum.update(&body);
-        let mutant = [parts(file).0, &body, &checksum.sum().to_be_bytes()].concat();
-        memory_of(&mutant)
+        memory_of(&with_body(file, &body))
             .map(|memory| exercise(Pipeline::resume(policy(), memory), after))
             .is_some()
     });

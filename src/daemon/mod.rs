@@ -12,13 +12,13 @@ mod journal;
 pub mod logging;
 mod reload;
 mod sampler;
-mod state;
+mod state_dir;
 mod supervisor;
 mod systemd;
 
 use std::sync::Arc;
 
-pub use self::state::StateDir;
+pub use self::state_dir::StateDir;
 pub use self::supervisor::{TraceFile, demo, record, run};
 use crate::config::Config;
 use crate::model::time::Time;

@@ -13,7 +13,7 @@ use rand_pcg::Pcg32;
 
 use super::board::Board;
 use super::journal::{self, Journal};
-use super::state::StateDir;
+use super::state_dir::StateDir;
 use crate::model::observation::{Observation, Probe};
 use crate::model::policy::Policy;
 use crate::pipeline::Pipeline;

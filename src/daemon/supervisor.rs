@@ -15,7 +15,7 @@ use super::board::Board;
 use super::http::Server;
 use super::reload::Reloader;
 use super::sampler::{Control, Recording, Sampler};
-use super::state::StateDir;
+use super::state_dir::StateDir;
 use super::{connect, systemd};
 use crate::config::{Config, Sources};
 use crate::pipeline::Pipeline;

@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::time::{DAY, MINUTE, Seconds, Time};
 
 /// Where a consumer may ask, neighbours lie within this share of their age of each other.
@@ -15,10 +13,10 @@ const OLDEST: Seconds = 8.0 * DAY;
 /// Stands for an end offset that could not be read. It halves the memory that `Option` would take.
 const UNKNOWN: i64 = -1;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Arrivals {
     /// Oldest first.
-    checkpoints: VecDeque<(Time, Box<[i64]>)>,
+    pub checkpoints: VecDeque<(Time, Box<[i64]>)>,
 }
 
 /// The two moments between which a message arrived.

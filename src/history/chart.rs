@@ -2,8 +2,6 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::facts::Chart;
 use crate::model::time::{HOUR, Seconds, Time};
 
@@ -13,12 +11,12 @@ const LONGEST_STEP: Seconds = HOUR;
 /// The step starts short, so that a new installation has a chart within minutes, and doubles.
 const SHORTEST_STEP: Seconds = LONGEST_STEP / 128.0;
 
-#[derive(Debug, Serialize, Deserialize)]
+#[derive(Debug)]
 pub struct ChartHistory {
-    start: Time,
-    step: Seconds,
+    pub start: Time,
+    pub step: Seconds,
     /// The highest rate and lag of each step, so that a short rush stays visible.
-    points: VecDeque<[Option<f32>; 2]>,
+    pub points: VecDeque<[Option<f32>; 2]>,
 }
 
 impl Default for ChartHistory {
@@ -28,10 +26,6 @@ impl Default for ChartHistory {
 }
 
 impl ChartHistory {
-    pub fn step(&self) -> Seconds {
-        self.step
-    }
-
     /// Sets every step that the last `seconds` touch.
     pub fn add(&mut self, now: Time, seconds: Seconds, rate: Option<f64>, lag: Option<u64>) {
         let from = now - seconds;

@@ -1,7 +1,5 @@
 //! A time scale that never jumps, and the rule for what counts as a gap on it.
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::observation::Sample;
 use crate::model::time::{Seconds, Time};
 
@@ -15,21 +13,23 @@ const BRIDGED_INTERVALS: f64 = 3.0;
 const LONGEST_STEP: Seconds = 150.0;
 
 /// Follows the wall clock, except that it steps over the wall clock's jumps.
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Clock {
-    now: Time,
-    wall: Option<Time>,
-    #[serde(skip)]
-    uptime: Option<Seconds>,
-    last_jump: Time,
-    attempts: u64,
+    /// The time of the latest sample.
+    pub now: Time,
+    /// The wall clock's time of the latest sample.
+    pub wall: Option<Time>,
+    pub uptime: Option<Seconds>,
+    pub last_jump: Time,
+    /// Samples tried so far, whether or not the cluster answered.
+    pub attempts: u64,
 }
 
 /// When something was read: enough to tell later whether the next read follows on from it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Stamp {
     pub time: Time,
-    attempt: u64,
+    pub attempt: u64,
 }
 
 /// One sample's place in time.
@@ -43,16 +43,6 @@ pub struct Tick {
 }
 
 impl Clock {
-    /// The time of the latest sample.
-    pub fn now(&self) -> Time {
-        self.now
-    }
-
-    /// The same by the wall clock.
-    pub fn wall(&self) -> Option<Time> {
-        self.wall
-    }
-
     /// Places a wall time from around the latest sample. One that is far off has seen a jump.
     pub fn place(&self, wall: Time) -> Time {
         let after = self.wall.map(|last| wall - last).filter(|after| after.abs() <= LONGEST_STEP);
@@ -137,7 +127,7 @@ mod tests {
             assert_eq!(across.step(Some(before), across.stamp(None)), None);
             let after = tick(&mut clock, 1e6 + 20.0 + jump, 20.0);
             assert_eq!(after.step(Some(across.stamp(None)), after.stamp(None)), Some(10.0));
-            assert_eq!(clock.now(), Time(1e6 + 20.0));
+            assert_eq!(clock.now, Time(1e6 + 20.0));
         }
     }
 

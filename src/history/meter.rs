@@ -2,21 +2,19 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::time::{Seconds, Time};
 
 /// Points kept for one window. The window's start is interpolated between two of them.
 const POINTS: f64 = 30.0;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Meter {
     /// Running totals, oldest first. A gap adds time to neither.
-    points: VecDeque<(Time, Count)>,
+    pub points: VecDeque<(Time, Count)>,
 }
 
 /// Messages, and the seconds for which they were watched.
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Count {
     pub messages: f64,
     pub seconds: Seconds,

@@ -1,37 +1,28 @@
-//! Remembers what was observed, in memory that is bounded for each topic and group.
+//! Remembers what was observed, as series: offsets, rates, peaks, lag and membership. Memory is
+//! bounded for each topic and group.
 //!
 //! Times in here are on [`Clock`]'s scale, which does not jump when the wall clock does.
 
-mod arrivals;
-pub mod backlog;
-mod chart;
-mod clock;
-pub mod consumer;
-pub mod cost;
-mod crew;
-mod episodes;
+pub mod arrivals;
+pub mod chart;
+pub mod clock;
+pub mod context;
 pub mod group;
-mod meter;
-mod peaks;
-pub mod probe;
-mod stretch;
+pub mod meter;
+pub mod peaks;
+pub mod subscription;
 pub mod topic;
 pub mod trend;
-pub mod worker;
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
-pub use self::clock::Stamp;
-use self::clock::{Clock, Tick};
-use self::group::GroupHistory;
-use self::probe::Probing;
-use self::topic::TopicHistory;
+use self::clock::Clock;
+use self::context::Context;
+use self::group::{Activity, GroupHistory, GroupRead};
+use self::topic::{TopicHistory, WorstLag};
 use crate::model::facts::SamplingHealth;
-use crate::model::observation::{Observation, Probe, Reading, Sample};
+use crate::model::observation::{Reading, Sample};
 use crate::model::policy::Policy;
-use crate::model::read_plan::ReadPlan;
 use crate::model::time::{MINUTE, Seconds, Time};
 use crate::model::{BrokerId, Name};
 
@@ -41,82 +32,55 @@ const GRACE: Seconds = 10.0 * MINUTE;
 /// After so many intervals without a sample, the data is stale.
 const STALE_INTERVALS: f64 = 3.0;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct History {
     pub cluster_id: Option<String>,
     pub clock: Clock,
     pub brokers: BTreeMap<BrokerId, BrokerHistory>,
     pub topics: BTreeMap<Name, TopicHistory>,
     pub groups: BTreeMap<Name, GroupHistory>,
-    #[serde(skip)]
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
-    #[serde(skip)]
     pub silences: u32,
-    #[serde(skip)]
-    pub probing: Probing,
+    /// By topic, since its end offsets were last read.
+    pub worst_lag: BTreeMap<Name, WorstLag>,
     /// The wall time of the latest sample or silence.
-    #[serde(skip)]
     pub latest: Option<Time>,
 }
 
-#[derive(Debug, Clone, Serialize, Deserialize)]
+#[derive(Debug, Clone)]
 pub struct BrokerHistory {
     pub rack: Option<String>,
     pub seen: Time,
-}
-
-/// What every part of the history needs in order to take in a sample.
-pub struct Context<'a> {
-    pub tick: Tick,
-    pub policy: &'a Policy,
-    pub window: Seconds,
-    pub interval: Seconds,
 }
 
 impl History {
     /// Prepares a history that was read from a file.
     pub fn resume(&mut self) {
         self.clock.miss();
-        self.health.last_sample = self.clock.wall();
+        self.health.last_sample = self.clock.wall;
         self.health.stale = self.health.last_sample.is_some();
     }
 
-    pub fn learn(&mut self, observation: &Observation, policy: &Policy) {
-        match observation {
-            Observation::Sample(sample) => self.learn_sample(sample, policy),
-            Observation::Probe(probe) => self.learn_probe(probe, policy),
-            Observation::Silence { time, error } => {
-                self.clock.miss();
-                self.silences += 1;
-                self.latest = Some(*time);
-                let patience = STALE_INTERVALS * policy.sampling.interval.as_secs_f64();
-                let waited = self.clock.wall().is_none_or(|last| *time - last >= patience);
-                self.health.stale |= waited || f64::from(self.silences) >= STALE_INTERVALS;
-                self.health.errors += 1;
-                self.health.last_error = Some(error.clone());
-            }
-        }
+    /// Notes an attempt to which the cluster gave no answer.
+    pub fn learn_silence(&mut self, time: Time, error: &str, policy: &Policy) {
+        self.clock.miss();
+        self.silences += 1;
+        self.latest = Some(time);
+        let stale_after = STALE_INTERVALS * policy.sampling.interval.as_secs_f64();
+        let waited = self.clock.wall.is_none_or(|last| time - last >= stale_after);
+        self.health.stale |= waited || f64::from(self.silences) >= STALE_INTERVALS;
+        self.health.errors += 1;
+        self.health.last_error = Some(error.to_owned());
     }
 
-    /// Notes what a sample was asked for, so that a read that fails is not repeated at once.
-    pub fn asked(&mut self, plan: &ReadPlan) {
-        let now = Some(self.clock.now());
-        for (name, topic) in &mut self.topics {
-            let asked = &mut topic.asked;
-            let parts = [
-                (&plan.start_offsets, &mut asked.starts),
-                (&plan.configs, &mut asked.config),
-                (&plan.records, &mut asked.records),
-            ];
-            parts
-                .into_iter()
-                .filter(|(topics, _)| topics.contains(name))
-                .for_each(|(_, at)| *at = now);
-        }
-    }
-
-    fn learn_sample(&mut self, sample: &Sample, policy: &Policy) {
+    /// `estimate` is shown each group that was read, and says what its workers did.
+    pub fn learn_sample(
+        &mut self,
+        sample: &Sample,
+        policy: &Policy,
+        estimate: &mut impl FnMut(&GroupRead) -> Activity,
+    ) {
         let interval = policy.sampling.interval.as_secs_f64();
         let tick = self.clock.advance(sample, interval);
         let context =
@@ -131,27 +95,12 @@ impl History {
             last_error: sample.errors.first().cloned(),
             probe_requests: self.health.probe_requests,
         };
-        self.probing.paid_until.get_or_insert(tick.now);
         let watched = self.learn_topics(sample, &context);
         self.learn_brokers(sample, tick.now);
-        self.learn_groups(sample, &context);
-        for (topic, seconds) in self.topics.values_mut().zip(watched) {
-            seconds.into_iter().for_each(|seconds| topic.draw(seconds, &context));
-        }
-    }
-
-    fn learn_probe(&mut self, probe: &Probe, policy: &Policy) {
-        let now = self.clock.place(probe.time);
-        let (budget, probing) = (policy.sampling.probe_budget, &mut self.probing);
-        let cost = if budget > 0.0 { f64::from(probe.requests) / budget } else { 0.0 };
-        probing.paid_until = Some((probing.paid_until.unwrap_or(now) + cost).max(now));
-        probing.ended = now;
-        probing.setbacks = if probe.cut_short { probing.setbacks.saturating_add(1) } else { 0 };
-        self.health.probe_requests += u64::from(probe.requests);
-        if let (Some(group), Some(topic)) =
-            (self.groups.get_mut(&probe.group), self.topics.get(&probe.topic))
-        {
-            probe::learn(probe, group, topic, now, policy.advice.peak_window.as_secs_f64());
+        self.learn_groups(sample, &context, estimate);
+        for ((name, topic), seconds) in self.topics.iter_mut().zip(watched) {
+            let lag = self.worst_lag.get(name).and_then(|worst| worst.lag);
+            seconds.into_iter().for_each(|seconds| topic.draw(seconds, lag, &context));
         }
     }
 
@@ -160,6 +109,7 @@ impl History {
         let includes = |name: &str| context.policy.sampling.includes_topic(name);
         let now = context.tick.now;
         self.topics.retain(|_, topic| topic.gone.is_none_or(|since| now - since < GRACE));
+        self.worst_lag.retain(|name, _| self.topics.contains_key(name));
         for name in sample.topics.keys() {
             if !self.topics.contains_key(name) && includes(name) {
                 self.topics.insert(name.clone(), TopicHistory::default());
@@ -168,7 +118,8 @@ impl History {
         let learn = |(name, topic): (&Name, &mut TopicHistory)| {
             match sample.topics.get(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
-                    return topic.learn(sample, context);
+                    let worst = self.worst_lag.remove(name).unwrap_or_default();
+                    return topic.learn(sample, worst.age, context);
                 }
                 Some(_) => topic.gone = None,
                 None => {
@@ -204,19 +155,25 @@ impl History {
         self.brokers.retain(|id, broker| now - broker.seen < GRACE || holders.contains(id));
     }
 
-    fn learn_groups(&mut self, sample: &Sample, context: &Context) {
+    fn learn_groups(
+        &mut self,
+        sample: &Sample,
+        context: &Context,
+        estimate: &mut impl FnMut(&GroupRead) -> Activity,
+    ) {
         let includes = |name: &str| context.policy.sampling.includes_group(name);
         let now = context.tick.now;
+        let (topics, worst) = (&self.topics, &mut self.worst_lag);
         for (name, reading) in sample.groups.iter().filter(|(name, _)| includes(name)) {
             match (reading, self.groups.get_mut(name)) {
                 (Reading::Read(sample), Some(group)) => {
-                    group.learn(sample, context.policy.group(name), &mut self.topics, context);
+                    group.learn((name, sample), topics, context, worst, estimate);
                 }
                 (Reading::Read(sample), None) => {
                     let group = self.groups.entry(name.clone()).or_default();
-                    group.learn(sample, context.policy.group(name), &mut self.topics, context);
+                    group.learn((name, sample), topics, context, worst, estimate);
                 }
-                (Reading::NotAsked, Some(group)) => group.pass_over(&mut self.topics, context),
+                (Reading::NotAsked, Some(group)) => group.pass_over(topics, context, worst),
                 (Reading::Failed, Some(group)) => group.gone = None,
                 (_, None) => {}
             }

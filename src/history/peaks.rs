@@ -3,8 +3,6 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
 use super::clock::Tick;
 use super::meter::Count;
 use crate::model::facts::{DayPeak, Peak};
@@ -18,20 +16,20 @@ const PROVISIONAL_FOR: Seconds = 3.0 * DAY;
 /// some hours and still count twice.
 const SEPARATE_EVENTS: Seconds = 18.0 * HOUR;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct Peaks {
     /// In the order of their days.
-    year: Arc<[DayPeak]>,
+    pub year: Arc<[DayPeak]>,
     /// The days within `advice.history`, oldest first.
-    recent: VecDeque<Day>,
+    pub recent: VecDeque<Day>,
 }
 
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-struct Day {
-    day: i32,
-    peak: f64,
-    peak_at: Time,
-    count: Count,
+#[derive(Debug, Clone, Copy)]
+pub struct Day {
+    pub day: i32,
+    pub peak: f64,
+    pub peak_at: Time,
+    pub count: Count,
 }
 
 impl Peaks {

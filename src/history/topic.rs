@@ -2,12 +2,10 @@
 
 use std::sync::Arc;
 
-use serde::{Deserialize, Serialize};
-
-use super::Context;
 use super::arrivals::Arrivals;
 use super::chart::ChartHistory;
-use super::clock::Stamp;
+use super::clock::{Stamp, Tick};
+use super::context::Context;
 use super::meter::{Count, Meter};
 use super::peaks::Peaks;
 use crate::model::observation::{PartitionLayout, RecordSample, TopicConfig, TopicSample};
@@ -19,9 +17,9 @@ pub const PRESENT: f64 = 0.2;
 /// Producers fill one partition at a time, so shares are averaged over about this long.
 const SHARE_MEMORY: Seconds = 30.0 * MINUTE;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Default)]
 pub struct TopicHistory {
-    id: Option<Name>,
+    pub id: Option<Name>,
     /// When any offset was last read, and when all of them were.
     pub read: Option<Stamp>,
     pub read_whole: Option<Stamp>,
@@ -32,10 +30,9 @@ pub struct TopicHistory {
     /// The last known.
     pub ends: Offsets,
     /// As of `read_whole`.
-    counted_ends: Vec<i64>,
+    pub counted_ends: Vec<i64>,
     pub starts: Option<(Time, Offsets)>,
     /// From the latest sample only.
-    #[serde(skip)]
     pub stable: Option<Offsets>,
     pub arrivals: Arrivals,
     pub meter: Meter,
@@ -48,31 +45,30 @@ pub struct TopicHistory {
     pub layout: Option<Arc<[PartitionLayout]>>,
     pub config: Option<TopicConfig>,
     pub records: Option<RecordSample>,
-    /// When the slow-changing parts were last asked for, answered or not.
-    #[serde(skip)]
-    pub asked: Asked,
-    /// What the latest sample's groups reported back.
-    #[serde(skip)]
-    pub readers: Readers,
 }
 
+/// The furthest behind that any live group is on a topic, in messages and in time.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Asked {
-    pub starts: Option<Time>,
-    pub config: Option<Time>,
-    pub records: Option<Time>,
-}
-
-/// The furthest behind that any live group is.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Readers {
+pub struct WorstLag {
     pub lag: Option<u64>,
     pub age: Seconds,
 }
 
+impl WorstLag {
+    pub fn include(&mut self, lag: Option<u64>, age: Seconds) {
+        (self.lag, self.age) = (self.lag.max(lag), self.age.max(age));
+    }
+}
+
 impl TopicHistory {
-    /// Returns the seconds watched since the last whole read, if there was no gap.
-    pub fn learn(&mut self, sample: &TopicSample, context: &Context) -> Option<Seconds> {
+    /// Returns the seconds watched since the last whole read, if there was no gap. `needed` is the
+    /// age of the oldest message that a group has yet to process.
+    pub fn learn(
+        &mut self,
+        sample: &TopicSample,
+        needed: Seconds,
+        context: &Context,
+    ) -> Option<Seconds> {
         let read = context.tick.stamp(sample.time);
         self.notice_new_log(sample, read.time);
         self.gone = None;
@@ -80,7 +76,7 @@ impl TopicHistory {
         self.read = Some(read);
         self.ends.resize(sample.end.len(), None);
         self.ends.iter_mut().zip(&sample.end).for_each(|(kept, end)| *kept = end.or(*kept));
-        self.arrivals.push(read.time, &sample.end, std::mem::take(&mut self.readers).age);
+        self.arrivals.push(read.time, &sample.end, needed);
         self.stable.clone_from(&sample.stable);
         if let Some(starts) = &sample.start {
             self.starts = Some((read.time, starts.clone()));
@@ -137,10 +133,20 @@ impl TopicHistory {
         self.peaks.add(&context.tick, mean, step, context.policy.advice.history.as_secs_f64());
     }
 
-    /// Adds the last `seconds` to the chart, once the groups have reported their lag.
-    pub fn draw(&mut self, seconds: Seconds, context: &Context) {
-        let span = self.chart.step().clamp(PRESENT * context.window, context.window);
-        self.chart.add(context.tick.now, seconds, self.meter.last(span).rate(), self.readers.lag);
+    /// Adds the last `seconds` to the chart.
+    pub fn draw(&mut self, seconds: Seconds, lag: Option<u64>, context: &Context) {
+        let span = self.chart.step.clamp(PRESENT * context.window, context.window);
+        self.chart.add(context.tick.now, seconds, self.meter.last(span).rate(), lag);
+    }
+
+    /// Whether this sample read every end offset.
+    pub fn read_in(&self, tick: &Tick) -> bool {
+        self.read_whole.is_some_and(|read| tick.includes(read))
+    }
+
+    /// The recent messages of some partitions, on the scale of `received`.
+    pub fn received_by(&self, partitions: &[u32]) -> f64 {
+        partitions.iter().filter_map(|partition| self.received.get(*partition as usize)).sum()
     }
 
     pub fn end(&self, partition: usize) -> Option<i64> {

@@ -2,36 +2,34 @@
 
 use std::collections::VecDeque;
 
-use serde::{Deserialize, Serialize};
-
 use crate::model::time::{Seconds, Time};
 
 /// Windows kept: a consumer that commits every few minutes needs more than one to show a trend.
 pub const WINDOWS: f64 = 3.0;
 const TROUGHS: usize = 3;
 /// Divisible by three, since a trend is read from thirds.
-const SLICES_A_WINDOW: f64 = 9.0;
+const BUCKETS_A_WINDOW: f64 = 9.0;
 
-#[derive(Debug, Default, Serialize, Deserialize)]
-pub struct Trend {
+#[derive(Debug, Default)]
+pub struct LagTrend {
     /// Oldest first.
-    slices: VecDeque<Slice>,
+    pub buckets: VecDeque<LagBucket>,
     /// The latest commits that lie a window or more apart, oldest first. They show the trend of a
-    /// consumer that commits too rarely for the slices.
-    troughs: VecDeque<Trough>,
+    /// consumer that commits too rarely for the buckets.
+    pub troughs: VecDeque<Trough>,
 }
 
 /// What a commit left undone on the partitions that it covered.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy)]
 pub struct Trough {
     pub at: Time,
     pub lag: u64,
     pub age: Seconds,
 }
 
-/// What happened in a stretch of watched time.
-#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
-pub struct Slice {
+/// What happened in a short span of watched time.
+#[derive(Debug, Clone, Copy)]
+pub struct LagBucket {
     pub end: Time,
     pub seconds: f32,
     /// Samples that saw a commit.
@@ -44,9 +42,9 @@ pub struct Slice {
     pub least_age: f32,
 }
 
-impl Slice {
-    fn join(self, later: Slice) -> Slice {
-        Slice {
+impl LagBucket {
+    fn join(self, later: LagBucket) -> LagBucket {
+        LagBucket {
             end: later.end,
             seconds: self.seconds + later.seconds,
             commits: self.commits + later.commits,
@@ -66,16 +64,16 @@ impl Slice {
     }
 }
 
-impl Trend {
-    pub fn add(&mut self, step: Slice, window: Seconds) {
-        let length = window / SLICES_A_WINDOW;
-        let slot = |slice: &Slice| (slice.end.0 / length).floor();
-        match self.slices.back_mut() {
+impl LagTrend {
+    pub fn add(&mut self, step: LagBucket, window: Seconds) {
+        let length = window / BUCKETS_A_WINDOW;
+        let slot = |bucket: &LagBucket| (bucket.end.0 / length).floor();
+        match self.buckets.back_mut() {
             Some(last) if slot(last) == slot(&step) => *last = last.join(step),
-            _ => self.slices.push_back(step),
+            _ => self.buckets.push_back(step),
         }
-        while self.slices.front().is_some_and(|first| step.end - first.end > WINDOWS * window) {
-            self.slices.pop_front();
+        while self.buckets.front().is_some_and(|first| step.end - first.end > WINDOWS * window) {
+            self.buckets.pop_front();
         }
     }
 
@@ -103,15 +101,15 @@ impl Trend {
     }
 
     /// All that ended after `from` and no later than `to`.
-    pub fn between(&self, from: Time, to: Time) -> Option<Slice> {
-        let within = self.slices.iter().filter(|slice| slice.end > from && slice.end <= to);
-        within.copied().reduce(Slice::join)
+    pub fn between(&self, from: Time, to: Time) -> Option<LagBucket> {
+        let within = self.buckets.iter().filter(|bucket| bucket.end > from && bucket.end <= to);
+        within.copied().reduce(LagBucket::join)
     }
 
-    /// The shortest recent stretch that is so long and holds so many commits, or else all there is.
-    pub fn latest(&self, seconds: Seconds, commits: u32) -> Option<Slice> {
-        let enough = |sum: &Slice| f64::from(sum.seconds) >= seconds && sum.commits >= commits;
-        let newest_first = self.slices.iter().rev().copied();
+    /// The shortest recent span that is so long and holds so many commits, or else all there is.
+    pub fn latest(&self, seconds: Seconds, commits: u32) -> Option<LagBucket> {
+        let enough = |sum: &LagBucket| f64::from(sum.seconds) >= seconds && sum.commits >= commits;
+        let newest_first = self.buckets.iter().rev().copied();
         newest_first.reduce(|sum, earlier| if enough(&sum) { sum } else { earlier.join(sum) })
     }
 }

@@ -86,7 +86,7 @@ pub struct Peak {
 }
 
 /// The highest `peak_window` mean of one UTC day.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq)]
 pub struct DayPeak {
     /// Days since the Unix epoch.
     pub day: i32,
@@ -122,7 +122,7 @@ pub struct GroupFacts {
     pub blind: bool,
     /// Workers kept busy at present, going by a backlog that they divided between topics.
     pub mixed_load: Option<Load>,
-    pub topics: BTreeMap<Name, ConsumerFacts>,
+    pub topics: BTreeMap<Name, SubscriptionFacts>,
 }
 
 /// A number of workers that are busy all the time.
@@ -134,7 +134,7 @@ pub struct Load {
 
 /// One group on one topic.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct ConsumerFacts {
+pub struct SubscriptionFacts {
     pub lag: Option<u64>,
     /// The lag of each partition.
     pub lags: Vec<Option<u64>>,

@@ -159,6 +159,16 @@ pub struct Probe {
     pub cut_short: bool,
 }
 
+impl Probe {
+    /// From its first read to its last.
+    pub fn seconds(&self) -> Seconds {
+        self.reads
+            .first()
+            .zip(self.reads.last())
+            .map_or(0.0, |(first, last)| last.end_at - first.committed_at)
+    }
+}
+
 /// Committed offsets, then end offsets, each in the order of [`Probe::partitions`].
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ProbeRead {

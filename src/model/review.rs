@@ -110,6 +110,9 @@ pub struct GroupReview {
     pub messages_per_second: Option<f64>,
     pub residence_seconds: Option<Seconds>,
     pub recommended_consumers: Option<u32>,
+    /// The worst status that the evidence leaves open, for the schedule to probe.
+    #[serde(skip)]
+    pub in_doubt: Option<Status>,
     pub stalled: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,

@@ -1,7 +1,9 @@
 //! Decides what to read next: dead groups rarely, doubtful ones closely.
+//!
+//! Each half keeps its own state, none of which is saved: after a restart everything is due.
 
 mod probe;
 mod sample;
 
-pub use self::probe::next_probe;
-pub use self::sample::read_plan;
+pub use self::probe::ProbeSchedule;
+pub use self::sample::SampleSchedule;

@@ -1,14 +1,16 @@
 //! Chooses the next group to watch closely, within the request budget.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::history::consumer::Consumer;
-use crate::history::group::GroupHistory;
-use crate::history::topic::TopicHistory;
-use crate::history::{History, probe};
-use crate::model::observation::GroupState;
+use crate::cost::Estimator;
+use crate::cost::group::GroupCost;
+use crate::cost::params::probe::FASTEST;
+use crate::history::History;
+use crate::history::topic::{PRESENT, TopicHistory};
+use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Policy;
 use crate::model::read_plan::ProbeRequest;
+use crate::model::review::{Review, Status};
 use crate::model::time::{HOUR, MINUTE, Seconds, Time};
 use crate::model::{BrokerId, Name};
 
@@ -34,109 +36,105 @@ const BACK_OFF: Seconds = MINUTE;
 /// Brokers that need more than this share of the interval for a sample have no time to spare.
 const SLOW_SAMPLE: f64 = 0.5;
 
-/// What a probe could settle, most urgent first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Doubt {
-    Partitions,
-    Consumers,
-    None,
+#[derive(Debug, Default)]
+pub struct ProbeSchedule {
+    /// Until when the requests sent so far have used up the budget.
+    paid_until: Option<Time>,
+    /// When the last probe ended.
+    ended: Time,
+    /// Probes in a row that the brokers were too slow for.
+    setbacks: u32,
+    /// When each group was last probed on each topic, whatever came of it.
+    probed: BTreeMap<(Name, Name), Time>,
 }
 
 struct Candidate<'a> {
-    group: (&'a Name, &'a GroupHistory),
+    group: (&'a Name, &'a GroupCost),
     topic: (&'a Name, &'a TopicHistory),
-    doubt: Doubt,
+    /// The worst status that a probe could settle, or `Ok` if there is none.
+    doubt: Status,
     last: Time,
 }
 
-pub fn next_probe(history: &History, policy: &Policy) -> Option<ProbeRequest> {
-    let (budget, probing, health) =
-        (policy.sampling.probe_budget, &history.probing, &history.health);
-    let now = history.clock.now().max(probing.ended);
-    let pause = (BACK_OFF * 2_f64.powi(probing.setbacks.min(16) as i32 - 1)).min(REST);
-    let troubled = health.stale
-        || history.silences > 0
-        || health.sample_duration.is_some_and(|seconds| {
-            seconds > (SLOW_SAMPLE * policy.sampling.interval.as_secs_f64()).max(1.0)
-        })
-        || (probing.setbacks > 0 && now - probing.ended < pause);
-    if budget <= 0.0 || troubled {
-        return None;
-    }
-    let mut candidates = candidates(history, policy, now);
-    candidates.sort_by(|a, b| a.doubt.cmp(&b.doubt).then(a.last.0.total_cmp(&b.last.0)));
-    let window = policy.advice.peak_window.as_secs_f64();
-    let (request, requests) = candidates.iter().find_map(|candidate| candidate.request(window))?;
-    // A probe that sends faster than the budget saves up first, so that the average never exceeds it.
-    (probing.paid_until? + requests / budget <= now + request.duration).then_some(request)
-}
-
-fn candidates<'a>(history: &'a History, policy: &Policy, now: Time) -> Vec<Candidate<'a>> {
-    let window = policy.advice.peak_window.as_secs_f64();
-    let mut candidates = Vec::new();
-    for (group_name, group) in
-        history.groups.iter().filter(|(_, group)| group.gone.is_none() && !group.workers.is_empty())
-    {
-        let readable = group.read.is_some_and(|read| {
-            read == group.accounted.unwrap_or(read) && now - read.time < window
+impl ProbeSchedule {
+    pub fn sampled(&mut self, history: &History) {
+        self.paid_until.get_or_insert(history.clock.now);
+        // New members may run other code, so they count as never probed.
+        self.probed.retain(|(group, _), at| {
+            history.groups.get(group).is_some_and(|group| *at >= group.member_left)
         });
-        if !readable
-            || group.state == GroupState::Rebalancing
-            || group.workers.iter().any(|worker| worker.backlog.is_deep())
-        {
-            continue;
+    }
+
+    pub fn probed(&mut self, probe: &Probe, history: &History, policy: &Policy) {
+        let (now, budget) = (history.clock.place(probe.time), policy.sampling.probe_budget);
+        let cost = if budget > 0.0 { f64::from(probe.requests) / budget } else { 0.0 };
+        self.paid_until = Some((self.paid_until.unwrap_or(now) + cost).max(now));
+        self.ended = now;
+        self.setbacks = if probe.cut_short { self.setbacks.saturating_add(1) } else { 0 };
+        self.probed.insert((probe.group.clone(), probe.topic.clone()), now);
+    }
+
+    pub fn next(
+        &self,
+        history: &History,
+        estimator: &Estimator,
+        review: &Review,
+        policy: &Policy,
+    ) -> Option<ProbeRequest> {
+        let (budget, health) = (policy.sampling.probe_budget, &history.health);
+        let now = history.clock.now.max(self.ended);
+        let pause = (BACK_OFF * 2_f64.powi(self.setbacks.min(16) as i32 - 1)).min(REST);
+        let troubled = health.stale
+            || history.silences > 0
+            || health.sample_duration.is_some_and(|seconds| {
+                seconds > (SLOW_SAMPLE * policy.sampling.interval.as_secs_f64()).max(1.0)
+            })
+            || (self.setbacks > 0 && now - self.ended < pause);
+        if budget <= 0.0 || troubled {
+            return None;
         }
-        for (name, consumer) in &group.consumers {
-            let Some(topic) = history.topics.get(name).filter(|topic| topic.gone.is_none()) else {
-                continue;
-            };
-            let configured = policy.group(group_name).processing_time.is_some();
-            let doubt =
-                if configured { Doubt::None } else { doubt(group, consumer, name, topic, policy) };
-            let study = consumer.study.as_ref();
-            let worthwhile =
-                doubt != Doubt::None && study.is_none_or(|study| study.unclear.is_none());
+        let window = policy.advice.peak_window.as_secs_f64();
+        let reviewed = review
+            .topics
+            .iter()
+            .flat_map(|topic| topic.groups.iter().map(|group| (&topic.topic, group)));
+        let candidate = |(name, reviewed): (_, &crate::model::review::GroupReview)| {
+            let (group_name, cost) = estimator.groups.get_key_value(&reviewed.group)?;
+            let (group, topic) = (history.groups.get(group_name)?, history.topics.get(name)?);
+            let readable = group.read == group.accounted && now - group.read?.time < window;
+            let measured = cost.workers.iter().any(|worker| worker.backlog.is_deep());
+            let outdated = reviewed
+                .processing_time
+                .and_then(|time| time.age)
+                .is_some_and(|age| now - age < group.reassigned);
+            let doubt = if outdated { Some(Status::UnderPartitioned) } else { reviewed.in_doubt };
+            let fit = cost.fits.get(name);
+            let worthwhile = doubt.is_some() && fit.is_none_or(|fit| fit.unclear.is_none());
             let allowed = if worthwhile { PROBES_IN_DOUBT } else { PROBES_OTHERWISE };
-            let (probes, last) = (study.map_or(0, |study| study.probes), consumer.probed);
-            // A probe that left no study behind is not repeated at once.
+            let probes = fit.map_or(0, |fit| fit.probes);
+            let last = self
+                .probed
+                .get(&(group_name.clone(), Name::clone(name)))
+                .copied()
+                .unwrap_or_default();
+            // A probe that left no fit behind is not repeated at once.
             let due =
                 now - last >= REST || (probes < allowed && (probes > 0 || now - last >= BACK_OFF));
-            if due && topic.meter.total().seconds >= crate::history::topic::PRESENT * window / 2.0 {
-                candidates.push(Candidate {
-                    group: (group_name, group),
-                    topic: (name, topic),
-                    doubt,
-                    last,
-                });
-            }
-        }
-    }
-    candidates
-}
-
-/// Whether the load at which a status changes lies between the bounds.
-fn doubt(
-    group: &GroupHistory,
-    consumer: &Consumer,
-    name: &str,
-    topic: &TopicHistory,
-    policy: &Policy,
-) -> Doubt {
-    let cost = consumer.cost.present().filter(|cost| cost.time >= group.reshuffled);
-    let (lower, upper) = cost.map_or((0.0, f64::INFINITY), |cost| (cost.lower, cost.upper));
-    let rate = topic.meter.last(policy.advice.peak_window.as_secs_f64()).rate().unwrap_or(0.0);
-    let peak =
-        topic.peaks.recurring().map_or(rate, |peak| peak.rate.max(rate)) * policy.growth(name);
-    let share = policy.load_factor(name) * policy.failure_tolerance(name);
-    let open = |rate: f64, workers: usize| {
-        (rate * lower..rate * upper).contains(&(workers as f64 * share))
-    };
-    if open(peak, topic.ends.len()) {
-        Doubt::Partitions
-    } else if open(rate, group.workers.len()) {
-        Doubt::Consumers
-    } else {
-        Doubt::None
+            let ready = group.state != GroupState::Rebalancing
+                && topic.meter.total().seconds >= PRESENT * window / 2.0;
+            (readable && !measured && due && ready).then_some(Candidate {
+                group: (group_name, cost),
+                topic: (name, topic),
+                doubt: doubt.unwrap_or(Status::Ok),
+                last,
+            })
+        };
+        let mut candidates: Vec<_> = reviewed.filter_map(candidate).collect();
+        candidates.sort_by(|a, b| a.doubt.cmp(&b.doubt).then(a.last.0.total_cmp(&b.last.0)));
+        let (request, requests) =
+            candidates.iter().find_map(|candidate| candidate.request(window))?;
+        // A probe that sends faster than the budget saves up first, so that the average never exceeds it.
+        (self.paid_until? + requests / budget <= now + request.duration).then_some(request)
     }
 }
 
@@ -144,11 +142,11 @@ impl Candidate<'_> {
     /// The probe of its busiest workers, and the requests that it will take.
     fn request(&self, window: Seconds) -> Option<(ProbeRequest, f64)> {
         let ((group_name, group), (name, topic)) = (self.group, self.topic);
-        let workers = probe::workers(group, name, topic, window);
+        let workers = group.workers_on(name, topic, window);
         let busiest = workers
             .first()
             .map(|(_, rate)| *rate)
-            .filter(|rate| (SLOWEST..=probe::FASTEST).contains(rate))?;
+            .filter(|rate| (SLOWEST..=FASTEST).contains(rate))?;
         let duration = (MESSAGES / busiest).clamp(DURATIONS.0, DURATIONS.1);
         let leader = |partition: &u32| {
             topic.layout.as_ref().map_or(Some(0), |layout| layout.get(*partition as usize)?.leader)

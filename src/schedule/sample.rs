@@ -1,7 +1,9 @@
 //! Decides what the next sample reads: dead groups and slow-changing data rarely.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use crate::cost::Estimator;
+use crate::cost::worker::Worker;
 use crate::history::History;
 use crate::history::group::GroupHistory;
 use crate::history::topic::TopicHistory;
@@ -16,9 +18,9 @@ const CONFIGS_EVERY: Seconds = 30.0 * MINUTE;
 const RECORDS_EVERY: Seconds = 6.0 * HOUR;
 /// Topics whose records are read with one sample.
 const RECORD_TOPICS: usize = 5;
-/// A group that has shown no life is read again after this share of the time that it has lain there...
+/// A group that has shown no life is read again after this share of the time that it has lain there.
 const DORMANT_SHARE: f64 = 0.25;
-/// ...and at least this often. One that was alive is read every time for as long, since jobs that
+/// Every group is read at least this often. One that was alive is read every time for as long, since jobs that
 /// commit at checkpoints pause for minutes.
 const DORMANT_EVERY: Seconds = 10.0 * MINUTE;
 /// A group with this share of a partition's retained messages still to do may be overtaken.
@@ -26,13 +28,53 @@ const NEAR_START: f64 = 0.5;
 /// Before a pause this share of a window long is called a stall, a transaction must be ruled out.
 const SUSPICIOUS_PAUSE: f64 = 0.5;
 
-pub fn read_plan(history: &History, policy: &Policy) -> ReadPlan {
-    let now = history.clock.now();
-    let due = |last: fn(&TopicHistory) -> Option<Time>, every: Seconds| {
+#[derive(Debug, Default)]
+pub struct SampleSchedule {
+    /// What the next sample is to read.
+    pub plan: ReadPlan,
+    asked: BTreeMap<Name, Asked>,
+}
+
+/// When the slow-changing parts of a topic were last asked for, answered or not, so that a read that
+/// fails is not repeated at once.
+#[derive(Debug, Clone, Copy, Default)]
+struct Asked {
+    starts: Option<Time>,
+    config: Option<Time>,
+    records: Option<Time>,
+}
+
+impl SampleSchedule {
+    /// Notes that a sample was taken by the present plan, and makes the next.
+    pub fn advance(&mut self, history: &History, estimator: &Estimator, policy: &Policy) {
+        let (plan, now) = (&self.plan, history.clock.now);
+        // A new log may have other settings, and starts elsewhere.
+        let renewed =
+            |topic: &TopicHistory| topic.read.is_some_and(|read| read.time == topic.log_since);
+        self.asked.retain(|name, _| history.topics.get(name).is_some_and(|topic| !renewed(topic)));
+        for name in plan.start_offsets.iter().chain(&plan.configs).chain(&plan.records) {
+            let asked = self.asked.entry(name.clone()).or_default();
+            let at = |topics: &BTreeSet<Name>| topics.contains(name).then_some(now);
+            asked.starts = at(&plan.start_offsets).or(asked.starts);
+            asked.config = at(&plan.configs).or(asked.config);
+            asked.records = at(&plan.records).or(asked.records);
+        }
+        self.plan = read_plan(&self.asked, history, estimator, policy);
+    }
+}
+
+fn read_plan(
+    asked: &BTreeMap<Name, Asked>,
+    history: &History,
+    estimator: &Estimator,
+    policy: &Policy,
+) -> ReadPlan {
+    let now = history.clock.now;
+    let due = |last: fn(&Asked) -> Option<Time>, every: Seconds| {
         // By slots of the clock, so that all topics fall due together and share their requests.
         let passed = move |at: Time| (at.0 / every).floor() < (now.0 / every).floor();
         let live = history.topics.iter().filter(|(_, topic)| topic.gone.is_none());
-        live.filter(move |(_, topic)| last(topic).is_none_or(passed))
+        live.filter(move |(name, _)| asked.get(*name).and_then(last).is_none_or(passed))
     };
     let names = |(name, _): (&Name, &TopicHistory)| name.clone();
     let window = policy.advice.peak_window.as_secs_f64();
@@ -41,12 +83,10 @@ pub fn read_plan(history: &History, policy: &Policy) -> ReadPlan {
             .filter(|(_, group)| can_wait(group, now))
             .map(|(name, _)| name.clone())
             .collect(),
-        start_offsets: due(|topic| topic.asked.starts, STARTS_EVERY.min(window))
-            .map(names)
-            .collect(),
+        start_offsets: due(|asked| asked.starts, STARTS_EVERY.min(window)).map(names).collect(),
         stable_offsets: BTreeSet::new(),
-        configs: due(|topic| topic.asked.config, CONFIGS_EVERY).map(names).collect(),
-        records: due(|topic| topic.asked.records, RECORDS_EVERY)
+        configs: due(|asked| asked.config, CONFIGS_EVERY).map(names).collect(),
+        records: due(|asked| asked.records, RECORDS_EVERY)
             .filter(|(_, topic)| {
                 policy.sampling.read_records && topic.ends.iter().any(|end| *end > Some(0))
             })
@@ -54,8 +94,11 @@ pub fn read_plan(history: &History, policy: &Policy) -> ReadPlan {
             .map(names)
             .collect(),
     };
-    for group in history.groups.values().filter(|group| group.gone.is_none() && group.seen_alive) {
-        watch_closely(group, history, window, &mut plan);
+    for (name, group) in
+        history.groups.iter().filter(|(_, group)| group.gone.is_none() && group.seen_alive)
+    {
+        let workers = estimator.groups.get(name).map_or(&[][..], |cost| &cost.workers);
+        add_extra_offsets(group, workers, history, window, &mut plan);
     }
     plan
 }
@@ -66,16 +109,24 @@ fn can_wait(group: &GroupHistory, now: Time) -> bool {
     !lately_alive && now - read.time < (group.dormant * DORMANT_SHARE).min(DORMANT_EVERY)
 }
 
-fn watch_closely(group: &GroupHistory, history: &History, window: Seconds, plan: &mut ReadPlan) {
+/// Asks for the offsets that tell a stall from an open transaction, and work from deletion.
+fn add_extra_offsets(
+    group: &GroupHistory,
+    workers: &[Worker],
+    history: &History,
+    window: Seconds,
+    plan: &mut ReadPlan,
+) {
     let running = !group.members.is_empty() || !group.subscribes;
-    for (name, consumer) in &group.consumers {
+    for (name, subscription) in &group.subscriptions {
         let Some(topic) = history.topics.get(name).filter(|_| running) else { continue };
-        let paused =
-            consumer.waits.iter().any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
-        let backlogged = group
-            .workers
+        let paused = subscription
+            .waits
             .iter()
-            .any(|worker| worker.backlog.running() && worker.assignment.contains_key(name));
+            .any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
+        let backlogged = workers
+            .iter()
+            .any(|worker| worker.backlog.running() && worker.id.assignment.contains_key(name));
         if (paused && group.dormant < HOUR) || backlogged {
             plan.stable_offsets.insert(name.clone());
         }
@@ -83,7 +134,9 @@ fn watch_closely(group: &GroupHistory, history: &History, window: Seconds, plan:
             let retained = topic.end(partition)?.saturating_sub(topic.start(partition)?);
             Some(lag? as f64 >= NEAR_START * retained as f64)
         };
-        if backlogged && consumer.lags(topic).enumerate().filter_map(near_start).any(|near| near) {
+        if backlogged
+            && subscription.lags(topic).enumerate().filter_map(near_start).any(|near| near)
+        {
             plan.start_offsets.insert(name.clone());
         }
     }

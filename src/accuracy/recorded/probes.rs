@@ -125,18 +125,22 @@ fn bounds_hold_and_no_comfortable_group_is_alarmed_about_at_any_utilisation() {
     {
         assert!(outcome.alarmed_at.is_none(), "{}", outcome.timeline);
     }
+    // An estimate past the headroom is either proven, or said to be unproven.
+    for outcome in outcomes.iter().filter(|outcome| outcome.status == Status::Ok) {
+        let (scenario, estimate) =
+            (&outcome.recording.scenario, outcome.time.and_then(|time| time.estimate));
+        let past = estimate
+            .is_some_and(|cost| scenario.rate * cost / f64::from(scenario.partitions) > 0.82);
+        assert!(
+            !past || outcome.timeline.contains("does not yet prove it"),
+            "{}",
+            outcome.timeline
+        );
+    }
     let missed = outcomes.iter().filter(|outcome| !outcome.contained());
     let missed: Vec<_> =
         missed.map(|o| (&o.recording.name, o.truth(), in_milliseconds(o.time))).collect();
     assert!(missed.len() * 20 <= outcomes.len(), "more than 5% miss: {missed:#?}");
-}
-
-#[test]
-fn an_estimate_past_the_headroom_that_is_not_proven_is_said_to_be_so() {
-    let outcomes = outcomes(MATRIX, &["java-variable-smooth"]);
-    let doubted = outcomes.iter().filter(|o| o.timeline.contains("does not yet prove it"));
-    let doubted: Vec<_> = doubted.map(|outcome| (outcome.percent(), outcome.status)).collect();
-    assert_eq!(doubted, [(85, Status::Ok)]);
 }
 
 fn print_runs(outcomes: &[Outcome]) {

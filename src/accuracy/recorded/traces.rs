@@ -29,7 +29,13 @@ fn faults(recording: &Recording, course: &Course, truth: Seconds, tolerance: f64
     if course.group().stalled != hung {
         faults.push(format!("ends with stalled = {}", !hung));
     }
-    let Some(time) = course.processing() else { return faults };
+    let Some(time) = course.processing() else {
+        // Only a group whose workers are unknown, or whose runs are over within a few samples, has none.
+        if !scenario.memberless && scenario.outages.len() < 2 {
+            faults.push("has no bound".to_owned());
+        }
+        return faults;
+    };
     if !contains(time, truth, truth) {
         faults.push(format!("has bounds that miss {truth}"));
     }

@@ -50,7 +50,7 @@ impl Tally {
         let busy = topic.peak_messages_per_second.is_some_and(|peak| peak > 0.0);
         self.topics_without_size += u32::from(busy && capacity.message_size.is_none());
 
-        let readers = subject.readers(topic).count();
+        let live_groups = subject.live_groups(topic).count();
         let disk = capacity.disk.projected_bytes.or(capacity.disk.stored_bytes);
         for (index, partition) in layout.iter().enumerate() {
             let share = subject.share(index);
@@ -68,7 +68,7 @@ impl Tally {
                     load.leaders += 1;
                     load.leaders_after += stays;
                     add(&mut load.peak_messages_per_second, grown(topic.peak_messages_per_second));
-                    let sent = bytes.map(|bytes| bytes * (readers + copies - 1) as f64);
+                    let sent = bytes.map(|bytes| bytes * (live_groups + copies - 1) as f64);
                     add(&mut load.peak_bytes_out_per_second, sent);
                 }
             }

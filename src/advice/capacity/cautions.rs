@@ -34,7 +34,7 @@ pub(super) fn streams_applications(facts: &Facts) -> Vec<Name> {
 
 pub(super) fn before_growing(topic: &TopicReview, subject: &Subject, to: u32) -> Vec<Caution> {
     let compacted = topic.capacity.config.is_some_and(|config| config.compacted);
-    let readers = subject.readers(topic).count();
+    let live_groups = subject.live_groups(topic).count();
     let when = |applies: bool, text: &'static str| applies.then_some(Cow::Borrowed(text));
     let provisional = "The peak rests on under three days of history, so it may be a one-off.";
     let stranded = "The topic is compacted: a moved key's old value stays on its old partition, \
@@ -46,10 +46,10 @@ pub(super) fn before_growing(topic: &TopicReview, subject: &Subject, to: u32) ->
         (CautionKind::KeysMove, keys(topic.capacity.keyed, compacted)),
         (CautionKind::Compacted, when(compacted, stranded)),
         (CautionKind::KafkaStreams, streams(topic, subject)),
-        (CautionKind::OffsetResetLatest, when(readers > 0, latest)),
+        (CautionKind::OffsetResetLatest, when(live_groups > 0, latest)),
         (CautionKind::BacklogStays, backlog(topic, subject)),
         (CautionKind::Managed, subject.rule.managed_by.map(|manager| managed(manager).into())),
-        (CautionKind::Irreversible, Some(irreversible(topic, readers, to).into())),
+        (CautionKind::Irreversible, Some(irreversible(topic, live_groups, to).into())),
     ];
     cautions.into_iter().filter_map(|(kind, text)| Some(Caution { kind, message: text? })).collect()
 }
@@ -71,9 +71,9 @@ fn streams(topic: &TopicReview, subject: &Subject) -> Text {
                     the application's input, or its Repartitioned setting, and reset it instead.";
         return Some(text.into());
     }
-    let readers = subject.readers(topic).map(|reader| reader.name);
+    let live_groups = subject.live_groups(topic).map(|live| live.name);
     let applications: Vec<_> =
-        readers.filter(|n| subject.streams.binary_search(n).is_ok()).collect();
+        live_groups.filter(|n| subject.streams.binary_search(n).is_ok()).collect();
     (!applications.is_empty()).then(|| {
         let text = format!(
             "Kafka Streams ({}) refuses to start when its internal topics, or the topics that it \
@@ -85,7 +85,7 @@ fn streams(topic: &TopicReview, subject: &Subject) -> Text {
 }
 
 fn backlog(topic: &TopicReview, subject: &Subject) -> Text {
-    let consumers = subject.readers(topic).map(|reader| reader.consumer);
+    let consumers = subject.live_groups(topic).map(|live| live.subscription);
     let behind = consumers.filter(|c| c.lag_seconds.is_none_or(|age| age >= BACKLOG_AGE));
     let lag = behind.filter_map(|consumer| consumer.lag).max();
     let lag = counted(lag.filter(|lag| *lag > u64::from(topic.partitions))?, "message");
@@ -105,10 +105,10 @@ fn managed(manager: Manager) -> &'static str {
     }
 }
 
-fn irreversible(topic: &TopicReview, readers: usize, to: u32) -> String {
+fn irreversible(topic: &TopicReview, live_groups: usize, to: u32) -> String {
     let mut text = "It can't be undone, so grow once, by enough.".to_owned();
-    if readers > 0 {
-        text += &format!(" It rebalances {}.", counted(readers, "group"));
+    if live_groups > 0 {
+        text += &format!(" It rebalances {}.", counted(live_groups, "group"));
     }
     if let Some(replication) = &topic.capacity.replication {
         let added = u64::from(to.saturating_sub(topic.partitions)) * u64::from(replication.factor);

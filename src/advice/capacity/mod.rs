@@ -20,7 +20,7 @@ mod tests;
 
 use crate::model::Name;
 use crate::model::capacity::{DailyPeaks, TopicCapacity};
-use crate::model::facts::{ConsumerFacts, Facts, GroupFacts, TopicFacts};
+use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
 use crate::model::finding::{Finding, FindingKind};
 use crate::model::policy::{Policy, TopicRule};
 use crate::model::review::{Review, TopicReview};
@@ -91,19 +91,19 @@ struct Subject<'a> {
 }
 
 /// A group that reads a topic, and is not abandoned.
-struct Reader<'a> {
+struct LiveGroup<'a> {
     name: &'a Name,
     group: &'a GroupFacts,
-    consumer: &'a ConsumerFacts,
+    subscription: &'a SubscriptionFacts,
 }
 
 impl<'a> Subject<'a> {
-    fn readers(&self, topic: &TopicReview) -> impl Iterator<Item = Reader<'a>> {
+    fn live_groups(&self, topic: &TopicReview) -> impl Iterator<Item = LiveGroup<'a>> {
         let groups = &self.facts.groups;
         topic.groups.iter().filter_map(move |review| {
             let (name, group) = groups.get_key_value(&review.group)?;
-            let consumer = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
-            Some(Reader { name, group, consumer })
+            let subscription = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
+            Some(LiveGroup { name, group, subscription })
         })
     }
 

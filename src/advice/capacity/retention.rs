@@ -1,7 +1,7 @@
 //! Groups whose lag is close to the topic's retention, and how long they have until data is lost.
 
 use super::bytes::retention_seconds;
-use super::{Reader, Subject};
+use super::{LiveGroup, Subject};
 use crate::model::capacity::DataLoss;
 use crate::model::finding::{Finding, FindingKind};
 use crate::model::review::TopicReview;
@@ -24,15 +24,15 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let retention = retention_seconds(subject, rate, size);
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
-    for reader in subject.readers(topic) {
-        let (seconds, found) = if reader.consumer.lost_messages > 0 {
-            (Some(0.0), Some((FindingKind::DataLost, lost(&reader))))
+    for live in subject.live_groups(topic) {
+        let (seconds, found) = if live.subscription.lost_messages > 0 {
+            (Some(0.0), Some((FindingKind::DataLost, lost(&live))))
         } else {
-            let risk = retention.and_then(|retention| risk(&reader, retention, subject));
+            let risk = retention.and_then(|retention| risk(&live, retention, subject));
             let (seconds, message) = risk.unwrap_or_default();
             (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
         };
-        let group = || reader.name.clone();
+        let group = || live.name.clone();
         losses.extend(seconds.map(|seconds| DataLoss { group: group(), seconds }));
         findings.extend(found.map(|(kind, message)| Finding {
             kind,
@@ -44,20 +44,20 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     topic.findings.extend(findings);
 }
 
-fn lost(reader: &Reader) -> String {
-    let messages = counted(reader.consumer.lost_messages, "message");
-    format!("Retention deleted {messages} before {} could read them.", reader.name)
+fn lost(live: &LiveGroup) -> String {
+    let messages = counted(live.subscription.lost_messages, "message");
+    format!("Retention deleted {messages} before {} could read them.", live.name)
 }
 
 /// The time until data is lost, if the lag is gaining, and a warning, if it is due.
 fn risk(
-    reader: &Reader,
+    live: &LiveGroup,
     retention: Seconds,
     subject: &Subject,
 ) -> Option<(Option<Seconds>, Option<String>)> {
-    let age = reader.consumer.lag_seconds.filter(|age| *age >= retention * WORTH_COUNTING)?;
-    reader.consumer.lag.filter(|lag| *lag > 0)?;
-    let gain = reader.consumer.lag_seconds_growth.filter(|gain| *gain >= GAINING);
+    let age = live.subscription.lag_seconds.filter(|age| *age >= retention * WORTH_COUNTING)?;
+    live.subscription.lag.filter(|lag| *lag > 0)?;
+    let gain = live.subscription.lag_seconds_growth.filter(|gain| *gain >= GAINING);
     let left = gain.map(|gain| (retention - age).max(0.0) / gain);
     let soon =
         left.is_some_and(|left| left <= subject.policy.capacity.retention_warning.as_secs_f64());
@@ -68,7 +68,7 @@ fn risk(
             None => format!("a pause of {} loses data", duration(retention - age)),
         };
         let (age, retention) = (duration(age), duration(retention));
-        format!("{} is {age} behind, and the topic keeps {retention}: {outlook}.", reader.name)
+        format!("{} is {age} behind, and the topic keeps {retention}: {outlook}.", live.name)
     });
     Some((left, message))
 }

@@ -33,19 +33,19 @@ fn hot_partition(subject: &Subject) -> Option<Finding> {
 /// Told once for each group, on its widest topic: that is the one that limits its members.
 fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
     let partitions = |name: &str| subject.facts.topics.get(name).map_or(0, |t| t.partitions);
-    (subject.readers(topic).filter(|reader| reader.group.idle_members > 0))
-        .filter(|reader| {
-            reader.group.topics.keys().max_by_key(|name| partitions(name)) == Some(&topic.topic)
+    (subject.live_groups(topic).filter(|live| live.group.idle_members > 0))
+        .filter(|live| {
+            live.group.topics.keys().max_by_key(|name| partitions(name)) == Some(&topic.topic)
         })
-        .map(|reader| {
-            let (idle, members) = (reader.group.idle_members, reader.group.members);
+        .map(|live| {
+            let (idle, members) = (live.group.idle_members, live.group.members);
             let own = if idle == 1 { "owns" } else { "own" };
             let message = format!(
                 "{idle} of the {members} members of {} {own} no partition; the topic has {}.",
-                reader.name,
+                live.name,
                 counted(topic.partitions, "partition"),
             );
-            Finding { kind: FindingKind::IdleMembers, group: Some(reader.name.clone()), message }
+            Finding { kind: FindingKind::IdleMembers, group: Some(live.name.clone()), message }
         })
         .collect()
 }
@@ -56,10 +56,10 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
     let unknowable = subject.policy.sampling.hides_groups()
         || topic.status == Status::Learning
         || topic.topic.ends_with("-changelog");
-    (!unknowable && subject.readers(topic).next().is_none()).then(|| {
+    (!unknowable && subject.live_groups(topic).next().is_none()).then(|| {
         let message = format!(
             "It takes {} messages a second, and no group reads it. \
-             A reader that commits no offsets would not show.",
+             A live that commits no offsets would not show.",
             number(rate)
         );
         finding(FindingKind::Unread, message)

@@ -6,8 +6,8 @@ mod topics;
 
 use std::time::Duration;
 
-use crate::advice::{Standing, review};
-use crate::model::facts::{BrokerFacts, ConsumerFacts, Facts, GroupFacts, Peak, TopicFacts};
+use crate::advice::{hysteresis::Hysteresis, review};
+use crate::model::facts::{BrokerFacts, Facts, GroupFacts, Peak, SubscriptionFacts, TopicFacts};
 use crate::model::finding::Finding;
 use crate::model::observation::{GroupState, PartitionLayout, TopicConfig};
 use crate::model::policy::{GroupRule, Policy, TopicRule};
@@ -60,7 +60,7 @@ impl Story {
     }
 
     /// Adds a group that keeps up, with a member for each partition and a declared cost.
-    fn group(&mut self, name: &str, topic: &str, millis: u64) -> &mut ConsumerFacts {
+    fn group(&mut self, name: &str, topic: &str, millis: u64) -> &mut SubscriptionFacts {
         let (pattern, cost) = (name.parse().ok(), Some(Duration::from_millis(millis)));
         self.policy.groups.push(GroupRule {
             pattern,
@@ -70,7 +70,8 @@ impl Story {
         let members = self.facts.topics[topic].partitions;
         let (state, workers) = (GroupState::Stable, Some(members));
         let group = GroupFacts { state, members, workers, ..GroupFacts::default() };
-        let consumer = ConsumerFacts { lag: Some(0), lag_seconds: Some(0.0), ..Default::default() };
+        let consumer =
+            SubscriptionFacts { lag: Some(0), lag_seconds: Some(0.0), ..Default::default() };
         let topics = &mut self.facts.groups.entry(name.into()).or_insert(group).topics;
         topics.entry(topic.into()).or_insert(consumer)
     }
@@ -83,7 +84,7 @@ impl Story {
     }
 
     fn review(&self) -> Review {
-        review(&self.facts, &self.policy, &Standing::default()).0
+        review(&self.facts, &self.policy, &Hysteresis::default()).0
     }
 
     fn review_of(&self, name: &str) -> TopicReview {

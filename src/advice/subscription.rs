@@ -1,0 +1,311 @@
+//! The rules for one group on one topic.
+
+use super::demand::Demand;
+use super::hysteresis::{GroupHysteresis, Verdict};
+use crate::model::Name;
+use crate::model::facts::{Basis, Facts, GroupFacts, Load, ProcessingTime, SubscriptionFacts};
+use crate::model::policy::{GroupKind, GroupRule, Parallelism};
+use crate::model::review::Status;
+use crate::model::time::{Seconds, Time};
+use crate::sizing;
+
+/// A status is well clear once the estimate, raised by this factor, would not prove it.
+pub const WELL_CLEAR: f64 = 1.1;
+/// A partition with this many even shares is a fault of its own, whatever else is short.
+const HOT: f64 = 2.0;
+
+/// A group's load, over all its topics.
+pub struct GroupLoad<'a> {
+    pub name: &'a Name,
+    pub facts: &'a GroupFacts,
+    pub rule: &'a GroupRule,
+    /// Workers that the present traffic keeps busy.
+    pub load: Load,
+    /// Of its largest topic, and of all of them.
+    pub most_partitions: u32,
+    pub all_partitions: u32,
+}
+
+impl<'a> GroupLoad<'a> {
+    pub fn new(
+        name: &'a Name,
+        group: &'a GroupFacts,
+        rule: &'a GroupRule,
+        facts: &Facts,
+    ) -> GroupLoad<'a> {
+        let mut load = Load {
+            lower: 0.0,
+            estimate: (!group.topics.is_empty() && !group.blind).then_some(0.0),
+        };
+        let (mut most_partitions, mut all_partitions) = (0, 0_u32);
+        for (topic, consumer) in
+            group.topics.iter().filter_map(|(name, c)| Some((facts.topics.get(name)?, c)))
+        {
+            let cost = present_cost(rule, consumer);
+            let busy = |seconds: Option<Seconds>| match topic.window_rate? {
+                0.0 => Some(0.0),
+                rate => Some(rate * seconds?),
+            };
+            load.lower += busy(cost.and_then(|cost| cost.lower)).unwrap_or(0.0);
+            load.estimate =
+                load.estimate.zip(busy(cost.and_then(|cost| cost.estimate))).map(|(a, b)| a + b);
+            most_partitions = most_partitions.max(topic.partitions);
+            all_partitions = all_partitions.saturating_add(topic.partitions);
+        }
+        if let Some(mixed) = group.mixed_load.filter(|_| rule.processing_time.is_none()) {
+            load = Load {
+                lower: load.lower.max(mixed.lower),
+                estimate: mixed.estimate.or(load.estimate),
+            };
+        }
+        GroupLoad { name, facts: group, rule, load, most_partitions, all_partitions }
+    }
+
+    /// The estimate, or failing that the lower bound.
+    pub fn likely_load(&self) -> f64 {
+        self.load.estimate.unwrap_or(self.load.lower)
+    }
+
+    pub fn utilization(&self) -> Option<f64> {
+        let measured = self.facts.topics.values().any(|c| present_cost(self.rule, c).is_some());
+        Some(
+            self.load.estimate.filter(|_| measured)?
+                / f64::from(self.facts.workers?.min(self.all_partitions).max(1)),
+        )
+    }
+}
+
+fn present_cost(rule: &GroupRule, consumer: &SubscriptionFacts) -> Option<ProcessingTime> {
+    let configured =
+        rule.processing_time.map(sizing::seconds).map(Some).map(|seconds| ProcessingTime {
+            basis: Basis::Configured,
+            lower: seconds,
+            estimate: seconds,
+            upper: seconds,
+            age: None,
+        });
+    configured.or(consumer.processing)
+}
+
+/// Applies the rules to a subscription: one group on one topic.
+pub struct SubscriptionAdvisor<'a> {
+    pub group: &'a GroupLoad<'a>,
+    pub facts: &'a SubscriptionFacts,
+    pub demand: &'a Demand<'a>,
+    /// What a message costs now.
+    pub cost: Option<ProcessingTime>,
+    /// The cost that may size the topic: one that has lasted, and that more workers would share.
+    pub sizing_cost: Option<ProcessingTime>,
+    /// Whether it has a say in the topic's size.
+    pub sizes: bool,
+    pub hysteresis: GroupHysteresis,
+}
+
+impl<'a> SubscriptionAdvisor<'a> {
+    pub fn new(
+        group: &'a GroupLoad<'a>,
+        facts: &'a SubscriptionFacts,
+        demand: &'a Demand<'a>,
+        alone: bool,
+    ) -> SubscriptionAdvisor<'a> {
+        let cost = present_cost(group.rule, facts);
+        let lasting = match facts.slowed {
+            Some(slowed) if group.rule.processing_time.is_none() => Some(slowed.before),
+            _ => cost,
+        };
+        let live = !group.facts.abandoned;
+        SubscriptionAdvisor {
+            group,
+            facts,
+            demand,
+            cost,
+            sizing_cost: lasting.filter(|_| live && facts.downstream_limit.is_none()),
+            sizes: live && (group.rule.sizes.unwrap_or(true) || alone),
+            hysteresis: GroupHysteresis::default(),
+        }
+    }
+
+    pub fn judge(&mut self, previous: Option<&GroupHysteresis>, now: Time, window: Seconds) {
+        let mut hysteresis = previous.cloned().unwrap_or_default();
+        let workers = self.group.facts.workers;
+        let grown = workers > hysteresis.workers && hysteresis.workers.is_some();
+        let unreadable = self.demand.facts.stale || self.group.facts.stale;
+        let verdicts = [
+            (Status::UnderPartitioned, self.under_partitioned()),
+            (Status::NeedsConsumers, self.needs_consumers()),
+            (Status::Skewed, self.skewed()),
+            (Status::Lagging, self.lagging()),
+            (Status::Unproven, self.unproven()),
+        ];
+        for (status, verdict) in verdicts {
+            let verdict = match verdict {
+                _ if self.group.facts.abandoned => Verdict::Void,
+                Verdict::Clear if unreadable => Verdict::Near,
+                // Whoever has added consumers wants to know at once whether that was enough.
+                Verdict::Near | Verdict::Clear if grown && status == Status::NeedsConsumers => {
+                    Verdict::Void
+                }
+                verdict => verdict,
+            };
+            hysteresis.held.update(status, verdict, now, window);
+        }
+        self.hysteresis =
+            GroupHysteresis { workers: workers.or(hysteresis.workers), held: hysteresis.held };
+    }
+
+    pub fn status(&self) -> Status {
+        self.hysteresis.held.statuses().next().unwrap_or(Status::Ok)
+    }
+
+    /// The rate that it must keep up with. A scheduled job only has to get through the mean.
+    fn of_peak(&self, peak: f64) -> f64 {
+        match (self.group.rule.kind, self.demand.facts.mean_rate) {
+            (GroupKind::Scheduled, Some(mean)) => peak.min(mean * self.demand.growth),
+            _ => peak,
+        }
+    }
+
+    pub fn peak(&self) -> f64 {
+        self.of_peak(self.demand.peak)
+    }
+
+    pub fn likely_peak(&self) -> f64 {
+        self.of_peak(self.demand.likely_peak)
+    }
+
+    /// The fewest partitions that it is proven to need.
+    pub fn required(&self) -> Option<u32> {
+        Some(self.demand.minimum(self.peak(), self.sizing_cost?.lower?))
+    }
+
+    /// The sizing cost's estimate, or failing that its lower bound.
+    pub fn likely_cost(&self) -> Option<Seconds> {
+        self.sizing_cost.and_then(|cost| cost.estimate.or(cost.lower))
+    }
+
+    /// The fewest consumers at the peak, if a message takes so long.
+    pub fn minimum(&self, seconds: Seconds) -> u32 {
+        self.demand.minimum(self.likely_peak(), seconds)
+    }
+
+    /// A cost that it is known to stay within, both today and once a slow spell is over.
+    pub fn upper(&self) -> Option<Seconds> {
+        Some(self.sizing_cost?.upper?.max(self.cost?.upper?))
+    }
+
+    fn under_partitioned(&self) -> Verdict {
+        // Advice that can't be undone does not outlive the evidence for it.
+        let Some(seconds) = self.likely_cost() else { return Verdict::Void };
+        let near = self.peak() * seconds * WELL_CLEAR > self.demand.capacity();
+        Verdict::of(self.required() > Some(self.demand.partitions()), near)
+    }
+
+    fn needs_consumers(&self) -> Verdict {
+        let GroupLoad { rule, facts, load, .. } = self.group;
+        let may_add = rule.kind == GroupKind::Steady
+            && rule.parallelism == Parallelism::Member
+            && facts.topics.values().all(|topic| topic.downstream_limit.is_none());
+        let Some(workers) = facts.workers else { return Verdict::Clear };
+        if !may_add || workers >= self.group.most_partitions {
+            return Verdict::Void;
+        }
+        let share = self.demand.usable_share();
+        let partitions_suffice = load.lower <= f64::from(self.group.all_partitions) * share;
+        let short = load.lower > f64::from(workers) * share;
+        Verdict::of(
+            short && (partitions_suffice || self.under_partitioned() == Verdict::Proven),
+            self.group.likely_load() * WELL_CLEAR > f64::from(workers) * share,
+        )
+    }
+
+    /// The least share of the messages that one worker must handle.
+    pub fn busiest_share(&self) -> f64 {
+        let fixed_workers = self.group.rule.kind == GroupKind::Steady;
+        self.demand.facts.hottest_share.max(if fixed_workers {
+            self.facts.busiest_share
+        } else {
+            0.0
+        })
+    }
+
+    fn skewed(&self) -> Verdict {
+        let (topic, group) = (self.demand.facts, self.group);
+        let busy =
+            |seconds: Option<Seconds>| topic.window_rate.unwrap_or(0.0) * seconds.unwrap_or(0.0);
+        let (least, likely) =
+            (busy(self.cost.and_then(|c| c.lower)), busy(self.cost.and_then(|c| c.estimate)));
+        let workers = group.facts.workers.filter(|_| group.rule.kind == GroupKind::Steady);
+        let usable = workers.unwrap_or(u32::MAX).min(group.all_partitions);
+        let suffice = group.load.lower <= f64::from(usable) * self.demand.usable_share()
+            && least <= self.demand.capacity();
+        let hot = topic.hottest_share * f64::from(topic.partitions) >= HOT
+            && topic.hottest_share * least > 1.0;
+        Verdict::of(
+            hot || (suffice && self.busiest_share() * least > 1.0),
+            self.busiest_share() * likely * WELL_CLEAR > 1.0,
+        )
+    }
+
+    fn lagging(&self) -> Verdict {
+        Verdict::of(self.facts.lag_grows, self.facts.interrupted && self.facts.behind)
+    }
+
+    fn unproven(&self) -> Verdict {
+        if self.demand.growth <= 1.0
+            || self.peak() == 0.0
+            || self.under_partitioned() == Verdict::Proven
+        {
+            return Verdict::Void;
+        }
+        let (Some(upper), Some(cost)) = (self.upper(), self.sizing_cost) else {
+            return Verdict::Proven;
+        };
+        // Keeping up shows what the present workers can do, and nothing of what more of them could.
+        let workers = self.group.facts.workers.filter(|_| cost.basis == Basis::Bound);
+        let usable = workers.unwrap_or(u32::MAX).min(self.demand.partitions());
+        Verdict::of(self.minimum(upper) > usable, self.minimum(upper * WELL_CLEAR) > usable)
+    }
+
+    /// The worst status that the bounds neither prove nor rule out. Better evidence could settle it.
+    pub fn in_doubt(&self) -> Option<Status> {
+        let lower = self.cost.and_then(|cost| cost.lower).unwrap_or(0.0);
+        let upper = self.cost.and_then(|cost| cost.upper).unwrap_or(f64::INFINITY);
+        let open = |rate: f64, workers: u32| {
+            (rate * lower..rate * upper)
+                .contains(&(f64::from(workers) * self.demand.usable_share()))
+        };
+        let present = self.demand.facts.rate.unwrap_or(0.0);
+        if open(self.likely_peak().max(present * self.demand.growth), self.demand.partitions()) {
+            Some(Status::UnderPartitioned)
+        } else {
+            open(present, self.group.facts.workers?).then_some(Status::NeedsConsumers)
+        }
+    }
+
+    /// On a topic that is to have so many partitions.
+    pub fn recommended_consumers(&self, partitions: u32) -> Option<u32> {
+        if self.group.facts.abandoned || self.facts.downstream_limit.is_some() {
+            return None;
+        }
+        let at_peak = self.likely_cost().map(|seconds| self.likely_peak() * seconds);
+        if self.sizes && self.status() == Status::UnderPartitioned {
+            let side = self.demand.plan(self.minimum(self.likely_cost()?)).consumer_side;
+            return Some(side.workers(partitions).min(partitions));
+        }
+        let shared = self.group.facts.topics.len() > 1;
+        let now = if shared || self.hysteresis.held.holds(Status::NeedsConsumers) {
+            self.group.likely_load()
+        } else {
+            0.0
+        };
+        let busy = at_peak.unwrap_or(0.0).max(now);
+        let known = if shared {
+            self.group.load.estimate.is_some() || self.status() == Status::NeedsConsumers
+        } else {
+            at_peak.is_some() || now > 0.0
+        };
+        let partitions =
+            if shared { partitions.max(self.group.most_partitions) } else { partitions };
+        known.then(|| self.demand.consumers(partitions, busy))
+    }
+}

@@ -1,0 +1,180 @@
+//! Decides which of a worker's intervals were busy time, and joins those into busy periods.
+//!
+//! Having work is not yet being busy. A retry topic's consumer leaves each message until it has a
+//! certain age, and a sink leaves a certain number uncommitted. Neither can be below the least age
+//! and the least lag that the worker has ever been seen at, so an interval counts once its backlog
+//! stands clear of both: it must have grown to there, or have drained since.
+
+use std::collections::VecDeque;
+
+use crate::cost::commits::{Commit, Depth};
+use crate::cost::interval::{CommitInterval, Work};
+use crate::cost::params::backlog::*;
+use crate::model::time::Seconds;
+
+/// How an interval compares with those that led up to it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pace {
+    Usual,
+    Slow,
+    Fast,
+}
+
+#[derive(Debug)]
+pub struct Backlog {
+    /// The least that the worker has been behind by: it may be waiting for this much on purpose.
+    floor: Depth,
+    /// It takes two commits to lower the floor, since one may have skipped messages.
+    last_reached: Depth,
+    /// Fading sums over the intervals with work that led up to the present one.
+    pace: Option<(Seconds, Work)>,
+    /// The first interval of a run, which has had nothing to be compared with.
+    first: Option<(CommitInterval, Depth)>,
+    /// Intervals with work that are not yet clear of the floor, each with how far behind it was.
+    pending: VecDeque<(CommitInterval, Depth)>,
+    open: Option<CommitInterval>,
+}
+
+impl Default for Backlog {
+    fn default() -> Self {
+        Backlog {
+            floor: Depth::UNBOUNDED,
+            last_reached: Depth::UNBOUNDED,
+            pace: None,
+            first: None,
+            pending: VecDeque::new(),
+            open: None,
+        }
+    }
+}
+
+/// What a sample added to a group's busy periods.
+#[derive(Debug, Default)]
+pub struct BusyPeriods {
+    pub closed: Vec<CommitInterval>,
+    /// A busy period began or grew.
+    pub grew: bool,
+}
+
+impl Backlog {
+    /// The busy period that may still grow.
+    pub fn open(&self) -> Option<&CommitInterval> {
+        self.open.as_ref()
+    }
+
+    /// Whether the worker had work left over at its last commit.
+    pub fn running(&self) -> bool {
+        self.pace.is_some()
+    }
+
+    /// Whether the worker is in a backlog that measures it well, so that a probe could add nothing.
+    pub fn is_deep(&self) -> bool {
+        self.running() && self.open.as_ref().is_some_and(|open| open.busy().slack() <= PRECISE)
+    }
+
+    /// Whether the worker has been behind by more than the history covers all along.
+    pub fn beyond_history(&self) -> bool {
+        self.floor.age.is_infinite() && !self.pending.is_empty()
+    }
+
+    pub fn add(&mut self, commit: Commit, found: &mut BusyPeriods) -> Pace {
+        let pace = self.judge(&commit.interval);
+        let gap = commit.gap;
+        if pace == Pace::Fast && self.first.is_none() {
+            // A jump shows nothing of how soon the worker gets to a message.
+            self.forget(found);
+            return pace;
+        }
+        self.floor = self.floor.min(commit.reached.max(self.last_reached));
+        let age =
+            Some(commit.reached.age).filter(|age| age.is_finite()).unwrap_or(self.last_reached.age);
+        self.last_reached = Depth { age, ..commit.reached };
+        if pace != Pace::Usual || !commit.had_work {
+            self.interrupt();
+        }
+        if commit.had_work && pace != Pace::Slow {
+            self.hold(commit.interval, commit.behind);
+        }
+        self.confirm(gap, found);
+        // Against a lone first interval, it is as likely that that one was slow.
+        if pace == Pace::Fast { Pace::Usual } else { pace }
+    }
+
+    /// Ends the present run of intervals.
+    pub fn interrupt(&mut self) {
+        (self.pace, self.first) = (None, None);
+    }
+
+    /// Starts afresh, keeping only what is proven.
+    pub fn forget(&mut self, found: &mut BusyPeriods) {
+        found.closed.extend(std::mem::take(self).open);
+    }
+
+    fn judge(&self, interval: &CommitInterval) -> Pace {
+        let comparable =
+            self.pace.as_ref().filter(|(_, work)| work.likeness(&interval.work) >= SAME_MIX);
+        let Some((seconds, work)) = comparable else { return Pace::Usual };
+        let (cost, messages) = (seconds / work.total(), interval.work.total());
+        // Both sums vary: this interval's, and that of the pace so far.
+        let chance =
+            PACE_SIGMAS * (messages + messages * messages / work.total()).sqrt() + PACE_SIGMAS;
+        let busy = interval.busy();
+        if busy.least > cost * (messages * OFF_PACE + chance) {
+            Pace::Slow
+        } else if busy.most * OFF_PACE < cost * (messages - chance) {
+            Pace::Fast
+        } else {
+            Pace::Usual
+        }
+    }
+
+    fn hold(&mut self, interval: CommitInterval, behind: Depth) {
+        let (mut seconds, mut work) = (interval.busy().likely, interval.work.clone());
+        if let Some((earlier_seconds, earlier_work)) = &self.pace {
+            seconds += earlier_seconds * PACE_MEMORY;
+            work.add_all(earlier_work, PACE_MEMORY);
+            self.pending.extend(self.first.take());
+            self.pending.push_back((interval, behind));
+        } else {
+            self.first = Some((interval, behind));
+        }
+        self.pace = Some((seconds, work));
+        while self.pending.len() > PENDING_INTERVALS {
+            self.shorten_pending();
+        }
+    }
+
+    fn shorten_pending(&mut self) {
+        let joins = |index: &usize| continues(&self.pending[index - 1].0, &self.pending[*index].0);
+        let index = (1..self.pending.len()).find(joins).unwrap_or(0);
+        if let Some((interval, behind)) = self.pending.remove(index)
+            && index > 0
+        {
+            let (earlier, depth) = &mut self.pending[index - 1];
+            earlier.extend(&interval);
+            *depth = depth.min(behind);
+        }
+    }
+
+    fn confirm(&mut self, gap: Seconds, found: &mut BusyPeriods) {
+        let floor = self.floor;
+        let clear = |behind: &Depth| {
+            (floor.age <= PROMPT_GAPS * gap || behind.age > floor.age * CLEAR_OF_FLOOR)
+                && behind.messages > floor.messages * CLEAR_OF_FLOOR + FEW_MESSAGES
+        };
+        let Some(last) = self.pending.iter().rposition(|(_, behind)| clear(behind)) else { return };
+        for (interval, _) in self.pending.drain(..=last).filter(|(_, behind)| clear(behind)) {
+            match &mut self.open {
+                Some(open) if continues(open, &interval) => open.extend(&interval),
+                open => found.closed.extend(open.replace(interval)),
+            }
+        }
+        found.grew = true;
+    }
+}
+
+fn continues(period: &CommitInterval, next: &CommitInterval) -> bool {
+    let full = period.seconds() >= LONGEST_PERIOD.max(SHORTEST_PERIOD_GAPS * period.end_slack);
+    let turned = period.busy().slack() <= PRECISE && period.work.likeness(&next.work) < OTHER_MIX;
+    period.leads_into(next) && !full && !turned
+}

@@ -1,0 +1,245 @@
+//! Reads one worker's commits out of the samples: what each covered, and what was left waiting.
+
+use super::assign::WorkerId;
+use super::interval::{CommitInterval, Work};
+use super::params::COMMIT_TIMER;
+use crate::history::group::GroupRead;
+use crate::history::topic::{TopicHistory, offset};
+use crate::model::Name;
+use crate::model::time::{Seconds, Time};
+
+/// How far behind a worker is.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Depth {
+    pub age: Seconds,
+    pub messages: f64,
+}
+
+impl Depth {
+    pub const NONE: Depth = Depth { age: 0.0, messages: 0.0 };
+    pub const UNBOUNDED: Depth = Depth { age: f64::INFINITY, messages: f64::INFINITY };
+
+    pub fn min(self, other: Depth) -> Depth {
+        Depth { age: self.age.min(other.age), messages: self.messages.min(other.messages) }
+    }
+
+    pub fn max(self, other: Depth) -> Depth {
+        Depth { age: self.age.max(other.age), messages: self.messages.max(other.messages) }
+    }
+}
+
+/// A commit, with the interval that it ends.
+#[derive(Debug)]
+pub struct Commit {
+    pub interval: CommitInterval,
+    /// A message that was there before the interval began is still waiting.
+    pub had_work: bool,
+    /// The least that the worker was behind by, at either end of the interval.
+    pub behind: Depth,
+    /// The most that it can have been waiting for on purpose.
+    pub reached: Depth,
+    /// Seconds between the last two samples.
+    pub gap: Seconds,
+}
+
+/// What one sample shows of a worker.
+pub enum Progress {
+    /// It follows on from the sample before, with a commit if the offsets moved.
+    Unbroken(Option<Commit>),
+    /// Nothing can be measured across it: a gap, a rebalance, a first commit or a failed read.
+    Interrupted,
+    /// Offsets went back, or the log was replaced or deleted under the worker.
+    Displaced,
+}
+
+#[derive(Debug, Default)]
+pub struct CommitReader {
+    /// In the order of the assignment.
+    pub cursors: Vec<Cursor>,
+    last: Option<LastCommit>,
+    /// Some of the worker's time goes to a topic that can't be seen.
+    pub blind: bool,
+}
+
+/// Where a worker stands on one partition.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Cursor {
+    pub committed: Option<i64>,
+    /// Messages from this offset on are this worker's own work.
+    pub own_from: i64,
+    /// Messages from this offset on have yet to show how soon the worker gets to a message.
+    untimed_from: i64,
+    moved_at: Time,
+    /// Retention had deleted messages ahead of it.
+    overtaken: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct LastCommit {
+    seen: Time,
+    /// Seconds since the sample before the one that saw it.
+    gap: Seconds,
+    /// How much earlier the worker may have stood there.
+    slack: Seconds,
+    behind: Depth,
+}
+
+/// Every partition has a message waiting. Workers that can't be told apart are known to be all busy
+/// only then.
+#[derive(Clone, Copy)]
+struct AllWaiting {
+    /// By this time, the waiting message of every partition had arrived.
+    arrived_by: Time,
+    /// The last commit of the partition that has gone longest without one.
+    oldest_commit: Time,
+}
+
+/// A worker's partitions in one sample, summed up.
+struct Scan {
+    work: Work,
+    interrupted: bool,
+    displaced: bool,
+    /// The message that has waited longest, on a partition that moved, was there by this time.
+    oldest: Option<Time>,
+    all_waiting: Option<AllWaiting>,
+    behind: Depth,
+    reached: Depth,
+}
+
+impl CommitReader {
+    pub fn read(&mut self, worker: &WorkerId, worker_count: u32, read: &GroupRead) -> Progress {
+        let scan = self.scan(worker, read);
+        let Some(gap) = read.gap.filter(|_| !scan.displaced && !scan.interrupted) else {
+            self.last = None;
+            return if scan.displaced { Progress::Displaced } else { Progress::Interrupted };
+        };
+        if scan.work.0.is_empty() {
+            return Progress::Unbroken(None);
+        }
+        let spacing = self.last.map_or(COMMIT_TIMER, |last| read.now - last.seen);
+        let slack = match scan.all_waiting {
+            // Workers that can't be told apart commit at different moments.
+            Some(all) if worker.threads > 1 => gap + (read.now - all.oldest_commit),
+            _ => gap.max(spacing.min(COMMIT_TIMER)),
+        };
+        let this = LastCommit { seen: read.now, gap, slack, behind: scan.behind };
+        let Some(last) = self.last.replace(this) else { return Progress::Unbroken(None) };
+        // Only partitions that moved count: a paused one, or one whose file a sink has yet to fill,
+        // holds old messages however idle the worker is. Of several workers, all must have had work.
+        let oldest = match worker.threads {
+            1 => scan.oldest,
+            _ => (scan.all_waiting.filter(|all| all.oldest_commit >= last.seen - last.slack))
+                .map(|all| all.arrived_by),
+        };
+        // End offsets are read a moment after the commits of the same sample.
+        let before_last = last.seen - last.gap / 2.0;
+        Progress::Unbroken(Some(Commit {
+            had_work: oldest.is_some_and(|arrived_by| arrived_by <= before_last),
+            behind: last.behind.min(this.behind),
+            reached: scan.reached,
+            gap,
+            interval: CommitInterval {
+                start: last.seen,
+                end: this.seen,
+                start_slack: last.slack,
+                end_slack: this.slack,
+                commits: 1,
+                work: scan.work,
+                threads: worker.threads,
+                worker_count,
+            },
+        }))
+    }
+
+    fn scan(&mut self, worker: &WorkerId, read: &GroupRead) -> Scan {
+        let mut scan = Scan {
+            work: Work::default(),
+            interrupted: false,
+            displaced: false,
+            oldest: None,
+            all_waiting: Some(AllWaiting { arrived_by: Time(f64::MIN), oldest_commit: read.now }),
+            behind: Depth::NONE,
+            reached: Depth::UNBOUNDED,
+        };
+        self.blind = false;
+        self.cursors.resize(worker.partitions().count(), Cursor::default());
+        let mut cursors = self.cursors.iter_mut();
+        for (name, partitions) in &worker.assignment {
+            let cursors = cursors.by_ref().take(partitions.len());
+            let topic = read.topics.get(name).filter(|topic| topic.gone.is_none());
+            let (Some(topic), Some(committed)) = (topic, read.sample.committed.get(name)) else {
+                // A topic that has never had a message has no commits, and takes no time either.
+                self.blind |= topic.is_none_or(|topic| topic.ends.is_empty() || topic.quiet == 0.0);
+                cursors.for_each(|cursor| *cursor = Cursor::default());
+                continue;
+            };
+            scan.interrupted |= !topic.read_in(&read.context.tick);
+            scan.displaced |= read.gap.is_some_and(|gap| topic.log_since > read.now - gap / 2.0);
+            for (cursor, partition) in cursors.zip(partitions) {
+                let partition = *partition as usize;
+                scan.add(cursor, offset(committed, partition), (name, topic, partition), read);
+            }
+        }
+        scan
+    }
+}
+
+impl Scan {
+    fn add(
+        &mut self,
+        cursor: &mut Cursor,
+        new: Option<i64>,
+        (name, topic, partition): (&Name, &TopicHistory, usize),
+        read: &GroupRead,
+    ) {
+        let old = std::mem::replace(&mut cursor.committed, new);
+        let (Some(old), Some(new), Some(end)) = (old, new, topic.end(partition)) else {
+            self.interrupted |= old != new;
+            self.all_waiting = None;
+            (cursor.own_from, cursor.untimed_from) = (new.unwrap_or(0), new.unwrap_or(0));
+            return;
+        };
+        if read.gap.is_none() || new < old {
+            (cursor.own_from, cursor.untimed_from) = (new, new);
+        }
+        let overtaken =
+            std::mem::replace(&mut cursor.overtaken, topic.start(partition) > Some(new));
+        self.displaced |= new < old || new > end || overtaken;
+        // The message after the next, since a partition's last offset may be a transaction marker.
+        let waiting = topic.arrivals.of(partition, new.saturating_add(1));
+        let waiting =
+            waiting.filter(|_| !topic.blocked_at(partition, new)).map(|arrival| arrival.by);
+        if new > old {
+            cursor.moved_at = read.now;
+            self.work.add(name, new.abs_diff(old) as f64);
+            self.reached = self.reached.min(cursor.reached(new, topic, partition, read.now));
+            if let Some(by) = waiting {
+                self.oldest = Some(self.oldest.map_or(by, |oldest| oldest.min(by)));
+                let age = read.now - read.gap.unwrap_or(0.0) - by;
+                let messages =
+                    topic.arrivals.previous_end(partition).map_or(0, |end| end.saturating_sub(new));
+                self.behind = self.behind.max(Depth { age, messages: messages as f64 });
+            }
+        }
+        self.all_waiting = self.all_waiting.zip(waiting).map(|(all, by)| AllWaiting {
+            arrived_by: all.arrived_by.max(by),
+            oldest_commit: all.oldest_commit.min(cursor.moved_at),
+        });
+    }
+}
+
+impl Cursor {
+    /// The most that the newest message which a commit covers can have waited, and what is left.
+    fn reached(&mut self, new: i64, topic: &TopicHistory, partition: usize, now: Time) -> Depth {
+        // librdkafka commits a message on handing it over, so only the one before is surely done.
+        let done = Some(new.saturating_sub(2)).filter(|done| *done >= self.untimed_from);
+        if done.is_some() {
+            self.untimed_from = new;
+        }
+        let arrived_after = done.and_then(|done| topic.arrivals.of(partition, done)?.after);
+        Depth {
+            age: arrived_after.map_or(f64::INFINITY, |after| now - after),
+            messages: topic.lag(partition, new).map_or(f64::INFINITY, |lag| lag as f64),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! Estimates the *cost* of a message: the seconds that one worker spends on it.
+//!
+//! # The model
+//!
+//! A *worker* handles one message at a time, from the partitions that it is assigned. Mostly it is a
+//! member of the group. A topic that gets T messages a second at a cost of C keeps T × C workers busy
+//! (Little's Law), and each needs a partition of its own: that is why C sizes a topic.
+//!
+//! Only committed and end offsets can be seen. They say how many messages were done, but not for how
+//! much of the time the worker was idle. Each kind of evidence is one way around that:
+//!
+//! | Module | Sees | Gives |
+//! |---|---|---|
+//! | [`throughput`] | n messages done within s seconds | C ≤ s / n |
+//! | [`backlog`] | Messages waiting throughout a span, so no idle time | C, with both bounds |
+//! | [`probe`] | The short queue at each commit, in reads a fraction of a second apart | C, if the worker is over half busy |
+//!
+//! # What it assumes
+//!
+//! - A worker that has messages waiting works on them, unless it has never been seen without that
+//!   many: then it may be waiting on purpose, and nothing is concluded.
+//! - A commit says where the worker stood at some moment since the commit before.
+//! - The workers of a group cost the same, and costs vary from message to message no more than
+//!   exponential ones do. The bounds allow for that much chance.
+//! - Offsets are messages. Transaction markers and compacted gaps inflate T and deflate C alike.
+//! - A cost holds until newer evidence contradicts it. It may change whenever a member is replaced.
+//!
+//! Where an assumption is in doubt, the bounds widen or the lower one is left out, because only a
+//! lower bound can lead to advice that can't be undone.
+//!
+//! # The parts
+//!
+//! [`assign`] finds a group's workers, and [`commits`] reads their commits from the samples.
+//! [`worker`] shows those to each kind of evidence, and [`group`] hands every resulting
+//! [`Measured`](measured::Measured) to its [`subscription`], which keeps the latest of each kind.
+//! [`combine`] says what they come to, and [`change`] compares that with the past. Every threshold is
+//! in [`params`].
+//!
+//! # Adding a kind of evidence
+//!
+//! 1. Write a module beside the three above, which imports none of them and yields a `Measured`. Put
+//!    its thresholds in `params`.
+//! 2. Add a variant to [`Kind`](measured::Kind), with the `Basis` that users see, and the same
+//!    variant to the current version in `state`.
+//! 3. Feed it in `worker` if it follows commits, or else in `group`, and pass its result to
+//!    `GroupCost::add`. `combine` needs no change.
+
+pub mod assign;
+pub mod backlog;
+pub mod change;
+mod combine;
+mod commits;
+pub mod group;
+pub mod interval;
+pub mod measured;
+pub mod params;
+mod probe;
+pub mod subscription;
+mod throughput;
+pub mod worker;
+
+use std::collections::BTreeMap;
+
+use self::group::GroupCost;
+use crate::history::History;
+use crate::history::group::{Activity, GroupRead};
+use crate::model::Name;
+use crate::model::observation::Probe;
+use crate::model::policy::Policy;
+
+#[derive(Debug, Default)]
+pub struct Estimator {
+    /// Only groups that have, or once had, workers.
+    pub groups: BTreeMap<Name, GroupCost>,
+}
+
+impl Estimator {
+    pub fn learn_group(&mut self, read: &GroupRead) -> Activity {
+        if let Some(group) = self.groups.get_mut(read.name) {
+            return group.learn(read);
+        }
+        let mut group = GroupCost::default();
+        let activity = group.learn(read);
+        if !group.workers.is_empty() {
+            self.groups.insert(read.name.clone(), group);
+        }
+        activity
+    }
+
+    pub fn learn_probe(&mut self, probe: &Probe, history: &History, policy: &Policy) {
+        let known = history.groups.get(&probe.group).zip(history.topics.get(&probe.topic));
+        if let Some((cost, (group, topic))) = self.groups.get_mut(&probe.group).zip(known) {
+            let window = policy.advice.peak_window.as_secs_f64();
+            cost.learn_probe(probe, group, topic, history.clock.place(probe.time), window);
+        }
+    }
+
+    /// Forgets the groups that the history has forgotten.
+    pub fn prune(&mut self, history: &History) {
+        self.groups.retain(|name, _| history.groups.contains_key(name));
+    }
+}

@@ -1,0 +1,149 @@
+//! Keeps the latest evidence of each kind on one group's cost for one topic.
+
+use super::change::{Change, Slowdown};
+use super::combine::{combine, is_overruled};
+use super::measured::{Kind, Measured};
+use super::params::upper_bounds::*;
+use crate::model::time::{Seconds, Time};
+
+#[derive(Debug, Default)]
+pub struct SubscriptionCost {
+    /// Evidence with a lower bound: the latest of each kind.
+    pub measurements: Vec<Measured>,
+    /// Evidence without one, oldest first. Each is the lowest since its time, so that there is a
+    /// successor for one that expires or is overruled.
+    pub upper_bounds: Vec<UpperBound>,
+    pub change: Change,
+    /// The end of the last backlog that was taken in. Old ones are offered again with each new one.
+    pub backlog_seen: Time,
+    /// When a member last left or was replaced, as in a deploy.
+    pub member_left: Time,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct UpperBound {
+    pub measured: Measured,
+    /// It gives way to the next bound that comes after this time.
+    pub until: Time,
+}
+
+impl SubscriptionCost {
+    pub fn add(&mut self, new: Measured) {
+        if new.kind == Kind::Backlog {
+            if new.time <= self.backlog_seen {
+                return;
+            }
+            self.backlog_seen = new.time;
+        }
+        let before = self.measurement();
+        if new.has_lower_bound() {
+            self.measurements.retain(|old| old.kind != new.kind);
+            self.measurements.push(new);
+        } else {
+            self.add_upper_bound(new);
+        }
+        // What has once been overruled must not come back when the piece that did it expires.
+        let pieces = self.pieces();
+        self.measurements.retain(|old| !is_overruled(old, &pieces, self.member_left));
+        self.upper_bounds.retain(|old| !is_overruled(&old.measured, &pieces, self.member_left));
+        if before.is_some() && self.measurements.is_empty() {
+            self.measurements.extend(self.change.recover(new.upper));
+        }
+        self.change.add(new, before);
+    }
+
+    /// Drops what was measured before `since`, if a message has since taken less than it allows.
+    pub fn rule_out(&mut self, upper: Seconds, since: Time) {
+        let dropped =
+            self.measurements.extract_if(.., |old| old.time < since && upper < old.lower).count();
+        if dropped > 0 && self.measurements.is_empty() {
+            self.measurements.extend(self.change.recover(upper));
+        }
+    }
+
+    pub fn member_left(&mut self, now: Time) {
+        self.member_left = now;
+        for bound in &mut self.upper_bounds {
+            bound.until = bound.until.min(now + LIFE_AFTER_DEPLOY);
+        }
+    }
+
+    fn add_upper_bound(&mut self, new: Measured) {
+        let bounds = &mut self.upper_bounds;
+        bounds.retain(|old| old.measured.upper < new.upper && new.time <= old.until);
+        bounds.push(UpperBound { measured: new, until: new.time + LIFE });
+        let gain = |index: &usize| bounds[*index].until - bounds[index - 1].until;
+        // The successor that outlives its predecessor by the least is missed the least.
+        let least_useful = (1..bounds.len() - 1).min_by(|a, b| gain(a).total_cmp(&gain(b)));
+        if let Some(index) = least_useful.filter(|_| bounds.len() > KEPT) {
+            bounds.remove(index);
+        }
+    }
+
+    fn pieces(&self) -> Vec<Measured> {
+        let bounds = self.upper_bounds.iter().map(|bound| bound.measured);
+        self.measurements.iter().copied().chain(bounds).collect()
+    }
+
+    /// The cost as it is now.
+    pub fn present(&self) -> Option<Measured> {
+        combine(&self.pieces(), self.member_left)
+    }
+
+    fn measurement(&self) -> Option<Measured> {
+        combine(&self.measurements, self.member_left)
+    }
+
+    pub fn slowdown(&self) -> Option<Slowdown> {
+        self.change.slowdown(self.measurement()?)
+    }
+
+    pub fn downstream_limit(&self) -> Option<(u32, u32)> {
+        self.change.downstream_limit(self.measurement()?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::{DAY, HOUR};
+
+    /// Adds a bound every hour: 1 s at noon of the first day, 2 s at every later noon, and 5 s otherwise.
+    fn upper_after(cost: &mut SubscriptionCost, hours: std::ops::Range<u32>) -> Seconds {
+        for hour in hours {
+            let upper = if hour == 12 {
+                1.0
+            } else if hour % 24 == 12 {
+                2.0
+            } else {
+                5.0
+            };
+            cost.add(Measured::at_most(upper, Kind::Throughput, Time(f64::from(hour) * HOUR)));
+            assert!(cost.upper_bounds.len() <= KEPT);
+        }
+        cost.present().unwrap().upper
+    }
+
+    #[test]
+    fn the_lowest_upper_bound_lasts_over_a_week_and_gives_way_to_the_next_lowest() {
+        let mut cost = SubscriptionCost::default();
+        assert_eq!(upper_after(&mut cost, 0..8 * 24), 1.0);
+        assert_eq!(upper_after(&mut cost, 8 * 24..9 * 24), 2.0);
+    }
+
+    #[test]
+    fn after_a_deploy_it_lasts_a_day() {
+        let mut cost = SubscriptionCost::default();
+        upper_after(&mut cost, 0..24);
+        cost.member_left(Time(DAY));
+        assert_eq!((upper_after(&mut cost, 24..48), upper_after(&mut cost, 48..52)), (1.0, 2.0));
+    }
+
+    #[test]
+    fn an_overruled_measurement_does_not_come_back() {
+        let mut cost = SubscriptionCost::default();
+        cost.add(Measured::around(1.5, Kind::Backlog, 1.0));
+        assert_eq!(upper_after(&mut cost, 1..10 * 24), 2.0);
+        assert_eq!(cost.present().unwrap().estimate, None);
+    }
+}

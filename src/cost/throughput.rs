@@ -1,0 +1,105 @@
+//! Evidence from throughput: a worker that did n messages within s seconds of their arrival needs at
+//! most s / n for one. It gives upper bounds only, and needs no backlog.
+
+use super::assign::WorkerId;
+use super::commits::{Commit, Cursor};
+use super::interval::{CommitInterval, ThroughputWindow, Work};
+use super::params::throughput::*;
+use crate::history::group::GroupRead;
+use crate::history::topic::PRESENT;
+use crate::model::Name;
+use crate::model::time::{Seconds, Time};
+
+/// Two windows in a row. A bound takes the slower, so that one jump can't pass for speed.
+pub type WindowPair = [ThroughputWindow; 2];
+
+/// The most that a message of each topic can cost.
+pub fn upper_bounds(pair: &WindowPair) -> impl Iterator<Item = (&Name, Seconds)> {
+    let upper = |topic: &Name| {
+        let bound = |window: &ThroughputWindow| {
+            let messages = window.work.of(topic);
+            window.seconds / messages * (1.0 + SIGMAS / messages.sqrt())
+        };
+        bound(&pair[0]).max(bound(&pair[1]))
+    };
+    let bounds = pair[0].work.0.iter().map(move |(topic, _)| (topic, upper(topic)));
+    bounds.filter(|(_, upper)| upper.is_finite())
+}
+
+/// Counts the messages that both arrived and were done within one window after another.
+#[derive(Debug, Default)]
+pub struct Windows {
+    start: Time,
+    /// The end offsets at the start, in the order of the assignment.
+    ends: Vec<Option<i64>>,
+    last: Option<ThroughputWindow>,
+}
+
+impl Windows {
+    /// Begins a window that does not follow on from the last.
+    pub fn restart(&mut self, worker: &WorkerId, read: &GroupRead) {
+        let ends = worker.partitions().map(|(name, partition)| {
+            let topic = read.topics.get(name).filter(|topic| topic.read_in(&read.context.tick));
+            topic?.end(partition as usize)
+        });
+        *self = Windows { start: read.now, ends: ends.collect(), last: None };
+    }
+
+    /// Ends the window if it is full, and returns it with the one before.
+    pub fn advance(
+        &mut self,
+        worker: &WorkerId,
+        cursors: &[Cursor],
+        read: &GroupRead,
+    ) -> Option<WindowPair> {
+        let seconds = read.now - self.start;
+        if seconds < PRESENT * read.context.window {
+            return None;
+        }
+        let (mut work, mut arrived) = (Work::default(), 0.0);
+        for (((name, partition), cursor), from) in worker.partitions().zip(cursors).zip(&self.ends)
+        {
+            let end = read.topics.get(name).and_then(|topic| topic.end(partition as usize));
+            if let (Some(from), Some(committed), Some(end)) = (*from, cursor.committed, end) {
+                work.add(name, committed.saturating_sub(from.max(cursor.own_from)).max(0) as f64);
+                arrived += end.saturating_sub(from) as f64;
+            }
+        }
+        let covered = work.total() >= COVERAGE * arrived || seconds >= LONGEST_WINDOW;
+        if work.total() < FEWEST_MESSAGES || !covered {
+            return None;
+        }
+        let window = ThroughputWindow { seconds: seconds * f64::from(worker.threads), work };
+        let before = self.last.take();
+        self.restart(worker, read);
+        self.last = Some(window.clone());
+        Some([before?, window])
+    }
+}
+
+/// Windows from commit to commit, while a worker is too far behind to reach new arrivals. They are
+/// too rough for a bound, but can show that what was measured of its predecessors is out of date.
+#[derive(Debug, Default)]
+pub struct BacklogWindows {
+    last: Option<CommitInterval>,
+    open: Option<CommitInterval>,
+}
+
+impl BacklogWindows {
+    pub fn advance(&mut self, commit: &Commit) -> Option<WindowPair> {
+        let BacklogWindows { last, mut open } = std::mem::take(self);
+        open.iter_mut().for_each(|open| open.extend(&commit.interval));
+        let open = open.unwrap_or_else(|| commit.interval.clone());
+        let window = |of: &CommitInterval| ThroughputWindow {
+            seconds: of.busy().most,
+            work: of.work.clone(),
+        };
+        let pair = last.as_ref().map(|last| [window(last), window(&open)]);
+        let length = last.as_ref().map_or(0.0, |last| last.seconds() * BACKLOG_WINDOW_GROWTH);
+        if commit.had_work {
+            let full = open.seconds() >= length.min(LONGEST_BACKLOG_WINDOW);
+            (self.last, self.open) = if full { (Some(open), None) } else { (last, Some(open)) };
+        }
+        pair
+    }
+}

@@ -1,0 +1,211 @@
+//! A group's workers, and its lag, rate and processing time on each of its topics.
+
+use std::collections::BTreeMap;
+
+use super::context::Context;
+use super::topic::least_share;
+use super::{lag, stall};
+use crate::cost::group::GroupCost;
+use crate::cost::measured::Measured;
+use crate::cost::params::probe::FASTEST;
+use crate::cost::subscription::SubscriptionCost;
+use crate::history::group::GroupHistory;
+use crate::history::subscription::{Jump, Subscription};
+use crate::history::topic::{TopicHistory, offset};
+use crate::history::trend::WINDOWS;
+use crate::model::Name;
+use crate::model::facts::{
+    Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts, Unclear,
+};
+use crate::model::observation::GroupState;
+use crate::model::policy::{GroupKind, GroupRule, Parallelism};
+use crate::model::time::{DAY, Seconds};
+
+/// The processing time can't exceed the residence time by much. It can by some, since librdkafka
+/// commits a message as it hands it over: hence a factor and a generous allowance.
+const RESIDENCE_FACTOR: f64 = 2.0;
+const RESIDENCE_ALLOWANCE: Seconds = 30.0;
+
+pub fn facts(
+    name: &str,
+    group: &GroupHistory,
+    cost: &GroupCost,
+    topics: &BTreeMap<Name, TopicFacts>,
+    context: &Context,
+) -> GroupFacts {
+    let rule = context.policy.group(name);
+    let members = group.members.len() as u32;
+    let idle =
+        group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
+    let mut facts = GroupFacts {
+        state: group.state,
+        members,
+        idle_members: if group.state == GroupState::Stable { idle.count() as u32 } else { 0 },
+        abandoned: stall::abandoned(group, rule.kind, context),
+        stale: context.is_stale(group.accounted),
+        workers: workers(group, cost, rule, context),
+        unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
+        blind: cost.workers.iter().any(|worker| worker.commits.blind),
+        mixed_load: mixed_load(cost, topics),
+        topics: BTreeMap::new(),
+    };
+    let may_be_absent = facts.abandoned || (members == 0 && rule.kind != GroupKind::Steady);
+    for (name, subscription) in
+        group.subscriptions.iter().filter(|(name, _)| topics.contains_key(*name))
+    {
+        let topic = &context.history.topics[name];
+        let mut on_topic = costs(cost, name, subscription, topic, context);
+        if !facts.stale && !context.is_stale(topic.read) {
+            progress(&mut on_topic, group, name, subscription, topic, context);
+            on_topic.stall.take_if(|_| may_be_absent);
+        }
+        facts.topics.insert(name.clone(), on_topic);
+    }
+    facts
+}
+
+fn workers(
+    group: &GroupHistory,
+    cost: &GroupCost,
+    rule: &GroupRule,
+    context: &Context,
+) -> Option<u32> {
+    let count = match (group.members.is_empty(), rule.parallelism) {
+        (false, Parallelism::Member) => group.most_members.0,
+        (false, Parallelism::Partition) => cost.worker_count(),
+        (true, _)
+            if group.seen_alive
+                && !group.subscribes
+                && group.dormant < WINDOWS * context.window =>
+        {
+            rule.consumers
+                .filter(|_| rule.parallelism == Parallelism::Member)
+                .unwrap_or(cost.worker_count())
+        }
+        (true, _) => 0,
+    };
+    (count > 0).then_some(count)
+}
+
+/// However the costs divide between the topics, traffic that has at least `k` times the messages of
+/// every topic takes at least `k` times as long.
+fn mixed_load(cost: &GroupCost, topics: &BTreeMap<Name, TopicFacts>) -> Option<Load> {
+    let mix = cost.mix.as_ref()?;
+    let rates = mix.work.0.iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
+    let rates: Vec<f64> = rates.collect::<Option<_>>()?;
+    let (least, most) =
+        (rates.iter().copied().reduce(f64::min)?, rates.iter().copied().reduce(f64::max)?);
+    let busy = mix.expected();
+    /// Beyond this ratio between topics, the present mix is too unlike the measured one.
+    const SIMILAR: f64 = 1.5;
+    Some(Load {
+        lower: least * busy.least,
+        estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely),
+    })
+}
+
+/// What holds even while the group can't be read.
+fn costs(
+    cost: &GroupCost,
+    name: &str,
+    subscription: &Subscription,
+    topic: &TopicHistory,
+    context: &Context,
+) -> SubscriptionFacts {
+    let time = |measured: Measured| ProcessingTime {
+        basis: measured.kind.basis(),
+        lower: Some(measured.lower).filter(|lower| *lower > 0.0),
+        estimate: measured.estimate,
+        upper: Some(measured.upper),
+        age: Some((context.now - measured.time).max(0.0).round()),
+    };
+    let evidence = cost.subscriptions.get(name);
+    let mut processing = evidence.and_then(SubscriptionCost::present).map(time);
+    if let Some(bound) = processing.as_mut().filter(|time| time.basis == Basis::Bound)
+        && let Some(residence) = lag::residence(subscription, context)
+    {
+        bound.upper =
+            bound.upper.map(|upper| upper.min(RESIDENCE_FACTOR * residence + RESIDENCE_ALLOWANCE));
+    }
+    let workers = || cost.workers.iter().filter(|worker| worker.id.assignment.contains_key(name));
+    let busiest = workers().map(|worker| {
+        topic.received_by(&worker.id.assignment[name]) / f64::from(worker.id.threads)
+    });
+    let unclear = if workers().any(|worker| worker.backlog.beyond_history()) {
+        Some(Unclear::OldBacklog)
+    } else if workers().any(|worker| worker.id.assignment.len() > 1) {
+        Some(Unclear::SharedWorkers)
+    } else if cost
+        .workers_on(name, topic, context.window)
+        .first()
+        .is_some_and(|(_, rate)| *rate > FASTEST)
+    {
+        Some(Unclear::TooCheap)
+    } else {
+        cost.fits.get(name).and_then(|fit| fit.unclear)
+    };
+    // A slow spell that has not been seen again within a day is no longer news.
+    let recent = processing.and_then(|time| time.age).is_some_and(|age| age < DAY);
+    let slowed = evidence.and_then(SubscriptionCost::slowdown).map(|slowdown| Slowed {
+        before: time(slowdown.before),
+        for_seconds: context.now - slowdown.since,
+        proven: slowdown.proven,
+    });
+    SubscriptionFacts {
+        processing: if recent {
+            processing
+        } else {
+            slowed.map(|slowed| slowed.before).or(processing)
+        },
+        unclear: unclear.filter(|_| processing.is_none_or(|time| time.estimate.is_none())),
+        slowed: slowed.filter(|_| recent),
+        downstream_limit: evidence.and_then(SubscriptionCost::downstream_limit),
+        busiest_share: least_share(topic, busiest.fold(0.0, f64::max)),
+        ..SubscriptionFacts::default()
+    }
+}
+
+fn progress(
+    facts: &mut SubscriptionFacts,
+    group: &GroupHistory,
+    name: &str,
+    subscription: &Subscription,
+    topic: &TopicHistory,
+    context: &Context,
+) {
+    let position = subscription.lag(topic, context.now);
+    let standstill = stall::standstill(group, name, subscription, topic, context);
+    let latest = lag::latest(subscription, context);
+    let lately = |jump: Option<Jump>| {
+        jump.filter(|jump| context.now - jump.at < WINDOWS * context.window)
+            .map(|jump| jump.messages)
+    };
+    let lost =
+        |p| u64::try_from(topic.start(p)?.saturating_sub(offset(&subscription.committed, p)?)).ok();
+
+    facts.lags = subscription.lags(topic).collect();
+    facts.lag = position.messages;
+    facts.largest_lag = facts.lags.iter().copied().max().flatten();
+    facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
+    facts.lag_seconds_growth = lag::ageing(subscription, context).filter(|_| !position.age_unknown);
+    facts.lost_messages = (0..topic.ends.len()).filter_map(lost).fold(0, u64::saturating_add);
+    facts.rate = latest.map(|bucket| bucket.rate());
+    facts.residence = lag::residence(subscription, context);
+    facts.behind = position.age > 2.0 * lag::AGE_NOISE.max(subscription.usual_pause);
+    facts.catch_up = match (position.messages, latest) {
+        (Some(_), Some(_)) if !facts.behind => Some(0.0),
+        (Some(lag), Some(latest)) => lag::catch_up(lag, latest, topic),
+        _ => None,
+    };
+    facts.lag_grows = position.messages.is_some_and(|lag| {
+        lag::grows(subscription, group.absent, lag, standstill.idle_lag, context)
+    });
+    facts.falling_behind = facts.behind
+        && position.messages.is_some_and(|lag| lag::is_high(subscription, lag, context));
+    facts.interrupted =
+        context.now - group.absent < 2.0 * context.window && group.dormant < 2.0 * context.window;
+    facts.stall = standstill.stall;
+    facts.blocked_partition = standstill.blocked_partition;
+    facts.rewound = lately(subscription.rewound);
+    facts.skipped = lately(subscription.skipped);
+}

@@ -1,0 +1,127 @@
+//! Reads a consumer's trend: its rate, whether its lag grows, and when it will have caught up.
+
+use super::context::Context;
+use crate::cost::params::COMMIT_TIMER;
+use crate::history::subscription::Subscription;
+use crate::history::topic::{PRESENT, TopicHistory};
+use crate::history::trend::{LagBucket, Trough, WINDOWS};
+use crate::model::time::{Seconds, Time};
+
+/// A rate needs a few commits, or it would mostly show where the last one fell.
+const COMMITS_FOR_A_RATE: u32 = 4;
+/// A third of a span must have been watched for this share of its length.
+const WATCHED_SHARE: f64 = 0.6;
+/// Growth and drain below this share of the throughput are noise.
+const SIGNIFICANT: f64 = 0.02;
+/// So is growth by a few messages.
+const FEW_MESSAGES: f64 = 10.0;
+const HIGH: f64 = 1.15;
+/// Growth throughout a span has come about halfway in the middle of it.
+const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
+/// The default commit timer, and a little: ages seen in samples vary by this much.
+pub const AGE_NOISE: Seconds = COMMIT_TIMER + 1.0;
+/// In windows of a few seconds, this share of the time passed stands in for the commit timer.
+const SHORT_WINDOW_SHARE: f64 = 0.1;
+
+/// The consumer's latest progress.
+pub fn latest(subscription: &Subscription, context: &Context) -> Option<LagBucket> {
+    let recent = subscription.trend.latest(PRESENT * context.window, 0)?;
+    let stopped = recent.commits == 0 && f64::from(recent.seconds) > 2.0 * subscription.usual_pause;
+    if stopped {
+        Some(recent)
+    } else {
+        subscription.trend.latest(PRESENT * context.window, COMMITS_FOR_A_RATE)
+    }
+}
+
+/// Little's Law around the whole group.
+pub fn residence(subscription: &Subscription, context: &Context) -> Option<Seconds> {
+    let window = subscription.trend.latest(context.window, 1).filter(|window| window.done > 0.0)?;
+    Some(window.mean_lag() / window.rate())
+}
+
+/// At the present rates. `None` if the lag is not shrinking.
+pub fn catch_up(lag: u64, progress: LagBucket, topic: &TopicHistory) -> Option<Seconds> {
+    let arriving = topic.meter.last(progress.seconds.into()).rate()?;
+    // One commit more or fewer within the span is no drain.
+    let doubt = SIGNIFICANT.max(1.0 / f64::from(progress.commits.max(2)) / 2.0);
+    let gain = progress.rate() - arriving;
+    (gain > doubt * progress.rate()).then(|| lag as f64 / gain)
+}
+
+/// Seconds that the oldest message ages each second, over the last window.
+pub fn ageing(subscription: &Subscription, context: &Context) -> Option<f64> {
+    let [first, _, last] = thirds(subscription, context.window, context)?;
+    // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
+    Some((f64::from(last.least_age - first.least_age) / (context.window * 2.0 / 3.0)).min(1.0))
+}
+
+/// Whether the lag stands well above its mean of the last window, as one that grows from little does.
+pub fn is_high(subscription: &Subscription, lag: u64, context: &Context) -> bool {
+    subscription
+        .trend
+        .latest(context.window, 0)
+        .is_some_and(|window| lag as f64 > HIGH * window.mean_lag())
+}
+
+/// Whether lag has grown throughout a window, in messages and in age, while commits went on.
+/// `idle_lag` waits on partitions that nobody works on, and does not count; nor does any span in
+/// which the members were `absent`.
+pub fn grows(
+    subscription: &Subscription,
+    absent: Time,
+    lag: u64,
+    idle_lag: u64,
+    context: &Context,
+) -> bool {
+    grows_between_rare_commits(subscription, absent, context)
+        || [1.0, WINDOWS].into_iter().any(|windows| {
+            let span = windows * context.window;
+            let Some(parts @ [first, middle, last]) = thirds(subscription, span, context) else {
+                return false;
+            };
+            let growth = f64::from(last.least_lag - first.least_lag);
+            let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
+            // A sink's lag rises and falls by a file on each partition.
+            let sawtooth = subscription
+                .usual_step
+                .min(done / f64::from(first.commits + middle.commits).max(1.0));
+            let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
+            let age_noise = (SIGNIFICANT * passed).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * passed));
+            parts.iter().all(|part| part.commits > 0)
+                && context.now - absent > span
+                && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
+                && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
+                && lag as f64 > f64::from(last.least_lag) + growth / 4.0
+                && growth - idle_lag as f64 > noise
+                && f64::from(last.least_age - first.least_age) > age_noise
+        })
+}
+
+fn grows_between_rare_commits(
+    subscription: &Subscription,
+    absent: Time,
+    context: &Context,
+) -> bool {
+    let rare = subscription
+        .trend
+        .latest(context.window, 0)
+        .is_some_and(|window| window.commits < COMMITS_FOR_A_RATE);
+    let Some(troughs @ [first, _, last]) = subscription.trend.troughs().filter(|_| rare) else {
+        return false;
+    };
+    let rises = |pair: &[Trough]| {
+        let noise = (SIGNIFICANT * (pair[1].at - pair[0].at)).max(AGE_NOISE) + context.interval;
+        pair[1].lag > pair[0].lag && pair[1].age - pair[0].age > noise
+    };
+    absent < first.at && context.now - last.at < last.at - first.at && troughs.windows(2).all(rises)
+}
+
+fn thirds(subscription: &Subscription, span: Seconds, context: &Context) -> Option<[LagBucket; 3]> {
+    let third = |index: f64| {
+        let from = context.now - span + index * span / 3.0;
+        let part = subscription.trend.between(from, from + span / 3.0 + f64::from(index == 2.0))?;
+        (f64::from(part.seconds) >= WATCHED_SHARE * span / 3.0).then_some(part)
+    };
+    Some([third(0.0)?, third(1.0)?, third(2.0)?])
+}

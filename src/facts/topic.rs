@@ -1,0 +1,57 @@
+//! A topic's throughput, peak and skew.
+
+use std::sync::Arc;
+
+use super::context::Context;
+use crate::history::topic::{PRESENT, TopicHistory};
+use crate::model::facts::TopicFacts;
+
+/// Messages for each partition before their shares say more about the keys than about chance.
+const MESSAGES_FOR_SHARES: f64 = 30.0;
+/// Standard deviations taken off a count before it is relied on.
+const SIGMAS: f64 = 3.0;
+
+pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
+    let stale = context.is_stale(topic.read_whole);
+    let watched = topic.meter.total().seconds;
+    let wall = context.history.clock.wall.unwrap_or_default();
+    let received: f64 = topic.received.iter().sum();
+    let telling =
+        watched >= context.window && received >= MESSAGES_FOR_SHARES * topic.received.len() as f64;
+    let shares: Vec<f32> =
+        topic.received.iter().filter(|_| telling).map(|count| (count / received) as f32).collect();
+    let retained = (0..topic.ends.len())
+        .map(|p| u64::try_from(topic.end(p)?.saturating_sub(topic.start(p)?)).ok());
+    let window = topic.meter.last(context.window);
+    TopicFacts {
+        partitions: topic.ends.len() as u32,
+        watched,
+        stale,
+        rate: topic.meter.last(PRESENT * context.window).rate().filter(|_| !stale),
+        window_rate: (!stale && window.seconds > 0.0).then(|| window.messages / context.window),
+        quiet: topic.quiet,
+        hottest_share: least_share(topic, topic.received.iter().copied().fold(0.0, f64::max)),
+        mean_rate: topic.peaks.count().rate(),
+        peak: topic.peaks.recurring(),
+        skew_ratio: shares
+            .iter()
+            .copied()
+            .reduce(f32::max)
+            .map(|most| f64::from(most) * shares.len() as f64),
+        shares,
+        daily_peaks: topic.peaks.year(wall.day()),
+        chart: Arc::new(topic.chart.chart(wall - context.now)),
+        retained_messages: retained
+            .into_iter()
+            .try_fold(0, |sum: u64, count| Some(sum.saturating_add(count?))),
+        layout: topic.layout.clone(),
+        config: topic.config,
+        records: topic.records,
+    }
+}
+
+/// The least share of the topic's messages that partitions which received so many can have.
+pub fn least_share(topic: &TopicHistory, received: f64) -> f64 {
+    let all: f64 = topic.received.iter().sum();
+    if all > 0.0 { (received - SIGMAS * received.sqrt()).max(0.0) / all } else { 0.0 }
+}

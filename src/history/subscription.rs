@@ -1,0 +1,196 @@
+//! What is remembered of a subscription: one group on one topic.
+
+use super::topic::{TopicHistory, offset};
+use super::trend::{LagBucket, LagTrend, Trough};
+use crate::model::Offsets;
+use crate::model::time::{DAY, Seconds, Time};
+
+/// A lag of one may be a transaction marker, which no consumer is ever handed.
+pub const MARKER: u64 = 1;
+/// How slowly a group's longest usual pause is forgotten. It must outlast a quiet weekend.
+const PAUSE_MEMORY: Seconds = 7.0 * DAY;
+
+#[derive(Debug, Default)]
+pub struct Subscription {
+    pub committed: Offsets,
+    /// By partition. Empty until the group has been seen alive.
+    pub waits: Vec<Wait>,
+    /// The longest that a partition waited for a commit twice running, and so is known to be normal.
+    pub usual_pause: Seconds,
+    /// Messages that one commit of one partition lately covered.
+    pub usual_step: f64,
+    pub trend: LagTrend,
+    pub rewound: Option<Jump>,
+    pub skipped: Option<Jump>,
+}
+
+/// How long a partition has had work without a commit.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Wait {
+    pub seconds: f32,
+    /// How long it waited for its last commit.
+    pub before: f32,
+    /// Retention had deleted messages ahead of the commit. Applications that delete what they have
+    /// processed, as Kafka Streams does, only ever move the start up to it.
+    pub overtaken: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub struct Jump {
+    pub at: Time,
+    pub messages: u64,
+}
+
+/// The time since the group's last read.
+#[derive(Debug, Clone, Copy)]
+pub struct SinceLastRead {
+    pub now: Time,
+    /// `None` after a gap.
+    pub seconds: Option<Seconds>,
+    /// The offsets of the last read are of the same log as the present ones.
+    pub same_log: bool,
+    /// A member moved faster than it can work.
+    pub leapt: bool,
+    /// No member has work left over, which tells a skip from a consumer that has sped up.
+    pub caught_up: bool,
+    /// Who works on which partition is unknown.
+    pub anonymous: bool,
+}
+
+/// How far behind a group is on a topic.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Lag {
+    pub messages: Option<u64>,
+    /// The age of the oldest message that waits.
+    pub age: Seconds,
+    /// That message is older than the history, so `age` is only the least that it can be.
+    pub age_unknown: bool,
+}
+
+/// What the commits of one sample came to.
+#[derive(Default)]
+struct Moves {
+    partitions: u32,
+    done: u64,
+    back: u64,
+    /// The furthest behind that one of these partitions still is.
+    left: Lag,
+}
+
+impl Subscription {
+    /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
+    pub fn note(&mut self, committed: &Offsets) {
+        self.committed.clone_from(committed);
+    }
+
+    /// Takes the new offsets of a live group, and returns how far behind it is.
+    pub fn follow(
+        &mut self,
+        committed: &Offsets,
+        topic: &TopicHistory,
+        step: SinceLastRead,
+        window: Seconds,
+    ) -> Lag {
+        let moves = self.advance(committed, topic, step);
+        if moves.back > 0 {
+            self.rewound = Some(Jump { at: step.now, messages: moves.back });
+        }
+        if step.leapt && step.caught_up && moves.done > 0 {
+            self.skipped = Some(Jump { at: step.now, messages: moves.done });
+        }
+        let position = self.lag(topic, step.now);
+        let is_work = moves.back == 0 && !step.leapt;
+        let (Some(seconds), Some(lag)) = (step.seconds.filter(|_| is_work), position.messages)
+        else {
+            self.trend.interrupt();
+            return position;
+        };
+        if moves.partitions > 0 {
+            self.usual_step = moves.done as f64 / f64::from(moves.partitions);
+            let left = moves.left;
+            self.trend.add_trough(
+                Trough { at: step.now, lag: left.messages.unwrap_or(0), age: left.age },
+                window,
+            );
+            // Without members, a partition that rests can't be told from one that waits its turn.
+            if step.anonymous && left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step)
+            {
+                self.waits.iter_mut().for_each(|wait| wait.seconds = 0.0);
+            }
+        }
+        let bucket = LagBucket {
+            end: step.now,
+            seconds: seconds as f32,
+            commits: moves.partitions.min(1),
+            done: moves.done as f32,
+            lag_seconds: (lag as f64 * seconds) as f32,
+            least_lag: lag as f32,
+            least_age: position.age as f32,
+        };
+        self.trend.add(bucket, window);
+        position
+    }
+
+    fn advance(&mut self, committed: &Offsets, topic: &TopicHistory, step: SinceLastRead) -> Moves {
+        let mut moves = Moves::default();
+        let seconds = step.seconds.unwrap_or(0.0);
+        self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
+        self.waits.resize(committed.len(), Wait::default());
+        for (partition, (new, wait)) in committed.iter().zip(&mut self.waits).enumerate() {
+            let old = offset(&self.committed, partition).filter(|_| step.same_log);
+            let Some((old, new)) = old.zip(*new) else {
+                *wait = Wait::default();
+                continue;
+            };
+            let (start, lag) =
+                (topic.start(partition).unwrap_or(0), topic.lag(partition, new).unwrap_or(0));
+            let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
+            if new == old {
+                wait.seconds = if lag > MARKER { wait.seconds + seconds as f32 } else { 0.0 };
+                continue;
+            }
+            self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());
+            (wait.seconds, wait.before) = (0.0, wait.seconds);
+            if new < old {
+                moves.back = moves.back.saturating_add(old.abs_diff(new));
+                continue;
+            }
+            let first = if overtaken { start.clamp(old, new) } else { old };
+            moves.done = moves.done.saturating_add(new.abs_diff(first));
+            moves.partitions += 1;
+            moves.left.messages = moves.left.messages.max(Some(lag));
+            moves.left.include_age(topic, partition, lag, step.now);
+        }
+        self.committed.clone_from(committed);
+        moves
+    }
+
+    pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {
+        let partitions = 0..topic.ends.len();
+        partitions.map(|partition| topic.lag(partition, offset(&self.committed, partition)?))
+    }
+
+    pub fn lag(&self, topic: &TopicHistory, now: Time) -> Lag {
+        let mut position = Lag::default();
+        for (partition, lag) in self.lags(topic).enumerate() {
+            let Some(lag) = lag else { continue };
+            position.messages = Some(position.messages.unwrap_or(0).saturating_add(lag));
+            position.include_age(topic, partition, lag, now);
+        }
+        position
+    }
+}
+
+impl Lag {
+    fn include_age(&mut self, topic: &TopicHistory, partition: usize, lag: u64, now: Time) {
+        // The second message that waits, since the first may be a marker.
+        let second =
+            topic.end(partition).unwrap_or(0).saturating_sub_unsigned(lag).saturating_add(1);
+        if lag > MARKER
+            && let Some(arrival) = topic.arrivals.of(partition, second)
+        {
+            self.age = self.age.max(now - arrival.about);
+            self.age_unknown |= arrival.after.is_none();
+        }
+    }
+}

@@ -1,0 +1,159 @@
+//! Says which stored type stands for which working type, and which fields are not saved.
+
+use std::collections::BTreeMap;
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+
+use super::mapping::{Stored, stored};
+use super::v2;
+use crate::advice::hysteresis::{
+    GroupHysteresis, HeldStatuses, Hysteresis, SizingInputs, TopicHysteresis,
+};
+use crate::cost::Estimator;
+use crate::cost::backlog::Pool;
+use crate::cost::change::Change;
+use crate::cost::group::GroupCost;
+use crate::cost::interval::{Busy, CommitInterval, Work};
+use crate::cost::measured::{Kind, Measured};
+use crate::cost::subscription::{SubscriptionCost, UpperBound};
+use crate::history::arrivals::Arrivals;
+use crate::history::chart::ChartHistory;
+use crate::history::clock::{Clock, Stamp};
+use crate::history::group::GroupHistory;
+use crate::history::meter::{Count, Meter};
+use crate::history::peaks::{Day, Peaks};
+use crate::history::subscription::{Jump, Subscription, Wait};
+use crate::history::topic::TopicHistory;
+use crate::history::trend::{LagBucket, LagTrend, Trough};
+use crate::history::{BrokerHistory, History};
+use crate::model::Name;
+use crate::model::facts::DayPeak;
+use crate::model::observation::{GroupState, Member, PartitionLayout, RecordSample, TopicConfig};
+use crate::model::review::Status;
+use crate::pipeline::Memory;
+
+pub fn save(Memory { history, estimator, hysteresis }: &Memory) -> impl Serialize {
+    v2::File {
+        cluster_id: history.cluster_id.clone(),
+        clock: Stored::save(&history.clock),
+        brokers: Stored::save(&history.brokers),
+        topics: EntryByEntry::<_, v2::Topic>(&history.topics, PhantomData),
+        groups: EntryByEntry::<_, v2::Group>(&history.groups, PhantomData),
+        costs: Stored::save(&estimator.groups),
+        hysteresis: Stored::save(&**hysteresis),
+    }
+}
+
+pub fn load(file: v2::File) -> Memory {
+    let history = History {
+        cluster_id: file.cluster_id,
+        clock: file.clock.load(),
+        brokers: file.brokers.load(),
+        topics: file.topics.load(),
+        groups: file.groups.load(),
+        ..History::default()
+    };
+    let estimator = Estimator { groups: file.costs.load() };
+    Memory { history, estimator, hysteresis: Arc::new(file.hysteresis.load()) }
+}
+
+/// Converts each entry of a map as it is written, so that the history is never in memory twice.
+struct EntryByEntry<'a, W, S>(&'a BTreeMap<Name, W>, PhantomData<S>);
+
+impl<W, S: Stored<W> + Serialize> Serialize for EntryByEntry<'_, W, S> {
+    fn serialize<O: Serializer>(&self, output: O) -> Result<O::Ok, O::Error> {
+        output.collect_map(self.0.iter().map(|(name, working)| (name, S::save(working))))
+    }
+}
+
+stored!(v2::Clock = Clock { now, wall, last_jump, attempts } unsaved { uptime });
+stored!(v2::Stamp = Stamp { time, attempt });
+stored!(v2::Broker = BrokerHistory { rack, seen });
+
+stored!(v2::Topic = TopicHistory {
+    id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
+    received, quiet, layout, config, records
+} unsaved { stable });
+stored!(v2::Arrivals = Arrivals { checkpoints });
+stored!(v2::Meter = Meter { points });
+stored!(v2::Count = Count { messages, seconds });
+stored!(v2::Peaks = Peaks { year, recent });
+stored!(v2::DayPeak = DayPeak { day, rate });
+stored!(v2::Day = Day { day, peak, peak_at, count });
+stored!(v2::Chart = ChartHistory { start, step, points });
+stored!(v2::Layout = PartitionLayout { leader, replicas, in_sync });
+stored!(
+    v2::TopicConfig = TopicConfig { retention_seconds, retention_bytes, compacted, min_in_sync }
+);
+stored!(v2::Records = RecordSample { records, mean_bytes, keyed });
+
+stored!(
+    v2::Group = GroupHistory {
+        read,
+        accounted,
+        gone,
+        state,
+        members,
+        most_members,
+        seen_alive,
+        subscribes,
+        dormant,
+        reassigned,
+        absent,
+        subscriptions,
+        last_members,
+        member_left
+    }
+);
+stored!(enum v2::GroupState = GroupState { Stable Rebalancing Empty Dead Unknown });
+stored!(v2::Member = Member { host, assignment });
+stored!(
+    v2::Subscription =
+        Subscription { committed, waits, usual_pause, usual_step, trend, rewound, skipped }
+);
+stored!(v2::Wait = Wait { seconds, before, overtaken });
+stored!(v2::Jump = Jump { at, messages });
+stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
+stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });
+stored!(v2::Trough = Trough { at, lag, age });
+
+stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, fits, assigned_by });
+stored!(
+    v2::Cost = SubscriptionCost { measurements, upper_bounds, change, backlog_seen, member_left }
+);
+stored!(v2::UpperBound = UpperBound { measured, until });
+stored!(v2::Change = Change { baseline, kept_up_within, slower_since, other_size });
+stored!(v2::Measured = Measured { kind, lower, estimate, upper, time, worker_count });
+stored!(enum v2::Kind = Kind { Throughput Probe Backlog });
+stored!(v2::Episode = CommitInterval { start, end, start_slack, end_slack, commits, work, threads }
+    renamed { crew as worker_count });
+stored!(v2::Pool = Pool { busy, work, end, deviations } renamed { crew as worker_count });
+stored!(v2::Busy = Busy { least, likely, most });
+
+stored!(v2::Standing = Hysteresis { topics });
+stored!(v2::TopicStanding = TopicHysteresis { held, recommended, groups } renamed { question as inputs });
+stored!(v2::Question = SizingInputs { partitions, brokers, growth, usable_share });
+stored!(v2::GroupStanding = GroupHysteresis { workers, held });
+stored!(enum v2::Status = Status {
+    UnderPartitioned NeedsConsumers Skewed Lagging Unproven Idle OverPartitioned Learning Ok
+});
+
+impl Stored<Work> for Vec<(Name, f64)> {
+    fn save(work: &Work) -> Self {
+        work.0.clone()
+    }
+    fn load(self) -> Work {
+        Work(self)
+    }
+}
+
+impl Stored<HeldStatuses> for BTreeMap<v2::Status, Option<f64>> {
+    fn save(held: &HeldStatuses) -> Self {
+        Stored::save(&held.0)
+    }
+    fn load(self) -> HeldStatuses {
+        HeldStatuses(self.load())
+    }
+}

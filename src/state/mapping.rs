@@ -1,0 +1,113 @@
+//! How a stored type stands for a working one, for plain values and for containers of them.
+
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+
+use crate::model::Name;
+use crate::model::time::Time;
+
+/// A stored type that stands for the working type `W`.
+pub trait Stored<W> {
+    fn save(working: &W) -> Self;
+    fn load(self) -> W;
+}
+
+/// Maps two structs field by field, or two enums variant by variant. Fields after `renamed` are
+/// written `stored as working`, and the fields after `unsaved` are loaded as their defaults. Every field must be named, so
+/// none is forgotten.
+macro_rules! stored {
+    (enum $stored:ty = $working:ident { $($variant:ident)* }) => {
+        impl Stored<$working> for $stored {
+            fn save(working: &$working) -> Self {
+                match working { $($working::$variant => Self::$variant,)* }
+            }
+            fn load(self) -> $working {
+                match self { $(Self::$variant => $working::$variant,)* }
+            }
+        }
+    };
+    ($stored:ty = $working:ident { $($field:ident),* }
+        $(renamed { $($old:ident as $new:ident),* })? $(unsaved { $($unsaved:ident),* })?
+    ) => {
+        impl Stored<$working> for $stored {
+            fn save(working: &$working) -> Self {
+                Self {
+                    $($field: Stored::save(&working.$field),)*
+                    $($($old: Stored::save(&working.$new),)*)?
+                }
+            }
+            fn load(self) -> $working {
+                $working {
+                    $($field: self.$field.load(),)*
+                    $($($new: self.$old.load(),)*)?
+                    $($($unsaved: Default::default(),)*)?
+                }
+            }
+        }
+    };
+}
+pub(super) use stored;
+
+macro_rules! stored_as_they_are {
+    ($($plain:ty),*) => {$(
+        impl Stored<$plain> for $plain {
+            fn save(working: &$plain) -> Self {
+                working.clone()
+            }
+            fn load(self) -> $plain {
+                self
+            }
+        }
+    )*};
+}
+stored_as_they_are!(bool, i32, i64, u32, u64, f32, f64, String, Name, [Option<f32>; 2]);
+
+macro_rules! stored_as_lists {
+    ($($list:ty),*) => {$(
+        impl<W, S: Stored<W>> Stored<$list> for Vec<S> {
+            fn save(working: &$list) -> Self {
+                working.iter().map(S::save).collect()
+            }
+            fn load(self) -> $list {
+                self.into_iter().map(S::load).collect()
+            }
+        }
+    )*};
+}
+stored_as_lists!(Vec<W>, VecDeque<W>, Box<[W]>, Arc<[W]>);
+
+impl Stored<Time> for f64 {
+    fn save(working: &Time) -> f64 {
+        working.0
+    }
+    fn load(self) -> Time {
+        Time(self)
+    }
+}
+
+impl<W, S: Stored<W>> Stored<Option<W>> for Option<S> {
+    fn save(working: &Option<W>) -> Self {
+        working.as_ref().map(S::save)
+    }
+    fn load(self) -> Option<W> {
+        self.map(S::load)
+    }
+}
+
+impl<V, W, R: Stored<V>, S: Stored<W>> Stored<(V, W)> for (R, S) {
+    fn save((first, second): &(V, W)) -> Self {
+        (R::save(first), S::save(second))
+    }
+    fn load(self) -> (V, W) {
+        (self.0.load(), self.1.load())
+    }
+}
+
+impl<V: Ord, W, R: Stored<V> + Ord, S: Stored<W>> Stored<BTreeMap<V, W>> for BTreeMap<R, S> {
+    fn save(working: &BTreeMap<V, W>) -> Self {
+        working.iter().map(|(key, value)| (R::save(key), S::save(value))).collect()
+    }
+    fn load(self) -> BTreeMap<V, W> {
+        self.into_iter().map(Stored::load).collect()
+    }
+}

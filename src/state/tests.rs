@@ -1,0 +1,131 @@
+//! State files as earlier versions wrote them, and as accidents leave them.
+
+use std::fs;
+use std::io::Cursor;
+
+use rmpv::Value;
+use serde_json::{Value as Json, json};
+
+use super::envelope;
+use crate::model::observation::{Observation, Sample};
+use crate::model::policy::Policy;
+use crate::model::review::Review;
+use crate::model::time::Time;
+use crate::pipeline::{Memory, Pipeline};
+use crate::source::sim::demo::Demo;
+use crate::source::trace::Reader;
+
+const DATA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data");
+
+pub fn bytes_of(memory: &Memory) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    envelope::write(memory, &mut bytes).unwrap();
+    bytes
+}
+
+pub fn memory_of(bytes: &[u8]) -> Option<Memory> {
+    envelope::read(Cursor::new(bytes)).ok()
+}
+
+/// The line with the version, and the history.
+pub fn parts(bytes: &[u8]) -> (&[u8], &[u8]) {
+    bytes[..bytes.len() - 4].split_at(bytes.iter().position(|&byte| byte == b'\n').unwrap() + 1)
+}
+
+pub fn tree(bytes: &[u8]) -> Value {
+    rmpv::decode::read_value(&mut parts(bytes).1).unwrap()
+}
+
+/// The file with another body, and the checksum that goes with it.
+pub fn with_body(file: &[u8], body: &[u8]) -> Vec<u8> {
+    let mut checksum = flate2::Crc::new();
+    checksum.update(body);
+    [parts(file).0, body, &checksum.sum().to_be_bytes()].concat()
+}
+
+/// What a history is kept for: each topic's peaks and advice, and each group's cost.
+fn meaning(review: &Review) -> Json {
+    let topics = review.topics.iter().map(|topic| {
+        let costs = topic.groups.iter().map(|group| {
+            let cost =
+                group.processing_time.map(|c| json!([c.basis, c.lower, c.estimate, c.upper]));
+            (group.group.to_string(), cost.unwrap_or_default())
+        });
+        let meaning = json!({
+            "peak": topic.peak_messages_per_second,
+            "busiest_day": topic.capacity.busiest_day.map(|day| day.messages_per_second),
+            "status": topic.status,
+            "required": topic.required,
+            "recommended": topic.recommended,
+            "costs": Json::Object(costs.collect()),
+        });
+        (topic.topic.to_string(), meaning)
+    });
+    Json::Object(topics.collect())
+}
+
+fn meaning_of(bytes: &[u8], policy: &Policy) -> Json {
+    let memory = envelope::read(Cursor::new(bytes)).unwrap();
+    meaning(&Pipeline::resume(policy.clone(), memory).review().review)
+}
+
+/// Beside each sample stands what the release that wrote it made of it. Neither is ever written again.
+#[test]
+fn every_released_sample_opens_with_its_peaks_costs_and_advice_and_keeps_them_when_saved() {
+    let policy = Policy::default();
+    for name in ["v1-overloaded", "v1-week"] {
+        let read = |extension| fs::read(format!("{DATA}/state/{name}.{extension}")).unwrap();
+        let (file, expected) =
+            (read("state"), serde_json::from_slice::<Json>(&read("json")).unwrap());
+        assert_eq!(meaning_of(&file, &policy), expected, "{name}");
+        assert_eq!(meaning_of(&bytes_of(&memory_of(&file).unwrap()), &policy), expected, "{name}");
+    }
+}
+
+#[test]
+fn a_resumed_pipeline_gives_the_advice_of_the_one_that_was_saved() {
+    let (demo, mut saved) = (Demo::new(Time(1_767_607_200.0)), Pipeline::new(Demo::policy()));
+    demo.history(|observation| saved.learn(observation));
+    let before = meaning(&saved.review().review);
+    assert!(before.to_string().contains("under_partitioned"));
+    assert_eq!(meaning_of(&bytes_of(saved.memory()), &Demo::policy()), before);
+}
+
+#[test]
+fn a_deploy_while_partwise_was_down_is_noticed() {
+    let with_members = |time: f64, members: &str| {
+        let lines = format!(
+            r#"{{"format": "partwise-trace", "version": 1}}
+            {{"time": {time}, "brokers": [1], "topics": {{"t": {{"end": [9]}}}}, "groups": {{"g": {{"members": {members}, "committed": {{"t": [9]}}}}}}}}"#
+        );
+        let file = tempfile::NamedTempFile::new().unwrap();
+        fs::write(&file, lines).unwrap();
+        Reader::open(file.path()).unwrap().next().unwrap().unwrap()
+    };
+    let is_deployed_by = |member: &str| {
+        let mut saved = Pipeline::new(Policy::default());
+        saved.observe(&with_members(1e9, r#"{"old": {"t": [0]}}"#));
+        let memory = memory_of(&bytes_of(saved.memory())).unwrap();
+        let mut resumed = Pipeline::resume(Policy::default(), memory);
+        resumed.observe(&with_members(1e9 + 60.0, &format!(r#"{{"{member}": {{"t": [0]}}}}"#)));
+        resumed.memory().history.groups["g"].member_left > Time::default()
+    };
+    assert_eq!((is_deployed_by("old"), is_deployed_by("new")), (false, true));
+}
+
+#[test]
+fn no_flipped_bit_and_no_cut_goes_unnoticed() {
+    let whole = bytes_of(learnt_from("a").memory());
+    for at in 0..whole.len() {
+        let mut flipped = whole.clone();
+        flipped[at] ^= 1 << (at % 8);
+        assert!(memory_of(&flipped).is_none() && memory_of(&whole[..at]).is_none(), "at {at}");
+    }
+}
+
+pub fn learnt_from(cluster: &str) -> Pipeline {
+    let mut pipeline = Pipeline::new(Policy::default());
+    let sample = Sample { time: Time(1e9), cluster_id: Some(cluster.into()), ..Sample::default() };
+    pipeline.observe(&Observation::Sample(sample));
+    pipeline
+}

@@ -1,0 +1,103 @@
+//! Version 2 of the state file, which keeps costs apart from the history. What has not changed
+//! comes from version 1.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+pub use super::v1::{
+    Arrivals, Broker, Busy, Chart, Clock, Count, Day, DayPeak, Episode, GroupStanding, GroupState,
+    Jump, Layout, Member, Meter, Peaks, Pool, Question, Records, Slice, Stamp, Standing, Status,
+    Topic, TopicConfig, TopicStanding, Trend, Trough, Wait,
+};
+
+type Name = std::sync::Arc<str>;
+
+/// The two large maps are parameters, so that they can be written entry by entry.
+#[derive(Serialize, Deserialize)]
+pub struct File<T = BTreeMap<Name, Topic>, G = BTreeMap<Name, Group>> {
+    pub cluster_id: Option<String>,
+    pub clock: Clock,
+    pub brokers: BTreeMap<i32, Broker>,
+    pub topics: T,
+    pub groups: G,
+    pub costs: BTreeMap<Name, GroupCost>,
+    pub hysteresis: Standing,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Group {
+    pub read: Option<Stamp>,
+    pub accounted: Option<Stamp>,
+    pub gone: Option<f64>,
+    pub state: GroupState,
+    pub members: BTreeMap<Name, Member>,
+    pub most_members: (u32, f64),
+    pub seen_alive: bool,
+    pub subscribes: bool,
+    pub dormant: f64,
+    pub reassigned: f64,
+    pub absent: f64,
+    pub subscriptions: BTreeMap<Name, Subscription>,
+    pub last_members: Vec<Name>,
+    pub member_left: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Subscription {
+    pub committed: Vec<Option<i64>>,
+    pub waits: Vec<Wait>,
+    pub usual_pause: f64,
+    pub usual_step: f64,
+    pub trend: Trend,
+    pub rewound: Option<Jump>,
+    pub skipped: Option<Jump>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct GroupCost {
+    pub subscriptions: BTreeMap<Name, Cost>,
+    pub busy_periods: Vec<Episode>,
+    pub mix: Option<Pool>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cost {
+    pub measurements: Vec<Measured>,
+    pub upper_bounds: Vec<UpperBound>,
+    pub change: Change,
+    pub backlog_seen: f64,
+    pub member_left: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct UpperBound {
+    pub measured: Measured,
+    pub until: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Change {
+    pub baseline: Option<Measured>,
+    pub kept_up_within: Option<f64>,
+    pub slower_since: Option<f64>,
+    pub other_size: Option<Measured>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Measured {
+    pub kind: Kind,
+    pub lower: f64,
+    pub estimate: Option<f64>,
+    pub upper: f64,
+    pub time: f64,
+    pub worker_count: u32,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    Throughput,
+    Probe,
+    Backlog,
+}
