@@ -15,7 +15,7 @@ fn demo() -> Daemon {
 }
 
 #[test]
-fn the_demo_serves_every_status_from_its_first_answer_and_promtool_is_silent() {
+fn the_demo_serves_every_status_from_its_first_answer() {
     let demo = demo();
     let metrics = demo.metrics();
     let statuses = metrics.lines().filter(|line| line.starts_with("partwise_topic_status"));
@@ -32,8 +32,6 @@ fn the_demo_serves_every_status_from_its_first_answer_and_promtool_is_silent() {
     let distinct: BTreeSet<_> =
         series.iter().map(|line| line.rsplit_once(' ').unwrap().0).collect();
     assert_eq!(distinct.len(), series.len(), "a series comes twice");
-
-    assert_eq!(promtool(&["check", "metrics"], &metrics), "");
 }
 
 #[test]
@@ -134,4 +132,13 @@ fn health_tells_alive_from_ready() {
     assert_eq!(run(&["health", "--listen", &daemon.address]).success(), "ok\n");
     run(&["health", "--ready", "--listen", &daemon.address])
         .refused(1, "no fresh sample from Kafka");
+}
+
+mod live {
+    use super::*;
+
+    #[test]
+    fn promtool_finds_no_fault_in_the_demos_metrics() {
+        assert_eq!(promtool(&["check", "metrics"], &demo().metrics()), "");
+    }
 }

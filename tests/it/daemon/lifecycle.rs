@@ -46,56 +46,6 @@ fn a_sample_that_hangs_holds_up_neither_requests_nor_the_stop() {
 }
 
 #[test]
-fn a_reload_keeps_the_history_and_a_bad_file_changes_nothing() {
-    let kafka = Cluster::shared();
-    kafka.create_topic("reload-first", 1, 1);
-    kafka.create_topic("reload-second", 1, 1);
-    let mut daemon = run_on_kafka(&[], &watching("reload-first", "500ms"));
-    let has_rate =
-        |review: &Value| topic(review, "reload-first")["messages_per_second"].is_number();
-    daemon.wait_for("a rate", PATIENCE, has_rate);
-
-    fs::write(daemon.config_file(), "[advice]\nload_factor = 7").unwrap();
-    daemon.signal("HUP");
-    assert!(daemon.wait_for_log("the reload failed").contains("advice.load_factor"));
-    assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(0.0));
-    assert_eq!(daemon.metric("sample_interval_seconds", &[]), Some(0.5));
-
-    fs::write(daemon.config_file(), "").unwrap();
-    daemon.signal("HUP");
-    daemon.wait_for_log("the config file is empty");
-
-    let rule = "[[topics]]\nmatch = '.*'\nowner = 'web'";
-    fs::write(daemon.config_file(), watching("reload-", "400ms") + rule).unwrap();
-    daemon.signal("HUP");
-    let first = daemon
-        .wait_for("the owner", PATIENCE, |review| topic(review, "reload-first")["owner"] == "web");
-    assert!(has_rate(&first), "the history was lost: {first}");
-    daemon.wait_for("the other topic", PATIENCE, |review| {
-        topic(review, "reload-second")["owner"] == "web"
-    });
-    assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(1.0));
-    assert!(daemon.stop().success());
-}
-
-#[test]
-fn a_sample_that_overruns_is_counted_and_logged() {
-    let kafka = Cluster::shared();
-    let mut daemon = run_on_kafka(&[], &watching("overrun", "10ms"));
-    daemon.wait_until_ready();
-    // Pausing the daemon in mid-sample is as good as a slow broker, and leaves the shared one alone.
-    let overran = poll(PATIENCE, || {
-        daemon.signal("STOP");
-        std::thread::sleep(std::time::Duration::from_millis(50));
-        daemon.signal("CONT");
-        daemon.metric("sample_overruns_total", &[]).filter(|&count| count > 0.0)
-    });
-    assert!(overran.is_some(), "{}", daemon.log());
-    assert!(daemon.wait_for_log("overran").contains("delays the next"));
-    assert_eq!(daemon.metric("cluster_info", &[("cluster_id", kafka.id())]), Some(1.0));
-}
-
-#[test]
 fn systemd_hears_of_the_start_the_watchdog_a_reload_and_the_stop() {
     let (broker, dir) = (DeafBroker::new(), TempDir::new().unwrap());
     let systemd = UnixDatagram::bind(dir.path().join("notify")).unwrap();
@@ -122,4 +72,59 @@ fn systemd_hears_of_the_start_the_watchdog_a_reload_and_the_stop() {
     assert!(daemon.stop().success());
     hear("STOPPING=1");
     assert!(dir.path().join("state/partwise.lock").exists());
+}
+
+mod live {
+    use super::*;
+
+    #[test]
+    fn a_reload_keeps_the_history_and_a_bad_file_changes_nothing() {
+        let kafka = Cluster::shared();
+        kafka.create_topic("reload-first", 1, 1);
+        kafka.create_topic("reload-second", 1, 1);
+        let mut daemon = run_on_kafka(&[], &watching("reload-first", "500ms"));
+        let has_rate =
+            |review: &Value| topic(review, "reload-first")["messages_per_second"].is_number();
+        daemon.wait_for("a rate", PATIENCE, has_rate);
+
+        fs::write(daemon.config_file(), "[advice]\nload_factor = 7").unwrap();
+        daemon.signal("HUP");
+        assert!(daemon.wait_for_log("the reload failed").contains("advice.load_factor"));
+        assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(0.0));
+        assert_eq!(daemon.metric("sample_interval_seconds", &[]), Some(0.5));
+
+        fs::write(daemon.config_file(), "").unwrap();
+        daemon.signal("HUP");
+        daemon.wait_for_log("the config file is empty");
+
+        let rule = "[[topics]]\nmatch = '.*'\nowner = 'web'";
+        fs::write(daemon.config_file(), watching("reload-", "400ms") + rule).unwrap();
+        daemon.signal("HUP");
+        let first = daemon.wait_for("the owner", PATIENCE, |review| {
+            topic(review, "reload-first")["owner"] == "web"
+        });
+        assert!(has_rate(&first), "the history was lost: {first}");
+        daemon.wait_for("the other topic", PATIENCE, |review| {
+            topic(review, "reload-second")["owner"] == "web"
+        });
+        assert_eq!(daemon.metric("config_last_reload_successful", &[]), Some(1.0));
+        assert!(daemon.stop().success());
+    }
+
+    #[test]
+    fn a_sample_that_overruns_is_counted_and_logged() {
+        let kafka = Cluster::shared();
+        let mut daemon = run_on_kafka(&[], &watching("overrun", "10ms"));
+        daemon.wait_until_ready();
+        // Pausing the daemon in mid-sample is as good as a slow broker, and leaves the shared one alone.
+        let overran = poll(PATIENCE, || {
+            daemon.signal("STOP");
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            daemon.signal("CONT");
+            daemon.metric("sample_overruns_total", &[]).filter(|&count| count > 0.0)
+        });
+        assert!(overran.is_some(), "{}", daemon.log());
+        assert!(daemon.wait_for_log("overran").contains("delays the next"));
+        assert_eq!(daemon.metric("cluster_info", &[("cluster_id", kafka.id())]), Some(1.0));
+    }
 }

@@ -55,79 +55,82 @@ fn a_second_process_and_a_newer_file_are_refused_and_a_damaged_file_is_set_aside
     refusal().refused(1, "in use by another partwise");
 }
 
-#[test]
-fn another_clusters_history_is_parked_and_the_exit_saves_the_new_one() {
-    let (kafka, dir) = (Cluster::shared(), TempDir::new().unwrap());
-    kafka.create_topic("parked", 1, 1);
-    fs::copy(OVERLOADED, dir.path().join("partwise.state")).unwrap();
-    let start = || run_on_kafka(&["--state-dir", text(dir.path())], &watching("parked", "200ms"));
-    let mut daemon = start();
-    let review =
-        daemon.wait_for("the new topic", PATIENCE, |review| topic(review, "parked").is_object());
-    assert!(topic(&review, "overloaded").is_null() && daemon.log().contains("id has changed"));
-    assert_eq!(
-        fs::read(dir.path().join("partwise.state.cluster-sample")).unwrap(),
-        fs::read(OVERLOADED).unwrap()
-    );
-    assert!(!dir.path().join("partwise.state").exists());
-    assert!(daemon.stop().success());
-    assert!(start().wait_for_log("resumed").contains(kafka.id()));
-}
+mod live {
+    use super::*;
 
-#[test]
-fn a_full_disk_costs_a_save_and_nothing_else() {
-    let dir = TempDir::new().unwrap();
-    // Every write to this device fails as it would on a full disk. The failed save removes the link.
-    std::os::unix::fs::symlink("/dev/full", dir.path().join("partwise.state.tmp")).unwrap();
-    let config = watching("full-disk", "100ms") + "[state]\nsave_interval = '200ms'";
-    let mut daemon = run_on_kafka(&["--state-dir", text(dir.path())], &config);
-    assert!(daemon.wait_for_log("cannot save").contains("No space left"));
-    daemon.wait_for_log("being saved again");
-    assert_eq!(daemon.metric("state_save_errors_total", &[]), Some(1.0));
-    assert!(daemon.metric("state_last_save_timestamp_seconds", &[]).is_some());
-}
-
-/// The times of a trace's samples, but for a last line that is cut off.
-fn sample_times(trace: &Path) -> Vec<f64> {
-    let text = fs::read_to_string(trace).unwrap();
-    let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-    lines
-        .filter(|line| line["topics"].is_object())
-        .filter_map(|line| line["time"].as_f64())
-        .collect()
-}
-
-#[test]
-fn after_100_kills_at_random_moments_the_state_opens_and_lacks_at_most_one_save_interval() {
-    const SAVE_INTERVAL: f64 = 0.05;
-    let (kafka, dir) = (Cluster::shared(), TempDir::new().unwrap());
-    kafka.create_topic("killed", 8, 1);
-    let _traffic = Traffic::start(kafka, "killed", 50.0);
-    let (state, trace) = (dir.path().join("state"), dir.path().join("trace.jsonl"));
-    let config =
-        watching("killed", "10ms") + "[state]\nsave_interval = '50ms'\n[log]\nformat = 'json'";
-    let mut random = Pcg32::seed_from_u64(9);
-    let mut learnt: Option<(f64, f64)> = None;
-    for round in 0..=100 {
-        let mut daemon = run_on_kafka(
-            &["--state-dir", text(&state), "--record", text(&trace), "--force"],
-            &config,
+    #[test]
+    fn another_clusters_history_is_parked_and_the_exit_saves_the_new_one() {
+        let (kafka, dir) = (Cluster::shared(), TempDir::new().unwrap());
+        kafka.create_topic("parked", 1, 1);
+        fs::copy(OVERLOADED, dir.path().join("partwise.state")).unwrap();
+        let start =
+            || run_on_kafka(&["--state-dir", text(dir.path())], &watching("parked", "200ms"));
+        let mut daemon = start();
+        let review = daemon
+            .wait_for("the new topic", PATIENCE, |review| topic(review, "parked").is_object());
+        assert!(topic(&review, "overloaded").is_null() && daemon.log().contains("id has changed"));
+        assert_eq!(
+            fs::read(dir.path().join("partwise.state.cluster-sample")).unwrap(),
+            fs::read(OVERLOADED).unwrap()
         );
-        if let Some((first, last)) = learnt {
-            let resumed: Value = serde_json::from_str(&daemon.wait_for_log("resumed")).unwrap();
-            // Nothing was learnt, and so nothing lost, between two processes.
-            let lost = last - resumed["last_sample"].as_f64().unwrap().max(first);
-            assert!(lost <= SAVE_INTERVAL, "round {round} lost {lost} s");
+        assert!(!dir.path().join("partwise.state").exists());
+        assert!(daemon.stop().success());
+        assert!(start().wait_for_log("resumed").contains(kafka.id()));
+    }
+
+    #[test]
+    fn a_full_disk_costs_a_save_and_nothing_else() {
+        let dir = TempDir::new().unwrap();
+        // Every write to this device fails as it would on a full disk. The failed save removes the link.
+        std::os::unix::fs::symlink("/dev/full", dir.path().join("partwise.state.tmp")).unwrap();
+        let config = watching("full-disk", "100ms") + "[state]\nsave_interval = '200ms'";
+        let mut daemon = run_on_kafka(&["--state-dir", text(dir.path())], &config);
+        assert!(daemon.wait_for_log("cannot save").contains("No space left"));
+        daemon.wait_for_log("being saved again");
+        assert_eq!(daemon.metric("state_save_errors_total", &[]), Some(1.0));
+        assert!(daemon.metric("state_last_save_timestamp_seconds", &[]).is_some());
+    }
+
+    /// The times of a trace's samples, but for a last line that is cut off.
+    fn sample_times(trace: &Path) -> Vec<f64> {
+        let text = fs::read_to_string(trace).unwrap();
+        let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        lines
+            .filter(|line| line["topics"].is_object())
+            .filter_map(|line| line["time"].as_f64())
+            .collect()
+    }
+
+    #[test]
+    fn after_100_kills_at_random_moments_the_state_opens_and_lacks_at_most_the_sample_in_hand() {
+        let (kafka, dir) = (Cluster::shared(), TempDir::new().unwrap());
+        kafka.create_topic("killed", 8, 1);
+        let _traffic = Traffic::start(kafka, "killed", 50.0);
+        let (state, trace) = (dir.path().join("state"), dir.path().join("trace.jsonl"));
+        // With equal intervals, each sample is saved before the next is taken, however slow that is.
+        let config =
+            watching("killed", "10ms") + "[state]\nsave_interval = '10ms'\n[log]\nformat = 'json'";
+        let mut random = Pcg32::seed_from_u64(9);
+        let mut last_two: Vec<f64> = Vec::new();
+        for round in 0..=100 {
+            let mut daemon =
+                run_on_kafka(&["--state-dir", text(&state), "--record", text(&trace)], &config);
+            if round > 0 {
+                let resumed: Value = serde_json::from_str(&daemon.wait_for_log("resumed")).unwrap();
+                let saved = resumed["last_sample"].as_f64().unwrap();
+                assert!(
+                    last_two.contains(&saved),
+                    "round {round}: {saved} is none of {last_two:?}"
+                );
+            }
+            assert!(!daemon.log().contains("damaged"), "round {round}: {}", daemon.log());
+            let sampling = || (trace.exists() && sample_times(&trace).len() > 1).then_some(());
+            assert!(poll(PATIENCE, sampling).is_some(), "{}", daemon.log());
+            sleep(Duration::from_millis(random.random_range(0..150)));
+            drop(daemon);
+            // A sample is recorded before it is learnt, so the last may have been in hand.
+            last_two = sample_times(&trace).into_iter().rev().take(2).collect();
+            fs::remove_file(&trace).unwrap();
         }
-        assert!(!daemon.log().contains("damaged"), "round {round}: {}", daemon.log());
-        let saving = || {
-            (state.join("partwise.state").exists() && sample_times(&trace).len() > 1).then_some(())
-        };
-        assert!(poll(PATIENCE, saving).is_some(), "{}", daemon.log());
-        sleep(Duration::from_millis(random.random_range(0..150)));
-        drop(daemon);
-        // A sample is recorded before it is learnt, so the last may have been in hand.
-        let times = sample_times(&trace);
-        learnt = times.first().copied().zip(times.into_iter().nth_back(1));
     }
 }

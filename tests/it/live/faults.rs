@@ -1,6 +1,10 @@
 //! A bad day on three brokers. The faults share one cluster and come in turn, since starting it is
 //! what takes time, and since each must leave partwise fit for the next.
+//!
+//! Each kind of fault passes or fails alone, and `FAULT=outage` or the like runs only that one. They
+//! are one `#[test]` because several, waiting for their turn, would hold every thread of the harness.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
 
 use rdkafka::admin::{AdminOptions, NewTopic, TopicReplication};
@@ -35,19 +39,41 @@ struct Day {
     cluster: Cluster,
 }
 
+/// A part of the day, with the name that reports and `FAULT` know it by.
+type Fault = (&'static str, fn(&mut Day));
+
+const FAULTS: [Fault; 5] = [
+    ("churn", Day::things_come_and_go),
+    ("freezes", |day| BROKERS.into_iter().for_each(|broker| day.a_broker_freezes(broker))),
+    ("restarts", |day| BROKERS.into_iter().for_each(|broker| day.a_broker_restarts(broker))),
+    ("outage", Day::the_cluster_goes_and_comes_back),
+    ("kills", |day| {
+        BROKERS.into_iter().cycle().take(20).for_each(|broker| day.a_broker_is_killed(broker));
+    }),
+];
+
 #[test]
 fn a_bad_day_brings_no_crash_no_false_alarm_and_fresh_data_after_each_fault() {
-    let mut day = Day::begin();
-    day.things_come_and_go();
-    for broker in BROKERS {
-        day.a_broker_freezes(broker);
-        day.a_broker_restarts(broker);
+    let only = std::env::var("FAULT").ok();
+    let is_chosen = |(name, _): &Fault| only.as_ref().is_none_or(|only| only == name);
+    let mut faults = FAULTS.into_iter().filter(is_chosen).peekable();
+    assert!(faults.peek().is_some(), "FAULT is none of {:?}", FAULTS.map(|(name, _)| name));
+
+    let mut failures = Vec::new();
+    // A fault that fails may leave anything broken, so those after it get a new day.
+    while faults.peek().is_some() {
+        let mut day = Day::begin();
+        let mut passes = |name: &'static str, part: fn(&mut Day)| {
+            eprintln!("--- {name}");
+            let outcome = catch_unwind(AssertUnwindSafe(|| part(&mut day)));
+            outcome.map_err(|_| failures.push(name)).is_ok()
+        };
+        if faults.all(|(name, fault)| passes(name, fault)) {
+            passes("calm afterwards", Day::calm_returns);
+        }
+        passes("no false alarm", Day::no_review_advised_partitions);
     }
-    day.the_cluster_goes_and_comes_back();
-    for broker in BROKERS.into_iter().cycle().take(20) {
-        day.a_broker_is_killed(broker);
-    }
-    day.end();
+    assert!(failures.is_empty(), "these failed, each as told under its name above: {failures:?}");
 }
 
 impl Day {
@@ -144,11 +170,19 @@ impl Day {
         self.calm.daemon.wait_for("freshness", PATIENCE, |r| topic(r, BUSY)["stale"] == false);
     }
 
-    fn end(mut self) {
+    fn calm_returns(&mut self) {
         self.calm.review_after(WINDOW);
-        for watch in [&mut self.frantic, &mut self.calm, &mut self.indirect] {
+        for watch in [&self.frantic, &self.calm, &self.indirect] {
             watch.daemon.wait_for_status(BUSY, "ok", PATIENCE);
-            for review in watch.replay() {
+        }
+    }
+
+    /// Stops the daemons, and so ends the day.
+    fn no_review_advised_partitions(&mut self) {
+        for watch in [&mut self.frantic, &mut self.calm, &mut self.indirect] {
+            let reviews = watch.replay();
+            assert!(!reviews.is_empty(), "{}", watch.daemon.log());
+            for review in reviews {
                 for topic in review["topics"].as_array().unwrap() {
                     let grow =
                         topic["status"] == "under_partitioned" || topic["drift"].as_i64() > Some(0);

@@ -22,6 +22,8 @@ use rdkafka::types::RDKafkaErrorCode;
 use rdkafka::{ClientConfig, Offset, TopicPartitionList};
 use tempfile::TempDir;
 
+use super::tier;
+
 /// The script that fetches Kafka and runs its classes.
 pub const LOCAL_KAFKA: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tools/local-kafka");
 
@@ -173,12 +175,14 @@ pub struct Cluster {
 
 impl Cluster {
     pub fn with_brokers(brokers: i32) -> Blueprint {
+        tier::needs("Kafka");
         Blueprint { brokers, ..Blueprint::default() }
     }
 
     /// One broker for all tests that do it no harm. Each keeps to names of its own.
     pub fn shared() -> &'static Cluster {
         static SHARED: LazyLock<Cluster> = LazyLock::new(|| Cluster::with_brokers(1).start());
+        tier::needs("Kafka");
         &SHARED
     }
 
@@ -398,6 +402,9 @@ impl Cluster {
             transaction.state.log.replication.factor={replicas}
             transaction.state.log.min.isr=1
             transaction.state.log.num.partitions=1
+            share.coordinator.state.topic.replication.factor={replicas}
+            share.coordinator.state.topic.min.isr=1
+            share.coordinator.state.topic.num.partitions=1
             group.initial.rebalance.delay.ms=0\n",
             roles.join(","),
             listeners.join(","),
@@ -452,6 +459,7 @@ fn patiently() -> AdminOptions {
 }
 
 fn run(arguments: &[&str]) -> String {
+    tier::needs("Kafka");
     let output = Command::new(LOCAL_KAFKA).args(arguments).stdin(Stdio::null()).output().unwrap();
     let (stdout, stderr) =
         (String::from_utf8_lossy(&output.stdout), String::from_utf8_lossy(&output.stderr));

@@ -3,4 +3,5 @@
 pub mod kafka;
 pub mod partwise;
 pub mod prometheus;
+pub mod tier;
 pub mod workload;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 
 use super::kafka::{eventually, lasting_port};
+use super::tier;
 
 /// A file of the repository.
 pub fn shipped(path: &str) -> PathBuf {
@@ -19,6 +20,7 @@ pub fn shipped(path: &str) -> PathBuf {
 /// Runs promtool on `input`, and returns all that it printed. It must succeed.
 #[track_caller]
 pub fn promtool(arguments: &[&str], input: &str) -> String {
+    tier::needs("promtool");
     let mut stdin = tempfile::NamedTempFile::new().unwrap();
     stdin.write_all(input.as_bytes()).unwrap();
     let mut command = Command::new("promtool");
@@ -50,6 +52,7 @@ struct Server {
 impl Server {
     /// `names` are what its program may be called. It runs in a directory that holds `files`.
     fn start(names: &[&str], arguments: &[&str], files: &[(&str, String)]) -> Server {
+        tier::needs(names[0]);
         let directory = TempDir::new().unwrap();
         for (name, text) in files {
             fs::write(directory.path().join(name), text).unwrap();

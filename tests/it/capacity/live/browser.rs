@@ -30,6 +30,7 @@ pub struct Browser {
 
 impl Browser {
     pub fn start() -> Browser {
+        crate::support::tier::needs("Chromium");
         let mut driver = Command::new("chromedriver")
             .arg("--port=0")
             .stdout(Stdio::piped())

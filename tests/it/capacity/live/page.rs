@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::browser::{Browser, ENTER, LEFT};
-use super::traces::{self, HOSTILE, replay};
+use crate::capacity::traces::{self, HOSTILE, replay};
 use crate::support::kafka::eventually;
 use crate::support::partwise::Daemon;
 

@@ -1,0 +1,5 @@
+//! The page in Chromium, and the advice carried out on real brokers.
+
+mod browser;
+mod cluster;
+mod page;
