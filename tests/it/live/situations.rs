@@ -120,7 +120,10 @@ fn the_new_protocol_has_members_and_groups_of_other_kinds_are_skipped() {
     let plain = Consumers::new(cluster, "kinds-plain", name, QUICK);
     let _plain = plain.property("group.protocol", protocol).members(2);
     if release() >= (4, 1) {
-        cluster.tool("FeatureCommand", &["upgrade", "--feature", "share.version=1"]);
+        // Later releases have them switched on.
+        if release() == (4, 1) {
+            cluster.tool("FeatureCommand", &["upgrade", "--feature", "share.version=1"]);
+        }
         let join = ["--topic", name, "--group", "kinds-share", "--timeout-ms", "10000"];
         cluster.tool("consumer.ConsoleShareConsumer", &join);
         listed.push("kinds-share");
