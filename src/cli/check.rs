@@ -1,5 +1,6 @@
 //! `partwise check`: tries the config on the cluster, and says which step fails.
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 use std::time::Duration;
 
@@ -7,13 +8,12 @@ use anyhow::{Result, anyhow};
 
 use super::options::positive_duration;
 use super::{ConfigArgs, print};
-use crate::config::Config;
 use crate::model::observation::{Observation, Reading, Sample, TopicSample};
 use crate::model::policy::SamplingPolicy;
 use crate::model::read_plan::ReadPlan;
 use crate::source::Source;
 use crate::source::kafka::KafkaSource;
-use crate::source::kafka::client::{Diagnosis, Outcome, Stage, Step, Visitor};
+use crate::source::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -47,20 +47,24 @@ enum Format {
 pub fn run(args: Args) -> Result<ExitCode> {
     let config = args.config.load()?;
     let timeout = args.timeout.min(LONGEST_WAIT);
+    let policy = SamplingPolicy { timeout, ..config.sampling.clone() };
     let mut diagnosis = Diagnosis::default();
-    if let Some(visitor) = diagnosis.connect(&config.kafka, timeout)
-        && let Some(sample) = diagnosis.attempt(Stage::Sample, sample(&config, timeout))
+    if let Some(acls) = diagnosis.connect(&config.kafka, timeout)
+        && let Some(source) =
+            diagnosis.attempt(Stage::Sample, KafkaSource::new(config.kafka.clone(), policy))
+        && let Some(sample) = diagnosis.attempt(Stage::Sample, sample(&source))
     {
-        judge_sight(&mut diagnosis, &visitor, &sample);
+        judge_describe_acls(&mut diagnosis, &acls, &sample);
         judge_settings(&mut diagnosis, &sample);
         if config.sampling.read_records {
-            judge_reading(&mut diagnosis, &visitor, &sample);
+            judge_reading(&mut diagnosis, &acls, &sample);
         }
+        judge_transports(&mut diagnosis, &source, config.sampling.direct_reads);
         judge_sample(&mut diagnosis, &sample);
     }
     let mut steps = diagnosis.steps;
     steps.iter_mut().for_each(|step| step.message = config.kafka.redact(&step.message));
-    let ok = steps.iter().all(|step| step.outcome != Outcome::Failed);
+    let ok = steps.iter().all(|step| step.outcome != Verdict::Failed);
     print(&match args.format {
         Format::Text => steps.iter().map(line).collect(),
         Format::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
@@ -69,9 +73,7 @@ pub fn run(args: Args) -> Result<ExitCode> {
 }
 
 /// One sample as the daemon takes it, with the settings of every topic.
-fn sample(config: &Config, timeout: Duration) -> Result<Sample> {
-    let policy = SamplingPolicy { timeout, ..config.sampling.clone() };
-    let source = KafkaSource::new(config.kafka.clone(), policy)?;
+fn sample(source: &KafkaSource) -> Result<Sample> {
     let take = |plan: &ReadPlan| match source.sample(plan) {
         Observation::Sample(sample) => Ok(sample),
         Observation::Silence { error, .. } => Err(anyhow!(error)),
@@ -83,20 +85,20 @@ fn sample(config: &Config, timeout: Duration) -> Result<Sample> {
     tracing::subscriber::with_default(tracing::subscriber::NoSubscriber::default(), || take(&plan))
 }
 
-fn judge_sight(diagnosis: &mut Diagnosis, visitor: &Visitor, sample: &Sample) {
+fn judge_describe_acls(diagnosis: &mut Diagnosis, acls: &AclChecker, sample: &Sample) {
     let kinds = [
-        ("Topic", "topic", visitor.may_describe_every_topic(), sample.topics.len()),
-        ("Group", "group", visitor.may_describe_every_group(), sample.groups.len()),
+        ("Topic", "topic", acls.may_describe_every_topic(), sample.topics.len()),
+        ("Group", "group", acls.may_describe_every_group(), sample.groups.len()),
     ];
     for (resource, kind, sees_all, seen) in kinds {
         let missing = format!("missing Describe on {resource} '*'");
         let (outcome, message) = match sees_all {
-            Ok(true) => (Outcome::Ok, format!("may describe every {kind}")),
-            Ok(false) if seen == 0 => (Outcome::Failed, format!("{missing}: no {kind} is visible")),
+            Ok(true) => (Verdict::Ok, format!("may describe every {kind}")),
+            Ok(false) if seen == 0 => (Verdict::Failed, format!("{missing}: no {kind} is visible")),
             Ok(false) => {
-                (Outcome::Warning, format!("{missing}: the advice ignores any hidden {kind}"))
+                (Verdict::Warning, format!("{missing}: the advice ignores any hidden {kind}"))
             }
-            Err(error) => (Outcome::Warning, error.to_string()),
+            Err(error) => (Verdict::Warning, error.to_string()),
         };
         diagnosis.note(Stage::Authorization, outcome, message);
     }
@@ -114,18 +116,18 @@ fn judge_settings(diagnosis: &mut Diagnosis, sample: &Sample) {
             "missing DescribeConfigs on Topic '{name}'{more}: retention and min.insync.replicas \
              stay unknown"
         );
-        diagnosis.note(Stage::Authorization, Outcome::Failed, message);
+        diagnosis.note(Stage::Authorization, Verdict::Failed, message);
     }
 }
 
-fn judge_reading(diagnosis: &mut Diagnosis, visitor: &Visitor, sample: &Sample) {
+fn judge_reading(diagnosis: &mut Diagnosis, acls: &AclChecker, sample: &Sample) {
     let Some((name, _)) = read_topics(sample).next() else { return };
-    let (outcome, message) = match visitor.may_read(name) {
-        Ok(true) => (Outcome::Ok, format!("may read records (tried on '{name}')")),
+    let (outcome, message) = match acls.may_read(name) {
+        Ok(true) => (Verdict::Ok, format!("may read records (tried on '{name}')")),
         Ok(false) => {
-            (Outcome::Failed, format!("missing Read on Topic '{name}', for sampling.read_records"))
+            (Verdict::Failed, format!("missing Read on Topic '{name}', for sampling.read_records"))
         }
-        Err(error) => (Outcome::Warning, error.to_string()),
+        Err(error) => (Verdict::Warning, error.to_string()),
     };
     diagnosis.note(Stage::Authorization, outcome, message);
 }
@@ -137,9 +139,27 @@ fn read_topics(sample: &Sample) -> impl Iterator<Item = (&str, &TopicSample)> {
     })
 }
 
+fn judge_transports(diagnosis: &mut Diagnosis, source: &KafkaSource, wants_direct: bool) {
+    let mut by_reason = BTreeMap::<_, Vec<String>>::new();
+    for (broker, reason) in source.why_not_direct() {
+        by_reason.entry(reason).or_default().push(broker.to_string());
+    }
+    for (reason, brokers) in by_reason {
+        let verdict = if wants_direct && reason.is_some() { Verdict::Warning } else { Verdict::Ok };
+        let how = reason.map_or("over direct connections".to_owned(), |reason| {
+            format!("through librdkafka alone ({reason}); nothing is unseen, but it takes more requests and CPU")
+        });
+        diagnosis.note(
+            Stage::Sample,
+            verdict,
+            format!("reads broker {} {how}", brokers.join(", ")),
+        );
+    }
+}
+
 fn judge_sample(diagnosis: &mut Diagnosis, sample: &Sample) {
     for error in &sample.errors {
-        diagnosis.note(Stage::Sample, Outcome::Warning, error);
+        diagnosis.note(Stage::Sample, Verdict::Warning, error);
     }
     let partitions = read_topics(sample).map(|(_, topic)| topic.end.len());
     let message = format!(
@@ -150,14 +170,14 @@ fn judge_sample(diagnosis: &mut Diagnosis, sample: &Sample) {
         sample.groups.len(),
         sample.errors.len(),
     );
-    diagnosis.note(Stage::Sample, Outcome::Ok, message);
+    diagnosis.note(Stage::Sample, Verdict::Ok, message);
 }
 
-fn line(step: &Step) -> String {
+fn line(step: &CheckStep) -> String {
     let outcome = match step.outcome {
-        Outcome::Ok => "ok",
-        Outcome::Warning => "warning",
-        Outcome::Failed => "FAILED",
+        Verdict::Ok => "ok",
+        Verdict::Warning => "warning",
+        Verdict::Failed => "FAILED",
     };
     // Group names come from whoever runs a consumer, and must not steer the terminal.
     let message = step.message.replace(char::is_control, "\u{fffd}");

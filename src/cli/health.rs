@@ -6,7 +6,8 @@ use std::time::Duration;
 use super::options::{FileArgs, ListenArgs};
 use super::print;
 use crate::config::{self, Listen};
-use crate::daemon::client::{self, Access, Trust};
+use crate::daemon::client::{self, Access};
+use crate::io::http::Trust;
 
 /// Under Docker's own limit of 30 s, so that the cause gets printed.
 const TIMEOUT: Duration = Duration::from_secs(10);

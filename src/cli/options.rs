@@ -9,8 +9,9 @@ use clap::ValueHint;
 
 use super::Usage;
 use crate::config::{self, Config, Flag, Secret, Sources};
-use crate::daemon::client::{self, Access, Trust};
+use crate::daemon::client::{self, Access};
 use crate::daemon::logging;
+use crate::io::http::Trust;
 use crate::model::policy::WhatIf;
 use crate::model::review::Review;
 
@@ -127,7 +128,7 @@ impl RemoteArgs {
     /// The daemon's latest review, or its answer to a what-if.
     pub fn review(&self, what_if: &WhatIf) -> anyhow::Result<Review> {
         let (base, in_url) = split_url(&self.url)?;
-        let trust = self.ca_file.clone().map_or(Trust::System, Trust::Authority);
+        let trust = self.ca_file.clone().map_or(Trust::System, Trust::Path);
         let access =
             Access { credentials: self.credentials()?.or(in_url), trust, timeout: self.timeout };
         let body = client::get(&format!("{base}{REVIEW_PATH}{}", query(what_if)), &access)?;

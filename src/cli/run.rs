@@ -39,11 +39,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     sources.flags.extend(args.listen.flag());
     sources.flags.extend(flag("--state-dir", "state.dir", args.state_dir));
     let config = logged(config::load_for_kafka(&sources)?);
-    daemon::run(
-        sources,
-        config,
-        args.record.map(|path| TraceFile { path, overwrite: args.force }),
-    )?;
+    let trace = args.record.map(|path| TraceFile { path, overwrite: args.force });
+    daemon::run(sources, config, trace)?;
     Ok(ExitCode::SUCCESS)
 }
 

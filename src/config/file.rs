@@ -1,18 +1,26 @@
 //! Reads a config file, in whichever encoding an editor saved it, into a tree of values.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value};
 
 use super::yaml;
+use crate::io::file;
 
 /// Room for some ten thousand rules. Anything larger is the wrong file.
 pub const MAX_BYTES: u64 = 1 << 20;
 
 pub fn read(path: &Path) -> Result<Map<String, Value>, String> {
-    let text = read_text(path)?.replace("\r\n", "\n").replace('\r', "\n");
+    // The caller names the file.
+    let unread = |error: anyhow::Error| match error.downcast_ref::<std::io::Error>() {
+        Some(cause) => format!("cannot read it: {cause}"),
+        None => error.to_string(),
+    };
+    let text =
+        file::text(path, MAX_BYTES).map_err(unread)?.replace("\r\n", "\n").replace('\r', "\n");
+    if let Some(index) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        return Err(format!("line {} is not UTF-8; save the file in that encoding", index + 1));
+    }
     let extension = path.extension().map(|text| text.to_string_lossy().to_lowercase());
     let parsed = match extension.as_deref() {
         Some("toml") => toml(&text),
@@ -21,34 +29,6 @@ pub fn read(path: &Path) -> Result<Map<String, Value>, String> {
         _ => toml(&text).or_else(|error| yaml::parse(&text).map_err(|_| error)),
     };
     parsed.map_err(|error| with_hint(error, &text))
-}
-
-/// UTF-8, or the UTF-16 that Windows PowerShell writes, without a byte-order mark.
-pub fn read_text(path: &Path) -> Result<String, String> {
-    let mut bytes = Vec::new();
-    File::open(path)
-        .and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut bytes))
-        .map_err(|error| format!("cannot read it: {error}"))?;
-    if bytes.len() as u64 > MAX_BYTES {
-        return Err(format!("it is larger than the limit of {} MiB", MAX_BYTES >> 20));
-    }
-    match bytes.as_slice() {
-        [0xFF, 0xFE, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xFE, 0xFF, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xEF, 0xBB, 0xBF, rest @ ..] | rest => utf8(rest),
-    }
-}
-
-fn utf8(bytes: &[u8]) -> Result<String, String> {
-    str::from_utf8(bytes).map(str::to_owned).map_err(|error| {
-        let line = bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count();
-        format!("line {line} is not UTF-8; save the file in that encoding")
-    })
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<String, String> {
-    let units: Vec<u16> = bytes.as_chunks().0.iter().copied().map(unit).collect();
-    String::from_utf16(&units).map_err(|_| "it is not valid UTF-16; save it as UTF-8".to_owned())
 }
 
 fn toml(text: &str) -> Result<Map<String, Value>, String> {

@@ -21,7 +21,7 @@ pub use self::sections::{
 };
 use crate::model::capacity::CapacityPolicy;
 use crate::model::policy::{AdvicePolicy, GroupRule, Policy, SamplingPolicy, TopicRule, WhatIf};
-use crate::source::kafka::client::KafkaSettings;
+use crate::source::kafka::KafkaSettings;
 
 /// Every setting, checked.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]

@@ -87,11 +87,9 @@ pub struct Secret(pub String);
 impl Secret {
     /// Reads a file that holds one secret. The line end that editors add is not part of it.
     pub fn read(path: &std::path::Path) -> anyhow::Result<Secret> {
-        let text = super::file::read_text(path)
-            .map_err(|cause| anyhow::anyhow!("password file {}: {cause}", path.display()))?;
-        let secret = text.trim_end_matches(['\r', '\n']);
-        anyhow::ensure!(!secret.is_empty(), "password file {} is empty", path.display());
-        Ok(Secret(secret.to_owned()))
+        crate::io::file::secret(path)
+            .map(Secret)
+            .map_err(|e| anyhow::anyhow!("password file: {e:#}"))
     }
 }
 

@@ -157,7 +157,8 @@ impl Sampler {
     fn sample(&mut self) -> anyhow::Result<Instant> {
         let (started, interval) = (Instant::now(), self.policy.sampling.interval);
         let observation = self.source.sample(&self.pipeline.read_plan());
-        let took = started.elapsed();
+        let (took, transports) = (started.elapsed(), self.source.brokers_by_transport());
+        self.board.edit().vitals.brokers_by_transport = transports;
         // A probe that ended meanwhile comes first, so that observations stay in order.
         while let Ok(event) = self.events.try_recv() {
             self.handle(event)?;

@@ -15,6 +15,11 @@ pub trait Source: Send + Sync {
 
     fn probe(&self, request: &ProbeRequest) -> Probe;
 
+    /// How many brokers each transport reads. Asked between samples.
+    fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {
+        Vec::new()
+    }
+
     /// Makes calls in progress return soon.
     fn interrupt(&self);
 }

@@ -1,7 +1,6 @@
 //! The HTTP server: accepts connections, and bounds what each may cost.
 
 mod body;
-mod impatient;
 mod routes;
 mod security;
 mod what_if;
@@ -20,11 +19,11 @@ use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
+use tokio_io_timeout::TimeoutWriter;
 use tokio_openssl::SslStream;
 use tracing::{debug, info, warn};
 
-use self::impatient::Impatient;
-use self::security::{Login, Tls};
+use self::security::{BasicAuth, Tls};
 use super::board::Board;
 use super::journal::Throttle;
 use crate::config::{Config, ConfigError};
@@ -44,7 +43,7 @@ pub struct Rules {
     max_connections: usize,
     timeout: Duration,
     tls: Option<Tls>,
-    login: Option<Login>,
+    login: Option<BasicAuth>,
     per_partition: bool,
 }
 
@@ -54,16 +53,12 @@ impl Rules {
         let wrong = |key: &'static str| {
             move |error: anyhow::Error| ConfigError(format!("{key}: {error:#}"))
         };
+        let login = http.basic_auth.as_ref().map(BasicAuth::new).transpose();
         Ok(Rules {
             max_connections: http.max_connections as usize,
             timeout: http.timeout,
             tls: http.tls.as_ref().map(Tls::new).transpose().map_err(wrong("http.tls"))?,
-            login: http
-                .basic_auth
-                .as_ref()
-                .map(Login::new)
-                .transpose()
-                .map_err(wrong("http.basic_auth"))?,
+            login: login.map_err(wrong("http.basic_auth"))?,
             per_partition: config.metrics.per_partition,
         })
     }
@@ -157,14 +152,17 @@ async fn accept(listener: TcpListener, site: Arc<Site>) {
 async fn connect(stream: TcpStream, site: Arc<Site>) -> anyhow::Result<()> {
     let rules = site.rules();
     stream.set_nodelay(true)?;
-    let stream = Impatient::new(stream, rules.timeout);
-    let Some(tls) = &rules.tls else { return converse(stream, site, rules.timeout).await };
+    // Gives up on a client that has stopped reading.
+    let mut stream = TimeoutWriter::new(stream);
+    stream.set_timeout(Some(rules.timeout));
+    let stream = pin!(stream);
+    let Some(tls) = &rules.tls else { return serve(stream, site, rules.timeout).await };
     let mut stream = SslStream::new(tls.session()?, stream)?;
     timeout(rules.timeout, Pin::new(&mut stream).accept()).await?.context("TLS handshake")?;
-    converse(stream, site, rules.timeout).await
+    serve(stream, site, rules.timeout).await
 }
 
-async fn converse<S>(stream: S, site: Arc<Site>, patience: Duration) -> anyhow::Result<()>
+async fn serve<S>(stream: S, site: Arc<Site>, limit: Duration) -> anyhow::Result<()>
 where
     S: AsyncRead + AsyncWrite + Unpin,
 {
@@ -174,13 +172,13 @@ where
     });
     let connection = http1::Builder::new()
         .timer(TokioTimer::new())
-        .header_read_timeout(patience)
+        .header_read_timeout(limit)
         .max_header_size(MAX_HEADER_BYTES)
         .max_buf_size(2 * MAX_HEADER_BYTES)
         // `nc` and small probes close their side as soon as they have asked.
         .half_close(true)
         .serve_connection(TokioIo::new(stream), service);
-    let (mut connection, lifetime) = (pin!(connection), patience * LIFETIME_IN_TIMEOUTS);
+    let (mut connection, lifetime) = (pin!(connection), limit * LIFETIME_IN_TIMEOUTS);
     if let Ok(outcome) = timeout(lifetime, connection.as_mut()).await {
         return Ok(outcome?);
     }

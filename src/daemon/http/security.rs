@@ -1,9 +1,6 @@
 //! TLS and basic authentication, from files that may be rotated while the server runs.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
 
 use anyhow::{Context, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -12,17 +9,17 @@ use hyper::header::AUTHORIZATION;
 use openssl::pkey::PKey;
 use openssl::sha::sha256;
 use openssl::ssl::{Ssl, SslAcceptor, SslMethod};
-use tracing::{info, warn};
 
 use crate::config::{BasicAuthSettings, Secret, TlsSettings};
+use crate::io::watched::Watched;
 
-pub struct Tls(Rotating<SslAcceptor>);
+pub struct Tls(Watched<SslAcceptor>);
 
 impl Tls {
     pub fn new(settings: &TlsSettings) -> anyhow::Result<Tls> {
         let settings = settings.clone();
         let files = vec![settings.certificate_file.clone(), settings.key_file.clone()];
-        Rotating::new("TLS certificate", files, move || acceptor(&settings)).map(Tls)
+        Watched::new("TLS certificate", files, move || acceptor(&settings)).map(Tls)
     }
 
     pub fn session(&self) -> anyhow::Result<Ssl> {
@@ -51,10 +48,10 @@ fn acceptor(
 }
 
 /// The digest of `user:password`. Digests have one length, so comparing them gives nothing away.
-pub struct Login(Rotating<[u8; 32]>);
+pub struct BasicAuth(Watched<[u8; 32]>);
 
-impl Login {
-    pub fn new(settings: &BasicAuthSettings) -> anyhow::Result<Login> {
+impl BasicAuth {
+    pub fn new(settings: &BasicAuthSettings) -> anyhow::Result<BasicAuth> {
         let BasicAuthSettings { username, password, password_file } = settings.clone();
         let files = password_file.iter().cloned().collect();
         let digest = move || {
@@ -63,7 +60,7 @@ impl Login {
                 from_file.as_ref().or(password.as_ref()).context("no password")?;
             Ok(sha256(format!("{username}:{password}").as_bytes()))
         };
-        Rotating::new("HTTP password", files, digest).map(Login)
+        Watched::new("HTTP password", files, digest).map(BasicAuth)
     }
 
     pub fn admits(&self, headers: &HeaderMap) -> bool {
@@ -73,48 +70,4 @@ impl Login {
         let offered = offered.and_then(|(_, encoded)| BASE64_STANDARD.decode(encoded.trim()).ok());
         offered.is_some_and(|login| openssl::memcmp::eq(&sha256(&login), &self.0.current()))
     }
-}
-
-/// A file's inode, size and time of change.
-type Stamp = Option<(u64, u64, i64, i64)>;
-
-/// A value that is made again when its files change. While they are unusable, as they are halfway
-/// through a rotation, the old value serves.
-struct Rotating<T> {
-    what: &'static str,
-    files: Vec<PathBuf>,
-    make: Box<dyn Fn() -> anyhow::Result<T> + Send + Sync>,
-    made: Mutex<(Vec<Stamp>, T)>,
-}
-
-impl<T: Clone> Rotating<T> {
-    fn new(
-        what: &'static str,
-        files: Vec<PathBuf>,
-        make: impl Fn() -> anyhow::Result<T> + Send + Sync + 'static,
-    ) -> anyhow::Result<Rotating<T>> {
-        let made = Mutex::new((stamps(&files), make()?));
-        Ok(Rotating { what, files, make: Box::new(make), made })
-    }
-
-    fn current(&self) -> T {
-        let (now, what) = (stamps(&self.files), self.what);
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
-        if made.0 != now {
-            made.0 = now;
-            match (self.make)() {
-                Ok(value) => {
-                    made.1 = value;
-                    info!("took up the new {what}");
-                }
-                Err(error) => warn!("keeping the old {what}: {error:#}"),
-            }
-        }
-        made.1.clone()
-    }
-}
-
-fn stamps(files: &[PathBuf]) -> Vec<Stamp> {
-    let stamp = |file: fs::Metadata| (file.ino(), file.len(), file.ctime(), file.ctime_nsec());
-    files.iter().map(|path| fs::metadata(path).ok().map(stamp)).collect()
 }

@@ -11,6 +11,7 @@ pub struct Vitals {
     pub interval: Seconds,
     pub samples: u64,
     pub overruns: u64,
+    pub brokers_by_transport: Vec<(&'static str, usize)>,
     pub reload_failed: bool,
     pub last_save: Option<Time>,
     pub save_errors: u64,
@@ -82,6 +83,16 @@ pub const FAMILIES: &[Family] = &[
         "sample_overruns_total",
         "Samples that took longer than the interval, and so delayed the next.",
         |scrape| Some(scrape.vitals.overruns as f64),
+    ),
+    Family::labelled(
+        "kafka_transport_brokers",
+        &["transport"],
+        "Brokers whose offsets are read over `direct` connections, or through `librdkafka` alone, which sees the same with more requests and CPU. `partwise check` says why.",
+        |scrape, series| {
+            for &(transport, brokers) in &scrape.vitals.brokers_by_transport {
+                series.add(&[transport], Some(brokers as f64));
+            }
+        },
     ),
     Family::single(
         "probe_requests_total",

@@ -1,22 +1,20 @@
 //! Watches one group closely: its committed offsets, then the end offsets, over and over.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
-use super::batches::Batches;
-use super::catalog::Catalog;
 use super::clock::{Clock, Deadline};
-use super::connection::Connection;
-use super::exchange::Exchange;
-use super::request::{Position, Request};
+use super::sample::Catalog;
+use super::transport::{Answer, Batches, Client, Code, Exchange, LogPosition, Request, answer};
 use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
 use crate::model::read_plan::ProbeRequest;
 use crate::model::time::{Seconds, Time};
 use crate::model::{BrokerId, Name, Offsets};
 
-/// A broker that takes this long has better things to do, and its answers say little about an instant.
-const PATIENCE: Duration = Duration::from_secs(1);
+/// A broker that takes this long is busy, and its answer cannot be dated closely enough.
+const BROKER_TIMEOUT: Duration = Duration::from_secs(1);
 
 /// A read is slow if it takes this long, and longer than the pace. A few in a row end the probe;
 /// one may only have queued behind a sample.
@@ -36,43 +34,33 @@ pub struct Route {
 /// The coordinators and layouts of the latest sample, which a probe can read while the next is taken.
 #[derive(Default)]
 pub struct Routes {
-    coordinators: Vec<(Name, BrokerId)>,
-    layouts: Vec<(Name, Arc<[PartitionLayout]>)>,
+    coordinators: BTreeMap<Name, BrokerId>,
+    layouts: BTreeMap<Name, Arc<[PartitionLayout]>>,
 }
 
 impl Routes {
-    pub fn of(catalog: &Catalog) -> Routes {
-        let groups = catalog.groups.iter().filter(|(_, group)| group.listed);
-        let topics = catalog.topics.iter();
-        Routes {
-            coordinators: groups
-                .map(|(name, group)| (Arc::clone(name), group.coordinator))
-                .collect(),
-            layouts: topics.filter_map(|(n, t)| Some((Arc::clone(n), t.layout.clone()?))).collect(),
-        }
+    pub fn of(Catalog { groups, topics, .. }: &Catalog) -> Routes {
+        let listed = groups.iter().filter(|(_, group)| group.listed);
+        let layouts = topics.iter().filter_map(|(name, t)| Some((name.clone(), t.layout.clone()?)));
+        let coordinators = listed.map(|(name, group)| (name.clone(), group.coordinator));
+        Routes { coordinators: coordinators.collect(), layouts: layouts.collect() }
     }
 
     pub fn find(&self, request: &ProbeRequest) -> Option<Route> {
-        let (_, coordinator) = self.coordinators.iter().find(|(name, _)| *name == request.group)?;
-        let (_, layout) = self.layouts.iter().find(|(name, _)| *name == request.topic)?;
-        Some(Route { coordinator: *coordinator, layout: Arc::clone(layout) })
+        let layout = Arc::clone(self.layouts.get(&request.topic)?);
+        Some(Route { coordinator: *self.coordinators.get(&request.group)?, layout })
     }
 }
 
-pub fn run(
-    connection: &Connection,
-    route: Route,
-    request: &ProbeRequest,
-    stop: &AtomicBool,
-) -> Probe {
-    let exchange = Exchange::new(connection, PATIENCE, PATIENCE);
-    let mut watch = Watch { exchange, route, request, clock: Clock::start(), stop };
+pub fn run(client: &Client, route: Route, request: &ProbeRequest, stop: &AtomicBool) -> Probe {
+    let exchange = Exchange::new(client, BROKER_TIMEOUT, BROKER_TIMEOUT);
+    let mut prober = Prober { exchange, route, request, clock: Clock::start(), stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
     let (mut probe, mut slow_reads) = (request.unstarted(), 0);
     while slow_reads < SLOW_READS_IN_A_ROW {
         // Counted from this read, so that a delay is never made up for with a burst.
         let (began, next) = (Instant::now(), end.within(pace));
-        let Some(read) = watch.read() else { break };
+        let Some(read) = prober.read() else { break };
         probe.reads.push(read);
         slow_reads = if began.elapsed() > pace.max(SLOW_READ) { slow_reads + 1 } else { 0 };
         next.sleep();
@@ -81,9 +69,9 @@ pub fn run(
             break;
         }
     }
-    probe.time = watch.clock.time(Instant::now());
-    probe.requests = watch.exchange.requests_sent() as u32;
-    watch.exchange.finish();
+    probe.time = prober.clock.time(Instant::now());
+    probe.requests = prober.exchange.sent as u32;
+    prober.exchange.finish();
     probe
 }
 
@@ -91,7 +79,7 @@ fn bounded(seconds: Seconds) -> Duration {
     Duration::from_secs_f64(if seconds >= SHORTEST { seconds.min(LONGEST) } else { SHORTEST })
 }
 
-struct Watch<'a> {
+struct Prober<'a> {
     exchange: Exchange,
     route: Route,
     request: &'a ProbeRequest,
@@ -99,7 +87,7 @@ struct Watch<'a> {
     stop: &'a AtomicBool,
 }
 
-impl Watch<'_> {
+impl Prober<'_> {
     /// One OffsetFetch, then one ListOffsets for each leader.
     fn read(&mut self) -> Option<ProbeRead> {
         let ProbeRequest { group, topic, partitions, .. } = self.request;
@@ -108,15 +96,11 @@ impl Watch<'_> {
         let mut batches = Batches::default();
         batches.add(topic, layouts.collect::<Option<Vec<_>>>()?.into_iter());
         let only = Some(vec![(Arc::clone(topic), partitions.clone())]);
-        let commits = (self.route.coordinator, Request::Committed(Arc::clone(group), only));
+        let commits = (self.route.coordinator, Request::OffsetFetch(Arc::clone(group), only));
         let (committed_at, committed) = self.ask([commits])?;
-        let (end_at, end) = self.ask(batches.requests(Position::End))?;
-        end.iter().all(Option::is_some).then_some(ProbeRead {
-            committed_at,
-            committed,
-            end_at,
-            end,
-        })
+        let (end_at, end) = self.ask(batches.requests(LogPosition::End))?;
+        let read = ProbeRead { committed_at, committed, end_at, end };
+        read.end.iter().all(Option::is_some).then_some(read)
     }
 
     /// The offsets in the order of the probe's partitions, and the mean time of the answers.
@@ -126,8 +110,9 @@ impl Watch<'_> {
     ) -> Option<(Time, Offsets)> {
         let mut by_index = vec![None; self.route.layout.len()];
         let (mut times, mut failed) = (Vec::new(), false);
-        self.exchange.run(requests, Deadline::after(PATIENCE, self.stop), |outcome| {
-            let read = outcome.offsets().and_then(|found| {
+        self.exchange.run(requests, Deadline::after(BROKER_TIMEOUT, self.stop), |response| {
+            times.push(response.at - self.clock.started);
+            let read = answer!(response, Offsets).and_then(|found| {
                 for partition in found {
                     if let Some(offset) = by_index.get_mut(partition.index) {
                         *offset = partition.offset?;
@@ -136,7 +121,6 @@ impl Watch<'_> {
                 Ok(())
             });
             failed |= read.is_err();
-            times.push(outcome.at - self.clock.started);
         });
         let mean = times.iter().sum::<Duration>().checked_div(times.len() as u32)?;
         let offsets = self.request.partitions.iter().map(|&index| by_index[index as usize]);

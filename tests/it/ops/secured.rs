@@ -40,6 +40,7 @@ fn keeps_secret(daemon: &Daemon, secret: &str) {
 fn works(files: &ClientFiles, config: &str) {
     let report = files.check(config, &[]).success();
     assert!(report.contains("topics 1, partitions 1, groups 1, failed reads 0"), "{report}");
+    assert!(report.contains("reads broker 1 over direct connections"), "{report}");
     let mut daemon = files.run(&format!("{DEBUG}\n{config}"));
     sees_lag(&daemon, LAG);
     daemon.wait_for_log(READS_DIRECTLY);
@@ -63,6 +64,10 @@ fn a_property_that_direct_reads_lack_leaves_everything_to_librdkafka() {
     daemon.wait_for_log("only librdkafka knows ssl.curves.list");
     sees_lag(&daemon, LAG);
     assert!(!daemon.log().contains(READS_DIRECTLY));
+    let brokers = |name| daemon.metric("kafka_transport_brokers", &[("transport", name)]);
+    assert_eq!((brokers("direct"), brokers("librdkafka")), (Some(0.0), Some(1.0)));
+    let report = files.check(&format!("{TLS}ssl.curves.list = 'P-256'"), &[]).success();
+    assert!(report.contains("librdkafka alone (only librdkafka knows ssl.curves"), "{report}");
 }
 
 #[test]

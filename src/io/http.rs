@@ -1,0 +1,79 @@
+//! The one HTTP client: ureq, on the OpenSSL that librdkafka uses too.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use hyper_util::client::proxy::matcher::Matcher;
+use ureq::http::Uri;
+use ureq::tls::{Certificate, PemItem, TlsConfig, TlsProvider, parse_pem};
+
+use super::{authorities, file};
+
+/// Whose certificates to accept from a server.
+#[derive(Debug)]
+pub enum Trust {
+    System,
+    /// The authorities in a PEM file, or in a directory of such files.
+    Path(PathBuf),
+    Pem(String),
+    /// For a health check, which sends no credentials and may not know the server's name.
+    Any,
+}
+
+#[derive(PartialEq)]
+pub enum Proxy {
+    None,
+    /// As `https_proxy`, `http_proxy` and `no_proxy` say.
+    FromEnv,
+}
+
+/// A client for the server of `url`. `timeout` covers a request and its whole answer, which can be
+/// read as a stream. No status is an error, and no redirect is followed, so a login stays there.
+pub fn client(url: &str, trust: &Trust, proxy: Proxy, timeout: Duration) -> Result<ureq::Agent> {
+    let url: Uri = url.parse().context("not a URL")?;
+    let roots = match trust {
+        _ if url.scheme_str() != Some("https") => Vec::new(),
+        Trust::System => authorities::system().iter().flat_map(|path| certificates(path)).collect(),
+        Trust::Path(path) => Some(certificates(path))
+            .filter(|found| !found.is_empty())
+            .with_context(|| format!("cannot read a PEM certificate from {}", path.display()))?,
+        Trust::Pem(pem) => parse(pem.as_bytes()),
+        Trust::Any => Vec::new(),
+    };
+    let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots.into());
+    // ureq alone would ignore the URL's scheme, and the subdomains and networks in `no_proxy`.
+    let proxied = proxy == Proxy::FromEnv && Matcher::from_env().intercept(&url).is_some();
+    let config = ureq::Agent::config_builder()
+        .tls_config(tls.disable_verification(matches!(trust, Trust::Any)).build())
+        .proxy(ureq::Proxy::try_from_env().filter(|_| proxied))
+        .timeout_global(Some(timeout))
+        .http_status_as_error(false)
+        .max_redirects(0);
+    Ok(config.build().new_agent())
+}
+
+/// The value of an `Authorization` header.
+pub fn basic_auth(user: &str, password: &str) -> String {
+    format!("Basic {}", BASE64_STANDARD.encode(format!("{user}:{password}")))
+}
+
+fn certificates(path: &Path) -> Vec<Certificate<'static>> {
+    let files = match path.read_dir() {
+        Ok(entries) => entries.flatten().map(|entry| entry.path()).collect(),
+        Err(_) => vec![path.to_owned()],
+    };
+    files
+        .iter()
+        .flat_map(|path| file::bytes(path, file::MAX_BYTES))
+        .flat_map(|pem| parse(&pem))
+        .collect()
+}
+
+fn parse(pem: &[u8]) -> Vec<Certificate<'static>> {
+    let items = parse_pem(pem).map_while(Result::ok);
+    items
+        .filter_map(|item| if let PemItem::Certificate(it) = item { Some(it) } else { None })
+        .collect()
+}

@@ -1,0 +1,5 @@
+//! Turns the logins and key stores of Java's clients into what both transports can use.
+
+pub mod jaas;
+pub mod oauth;
+pub mod stores;

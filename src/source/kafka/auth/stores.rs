@@ -1,0 +1,151 @@
+//! Turns Java's key and trust stores into the certificates and keys that librdkafka takes.
+//!
+//! A store is told by its contents: keytool writes PKCS12 whatever the file is called, and Java
+//! reads it whatever `ssl.keystore.type` says.
+
+use std::path::Path;
+use std::sync::LazyLock;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use openssl::pkcs12::{ParsedPkcs12_2, Pkcs12};
+use regex::Regex;
+
+use crate::io::file;
+use crate::source::kafka::properties::Properties;
+
+/// The first bytes of a JKS and of a JCEKS file.
+const JAVA_MAGIC: [[u8; 4]; 2] = [[0xfe, 0xed, 0xfe, 0xed], [0xce, 0xce, 0xce, 0xce]];
+
+/// The length of a line of PEM, by RFC 7468.
+const PEM_LINE: usize = 64;
+
+/// Java's properties that hold PEM text, each with librdkafka's.
+const INLINE: &[(&str, &str)] = &[
+    ("ssl.truststore.certificates", "ssl.ca.pem"),
+    ("ssl.keystore.certificate.chain", "ssl.certificate.pem"),
+    ("ssl.keystore.key", "ssl.key.pem"),
+];
+
+const PEM_FILES: &[&str] = &["ssl.certificate.location", "ssl.key.location", "ssl.crl.location"];
+
+static PEM_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"-+BEGIN ([A-Z0-9 ]+)-+([^-]*)-+END [A-Z0-9 ]+-+").expect("valid")
+});
+
+enum Store {
+    Pem(String),
+    Pkcs12(ParsedPkcs12_2),
+}
+
+pub fn translate(properties: &mut Properties) -> Result<()> {
+    properties.discard(|key| matches!(key, "ssl.truststore.type" | "ssl.keystore.type"));
+    for (java, native) in INLINE {
+        if let Some(text) = properties.take(java) {
+            properties.default_to(native, rewrap(&text).with_context(|| java.to_string())?);
+        }
+    }
+    let password = properties.take("ssl.truststore.password").unwrap_or_default();
+    if let Some(location) = properties.take("ssl.truststore.location") {
+        let pem = authorities(&location, &password).context("ssl.truststore.location")?;
+        properties.default_to("ssl.ca.pem", pem);
+    }
+    translate_keystore(properties).context("ssl.keystore.location")?;
+    check_files(properties)?;
+    let has_authorities = properties.contains("ssl.ca.pem")
+        || ["SSL_CERT_FILE", "SSL_CERT_DIR"].iter().any(|name| std::env::var_os(name).is_some());
+    if !has_authorities {
+        // The built-in OpenSSL does not know where this system keeps its certificates.
+        properties.default_to("ssl.ca.location", "probe");
+    }
+    Ok(())
+}
+
+/// The certificates of a trust store, as PEM.
+pub fn authorities(location: &str, password: &str) -> Result<String> {
+    let pem = match open(location, password)? {
+        Store::Pem(text) => rewrap(&text)?,
+        Store::Pkcs12(store) => {
+            let certificates = store.cert.into_iter().chain(store.ca.into_iter().flatten());
+            let blocks = certificates.map(|c| c.to_pem()).collect::<Result<Vec<_>, _>>()?;
+            String::from_utf8(blocks.concat())?
+        }
+    };
+    ensure!(pem.contains("BEGIN CERTIFICATE"), "{location} holds no certificate");
+    Ok(pem)
+}
+
+fn translate_keystore(properties: &mut Properties) -> Result<()> {
+    let password = properties.take("ssl.keystore.password").unwrap_or_default();
+    let Some(location) = properties.take("ssl.keystore.location") else { return Ok(()) };
+    match open(&location, &password)? {
+        Store::Pem(text) => {
+            ensure!(text.contains("PRIVATE KEY"), "{location} holds no private key");
+            properties.default_to("ssl.certificate.location", &location);
+            properties.default_to("ssl.key.location", location);
+        }
+        Store::Pkcs12(store) => {
+            ensure!(store.pkey.is_some(), "{location} holds no private key");
+            properties.set("ssl.keystore.location", location);
+            properties.set("ssl.keystore.password", password);
+        }
+    }
+    Ok(())
+}
+
+/// OpenSSL's own words for a missing file do not name it.
+fn check_files(properties: &Properties) -> Result<()> {
+    let authorities = properties.get("ssl.ca.location");
+    let is_file = authorities.is_some_and(|path| path != "probe" && !Path::new(path).is_dir());
+    for key in PEM_FILES.iter().chain(is_file.then_some(&"ssl.ca.location")) {
+        let Some(path) = properties.get(key) else { continue };
+        let bytes =
+            file::bytes(Path::new(path), file::MAX_BYTES).with_context(|| key.to_string())?;
+        ensure!(
+            String::from_utf8_lossy(&bytes).contains("-----BEGIN"),
+            "{key}: {path} is not PEM; give a PKCS12 store as ssl.truststore.location or \
+             ssl.keystore.location"
+        );
+    }
+    Ok(())
+}
+
+fn open(location: &str, password: &str) -> Result<Store> {
+    let bytes = file::bytes(Path::new(location), file::MAX_BYTES)?;
+    if JAVA_MAGIC.iter().any(|magic| bytes.starts_with(magic)) {
+        bail!("{location} is a JKS store, which only Java reads; {}", conversion(location));
+    }
+    let Ok(store) = Pkcs12::from_der(&bytes) else {
+        let text = String::from_utf8_lossy(&bytes);
+        ensure!(text.contains("-----BEGIN"), "{location} is neither PEM nor PKCS12");
+        return Ok(Store::Pem(text.into_owned()));
+    };
+    store.parse2(password).map(Store::Pkcs12).map_err(|error| {
+        if error.to_string().contains("unsupported") {
+            anyhow!("{location} uses an obsolete cipher; with Java 17+, {}", conversion(location))
+        } else {
+            anyhow!("cannot open {location}: the store's password is wrong or missing")
+        }
+    })
+}
+
+fn conversion(location: &str) -> String {
+    let converted = Path::new(location).with_extension("new.p12");
+    format!(
+        "convert it: keytool -importkeystore -srckeystore {location} -destkeystore {} \
+         -deststoretype PKCS12",
+        converted.display()
+    )
+}
+
+/// Restores the line breaks of PEM, which a properties file loses and OpenSSL insists on.
+fn rewrap(text: &str) -> Result<String> {
+    let mut pem = String::new();
+    for block in PEM_BLOCK.captures_iter(text) {
+        let body: Vec<char> = block[2].chars().filter(|c| !c.is_whitespace()).collect();
+        let lines: Vec<String> = body.chunks(PEM_LINE).map(String::from_iter).collect();
+        let label = &block[1];
+        pem += &format!("-----BEGIN {label}-----\n{}\n-----END {label}-----\n", lines.join("\n"));
+    }
+    ensure!(!pem.is_empty(), "expected PEM, from -----BEGIN to -----END");
+    Ok(pem)
+}

@@ -1,0 +1,168 @@
+//! Reads the members and the committed offsets of the listed groups.
+
+use std::collections::BTreeMap;
+use std::hash::{BuildHasher, RandomState};
+use std::sync::Arc;
+
+use super::assignment;
+use super::catalog::{Catalog, KnownGroup};
+use super::context::{Sampling, broker_timeout};
+use super::failures::Cause;
+use crate::model::observation::{GroupSample, GroupState, Member, Reading};
+use crate::model::{BrokerId, Name, Offsets};
+use crate::source::kafka::clock::Deadline;
+use crate::source::kafka::transport::{Answer, ClassicGroups, Code, PartitionOffset, Request};
+
+/// Describing all classic groups at once saves two requests for each that has members, but covers
+/// the excluded and the dead too. About this many of those cost as much as two requests.
+const BYSTANDERS_PER_GROUP: usize = 30;
+
+type Groups = BTreeMap<Name, Reading<GroupSample>>;
+
+impl Sampling<'_> {
+    /// `in_cluster` counts the listed groups, excluded ones too.
+    pub fn read_groups(&mut self, in_cluster: usize, deadline: Deadline) -> Groups {
+        let mut groups = Groups::new();
+        for (name, group) in &self.catalog.groups {
+            let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
+            let reading = if group.listed && !skipped {
+                Reading::Read(GroupSample { state: group.state, ..GroupSample::default() })
+            } else if group.listed || group.missing_since.is_some() {
+                Reading::NotAsked
+            } else {
+                Reading::Failed
+            };
+            groups.insert(Arc::clone(name), reading);
+        }
+        let to_describe = self.catalog.groups.iter().filter(|(_, g)| g.listed && !is_empty(g));
+        let classic = to_describe.filter(|(_, group)| group.classic).count();
+        let described = self.describe_in_bulk(classic, in_cluster, deadline);
+        let mut described =
+            described.map_or_else(BTreeMap::new, |all| members_by_group(&all, &groups));
+
+        let mut requests = Vec::new();
+        for ((name, group), reading) in self.catalog.groups.iter().zip(groups.values_mut()) {
+            let Reading::Read(sample) = reading else { continue };
+            match described.remove(name).filter(|_| group.classic) {
+                Some(found) => (sample.state, sample.members) = found,
+                None if is_empty(group) => {}
+                None => {
+                    requests.push((group.coordinator, Request::DescribeGroup(Arc::clone(name))))
+                }
+            }
+            requests.push((group.coordinator, Request::OffsetFetch(Arc::clone(name), None)));
+        }
+        // If time runs out, it must not always be the same groups that go unread.
+        let first = RandomState::new().hash_one(()) as usize % requests.len().max(1);
+        requests.rotate_left(first);
+        self.ask_coordinators(requests, &mut groups, deadline);
+        groups
+    }
+
+    fn ask_coordinators(
+        &mut self,
+        requests: Vec<(BrokerId, Request)>,
+        groups: &mut Groups,
+        deadline: Deadline,
+    ) {
+        self.exchange.run(requests, deadline, |response| {
+            let (Request::DescribeGroup(name) | Request::OffsetFetch(name, _)) = response.request
+            else {
+                return;
+            };
+            let Some(reading) = groups.get_mut(name) else { return };
+            let Reading::Read(sample) = reading else { return };
+            let read = response.answer.and_then(|answer| {
+                match answer {
+                    Answer::Members(state, members) => {
+                        (sample.state, sample.members) = (state, members);
+                        sample.members.values_mut().for_each(tidy);
+                    }
+                    Answer::Offsets(offsets) => {
+                        sample.committed = committed_by_topic(&offsets, self.catalog)?;
+                        sample.time = Some(self.clock.time(response.at));
+                    }
+                    _ => return Err(Code::BAD_REPLY),
+                }
+                Ok(())
+            });
+            if let Err(code) = read {
+                *reading = Reading::Failed;
+                self.failures.add_named("group", name, Cause::Broker(response.broker, code));
+            }
+        });
+    }
+
+    /// Describes all classic groups at once, if that is cheaper than the `wanted` ones singly. It
+    /// takes two requests a broker, and waits for the slowest.
+    fn describe_in_bulk(
+        &self,
+        wanted: usize,
+        in_cluster: usize,
+        deadline: Deadline,
+    ) -> Option<ClassicGroups> {
+        let brokers = self.catalog.brokers.len();
+        let pays = wanted > brokers && in_cluster <= wanted * BYSTANDERS_PER_GROUP;
+        if !pays || self.healthy_brokers().len() < brokers {
+            return None;
+        }
+        let limit = broker_timeout(self.policy).min(deadline.left()) / 2;
+        self.client.call(deadline, move |handle| handle.classic_groups(limit))
+    }
+}
+
+fn is_empty(group: &KnownGroup) -> bool {
+    matches!(group.state, GroupState::Empty | GroupState::Dead)
+}
+
+/// Leaves out a group whose state or assignment cannot be read, which is then described singly.
+fn members_by_group(
+    all: &ClassicGroups,
+    wanted: &Groups,
+) -> BTreeMap<Name, (GroupState, BTreeMap<Name, Member>)> {
+    let described = all.iter().filter_map(|group| {
+        let (name, _) = wanted.get_key_value(&*group.name)?;
+        let state = match &*group.state {
+            "Stable" => GroupState::Stable,
+            "PreparingRebalance" | "CompletingRebalance" => GroupState::Rebalancing,
+            _ => return None,
+        };
+        let members = group.members.into_iter().map(|found| {
+            let assignment = assignment::decode(found.assignment)?;
+            let mut member = Member { host: Some(found.host.into()), assignment };
+            tidy(&mut member);
+            Some((found.id.into(), member))
+        });
+        Some((Arc::clone(name), (state, members.collect::<Option<_>>()?)))
+    });
+    described.collect()
+}
+
+/// Brokers write a host as Java does, `/10.0.0.1`, and partitions in any order.
+fn tidy(member: &mut Member) {
+    let host = member.host.as_deref().map(|host| host.trim_start_matches('/'));
+    member.host = host.filter(|host| !host.is_empty()).map(Name::from);
+    for partitions in member.assignment.values_mut() {
+        partitions.sort_unstable();
+        partitions.dedup();
+    }
+}
+
+/// Keeps the included topics, and of those the partitions that the metadata showed.
+fn committed_by_topic(
+    partitions: &[PartitionOffset],
+    catalog: &Catalog,
+) -> Result<BTreeMap<Name, Offsets>, Code> {
+    let mut committed: BTreeMap<Name, Offsets> = BTreeMap::new();
+    for run in partitions.chunk_by(|one, next| one.topic == next.topic) {
+        let Some((name, count)) = catalog.topic(&run[0].topic) else { continue };
+        let offsets = committed.entry(Arc::clone(name)).or_insert_with(|| vec![None; count]);
+        for partition in run {
+            if let Some(offset) = offsets.get_mut(partition.index) {
+                *offset = partition.offset?;
+            }
+        }
+    }
+    committed.retain(|_, offsets| offsets.iter().any(Option::is_some));
+    Ok(committed)
+}

@@ -1,0 +1,176 @@
+//! The `Source` that a live cluster is: it keeps a client going, and takes samples and probes on it.
+
+use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex, Weak};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::clock::{Clock, Deadline};
+use super::probe::{self, Routes};
+use super::sample::{Catalog, Refusal, Sampling, broker_timeout};
+use super::settings::KafkaSettings;
+use super::threads::{Background, lock};
+use super::transport::{Client, Exchange};
+use crate::model::BrokerId;
+use crate::model::observation::{Observation, Probe, Sample};
+use crate::model::policy::SamplingPolicy;
+use crate::model::read_plan::{ProbeRequest, ReadPlan};
+use crate::source::Source;
+
+/// How long dropping a source waits for its client to close. A frozen broker must not hold up exit.
+const CLOSE_WAIT: Duration = Duration::from_millis(500);
+
+/// librdkafka takes no longer timeout for a request.
+const LONGEST_TIMEOUT: Duration = Duration::from_secs(3_600);
+
+pub struct KafkaSource {
+    settings: KafkaSettings,
+    policy: SamplingPolicy,
+    interrupted: AtomicBool,
+    sampler: Mutex<SamplerState>,
+    /// What the latest sample left for probes.
+    latest: Mutex<(Weak<Client>, Routes)>,
+}
+
+#[derive(Default)]
+struct SamplerState {
+    catalog: Catalog,
+    session: Option<Session>,
+}
+
+/// One client's life.
+struct Session {
+    exchange: Exchange,
+    client: Arc<Client>,
+    /// It has read the metadata, and so can address brokers by id.
+    connected: bool,
+}
+
+impl Session {
+    fn close(self) -> Background<()> {
+        Background::start(move || {
+            self.exchange.finish();
+            drop(self.client);
+        })
+    }
+}
+
+impl KafkaSource {
+    /// Fails on settings that librdkafka refuses, and does not wait for the cluster.
+    pub fn new(settings: KafkaSettings, mut policy: SamplingPolicy) -> Result<KafkaSource> {
+        // Started this way, OpenSSL is not torn down at exit, under a client that is still closing.
+        openssl::init();
+        policy.timeout = policy.timeout.min(LONGEST_TIMEOUT);
+        let (interrupted, sampler, latest) = Default::default();
+        let source = KafkaSource { settings, policy, interrupted, sampler, latest };
+        let session = source.open(&Catalog::default()).map_err(|reason| anyhow!(reason))?;
+        if let Some(Err(reason)) = &session.client.direct {
+            let reason = source.describe(reason);
+            tracing::info!("direct reads are off, so offsets take more requests and CPU: {reason}");
+        }
+        lock(&source.sampler).session = Some(session);
+        Ok(source)
+    }
+
+    fn open(&self, catalog: &Catalog) -> Result<Session, String> {
+        let timeout = self.policy.timeout;
+        let client = Client::open(&self.settings, &self.policy, &catalog.servers());
+        let client = Arc::new(client.map_err(|error| self.describe(&error))?);
+        let exchange = Exchange::new(&client, broker_timeout(&self.policy), timeout);
+        Ok(Session { exchange, client, connected: false })
+    }
+
+    fn try_sample(&self, plan: &ReadPlan, clock: Clock) -> Result<Sample, String> {
+        let deadline = Deadline::after(self.policy.timeout, &self.interrupted);
+        let SamplerState { catalog, session: kept } = &mut *lock(&self.sampler);
+        let stamp = self.settings.credentials_stamp();
+        if let Some(outdated) = kept.take_if(|old| old.client.credentials_stamp != stamp) {
+            tracing::info!("the Kafka credentials have changed; connecting with the new ones");
+            outdated.close();
+        }
+        let session = match kept {
+            Some(session) => session,
+            None => kept.insert(self.open(catalog)?),
+        };
+        session.client.renew_token().map_err(|error| self.describe(&error))?;
+        let Session { exchange, client, connected } = session;
+        let (settings, policy, failures) = (&self.settings, &self.policy, Default::default());
+        let sampling = Sampling {
+            settings,
+            policy,
+            plan,
+            client,
+            exchange,
+            catalog,
+            clock,
+            deadline,
+            failures,
+        };
+        let sample = sampling.run(std::mem::replace(connected, true));
+        let routes = if sample.is_ok() { Routes::of(catalog) } else { Routes::default() };
+        *lock(&self.latest) = (Arc::downgrade(client), routes);
+        sample.map_err(|refusal| match refusal {
+            Refusal::TooLarge(reason) => reason,
+            // A new client looks the names up again, connects without back-off and says afresh
+            // what is wrong. Until the next sample, nothing knocks on a cluster in trouble.
+            Refusal::Unreachable(reason) => {
+                kept.take().map(Session::close);
+                reason
+            }
+        })
+    }
+
+    /// For each broker of the latest sample, why it is read through librdkafka alone, if it is.
+    pub fn why_not_direct(&self) -> BTreeMap<BrokerId, Option<String>> {
+        let SamplerState { catalog, session: Some(session) } = &*lock(&self.sampler) else {
+            return BTreeMap::new();
+        };
+        catalog.brokers.iter().map(|b| (b.id, session.client.why_not_direct(b.id))).collect()
+    }
+
+    fn describe(&self, error: &anyhow::Error) -> String {
+        self.settings.redact(&format!("{error:#}"))
+    }
+}
+
+impl Source for KafkaSource {
+    fn sample(&self, plan: &ReadPlan) -> Observation {
+        let clock = Clock::start();
+        match self.try_sample(plan, clock) {
+            Ok(sample) => Observation::Sample(sample),
+            Err(error) => Observation::Silence { time: clock.time(Instant::now()), error },
+        }
+    }
+
+    fn probe(&self, request: &ProbeRequest) -> Probe {
+        let found = {
+            let (client, routes) = &*lock(&self.latest);
+            client.upgrade().zip(routes.find(request))
+        };
+        match found.filter(|(client, _)| client.renew_token().is_ok()) {
+            Some((client, route)) => probe::run(&client, route, request, &self.interrupted),
+            None => request.unstarted(),
+        }
+    }
+
+    fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {
+        let brokers = self.why_not_direct();
+        let indirect = brokers.values().flatten().count();
+        vec![("direct", brokers.len() - indirect), ("librdkafka", indirect)]
+    }
+
+    /// Later calls return at once too.
+    fn interrupt(&self) {
+        self.interrupted.store(true, Ordering::Relaxed);
+    }
+}
+
+impl Drop for KafkaSource {
+    fn drop(&mut self) {
+        if let Some(session) = lock(&self.sampler).session.take() {
+            session.close().wait(Deadline::after(CLOSE_WAIT, &AtomicBool::new(false)));
+        }
+    }
+}
