@@ -16,7 +16,7 @@ use rmpv::Value;
 
 use crate::model::observation::Observation;
 use crate::model::policy::{Policy, WhatIf};
-use crate::output::metrics::{self, Scrape, Vitals};
+use crate::output::metrics::{self, DaemonStats, Scrape};
 use crate::output::report::{self, Format};
 use crate::pipeline::Pipeline;
 use crate::source::trace::Reader;
@@ -141,7 +141,7 @@ fn exercise(mut pipeline: Pipeline, observations: &[Observation]) {
     let snapshot = pipeline.review().clone();
     snapshot.what_if(WhatIf { growth: Some(3.0), topics: None, brokers: Some(5) });
     let scrape =
-        Scrape { review: &snapshot.review, vitals: &Vitals::default(), per_partition: true };
+        Scrape { review: &snapshot.review, stats: &DaemonStats::default(), per_partition: true };
     metrics::write(&scrape, &mut io::sink()).unwrap();
     for &format in Format::value_variants() {
         report::render(&snapshot.review, format).unwrap();

@@ -1,17 +1,17 @@
 //! The long-running process: the sampling loop, the HTTP server and the state file.
 //!
 //! The loop has a thread of its own and owns the pipeline. The main thread serves HTTP and handles
-//! signals. All that they share is the [`board::Board`], so a request never waits for Kafka.
+//! signals. All that they share is the [`published::Published`], so a request never waits for Kafka.
 
-mod board;
 pub mod client;
 #[cfg(test)]
 mod fuzz;
 mod http;
-mod journal;
 pub mod logging;
+mod published;
 mod reload;
 mod sampler;
+mod sampling_log;
 mod state_dir;
 mod supervisor;
 mod systemd;

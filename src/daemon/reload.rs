@@ -6,8 +6,8 @@ use std::sync::Arc;
 use anyhow::ensure;
 use tracing::{error, info, warn};
 
-use super::board::Board;
 use super::http::{Rules, Site};
+use super::published::Published;
 use super::sampler::{Change, Control};
 use super::{connect, logging, systemd};
 use crate::config::{self, Config, Sources};
@@ -22,10 +22,10 @@ pub struct Reloader {
 }
 
 impl Reloader {
-    pub fn reload(&mut self, control: &mut Control, board: &Board) {
+    pub fn reload(&mut self, control: &mut Control, published: &Published) {
         systemd::reloading();
         let outcome = self.apply(control);
-        board.edit().vitals.reload_failed = outcome.is_err();
+        published.edit().stats.reload_failed = outcome.is_err();
         match outcome {
             Ok(()) => info!("reloaded the config"),
             Err(cause) => error!(

@@ -11,8 +11,8 @@ use std::time::{Duration, Instant};
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
-use super::board::Board;
-use super::journal::{self, Journal};
+use super::published::Published;
+use super::sampling_log::{self, SamplingLog};
 use super::state_dir::StateDir;
 use crate::model::observation::{Observation, Probe};
 use crate::model::policy::Policy;
@@ -83,8 +83,8 @@ pub struct Sampler {
     pipeline: Pipeline,
     policy: Policy,
     source: Arc<dyn Source>,
-    board: Arc<Board>,
-    journal: Journal,
+    published: Arc<Published>,
+    log: SamplingLog,
     events: Receiver<Event>,
     sender: Sender<Event>,
     stopping: Arc<AtomicBool>,
@@ -98,18 +98,18 @@ impl Sampler {
         pipeline: Pipeline,
         policy: Policy,
         source: Arc<dyn Source>,
-        board: Arc<Board>,
+        published: Arc<Published>,
     ) -> Sampler {
         let (sender, events) = mpsc::channel();
-        board.edit().vitals.interval = policy.sampling.interval.as_secs_f64();
+        published.edit().stats.interval = policy.sampling.interval.as_secs_f64();
         Sampler {
             state: None,
             recording: None,
             pipeline,
             policy,
             source,
-            board,
-            journal: Journal::default(),
+            published,
+            log: SamplingLog::default(),
             events,
             sender,
             stopping: Arc::default(),
@@ -131,7 +131,8 @@ impl Sampler {
         let mut due = Instant::now();
         while !self.is_stopping() {
             // A sample may be a few timed-out reads, and a new client's start.
-            self.board.edit().expected_by = Some(due + 2 * self.policy.sampling.timeout + SLACK);
+            self.published.edit().expected_by =
+                Some(due + 2 * self.policy.sampling.timeout + SLACK);
             match due
                 .checked_duration_since(Instant::now())
                 .map(|wait| self.events.recv_timeout(wait))
@@ -144,7 +145,7 @@ impl Sampler {
             self.start_probe();
         }
         if let Some(state) = &mut self.state {
-            state.save(self.pipeline.memory(), &self.board);
+            state.save(self.pipeline.memory(), &self.published);
         }
         self.recording.take().map_or(Ok(()), |recording| recording.writer.finish())
     }
@@ -158,18 +159,22 @@ impl Sampler {
         let (started, interval) = (Instant::now(), self.policy.sampling.interval);
         let observation = self.source.sample(&self.pipeline.read_plan());
         let (took, transports) = (started.elapsed(), self.source.brokers_by_transport());
-        self.board.edit().vitals.brokers_by_transport = transports;
+        self.published.edit().stats.brokers_by_transport = transports;
         // A probe that ended meanwhile comes first, so that observations stay in order.
         while let Ok(event) = self.events.try_recv() {
             self.handle(event)?;
         }
         if matches!(observation, Observation::Sample(_)) && took > interval {
-            self.board.edit().vitals.overruns += 1;
-            self.journal.overran(took, interval);
+            self.published.edit().stats.overruns += 1;
+            self.log.overran(took, interval);
         }
         self.observe(observation)?;
         if let Some(state) = &mut self.state {
-            state.save_if_due(self.pipeline.memory(), interval.mul_f64(1.0 + JITTER), &self.board);
+            state.save_if_due(
+                self.pipeline.memory(),
+                interval.mul_f64(1.0 + JITTER),
+                &self.published,
+            );
         }
         let planned = started + interval.mul_f64(1.0 + self.random.random_range(-JITTER..=JITTER));
         Ok(planned.max(Instant::now() + interval.mul_f64(LEAST_REST)))
@@ -195,10 +200,10 @@ impl Sampler {
             state.save_interval = save_interval;
         }
         if policy != self.policy {
-            self.board.edit().vitals.interval = policy.sampling.interval.as_secs_f64();
+            self.published.edit().stats.interval = policy.sampling.interval.as_secs_f64();
             self.pipeline.set_policy(policy.clone());
             self.policy = policy;
-            if self.board.edit().vitals.samples > 0 {
+            if self.published.edit().stats.samples > 0 {
                 self.pipeline.review();
                 self.publish();
             }
@@ -210,27 +215,27 @@ impl Sampler {
         if self.is_stopping() {
             return Ok(());
         }
-        self.journal.observed(&observation);
+        self.log.observed(&observation);
         self.record(&observation)?;
         if let (Observation::Sample(sample), Some(state)) = (&observation, &mut self.state) {
             let cluster = sample.cluster_id.as_deref();
-            if let Some(memory) = state.follow(cluster, self.pipeline.memory(), &self.board)? {
+            if let Some(memory) = state.follow(cluster, self.pipeline.memory(), &self.published)? {
                 self.pipeline = Pipeline::resume(self.policy.clone(), memory);
             }
         }
         if self.pipeline.observe(&observation) {
             self.publish();
         }
-        let vitals = &mut self.board.edit().vitals;
-        vitals.sampling = self.pipeline.health();
-        vitals.samples += u64::from(matches!(observation, Observation::Sample(_)));
+        let stats = &mut self.published.edit().stats;
+        stats.sampling = self.pipeline.health();
+        stats.samples += u64::from(matches!(observation, Observation::Sample(_)));
         Ok(())
     }
 
     fn publish(&self) {
         let snapshot = self.pipeline.snapshot();
-        journal::changes(&self.board.read().snapshot.review, &snapshot.review);
-        self.board.post(snapshot.clone());
+        sampling_log::changes(&self.published.read().snapshot.review, &snapshot.review);
+        self.published.post(snapshot.clone());
     }
 
     fn record(&mut self, observation: &Observation) -> anyhow::Result<()> {

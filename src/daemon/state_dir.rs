@@ -8,8 +8,8 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use tracing::{debug, info, warn};
 
-use super::board::Board;
-use super::journal::Throttle;
+use super::published::Published;
+use super::sampling_log::LogLimiter;
 use crate::pipeline::Memory;
 use crate::state::{self, Unreadable};
 
@@ -27,7 +27,7 @@ pub struct StateDir {
     last_attempt: Instant,
     /// A sample has come since the last save.
     unsaved: bool,
-    failures: Throttle,
+    failures: LogLimiter,
 }
 
 impl StateDir {
@@ -78,7 +78,7 @@ impl StateDir {
             _lock: lock,
             last_attempt: Instant::now(),
             unsaved: false,
-            failures: Throttle::default(),
+            failures: LogLimiter::default(),
         })
     }
 
@@ -140,7 +140,7 @@ impl StateDir {
         &mut self,
         cluster: Option<&str>,
         memory: &Memory,
-        board: &Board,
+        published: &Published,
     ) -> anyhow::Result<Option<Memory>> {
         let known = memory.cluster_id();
         let Some(cluster) = cluster.filter(|&cluster| Some(cluster) != known) else {
@@ -148,7 +148,7 @@ impl StateDir {
             return Ok(None);
         };
         if let Some(known) = known {
-            self.save(memory, board);
+            self.save(memory, published);
             let kept = self.file().exists().then(|| self.set_aside(&parking(known))).transpose()?;
             let kept_as = kept.map(|path| path.display().to_string());
             warn!(
@@ -170,14 +170,14 @@ impl StateDir {
     }
 
     /// Saves now if the next chance, which comes `next_in` from now, would be late.
-    pub fn save_if_due(&mut self, memory: &Memory, next_in: Duration, board: &Board) {
+    pub fn save_if_due(&mut self, memory: &Memory, next_in: Duration, published: &Published) {
         if self.last_attempt.elapsed() + next_in >= self.save_interval {
-            self.save(memory, board);
+            self.save(memory, published);
         }
     }
 
     /// A failure leaves the last good file as it is, and is no reason to stop watching the cluster.
-    pub fn save(&mut self, memory: &Memory, board: &Board) {
+    pub fn save(&mut self, memory: &Memory, published: &Published) {
         if !self.unsaved {
             return;
         }
@@ -191,14 +191,14 @@ impl StateDir {
         match self.replace_file(memory) {
             Ok(()) => {
                 self.unsaved = false;
-                board.edit().vitals.last_save = Some(super::now());
+                published.edit().stats.last_save = Some(super::now());
                 debug!(seconds = began.elapsed().as_secs_f64(), "saved the history");
                 if self.failures.clear() {
                     info!("the history is being saved again");
                 }
             }
             Err(error) => {
-                board.edit().vitals.save_errors += 1;
+                published.edit().stats.save_errors += 1;
                 if self.failures.allows(&error.to_string()) {
                     warn!("cannot save the history in {}: {error}", self.dir.display());
                 }
@@ -257,25 +257,25 @@ mod tests {
 
     #[test]
     fn a_failed_save_leaves_the_last_good_file() {
-        let (dir, board) = (TempDir::new().unwrap(), Board::new());
+        let (dir, published) = (TempDir::new().unwrap(), Published::new());
         let (mut state, _) = StateDir::open(dir.path(), Duration::ZERO).unwrap();
         let good = bytes_of(learnt_from("a").memory());
         fs::write(dir.path().join(FILE), &good).unwrap();
         std::os::unix::fs::symlink("/dev/full", dir.path().join(UNFINISHED)).unwrap();
         state.unsaved = true;
-        state.save(&Memory::default(), &board);
+        state.save(&Memory::default(), &published);
         assert_eq!(
-            (fs::read(dir.path().join(FILE)).unwrap(), board.read().vitals.save_errors),
+            (fs::read(dir.path().join(FILE)).unwrap(), published.read().stats.save_errors),
             (good, 1)
         );
     }
 
     #[test]
     fn a_history_comes_back_with_its_cluster() {
-        let (dir, board) = (TempDir::new().unwrap(), Board::new());
+        let (dir, published) = (TempDir::new().unwrap(), Published::new());
         let (mut state, empty) = StateDir::open(dir.path(), Duration::ZERO).unwrap();
         let mut follow = |cluster, memory| {
-            let taken_up = state.follow(cluster, memory, &board).unwrap();
+            let taken_up = state.follow(cluster, memory, &published).unwrap();
             taken_up.map(|memory: Memory| memory.cluster_id().map(str::to_owned))
         };
         let (first, second) = (learnt_from("../a"), learnt_from("b"));

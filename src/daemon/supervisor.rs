@@ -11,8 +11,8 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 use tracing::info;
 
-use super::board::Board;
 use super::http::Server;
+use super::published::Published;
 use super::reload::Reloader;
 use super::sampler::{Control, Recording, Sampler};
 use super::state_dir::StateDir;
@@ -36,46 +36,46 @@ pub struct TraceFile {
 /// The daemon on a real cluster. `config` is what `sources` gave.
 pub fn run(sources: Sources, config: Config, trace: Option<TraceFile>) -> anyhow::Result<()> {
     let (runtime, signals) = start()?;
-    let board = Arc::new(Board::new());
-    let server = Server::bind(&config, board.clone())?;
+    let published = Arc::new(Published::new());
+    let server = Server::bind(&config, published.clone())?;
     let opened =
         config.state.dir.as_deref().map(|dir| StateDir::open(dir, config.state.save_interval));
     let (state, memory) = opened.transpose()?.unzip();
     let pipeline = Pipeline::resume(config.policy(), memory.unwrap_or_default());
-    let mut sampler = Sampler::new(pipeline, config.policy(), connect(&config)?, board.clone());
+    let mut sampler = Sampler::new(pipeline, config.policy(), connect(&config)?, published.clone());
     sampler.recording = trace.map(|trace| recording(&trace, false)).transpose()?;
     sampler.state = state;
     if sampler.state.is_none() {
         info!("history will end with this process; --state-dir keeps it");
     }
     let reloader = Reloader { sources, config, site: server.site(), simulated: false };
-    serve(runtime, signals, server, sampler, reloader, &board)
+    serve(runtime, signals, server, sampler, reloader, &published)
 }
 
 /// The daemon on the simulated cluster, which takes only `[http]`, `[metrics]` and `[log]` from the config.
 pub fn demo(sources: Sources, config: Config) -> anyhow::Result<()> {
     let (runtime, signals) = start()?;
-    let board = Arc::new(Board::new());
-    let server = Server::bind(&config, board.clone())?;
+    let published = Arc::new(Published::new());
+    let server = Server::bind(&config, published.clone())?;
     let demo = Demo::new(super::now());
     let mut pipeline = Pipeline::new(Demo::policy()).simulated();
     demo.history(|observation| pipeline.learn(observation));
-    board.post(pipeline.review().clone());
+    published.post(pipeline.review().clone());
     info!("this is a simulated cluster with a week of history; nothing connects to Kafka");
-    let sampler = Sampler::new(pipeline, Demo::policy(), Arc::new(demo), board.clone());
+    let sampler = Sampler::new(pipeline, Demo::policy(), Arc::new(demo), published.clone());
     let reloader = Reloader { sources, config, site: server.site(), simulated: true };
-    serve(runtime, signals, server, sampler, reloader, &board)
+    serve(runtime, signals, server, sampler, reloader, &published)
 }
 
 /// Runs the loop without a server, and writes what it sees until the time is up or a signal comes.
 pub fn record(config: &Config, trace: &TraceFile, duration: Duration) -> anyhow::Result<()> {
     let (runtime, mut signals) = start()?;
-    let board = Arc::new(Board::new());
+    let published = Arc::new(Published::new());
     let mut sampler = Sampler::new(
         Pipeline::new(config.policy()),
         config.policy(),
         connect(config)?,
-        board.clone(),
+        published.clone(),
     );
     sampler.recording = Some(recording(trace, true)?);
     let name = trace.path.display();
@@ -83,11 +83,11 @@ pub fn record(config: &Config, trace: &TraceFile, duration: Duration) -> anyhow:
     let (mut running, started) = (Running::start(sampler)?, Instant::now());
     runtime.block_on(async {
         let mut tick = tokio::time::interval(Duration::from_millis(100));
-        let goes_on = || match board.read().vitals {
-            vitals if vitals.samples > 0 => started.elapsed() < duration,
+        let goes_on = || match published.read().stats {
+            stats if stats.samples > 0 => started.elapsed() < duration,
             // However short the time, the first attempt is waited for.
-            vitals => {
-                vitals.sampling.errors
+            stats => {
+                stats.sampling.errors
                     < if started.elapsed() < duration { ATTEMPTS_TO_RECORD } else { 1 }
             }
         };
@@ -102,16 +102,16 @@ pub fn record(config: &Config, trace: &TraceFile, duration: Duration) -> anyhow:
         }
         running.stop(&mut signals.stop).await
     })?;
-    let vitals = board.read().vitals;
-    if vitals.samples == 0 {
+    let stats = published.read().stats;
+    if stats.samples == 0 {
         // It holds nothing, and would stand in the way of the next try.
         if !trace.overwrite && trace.path != Path::new("-") {
             _ = std::fs::remove_file(&trace.path);
         }
-        let cause = vitals.sampling.last_error.unwrap_or_default();
+        let cause = stats.sampling.last_error.unwrap_or_default();
         bail!("nothing was recorded, since the cluster did not answer: {cause}");
     }
-    info!("recorded {} samples to {name}", vitals.samples);
+    info!("recorded {} samples to {name}", stats.samples);
     Ok(())
 }
 
@@ -156,18 +156,18 @@ fn serve(
     server: Server,
     sampler: Sampler,
     mut reloader: Reloader,
-    board: &Arc<Board>,
+    published: &Arc<Published>,
 ) -> anyhow::Result<()> {
     let outcome = runtime.block_on(async {
         server.start()?;
         let mut running = Running::start(sampler)?;
-        tokio::spawn(systemd::feed_watchdog(board.clone()));
+        tokio::spawn(systemd::feed_watchdog(published.clone()));
         systemd::ready();
         loop {
             tokio::select! {
                 outcome = running.ended() => return outcome,
                 () = signals.stop.received() => break,
-                _ = signals.hangup.recv() => reloader.reload(&mut running.control, board),
+                _ = signals.hangup.recv() => reloader.reload(&mut running.control, published),
             }
         }
         systemd::stopping();

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use sd_notify::NotifyState;
 use tracing::warn;
 
-use super::board::Board;
+use super::published::Published;
 
 pub fn ready() {
     notify(&[NotifyState::Ready]);
@@ -30,10 +30,10 @@ fn notify(states: &[NotifyState<'_>]) {
 }
 
 /// An unreachable cluster is no reason for a restart, but a stuck loop is.
-pub async fn feed_watchdog(board: Arc<Board>) {
+pub async fn feed_watchdog(published: Arc<Published>) {
     let Some(limit) = sd_notify::watchdog_enabled() else { return };
     loop {
-        if board.edit().is_alive() {
+        if published.edit().is_alive() {
             notify(&[NotifyState::Watchdog]);
         }
         tokio::time::sleep(limit / 3).await;

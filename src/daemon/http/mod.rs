@@ -24,8 +24,8 @@ use tokio_openssl::SslStream;
 use tracing::{debug, info, warn};
 
 use self::security::{BasicAuth, Tls};
-use super::board::Board;
-use super::journal::Throttle;
+use super::published::Published;
+use super::sampling_log::LogLimiter;
 use crate::config::{Config, ConfigError};
 
 /// Of a request's line and headers together. Single sign-on proxies add cookies of several kB.
@@ -66,7 +66,7 @@ impl Rules {
 
 /// What every connection shares.
 pub struct Site {
-    board: Arc<Board>,
+    published: Arc<Published>,
     rules: RwLock<Arc<Rules>>,
     heavy: Arc<Semaphore>,
 }
@@ -88,7 +88,7 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn bind(config: &Config, board: Arc<Board>) -> anyhow::Result<Server> {
+    pub fn bind(config: &Config, published: Arc<Published>) -> anyhow::Result<Server> {
         let rules = RwLock::new(Arc::new(Rules::new(config)?));
         let listen = &config.http.listen;
         let listener = std::net::TcpListener::bind((listen.host.as_str(), listen.port));
@@ -99,7 +99,7 @@ impl Server {
             _ => anyhow!("cannot listen on {listen}: {error}"),
         })?;
         let heavy = Arc::new(Semaphore::new(HEAVY_REQUESTS));
-        Ok(Server { listener, site: Arc::new(Site { board, rules, heavy }) })
+        Ok(Server { listener, site: Arc::new(Site { published, rules, heavy }) })
     }
 
     pub fn site(&self) -> Arc<Site> {
@@ -124,7 +124,7 @@ impl Server {
 async fn accept(listener: TcpListener, site: Arc<Site>) {
     // Each open connection holds a clone.
     let open = Arc::new(());
-    let mut warnings = Throttle::default();
+    let mut warnings = LogLimiter::default();
     loop {
         let trouble = match listener.accept().await {
             Ok((stream, _)) if Arc::strong_count(&open) <= site.rules().max_connections => {

@@ -1,4 +1,4 @@
-//! What each path answers. All of it comes from the board.
+//! What each path answers. All of it comes from what the sampling loop has published.
 
 use std::io::{self, Write};
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use tokio::task::spawn_blocking;
 
 use super::body::{self, Body};
 use super::{Site, what_if};
-use crate::daemon::board::Posted;
+use crate::daemon::published::Latest;
 use crate::model::policy::WhatIf;
 use crate::output::metrics::{self, Scrape};
 use crate::output::report;
@@ -57,16 +57,16 @@ async fn route(site: &Site, request: &Parts) -> Result<Response, Refusal> {
     let admitted = rules.login.as_ref().is_none_or(|login| login.admits(&request.headers));
     match request.uri.path().trim_end_matches('/') {
         // An orchestrator's probes have no password.
-        "/healthz" => health(&site.board.read()),
-        "/readyz" => readiness(&site.board.read(), admitted),
+        "/healthz" => health(&site.published.read()),
+        "/readyz" => readiness(&site.published.read(), admitted),
         _ if !admitted => {
             Err((StatusCode::UNAUTHORIZED, "a user name and password are needed".into()))
         }
         "/metrics" => {
-            let Posted { snapshot, vitals, .. } = site.board.read();
+            let Latest { snapshot, stats, .. } = site.published.read();
             let (review, per_partition) = (snapshot.review, rules.per_partition);
             Ok(streamed(request, metrics::CONTENT_TYPE, move |output| {
-                metrics::write(&Scrape { review: &review, vitals: &vitals, per_partition }, output)
+                metrics::write(&Scrape { review: &review, stats: &stats, per_partition }, output)
             }))
         }
         "/api/v1/review" => review(site, request, View::Json).await,
@@ -78,7 +78,7 @@ async fn route(site: &Site, request: &Parts) -> Result<Response, Refusal> {
     }
 }
 
-fn health(posted: &Posted) -> Result<Response, Refusal> {
+fn health(posted: &Latest) -> Result<Response, Refusal> {
     if posted.is_alive() {
         return Ok(plain(StatusCode::OK, "ok"));
     }
@@ -86,12 +86,12 @@ fn health(posted: &Posted) -> Result<Response, Refusal> {
 }
 
 /// The cause names brokers, so it is only for those who may see the review.
-fn readiness(posted: &Posted, admitted: bool) -> Result<Response, Refusal> {
+fn readiness(posted: &Latest, admitted: bool) -> Result<Response, Refusal> {
     health(posted)?;
-    if posted.vitals.is_fresh() {
+    if posted.stats.is_fresh() {
         return Ok(plain(StatusCode::OK, "ready"));
     }
-    let cause = posted.vitals.sampling.last_error.as_ref().filter(|_| admitted);
+    let cause = posted.stats.sampling.last_error.as_ref().filter(|_| admitted);
     let cause = cause.map(|cause| format!(": {cause}")).unwrap_or_default();
     Err((StatusCode::SERVICE_UNAVAILABLE, format!("no fresh sample from Kafka{cause}")))
 }
@@ -99,11 +99,11 @@ fn readiness(posted: &Posted, admitted: bool) -> Result<Response, Refusal> {
 async fn review(site: &Site, request: &Parts, view: View) -> Result<Response, Refusal> {
     let query = request.uri.query().unwrap_or_default().to_owned();
     if view == View::Json && query.is_empty() {
-        let review = site.board.read().snapshot.review;
+        let review = site.published.read().snapshot.review;
         return Ok(streamed(request, "application/json", move |output| json(&review, output)));
     }
     let turn = site.heavy.clone().acquire_owned().await.map_err(failed)?;
-    let snapshot = site.board.read().snapshot;
+    let snapshot = site.published.read().snapshot;
     // The turn moves with the work, which goes on even if the client has left.
     let work = spawn_blocking(move || {
         let question = what_if::parse(&query).map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;

@@ -6,7 +6,7 @@ use crate::model::time::{Seconds, Time};
 
 /// How the daemon is doing at this moment. A review is older by up to `advice.interval`.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Vitals {
+pub struct DaemonStats {
     pub sampling: SamplingHealth,
     pub interval: Seconds,
     pub samples: u64,
@@ -17,7 +17,7 @@ pub struct Vitals {
     pub save_errors: u64,
 }
 
-impl Vitals {
+impl DaemonStats {
     pub fn is_fresh(&self) -> bool {
         self.samples > 0 && !self.sampling.stale
     }
@@ -47,12 +47,12 @@ pub const FAMILIES: &[Family] = &[
     Family::single(
         "sampling_stale",
         "1 if the cluster has not answered for several intervals, or not yet at all.",
-        |scrape| flag(!scrape.vitals.is_fresh()),
+        |scrape| flag(!scrape.stats.is_fresh()),
     ),
     Family::single(
         "last_sample_timestamp_seconds",
         "When the cluster last answered, since the Unix epoch.",
-        |scrape| Some(scrape.vitals.sampling.last_sample?.0),
+        |scrape| Some(scrape.stats.sampling.last_sample?.0),
     ),
     Family::single(
         "last_review_timestamp_seconds",
@@ -62,34 +62,34 @@ pub const FAMILIES: &[Family] = &[
     Family::single(
         "sample_interval_seconds",
         "The configured mean time between samples of the cluster.",
-        |scrape| Some(scrape.vitals.interval),
+        |scrape| Some(scrape.stats.interval),
     ),
     Family::single(
         "sample_duration_seconds",
         "How long the latest sample of the cluster took.",
-        |scrape| scrape.vitals.sampling.sample_duration,
+        |scrape| scrape.stats.sampling.sample_duration,
     ),
     Family::single(
         "samples_total",
         "Samples that the cluster has answered, in whole or in part.",
-        |scrape| Some(scrape.vitals.samples as f64),
+        |scrape| Some(scrape.stats.samples as f64),
     ),
     Family::single(
         "sample_errors_total",
         "Samples, and reads within samples, that failed.",
-        |scrape| Some(scrape.vitals.sampling.errors as f64),
+        |scrape| Some(scrape.stats.sampling.errors as f64),
     ),
     Family::single(
         "sample_overruns_total",
         "Samples that took longer than the interval, and so delayed the next.",
-        |scrape| Some(scrape.vitals.overruns as f64),
+        |scrape| Some(scrape.stats.overruns as f64),
     ),
     Family::labelled(
         "kafka_transport_brokers",
         &["transport"],
         "Brokers whose offsets are read over `direct` connections, or through `librdkafka` alone, which sees the same with more requests and CPU. `partwise check` says why.",
         |scrape, series| {
-            for &(transport, brokers) in &scrape.vitals.brokers_by_transport {
+            for &(transport, brokers) in &scrape.stats.brokers_by_transport {
                 series.add(&[transport], Some(brokers as f64));
             }
         },
@@ -97,21 +97,21 @@ pub const FAMILIES: &[Family] = &[
     Family::single(
         "probe_requests_total",
         "Requests that probes have sent to the brokers.",
-        |scrape| Some(scrape.vitals.sampling.probe_requests as f64),
+        |scrape| Some(scrape.stats.sampling.probe_requests as f64),
     ),
     Family::single(
         "config_last_reload_successful",
         "0 if the latest reload was refused, so that an older config is in force.",
-        |scrape| flag(!scrape.vitals.reload_failed),
+        |scrape| flag(!scrape.stats.reload_failed),
     ),
     Family::single(
         "state_last_save_timestamp_seconds",
         "When this process last saved its history, since the Unix epoch.",
-        |scrape| Some(scrape.vitals.last_save?.0),
+        |scrape| Some(scrape.stats.last_save?.0),
     ),
     Family::single(
         "state_save_errors_total",
         "Attempts to save the history that failed.",
-        |scrape| Some(scrape.vitals.save_errors as f64),
+        |scrape| Some(scrape.stats.save_errors as f64),
     ),
 ];

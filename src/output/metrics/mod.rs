@@ -14,7 +14,7 @@ mod topics;
 
 use std::io::{self, Write};
 
-pub use self::daemon::Vitals;
+pub use self::daemon::DaemonStats;
 use self::family::{Family, Series};
 use crate::model::review::Review;
 
@@ -24,7 +24,7 @@ pub const CONTENT_TYPE: &str = "text/plain; version=0.0.4; charset=utf-8";
 #[derive(Debug, Clone, Copy)]
 pub struct Scrape<'a> {
     pub review: &'a Review,
-    pub vitals: &'a Vitals,
+    pub stats: &'a DaemonStats,
     pub per_partition: bool,
 }
 

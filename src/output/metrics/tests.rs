@@ -8,7 +8,7 @@ use crate::model::review::{GroupReview, Status, TopicReview};
 fn scrape(topic: TopicReview, per_partition: bool) -> String {
     let review = Review { topics: vec![topic], ..Review::default() };
     let mut text = Vec::new();
-    write(&Scrape { review: &review, vitals: &Vitals::default(), per_partition }, &mut text)
+    write(&Scrape { review: &review, stats: &DaemonStats::default(), per_partition }, &mut text)
         .unwrap();
     String::from_utf8(text).unwrap()
 }

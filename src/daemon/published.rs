@@ -5,30 +5,30 @@ use std::time::Instant;
 
 use crate::model::facts::SamplingHealth;
 use crate::model::review::Review;
-use crate::output::metrics::Vitals;
+use crate::output::metrics::DaemonStats;
 use crate::pipeline::Snapshot;
 
 /// Its lock is held only to copy a few pointers and numbers.
 #[derive(Debug)]
-pub struct Board(Mutex<Posted>);
+pub struct Published(Mutex<Latest>);
 
 #[derive(Debug, Clone)]
-pub struct Posted {
+pub struct Latest {
     pub snapshot: Snapshot,
-    pub vitals: Vitals,
+    pub stats: DaemonStats,
     /// If the loop has not posted again by then, it is stuck.
     pub expected_by: Option<Instant>,
 }
 
-impl Posted {
+impl Latest {
     pub fn is_alive(&self) -> bool {
         self.expected_by.is_none_or(|deadline| Instant::now() < deadline)
     }
 }
 
-impl Board {
-    /// A board with an empty review that says why it is empty.
-    pub fn new() -> Board {
+impl Published {
+    /// Starts with an empty review that says why it is empty.
+    pub fn new() -> Published {
         let last_error = Some("the first sample has not finished yet".to_owned());
         let sampling = SamplingHealth { stale: true, last_error, ..SamplingHealth::default() };
         let mut snapshot = Snapshot::default();
@@ -37,15 +37,15 @@ impl Board {
             sampling: sampling.clone(),
             ..Review::default()
         });
-        let vitals = Vitals { sampling, ..Vitals::default() };
-        Board(Mutex::new(Posted { snapshot, vitals, expected_by: None }))
+        let stats = DaemonStats { sampling, ..DaemonStats::default() };
+        Published(Mutex::new(Latest { snapshot, stats, expected_by: None }))
     }
 
-    pub fn read(&self) -> Posted {
+    pub fn read(&self) -> Latest {
         self.edit().clone()
     }
 
-    pub fn edit(&self) -> MutexGuard<'_, Posted> {
+    pub fn edit(&self) -> MutexGuard<'_, Latest> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 

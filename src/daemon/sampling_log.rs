@@ -15,9 +15,9 @@ const QUIET_FOR: Duration = Duration::from_secs(5);
 
 /// Keeps one kind of warning from flooding the log.
 #[derive(Debug, Default)]
-pub struct Throttle(Option<(String, Instant)>);
+pub struct LogLimiter(Option<(String, Instant)>);
 
-impl Throttle {
+impl LogLimiter {
     pub fn allows(&mut self, text: &str) -> bool {
         // Timings and ports differ between reports of the same trouble.
         let gist = text.replace(char::is_numeric, "");
@@ -36,14 +36,14 @@ impl Throttle {
 }
 
 #[derive(Debug, Default)]
-pub struct Journal {
+pub struct SamplingLog {
     answered: bool,
-    silence: Throttle,
-    failed_reads: Throttle,
-    overrun: Throttle,
+    silence: LogLimiter,
+    failed_reads: LogLimiter,
+    overrun: LogLimiter,
 }
 
-impl Journal {
+impl SamplingLog {
     pub fn observed(&mut self, observation: &Observation) {
         match observation {
             Observation::Sample(sample) => self.sampled(sample),
@@ -108,10 +108,10 @@ mod tests {
 
     #[test]
     fn a_lasting_trouble_is_logged_once_and_again_if_it_returns() {
-        let mut throttle = Throttle::default();
-        assert!(throttle.allows("refused after 1ms"));
-        assert!(!throttle.allows("refused after 25ms"));
-        assert!(throttle.clear() && !throttle.clear());
-        assert!(throttle.allows("refused after 1ms"));
+        let mut limiter = LogLimiter::default();
+        assert!(limiter.allows("refused after 1ms"));
+        assert!(!limiter.allows("refused after 25ms"));
+        assert!(limiter.clear() && !limiter.clear());
+        assert!(limiter.allows("refused after 1ms"));
     }
 }
