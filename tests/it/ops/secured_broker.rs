@@ -94,7 +94,7 @@ impl SecuredBroker {
     fn token(&self, audience: &str, seconds: u64) -> String {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).unwrap().as_secs();
         let header = json!({"alg": "RS256", "kid": "only"});
-        let claims = json!({"sub": "partwise", "aud": audience, "iat": now, "exp": now + seconds});
+        let claims = json!({"iss": "tests", "sub": "partwise", "aud": audience, "iat": now, "exp": now + seconds});
         let signed =
             [header, claims].map(|part| URL_SAFE_NO_PAD.encode(part.to_string())).join(".");
         let mut signer = Signer::new(MessageDigest::sha256(), &self.token_key).unwrap();
@@ -158,6 +158,7 @@ fn with_tokens(blueprint: Blueprint, directory: &Path, key: &PKey<Private>) -> B
         .property(&own("connections.max.reauth.ms"), 3_600_000)
         .property("sasl.oauthbearer.jwks.endpoint.url", &url)
         .property("sasl.oauthbearer.expected.audience", "kafka")
+        .property("sasl.oauthbearer.expected.issuer", "tests")
         .java_option(&format!("-Dorg.apache.kafka.sasl.oauthbearer.allowed.urls={url}"))
 }
 
