@@ -40,6 +40,7 @@ fn a_sound_setup_passes_every_step_and_leaves_the_cluster_as_it_was() {
          ok       authentication  logged in by SCRAM-SHA-512\n\
          ok       authorization   may describe every topic\n\
          ok       authorization   may describe every group\n\
+         ok       sample          reads broker 1 over direct connections\n\
          ok       sample          brokers 1, topics 1, partitions 1, groups 1, failed reads 0\n"
     );
     // This listener's user may create topics.
