@@ -9,7 +9,7 @@
 //! properties, so a new kind needs no new rule.
 
 use super::measured::Measured;
-use super::params::change::{LASTING, SLOWED};
+use super::params::change::SLOWED;
 use crate::model::time::Time;
 
 /// `member_left` is when the group was last deployed, as far as can be seen.
@@ -21,9 +21,8 @@ pub fn combine(pieces: &[Measured], member_left: Time) -> Option<Measured> {
     let lowest = standing().min_by(|a, b| a.upper.total_cmp(&b.upper).then(age_order(b, a)))?;
     let measurements = || standing().filter(|piece| piece.has_lower_bound());
     let Some(newest) = measurements().max_by(|a, b| age_order(a, b)) else { return Some(*lowest) };
-    let recent = measurements().filter(|piece| is_recent(piece, newest, member_left));
-    let width = |piece: &Measured| piece.upper - piece.lower;
-    let narrowest = recent.min_by(|a, b| width(a).total_cmp(&width(b)).then(age_order(b, a)));
+    let recent = measurements().filter(|piece| piece.is_recent(newest, member_left));
+    let narrowest = recent.min_by(|a, b| a.width().total_cmp(&b.width()).then(age_order(b, a)));
     let best = *narrowest.unwrap_or(newest);
     // An estimate keeps the bounds that it was made with.
     let tighter = best.estimate.is_none().then_some(lowest.upper.max(best.lower));
@@ -46,13 +45,8 @@ fn overreaches(new: &Measured, pieces: &[Measured], member_left: Time) -> bool {
         pieces.iter().filter(|old| old.has_lower_bound() && !old.kind.rests_on_a_model());
     new.kind.rests_on_a_model()
         && counts.any(|old| {
-            is_recent(old, new, member_left) && (old.upper..old.upper * SLOWED).contains(&new.lower)
+            old.is_recent(new, member_left) && (old.upper..old.upper * SLOWED).contains(&new.lower)
         })
-}
-
-/// Whether a piece is of the same members as a newer one, and not much older.
-fn is_recent(piece: &Measured, newer: &Measured, member_left: Time) -> bool {
-    piece.time >= member_left && newer.time - piece.time < LASTING
 }
 
 /// Older is less.

@@ -1,5 +1,6 @@
 //! One piece of evidence, in the form that every kind gives it.
 
+use super::params::change::LASTING;
 use crate::model::facts::Basis;
 use crate::model::time::{Seconds, Time};
 
@@ -47,6 +48,23 @@ impl Measured {
 
     pub fn has_lower_bound(&self) -> bool {
         self.lower > 0.0
+    }
+
+    pub fn width(&self) -> Seconds {
+        self.upper - self.lower
+    }
+
+    /// Whether it is of the same members as a newer piece, and not much older.
+    pub fn is_recent(&self, newer: &Measured, member_left: Time) -> bool {
+        self.time >= member_left && newer.time - self.time < LASTING
+    }
+
+    /// Whether it takes the place of an older measurement of its kind. One that only says the same less
+    /// precisely does not. An estimate from a backlog always does, as it pools the earlier ones.
+    pub fn replaces(&self, old: &Measured, member_left: Time) -> bool {
+        let agrees = self.lower <= old.upper && old.lower <= self.upper;
+        let pooled = self.kind == Kind::Backlog && self.estimate.is_some();
+        pooled || !(agrees && old.is_recent(self, member_left) && old.width() < self.width())
     }
 
     /// Ten percent either way of an estimate.

@@ -8,7 +8,7 @@ use crate::model::time::{Seconds, Time};
 
 #[derive(Debug, Default)]
 pub struct SubscriptionCost {
-    /// Evidence with a lower bound: the latest of each kind.
+    /// Evidence with a lower bound: one of each kind, mostly the latest.
     pub measurements: Vec<Measured>,
     /// Evidence without one, oldest first. Each is the lowest since its time, so that there is a
     /// successor for one that expires or is overruled.
@@ -37,8 +37,11 @@ impl SubscriptionCost {
         }
         let before = self.measurement();
         if new.has_lower_bound() {
-            self.measurements.retain(|old| old.kind != new.kind);
-            self.measurements.push(new);
+            self.measurements
+                .retain(|old| old.kind != new.kind || !new.replaces(old, self.member_left));
+            if self.measurements.iter().all(|old| old.kind != new.kind) {
+                self.measurements.push(new);
+            }
         } else {
             self.add_upper_bound(new);
         }

@@ -59,7 +59,7 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
     (!unknowable && subject.live_groups(topic).next().is_none()).then(|| {
         let message = format!(
             "It takes {} messages a second, and no group reads it. \
-             A live that commits no offsets would not show.",
+             A reader that commits no offsets would not show.",
             number(rate)
         );
         finding(FindingKind::Unread, message)
