@@ -6,9 +6,9 @@ use super::clock::Stamp;
 use super::context::Context;
 use super::subscription::{SinceLastRead, Subscription};
 use super::topic::{TopicHistory, WorstLag, offset};
-use crate::model::Name;
-use crate::model::observation::{GroupSample, GroupState, Member};
+use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::time::{DAY, Seconds, Time};
+use crate::model::{BrokerId, Name};
 
 /// A group that has shown no life for this long is abandoned. It outlasts a weekend.
 pub const ABANDONED: Seconds = 3.0 * DAY;
@@ -20,6 +20,8 @@ pub struct GroupHistory {
     pub accounted: Option<Stamp>,
     /// Since when it has been missing from the samples.
     pub gone: Option<Time>,
+    pub group_type: Option<GroupType>,
+    pub coordinator: Option<BrokerId>,
     pub state: GroupState,
     pub members: BTreeMap<Name, Member>,
     /// The most members within the last window, and when: a rolling restart is no shortage.
@@ -79,6 +81,7 @@ impl GroupHistory {
         let watched = context.tick.step(self.accounted.replace(read), read);
         let seconds = context.tick.step(last_read, read);
         self.gone = None;
+        (self.group_type, self.coordinator) = (sample.group_type, sample.coordinator);
         self.notice_life(sample, last_read.is_some(), watched.unwrap_or(0.0));
 
         let members_changed = self.update_members(sample, now, context.window);
@@ -122,6 +125,11 @@ impl GroupHistory {
                 wait.seconds = 0.0;
             }
         }
+    }
+
+    /// A share group has no commits, and the request for its lag is too dear to repeat quickly.
+    pub fn can_be_probed(&self) -> bool {
+        self.group_type != Some(GroupType::Share)
     }
 
     /// The sample left the group out because nothing moves in it.
@@ -187,8 +195,9 @@ impl GroupHistory {
             }
             self.last_members = sample.members.keys().cloned().collect();
         }
-        let changed = self.members != sample.members;
-        if changed {
+        let before = self.members.iter().map(|(id, member)| (id, &member.assignment));
+        let changed = before.ne(sample.members.iter().map(|(id, member)| (id, &member.assignment)));
+        if self.members != sample.members {
             self.members.clone_from(&sample.members);
         }
         changed

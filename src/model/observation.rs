@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::finding::named_enum;
 use super::time::{Seconds, Time};
 use super::{BrokerId, Name, Offsets};
 
@@ -116,11 +117,33 @@ pub struct RecordSample {
 pub struct GroupSample {
     /// When `committed` was read, if not at the sample's time.
     pub time: Option<Time>,
+    /// `None` where the source does not say, as in older traces.
+    pub group_type: Option<GroupType>,
+    /// The broker that holds its members and offsets.
+    pub coordinator: Option<BrokerId>,
     pub state: GroupState,
     /// By member id.
     pub members: BTreeMap<Name, Member>,
     /// By included topic. `None` is a partition without a commit.
     pub committed: BTreeMap<Name, Offsets>,
+}
+
+named_enum! {
+    /// The protocol that a group's members speak, named as `kafka-groups.sh --list` does.
+    GroupType {
+        Classic = "classic",
+        Consumer = "consumer",
+        /// A queue: any member may be handed any record, and acknowledges it by itself.
+        Share = "share",
+        Streams = "streams",
+    }
+}
+
+impl GroupType {
+    /// In any case, since brokers write `share` and Kafka's tools `Share`.
+    pub fn named(name: &str) -> Option<GroupType> {
+        GroupType::ALL.iter().copied().find(|known| known.name().eq_ignore_ascii_case(name))
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -139,6 +162,8 @@ pub enum GroupState {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     pub host: Option<Name>,
+    /// Its `client.id`, which often tells the library or the framework.
+    pub client_id: Option<Name>,
     /// Partitions by topic. It keeps topics that are excluded or not authorised, since the member
     /// spends time on those too.
     pub assignment: BTreeMap<Name, Vec<u32>>,

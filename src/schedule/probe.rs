@@ -122,7 +122,7 @@ impl ProbeSchedule {
                 now - last >= REST || (probes < allowed && (probes > 0 || now - last >= BACK_OFF));
             let ready = group.state != GroupState::Rebalancing
                 && topic.meter.total().seconds >= PRESENT * window / 2.0;
-            (readable && !measured && due && ready).then_some(Candidate {
+            (readable && group.can_be_probed() && !measured && due && ready).then_some(Candidate {
                 group: (group_name, cost),
                 topic: (name, topic),
                 doubt: doubt.unwrap_or(Status::Ok),

@@ -105,10 +105,10 @@ stored!(
         subscriptions,
         last_members,
         member_left
-    }
+    } unsaved { group_type, coordinator }
 );
 stored!(enum v2::GroupState = GroupState { Stable Rebalancing Empty Dead Unknown });
-stored!(v2::Member = Member { host, assignment });
+stored!(v2::Member = Member { host, assignment } unsaved { client_id });
 stored!(
     v2::Subscription =
         Subscription { committed, waits, usual_pause, usual_step, trend, rewound, skipped }

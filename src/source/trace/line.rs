@@ -8,8 +8,8 @@ use serde::de::{self, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::model::observation::{
-    Broker, GroupSample, GroupState, Member, Observation, PartitionLayout, Probe, ProbeRead,
-    Reading, RecordSample, Sample, TopicConfig, TopicSample,
+    Broker, GroupSample, GroupState, GroupType, Member, Observation, PartitionLayout, Probe,
+    ProbeRead, Reading, RecordSample, Sample, TopicConfig, TopicSample,
 };
 use crate::model::time::{Seconds, Time};
 use crate::model::{BrokerId, Name, Offsets};
@@ -90,6 +90,11 @@ struct TopicEntry {
 
 #[derive(Serialize, Deserialize)]
 struct GroupEntry {
+    #[serde(rename = "type", default, deserialize_with = "any_type")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    group_type: Option<GroupType>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    coordinator: Option<BrokerId>,
     #[serde(default, deserialize_with = "any_state")]
     state: GroupState,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -98,6 +103,8 @@ struct GroupEntry {
     members: BTreeMap<Name, BTreeMap<Name, Vec<u32>>>,
     #[serde(default, skip_serializing_if = "is_default")]
     hosts: BTreeMap<Name, Name>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    client_ids: BTreeMap<Name, Name>,
     committed: BTreeMap<Name, Offsets>,
 }
 
@@ -116,6 +123,11 @@ fn any_state<'de, D: Deserializer<'de>>(input: D) -> Result<GroupState, D::Error
         _ if name.contains("rebalanc") => GroupState::Rebalancing,
         _ => GroupState::Unknown,
     })
+}
+
+/// Takes Kafka's capitals too. A type that is not known is left unsaid.
+fn any_type<'de, D: Deserializer<'de>>(input: D) -> Result<Option<GroupType>, D::Error> {
+    Ok(Option::<String>::deserialize(input)?.and_then(|name| GroupType::named(name.trim())))
 }
 
 /// What was read, or the word for why nothing was.
@@ -313,28 +325,31 @@ impl From<TopicEntry> for TopicSample {
 }
 
 impl From<GroupSample> for GroupEntry {
-    fn from(GroupSample { time, state, members, committed }: GroupSample) -> GroupEntry {
-        let hosts =
-            members.iter().filter_map(|(id, m)| Some((id.clone(), m.host.clone()?))).collect();
+    fn from(group: GroupSample) -> GroupEntry {
+        let GroupSample { time, group_type, coordinator, state, members, committed } = group;
+        let by_member = |field: fn(&Member) -> &Option<Name>| {
+            members.iter().filter_map(|(id, m)| Some((id.clone(), field(m).clone()?))).collect()
+        };
+        let (hosts, client_ids) = (by_member(|m| &m.host), by_member(|m| &m.client_id));
         let members = members.into_iter().map(|(id, member)| (id, member.assignment)).collect();
-        GroupEntry { state, time, members, hosts, committed }
+        GroupEntry { group_type, coordinator, state, time, members, hosts, client_ids, committed }
     }
 }
 
 impl From<GroupEntry> for GroupSample {
-    fn from(GroupEntry { state, time, members, mut hosts, committed }: GroupEntry) -> GroupSample {
+    fn from(mut entry: GroupEntry) -> GroupSample {
         let member = |(id, assignment)| {
-            let host = hosts.remove(&id);
-            (id, Member { host, assignment })
+            let (host, client_id) = (entry.hosts.remove(&id), entry.client_ids.remove(&id));
+            (id, Member { host, client_id, assignment })
         };
+        let committed = entry.committed.into_iter();
         GroupSample {
-            time,
-            state,
-            members: members.into_iter().map(member).collect(),
-            committed: committed
-                .into_iter()
-                .map(|(topic, offsets)| (topic, known(offsets)))
-                .collect(),
+            time: entry.time,
+            group_type: entry.group_type,
+            coordinator: entry.coordinator,
+            state: entry.state,
+            members: entry.members.into_iter().map(member).collect(),
+            committed: committed.map(|(topic, offsets)| (topic, known(offsets))).collect(),
         }
     }
 }

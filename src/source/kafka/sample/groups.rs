@@ -26,7 +26,8 @@ impl Sampling<'_> {
         for (name, group) in &self.catalog.groups {
             let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
             let reading = if group.listed && !skipped {
-                Reading::Read(GroupSample { state: group.state, ..GroupSample::default() })
+                let (state, coordinator) = (group.state, Some(group.coordinator));
+                Reading::Read(GroupSample { state, coordinator, ..GroupSample::default() })
             } else if group.listed || group.missing_since.is_some() {
                 Reading::NotAsked
             } else {
@@ -129,7 +130,8 @@ fn members_by_group(
         };
         let members = group.members.into_iter().map(|found| {
             let assignment = assignment::decode(found.assignment)?;
-            let mut member = Member { host: Some(found.host.into()), assignment };
+            let (host, client_id) = (Some(found.host.into()), Some(found.client_id.into()));
+            let mut member = Member { host, client_id, assignment };
             tidy(&mut member);
             Some((found.id.into(), member))
         });
@@ -142,6 +144,7 @@ fn members_by_group(
 fn tidy(member: &mut Member) {
     let host = member.host.as_deref().map(|host| host.trim_start_matches('/'));
     member.host = host.filter(|host| !host.is_empty()).map(Name::from);
+    member.client_id.take_if(|id| id.is_empty());
     for partitions in member.assignment.values_mut() {
         partitions.sort_unstable();
         partitions.dedup();

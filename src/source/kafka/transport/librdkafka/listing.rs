@@ -39,6 +39,7 @@ pub struct ClassicGroup<'a> {
 pub struct ClassicMember<'a> {
     pub id: Cow<'a, str>,
     pub host: Cow<'a, str>,
+    pub client_id: Cow<'a, str>,
     /// As the group's leader wrote it.
     pub assignment: &'a [u8],
 }
@@ -119,6 +120,7 @@ impl ClassicGroups {
             let members = members.map(|member| ClassicMember {
                 id: text(member.member_id),
                 host: text(member.client_host),
+                client_id: text(member.client_id),
                 assignment: items(member.member_assignment.cast(), member.member_assignment_size),
             });
             let (name, state) = (text((*group).group), text((*group).state));

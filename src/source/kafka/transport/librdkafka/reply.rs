@@ -194,7 +194,8 @@ unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> (Name, Memb
         }
         let host = Some(text(rd::rd_kafka_MemberDescription_host(member)).into());
         let id = text(rd::rd_kafka_MemberDescription_consumer_id(member));
-        (id.into(), Member { host, assignment })
+        let client_id = Some(text(rd::rd_kafka_MemberDescription_client_id(member)).into());
+        (id.into(), Member { host, client_id, assignment })
     }
 }
 
