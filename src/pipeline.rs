@@ -119,13 +119,13 @@ impl Pipeline {
         match observation {
             Observation::Sample(sample) => {
                 history.learn_sample(sample, policy, &mut |read| estimator.learn_group(read));
-                estimator.prune(history);
+                estimator.end_sample(history);
                 self.samples.advance(history, estimator, policy);
                 self.probes.sampled(history);
             }
             Observation::Probe(probe) => {
                 history.health.probe_requests += u64::from(probe.requests);
-                estimator.learn_probe(probe, history, policy);
+                estimator.learn_probe(probe, history);
                 self.probes.probed(probe, history, policy);
             }
             Observation::Silence { time, error } => history.learn_silence(*time, error, policy),
@@ -172,9 +172,10 @@ impl Pipeline {
     }
 
     /// The probe to start now, if none is running. It keeps to the budget and backs off by itself.
-    pub fn next_probe(&self) -> Option<ProbeRequest> {
+    /// `joined` says that one request can ask for the commits of many groups.
+    pub fn next_probe(&self, joined: bool) -> Option<ProbeRequest> {
         let Memory { history, estimator, .. } = &self.memory;
-        self.probes.next(history, estimator, &self.snapshot.review, &self.policy)
+        self.probes.next(history, estimator, &self.snapshot.review, &self.policy, joined)
     }
 
     pub fn memory(&self) -> &Memory {

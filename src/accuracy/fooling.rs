@@ -161,7 +161,7 @@ fn a_group_without_members_is_sized_only_once_its_consumers_are_declared() {
 fn a_member_that_works_on_partitions_side_by_side_looks_fast_until_that_is_declared() {
     let go = || Watch::of(topic(6, 400.0), GroupSpec { parallel: true, ..group(2, 0.02) });
     go().until(10.0 * MINUTE).estimates(0.02 / 3.0, 0.05).never(UnderPartitioned);
-    let side_by_side = GroupRule { parallelism: Parallelism::Partition, ..rule() };
+    let side_by_side = GroupRule { parallelism: Some(Parallelism::Partition), ..rule() };
     let mut declared = go().configure(|policy| policy.groups.push(side_by_side));
     declared.until(10.0 * MINUTE).estimates(0.02, 0.02).is(UnderPartitioned);
 }

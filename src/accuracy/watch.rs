@@ -28,7 +28,7 @@ pub fn group(members: u32, cost: Seconds) -> GroupSpec {
 
 struct Probing {
     request: ProbeRequest,
-    probe: Probe,
+    probes: Vec<Probe>,
     next_read: Seconds,
     ends: Seconds,
 }
@@ -45,7 +45,11 @@ pub struct Watch {
 
 impl Watch {
     pub fn new(seed: u64, topics: Vec<TopicSpec>, groups: Vec<GroupSpec>) -> Watch {
-        let mut cluster = Cluster::new(seed, START, 3);
+        Watch::on_brokers(3, seed, topics, groups)
+    }
+
+    pub fn on_brokers(count: i32, seed: u64, topics: Vec<TopicSpec>, groups: Vec<GroupSpec>) -> Watch {
+        let mut cluster = Cluster::new(seed, START, count);
         topics.into_iter().for_each(|topic| cluster.add_topic(topic));
         groups.into_iter().for_each(|group| cluster.add_group(group));
         let mut random = Random::new(seed).fork();
@@ -102,6 +106,7 @@ impl Watch {
                     let interval = self.policy.sampling.interval.as_secs_f64();
                     self.next_sample += interval * self.random.between(1.0 - JITTER, 1.0 + JITTER);
                     self.observe(&seen(self.cluster.sample(&self.pipeline.read_plan())));
+                    self.start_probe();
                 }
             }
         }
@@ -110,10 +115,13 @@ impl Watch {
     fn read(&mut self) {
         let Some(probing) = &mut self.probing else { return };
         self.cluster.advance(probing.next_read);
-        self.cluster.read_into(&mut probing.probe);
-        probing.next_read = self.cluster.now().max(probing.next_read + probing.request.pace);
-        if let Some(over) = self.probing.take_if(|p| p.next_read >= p.ends || p.probe.cut_short) {
-            self.observe(&Observation::Probe(over.probe));
+        if probing.next_read < probing.ends {
+            self.cluster.read_into(&mut probing.probes);
+            probing.next_read += probing.request.pace;
+        } else if let Some(mut over) = self.probing.take() {
+            self.cluster.end(&mut over.probes, false);
+            over.probes.into_iter().for_each(|probe| self.observe(&Observation::Probe(probe)));
+            self.start_probe();
         }
     }
 
@@ -121,12 +129,15 @@ impl Watch {
         if self.pipeline.observe(observation) {
             self.timeline.note(&self.pipeline.snapshot().review);
         }
+    }
+
+    fn start_probe(&mut self) {
         if self.probing.is_none() {
             let now = self.cluster.now();
-            self.probing = self.pipeline.next_probe().map(|request| Probing {
-                probe: self.cluster.begin_probe(&request),
+            self.probing = self.pipeline.next_probe(true).map(|request| Probing {
+                probes: request.unstarted(self.cluster.time()),
                 next_read: now,
-                ends: now + request.duration,
+                ends: now + request.duration - request.pace / 2.0,
                 request,
             });
         }

@@ -3,6 +3,7 @@
 use super::subscription::SubscriptionAdvisor;
 use super::topic::TopicAdvisor;
 use crate::model::facts::{Basis, Unclear};
+use crate::model::policy::Parallelism;
 use crate::model::review::{Status, TopicReview};
 use crate::model::units::{counted, duration, number, percent};
 
@@ -137,6 +138,9 @@ fn cost(subscription: &SubscriptionAdvisor) -> String {
         Some(Unclear::Waits) => {
             "a delay or the filling of batches would explain its commits as well as work does"
         }
+        Some(Unclear::SmallBatches) => {
+            "it is busy with small batches, and has headroom, since fuller ones cost less for each message"
+        }
         Some(Unclear::OutOfOrder) => "it commits out of order",
         Some(Unclear::RareCommits) => "it commits too rarely for a probe to tell more",
         None => return clause,
@@ -165,11 +169,42 @@ fn under_partitioned(subscription: &SubscriptionAdvisor) -> String {
     };
     let say = if subscription.sizes { "" } else { " It is set not to size this topic." };
     format!(
-        "{name} needs {least}{} a message, so {} a second keep {} busy; {allow}{headroom}.{say}",
+        "{name} needs {least}{} a message, so {} a second keep {} busy; {allow}{headroom}.{say}{}",
         duration(seconds),
         number(subscription.likely_peak()),
-        consumers(busy)
+        consumers(busy),
+        assumed(subscription, Parallelism::Partition).unwrap_or_default()
     )
+}
+
+/// Says that the group was taken to work in this way, if it was and nobody has declared it.
+fn assumed(subscription: &SubscriptionAdvisor, way: Parallelism) -> Option<&'static str> {
+    let (facts, rule) = (subscription.group.facts, subscription.group.rule);
+    let text = match way {
+        Parallelism::Member => {
+            " That assumes that a member handles one message at a time. If it works on its partitions \
+             side by side, only more partitions help: set parallelism = \"partition\" for the group."
+        }
+        Parallelism::Partition => {
+            " Its client is sarama, so each partition is taken to have a goroutine of its own. If not, \
+             set parallelism = \"member\" for the group."
+        }
+    };
+    (rule.parallelism.is_none() && facts.parallelism == way && !facts.shares_partitions).then_some(text)
+}
+
+/// More consumers did no more. Members that work on partitions side by side look just the same.
+pub fn downstream_limit(subscription: &SubscriptionAdvisor) -> Option<String> {
+    let (few, many) = subscription.facts.downstream_limit?;
+    let cause = match assumed(subscription, Parallelism::Member) {
+        Some(_) => {
+            "Either the limit is downstream, and more partitions won't help. Or its members work on their \
+             partitions side by side, and only more partitions will: then set parallelism = \"partition\" for the group."
+        }
+        None => "The limit is downstream, and more partitions won't help.",
+    };
+    let name = subscription.group.name;
+    Some(format!("{name} got through hardly more with {many} consumers than with {few}. {cause}"))
 }
 
 fn consumers(busy: f64) -> String {
@@ -191,8 +226,15 @@ fn needs_consumers(subscription: &SubscriptionAdvisor) -> String {
     let advice = subscription
         .recommended_consumers(subscription.demand.partitions())
         .map(|count| format!(" Run {count}."));
+    let caveat = match () {
+        _ if group.facts.shares_partitions => " A share group's members may outnumber the partitions.",
+        _ if group.fills_its_widest_topic() => {
+            " The range assignor would leave the new ones idle: use cooperative-sticky, or add partitions first."
+        }
+        _ => assumed(subscription, Parallelism::Member).unwrap_or_default(),
+    };
     format!(
-        "The present traffic keeps {} of {} busy{over}; it has {}, which should be at most {} busy.{}",
+        "The present traffic keeps {} of {} busy{over}; it has {}, which should be at most {} busy.{}{caveat}",
         consumers(group.likely_load()),
         group.name,
         group.facts.workers.unwrap_or(0),
@@ -234,10 +276,8 @@ fn lagging(subscription: &SubscriptionAdvisor) -> String {
         }
         None => format!("{name} has fallen behind"),
     };
-    if let Some((few, many)) = facts.downstream_limit {
-        return format!(
-            "{state}. {many} consumers got through hardly more than {few}: the limit is downstream, and more partitions won't help."
-        );
+    if let Some(limit) = downstream_limit(subscription) {
+        return format!("{state}. {limit}");
     }
     let rate = subscription.demand.facts.window_rate.unwrap_or(0.0);
     let cause = match (facts.slowed, subscription.cost.and_then(|cost| cost.estimate)) {
@@ -254,10 +294,9 @@ fn lagging(subscription: &SubscriptionAdvisor) -> String {
     let remedy = match (subscription.cost.and_then(|cost| cost.estimate), facts.rate) {
         _ if !facts.lag_grows => String::new(),
         (Some(seconds), _) => {
-            format!(
-                " If this lasts, it takes {}, each with a partition.",
-                counted(subscription.demand.minimum(rate, seconds), "consumer")
-            )
+            let each = if subscription.group.facts.shares_partitions { "" } else { ", each with a partition" };
+            let consumers = counted(subscription.demand.minimum(rate, seconds), "consumer");
+            format!(" If this lasts, it takes {consumers}{each}.")
         }
         (None, Some(done)) if done > 0.0 && rate > done => format!(
             " If this lasts, it takes {} times its present workers.",
@@ -288,6 +327,9 @@ fn keeps_up(subscription: &SubscriptionAdvisor) -> String {
                 consumers(busy),
                 counted(subscription.demand.partitions(), "partition")
             )
+        }
+        None if subscription.group.facts.shares_partitions => {
+            format!("{name} is a share group, so partitions don't limit it; {}.", cost(subscription))
         }
         None => {
             format!("Nothing shows that {name} is short of partitions: {}.", cost(subscription))

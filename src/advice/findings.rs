@@ -33,9 +33,7 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
         (FindingKind::Lagging, lagging),
         (FindingKind::Unproven, also(Status::Unproven).filter(|_| topic_status != Status::OverPartitioned)),
         (FindingKind::ConsumerSlowed, slowed(subscription)),
-        (FindingKind::DownstreamLimit, facts.downstream_limit.map(|(few, many)| {
-            format!("{name} got through hardly more with {many} consumers than with {few}: the limit is downstream, and more partitions won't help.")
-        })),
+        (FindingKind::DownstreamLimit, explain::downstream_limit(subscription)),
         (FindingKind::OpenTransaction, facts.blocked_partition.map(|partition| {
             format!("An open transaction on partition {partition} holds {name} up; look at the producer.")
         })),

@@ -4,6 +4,8 @@ pub mod capacity;
 mod demand;
 mod explain;
 mod findings;
+mod group;
+mod headroom;
 pub mod hysteresis;
 mod subscription;
 mod topic;
@@ -12,8 +14,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use self::demand::Demand;
+use self::group::GroupLoad;
 use self::hysteresis::Hysteresis;
-use self::subscription::{GroupLoad, SubscriptionAdvisor};
+use self::subscription::SubscriptionAdvisor;
 use self::topic::TopicAdvisor;
 use crate::model::Name;
 use crate::model::facts::{Facts, SubscriptionFacts};
@@ -52,6 +55,7 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review,
             demand: &demand,
             subscriptions: subscriptions.into_iter().map(judge).collect(),
             policy,
+            groups_unread: facts.groups_unread,
         };
         let (review, now) = advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
         topics.push(review);

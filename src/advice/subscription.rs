@@ -1,91 +1,17 @@
 //! The rules for one group on one topic.
 
 use super::demand::Demand;
+use super::group::{GroupLoad, present_cost};
 use super::hysteresis::{GroupHysteresis, Verdict};
-use crate::model::Name;
-use crate::model::facts::{Basis, Facts, GroupFacts, Load, ProcessingTime, SubscriptionFacts};
-use crate::model::policy::{GroupKind, GroupRule, Parallelism};
+use crate::model::facts::{Basis, ProcessingTime, SubscriptionFacts};
+use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::review::Status;
 use crate::model::time::{Seconds, Time};
-use crate::sizing;
 
 /// A status is well clear once the estimate, raised by this factor, would not prove it.
 pub const WELL_CLEAR: f64 = 1.1;
 /// A partition with this many even shares is a fault of its own, whatever else is short.
 const HOT: f64 = 2.0;
-
-/// A group's load, over all its topics.
-pub struct GroupLoad<'a> {
-    pub name: &'a Name,
-    pub facts: &'a GroupFacts,
-    pub rule: &'a GroupRule,
-    /// Workers that the present traffic keeps busy.
-    pub load: Load,
-    /// Of its largest topic, and of all of them.
-    pub most_partitions: u32,
-    pub all_partitions: u32,
-}
-
-impl<'a> GroupLoad<'a> {
-    pub fn new(
-        name: &'a Name,
-        group: &'a GroupFacts,
-        rule: &'a GroupRule,
-        facts: &Facts,
-    ) -> GroupLoad<'a> {
-        let mut load = Load {
-            lower: 0.0,
-            estimate: (!group.topics.is_empty() && !group.blind).then_some(0.0),
-        };
-        let (mut most_partitions, mut all_partitions) = (0, 0_u32);
-        for (topic, consumer) in
-            group.topics.iter().filter_map(|(name, c)| Some((facts.topics.get(name)?, c)))
-        {
-            let cost = present_cost(rule, consumer);
-            let busy = |seconds: Option<Seconds>| match topic.window_rate? {
-                0.0 => Some(0.0),
-                rate => Some(rate * seconds?),
-            };
-            load.lower += busy(cost.and_then(|cost| cost.lower)).unwrap_or(0.0);
-            load.estimate =
-                load.estimate.zip(busy(cost.and_then(|cost| cost.estimate))).map(|(a, b)| a + b);
-            most_partitions = most_partitions.max(topic.partitions);
-            all_partitions = all_partitions.saturating_add(topic.partitions);
-        }
-        if let Some(mixed) = group.mixed_load.filter(|_| rule.processing_time.is_none()) {
-            load = Load {
-                lower: load.lower.max(mixed.lower),
-                estimate: mixed.estimate.or(load.estimate),
-            };
-        }
-        GroupLoad { name, facts: group, rule, load, most_partitions, all_partitions }
-    }
-
-    /// The estimate, or failing that the lower bound.
-    pub fn likely_load(&self) -> f64 {
-        self.load.estimate.unwrap_or(self.load.lower)
-    }
-
-    pub fn utilization(&self) -> Option<f64> {
-        let measured = self.facts.topics.values().any(|c| present_cost(self.rule, c).is_some());
-        Some(
-            self.load.estimate.filter(|_| measured)?
-                / f64::from(self.facts.workers?.min(self.all_partitions).max(1)),
-        )
-    }
-}
-
-fn present_cost(rule: &GroupRule, consumer: &SubscriptionFacts) -> Option<ProcessingTime> {
-    let configured =
-        rule.processing_time.map(sizing::seconds).map(Some).map(|seconds| ProcessingTime {
-            basis: Basis::Configured,
-            lower: seconds,
-            estimate: seconds,
-            upper: seconds,
-            age: None,
-        });
-    configured.or(consumer.processing)
-}
 
 /// Applies the rules to a subscription: one group on one topic.
 pub struct SubscriptionAdvisor<'a> {
@@ -113,7 +39,8 @@ impl<'a> SubscriptionAdvisor<'a> {
             Some(slowed) if group.rule.processing_time.is_none() => Some(slowed.before),
             _ => cost,
         };
-        let live = !group.facts.abandoned;
+        // Partitions are no limit for a share group.
+        let live = !group.facts.abandoned && !group.facts.shares_partitions;
         SubscriptionAdvisor {
             group,
             facts,
@@ -203,17 +130,22 @@ impl<'a> SubscriptionAdvisor<'a> {
     fn needs_consumers(&self) -> Verdict {
         let GroupLoad { rule, facts, load, .. } = self.group;
         let may_add = rule.kind == GroupKind::Steady
-            && rule.parallelism == Parallelism::Member
+            && facts.parallelism == Parallelism::Member
             && facts.topics.values().all(|topic| topic.downstream_limit.is_none());
         let Some(workers) = facts.workers else { return Verdict::Clear };
-        if !may_add || workers >= self.group.most_partitions {
+        if !may_add || workers >= self.group.all_partitions {
             return Verdict::Void;
         }
         let share = self.demand.usable_share();
         let partitions_suffice = load.lower <= f64::from(self.group.all_partitions) * share;
         let short = load.lower > f64::from(workers) * share;
+        let helps = if self.group.fills_its_widest_topic() {
+            partitions_suffice && self.group.each_topic_fits
+        } else {
+            partitions_suffice || self.under_partitioned() == Verdict::Proven
+        };
         Verdict::of(
-            short && (partitions_suffice || self.under_partitioned() == Verdict::Proven),
+            short && helps,
             self.group.likely_load() * WELL_CLEAR > f64::from(workers) * share,
         )
     }
@@ -230,6 +162,9 @@ impl<'a> SubscriptionAdvisor<'a> {
 
     fn skewed(&self) -> Verdict {
         let (topic, group) = (self.demand.facts, self.group);
+        if group.facts.shares_partitions {
+            return Verdict::Void;
+        }
         let busy =
             |seconds: Option<Seconds>| topic.window_rate.unwrap_or(0.0) * seconds.unwrap_or(0.0);
         let (least, likely) =
@@ -253,6 +188,7 @@ impl<'a> SubscriptionAdvisor<'a> {
     fn unproven(&self) -> Verdict {
         if self.demand.growth <= 1.0
             || self.peak() == 0.0
+            || self.group.facts.shares_partitions
             || self.under_partitioned() == Verdict::Proven
         {
             return Verdict::Void;
@@ -276,16 +212,22 @@ impl<'a> SubscriptionAdvisor<'a> {
         };
         let present = self.demand.facts.rate.unwrap_or(0.0);
         if open(self.likely_peak().max(present * self.demand.growth), self.demand.partitions()) {
-            Some(Status::UnderPartitioned)
-        } else {
-            open(present, self.group.facts.workers?).then_some(Status::NeedsConsumers)
+            return Some(Status::UnderPartitioned);
         }
+        let (load, room) = (self.group.load, self.group.usable_workers()? * self.demand.usable_share());
+        (load.lower..load.upper.unwrap_or(f64::INFINITY)).contains(&room).then_some(Status::NeedsConsumers)
     }
 
     /// On a topic that is to have so many partitions.
     pub fn recommended_consumers(&self, partitions: u32) -> Option<u32> {
-        if self.group.facts.abandoned || self.facts.downstream_limit.is_some() {
+        let facts = self.group.facts;
+        let side_by_side = facts.parallelism == Parallelism::Partition;
+        if facts.abandoned || side_by_side || self.facts.downstream_limit.is_some() {
             return None;
+        }
+        if facts.shares_partitions {
+            let busy = Some(self.group.likely_load()).filter(|busy| *busy > 0.0)?;
+            return Some(self.demand.minimum(busy, 1.0));
         }
         let at_peak = self.likely_cost().map(|seconds| self.likely_peak() * seconds);
         if self.sizes && self.status() == Status::UnderPartitioned {
@@ -304,8 +246,13 @@ impl<'a> SubscriptionAdvisor<'a> {
         } else {
             at_peak.is_some() || now > 0.0
         };
-        let partitions =
-            if shared { partitions.max(self.group.most_partitions) } else { partitions };
+        let partitions = match shared {
+            true if busy > f64::from(self.group.most_partitions) * self.demand.usable_share() => {
+                partitions.max(self.group.all_partitions)
+            }
+            true => partitions.max(self.group.most_partitions),
+            false => partitions,
+        };
         known.then(|| self.demand.consumers(partitions, busy))
     }
 }

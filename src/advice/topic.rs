@@ -3,7 +3,7 @@
 use super::demand::Demand;
 use super::hysteresis::{TopicHysteresis, Verdict};
 use super::subscription::{SubscriptionAdvisor, WELL_CLEAR};
-use super::{explain, findings};
+use super::{explain, findings, headroom};
 use crate::model::Name;
 use crate::model::facts::{Basis, Unclear};
 use crate::model::policy::Policy;
@@ -26,6 +26,8 @@ pub struct TopicAdvisor<'a> {
     pub demand: &'a Demand<'a>,
     pub subscriptions: Vec<SubscriptionAdvisor<'a>>,
     pub policy: &'a Policy,
+    /// Some group could not be read, and it may be one of this topic's.
+    pub groups_unread: bool,
 }
 
 impl<'a> TopicAdvisor<'a> {
@@ -54,6 +56,7 @@ impl<'a> TopicAdvisor<'a> {
         let mut review = TopicReview {
             topic: name.clone(),
             status,
+            headroom: self.live().map(headroom::of).min().unwrap_or_default(),
             owner: demand.rule.owner.clone(),
             partitions: topic.partitions,
             required: self.required().filter(|_| status != Status::Learning),
@@ -141,7 +144,8 @@ impl<'a> TopicAdvisor<'a> {
     }
 
     fn over_partitioned(&self) -> Verdict {
-        if self.demand.facts.watched < self.policy.advice.shrink_after.as_secs_f64() {
+        let shrink_after = self.policy.advice.shrink_after.as_secs_f64();
+        if self.groups_unread || self.demand.facts.watched < shrink_after {
             return Verdict::Void;
         }
         let surplus = |factor| {
@@ -294,6 +298,8 @@ fn group_review(
     GroupReview {
         group: group.name.clone(),
         status,
+        headroom: headroom::of(subscription),
+        load_test: headroom::load_test(subscription),
         members: group.facts.members,
         lag: facts.lag,
         lag_seconds: facts.lag_seconds,

@@ -58,6 +58,7 @@ fn sampling(sampling: &SamplingPolicy) -> Checked {
     period("sampling.interval", sampling.interval, SHORTEST_PERIOD..=HOUR)?;
     period("sampling.timeout", sampling.timeout, SHORTEST_PERIOD..=HOUR)?;
     count("sampling.probe_budget", sampling.probe_budget, 0.0..=10_000.0)?;
+    count("sampling.probe_partition_budget", sampling.probe_partition_budget, 0.0..=1e6)?;
     count("sampling.max_partitions", sampling.max_partitions, 1..=100_000_000)?;
     count("sampling.max_groups", sampling.max_groups, 1..=100_000_000)
 }

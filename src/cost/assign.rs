@@ -2,17 +2,18 @@
 
 use std::collections::BTreeMap;
 
+use crate::history::group::GroupRead;
+use crate::history::topic::TopicHistory;
 use crate::model::Name;
 use crate::model::observation::GroupSample;
-use crate::model::policy::{GroupRule, Parallelism};
-
-/// Partitions by topic.
-pub type Assignment = BTreeMap<Name, Vec<u32>>;
+use crate::model::policy::Parallelism;
+pub use crate::model::read_plan::Assignment;
+use crate::model::time::Seconds;
 
 /// What makes a worker the same one from sample to sample.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct WorkerId {
-    /// `None` for the workers of a group without members.
+    /// `None` for the workers of a share group, or of a group without members.
     pub member: Option<Name>,
     pub assignment: Assignment,
     /// More than one where several workers share the assignment in an unknown way.
@@ -26,6 +27,16 @@ impl WorkerId {
             .flat_map(|(topic, all)| all.iter().map(move |partition| (topic, *partition)))
     }
 
+    /// The messages a second that its partitions have lately had.
+    pub fn rate(&self, topics: &BTreeMap<Name, TopicHistory>, window: Seconds) -> f64 {
+        let on_topic = |(name, partitions): (&Name, &Vec<u32>)| {
+            let topic = topics.get(name)?;
+            let all = Some(topic.received.iter().sum::<f64>()).filter(|all| *all > 0.0)?;
+            Some(topic.meter.last(window).rate()? * topic.received_by(partitions) / all)
+        };
+        self.assignment.iter().filter_map(on_topic).sum()
+    }
+
     fn one_for_each_partition(&self) -> impl Iterator<Item = WorkerId> {
         self.partitions().map(|(topic, partition)| WorkerId {
             member: self.member.clone(),
@@ -35,8 +46,12 @@ impl WorkerId {
     }
 }
 
-pub fn assign_workers(sample: &GroupSample, rule: &GroupRule) -> Vec<WorkerId> {
-    let side_by_side = rule.parallelism == Parallelism::Partition;
+pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
+    let (sample, rule) = (read.sample, read.context.policy.group(read.name));
+    if read.history.is_share_group() {
+        return sharing(sample).into_iter().collect();
+    }
+    let side_by_side = read.history.parallelism(rule) == Parallelism::Partition;
     let mut workers: Vec<_> = (sample.members.iter())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),
@@ -64,4 +79,20 @@ pub fn assign_workers(sample: &GroupSample, rule: &GroupRule) -> Vec<WorkerId> {
     }
     workers.retain(|worker| worker.partitions().next().is_some());
     workers
+}
+
+/// Any member of a share group may have done any message, so only their sum can be followed.
+fn sharing(sample: &GroupSample) -> Option<WorkerId> {
+    let mut all = WorkerId { member: None, assignment: Assignment::new(), threads: 0 };
+    for member in sample.members.values().filter(|member| !member.assignment.is_empty()) {
+        all.threads += 1;
+        for (topic, partitions) in &member.assignment {
+            all.assignment.entry(topic.clone()).or_default().extend(partitions);
+        }
+    }
+    for partitions in all.assignment.values_mut() {
+        partitions.sort_unstable();
+        partitions.dedup();
+    }
+    (all.threads > 0).then_some(all)
 }

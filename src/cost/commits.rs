@@ -3,6 +3,7 @@
 use super::assign::WorkerId;
 use super::interval::{CommitInterval, Work};
 use super::params::COMMIT_TIMER;
+use super::params::backlog::LONG_INTERVAL_GAPS;
 use crate::history::group::GroupRead;
 use crate::history::topic::{TopicHistory, offset};
 use crate::model::Name;
@@ -131,8 +132,10 @@ impl CommitReader {
             _ => (scan.all_waiting.filter(|all| all.oldest_commit >= last.seen - last.slack))
                 .map(|all| all.arrived_by),
         };
-        // End offsets are read a moment after the commits of the same sample.
-        let before_last = last.seen - last.gap / 2.0;
+        // End offsets are read a moment after the commits of the same sample. A client that commits only
+        // whole fetches, as kafkajs does, leaves just what came after the commit before.
+        let long = this.seen - last.seen >= LONG_INTERVAL_GAPS * gap;
+        let before_last = last.seen + if long { 1.5 * gap } else { -last.gap / 2.0 };
         Progress::Unbroken(Some(Commit {
             had_work: oldest.is_some_and(|arrived_by| arrived_by <= before_last),
             behind: last.behind.min(this.behind),

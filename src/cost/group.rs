@@ -7,16 +7,13 @@ use super::backlog::{self, BusyPeriods, Pool};
 use super::interval::CommitInterval;
 use super::measured::{Kind, Measured};
 use super::params::backlog::PERIODS_KEPT;
-use super::probe::ProbeFit;
 use super::subscription::SubscriptionCost;
 use super::throughput::upper_bounds;
+use super::watch::CloseWatch;
 use super::worker::Worker;
 use crate::history::group::{Activity, GroupHistory, GroupRead};
-use crate::history::topic::TopicHistory;
 use crate::model::Name;
-use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Parallelism;
-use crate::model::time::{Seconds, Time};
 
 #[derive(Debug, Default)]
 pub struct GroupCost {
@@ -27,22 +24,20 @@ pub struct GroupCost {
     /// The latest backlog, if the workers divided it between topics.
     pub mix: Option<Pool>,
     pub workers: Vec<Worker>,
-    /// The probes so far, by topic.
-    pub fits: BTreeMap<Name, ProbeFit>,
+    pub watch: CloseWatch,
     /// What the workers were worked out from, besides the members: the group's rule, and how many
     /// partitions a group without members has commits on.
     pub assigned_by: Option<(Parallelism, Option<u32>, usize)>,
 }
 
 impl GroupCost {
-    pub fn learn(&mut self, read: &GroupRead) -> Activity {
+    /// `fits` counts the fits of probes that this sample has made so far.
+    pub fn learn(&mut self, read: &GroupRead, fits: &mut usize) -> Activity {
         let (mut found, mut activity) = (BusyPeriods::default(), Activity::default());
         self.update_workers(read, &mut found);
         self.subscriptions.retain(|topic, _| read.history.subscriptions.contains_key(topic));
-        self.fits.retain(|topic, _| read.history.subscriptions.contains_key(topic));
         if read.history.member_left == read.now {
             self.subscriptions.values_mut().for_each(|cost| cost.member_left(read.now));
-            self.fits.clear();
         }
         let worker_count = self.worker_count();
         for index in 0..self.workers.len() {
@@ -62,6 +57,9 @@ impl GroupCost {
                 self.add(topic, Measured::at_most(upper, Kind::Throughput, read.now), read.history);
             }
             self.mix.take_if(|mix| windows.iter().all(|window| mix.ruled_out_by(window)));
+        }
+        for (topic, measured) in self.watch.learn(read, &self.workers, fits) {
+            self.add(&topic, measured, read.history);
         }
         self.measure_backlogs(found, read.history);
         activity
@@ -85,13 +83,13 @@ impl GroupCost {
         let (sample, rule) = (read.sample, read.context.policy.group(read.name));
         let commits = sample.committed.values().flatten().flatten();
         let commits = if sample.members.is_empty() { commits.count() } else { 0 };
-        let inputs = Some((rule.parallelism, rule.consumers, commits));
+        let inputs = Some((read.history.parallelism(rule), rule.consumers, commits));
         if std::mem::replace(&mut self.assigned_by, inputs) == inputs && !read.members_changed {
             return;
         }
         let mut known: BTreeMap<_, _> =
             self.workers.drain(..).map(|worker| (worker.id.clone(), worker)).collect();
-        for id in assign_workers(sample, rule) {
+        for id in assign_workers(read) {
             self.workers.push(known.remove(&id).unwrap_or_else(|| Worker::new(id, read.now)));
         }
         known.into_values().for_each(|mut gone| gone.backlog.forget(found));
@@ -113,59 +111,6 @@ impl GroupCost {
         self.mix = backlog::latest_mix(&all).or(self.mix.take()).filter(|_| shared);
         for (topic, measured) in backlog::measure(&all) {
             self.add(&topic, measured, history);
-        }
-    }
-
-    /// The workers that read only this topic, each with its partitions and its messages a second,
-    /// busiest first.
-    pub fn workers_on(
-        &self,
-        name: &str,
-        topic: &TopicHistory,
-        window: Seconds,
-    ) -> Vec<(&[u32], f64)> {
-        let rate = topic.meter.last(window).rate().unwrap_or(0.0);
-        let all: f64 = topic.received.iter().sum();
-        let alone = self
-            .workers
-            .iter()
-            .map(|worker| &worker.id)
-            .filter(|id| id.assignment.len() == 1 && id.threads == 1);
-        let mut workers: Vec<_> = (alone.filter_map(|id| id.assignment.get(name)))
-            .map(|partitions| (&partitions[..], rate * topic.received_by(partitions) / all))
-            .filter(|(_, rate)| *rate > 0.0)
-            .collect();
-        workers.sort_by(|a, b| b.1.total_cmp(&a.1));
-        workers
-    }
-
-    pub fn learn_probe(
-        &mut self,
-        probe: &Probe,
-        history: &GroupHistory,
-        topic: &TopicHistory,
-        now: Time,
-        window: Seconds,
-    ) {
-        // Slow brokers, or a rebalance during the probe, leave work waiting for no fault of the cost.
-        let disturbed =
-            history.state == GroupState::Rebalancing || history.reassigned > now - probe.seconds();
-        let mut workers = self.workers_on(&probe.topic, topic, window);
-        workers.retain(|(partitions, _)| partitions.iter().all(|p| probe.partitions.contains(p)));
-        let Some((_, rate)) =
-            workers.first().filter(|_| !probe.cut_short && !disturbed && !probe.reads.is_empty())
-        else {
-            return;
-        };
-        let (saturation_cost, workers) =
-            (1.0 / rate, workers.iter().map(|(own, _)| own.to_vec()).collect::<Vec<_>>());
-        let new = || ProbeFit::new(saturation_cost, now);
-        let fit = self.fits.entry(probe.topic.clone()).or_insert_with(new);
-        if !fit.fits(saturation_cost, now) {
-            *fit = new();
-        }
-        if let Some(measured) = fit.add(probe, &workers, now) {
-            self.add(&probe.topic, measured, history);
         }
     }
 }

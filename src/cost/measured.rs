@@ -8,6 +8,7 @@ use crate::model::time::{Seconds, Time};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     Throughput,
+    Restart,
     Probe,
     Backlog,
 }
@@ -16,7 +17,7 @@ impl Kind {
     /// The name under which users see it.
     pub fn basis(self) -> Basis {
         match self {
-            Kind::Throughput => Basis::Bound,
+            Kind::Throughput | Kind::Restart => Basis::Bound,
             Kind::Probe => Basis::Probe,
             Kind::Backlog => Basis::Backlog,
         }
@@ -25,6 +26,11 @@ impl Kind {
     /// Whether it is inferred through a model of the consumer, and not simply counted.
     pub fn rests_on_a_model(self) -> bool {
         self == Kind::Probe
+    }
+
+    /// Whether each of its estimates takes in what the earlier ones rested on.
+    fn pools(self) -> bool {
+        matches!(self, Kind::Probe | Kind::Backlog)
     }
 }
 
@@ -60,10 +66,10 @@ impl Measured {
     }
 
     /// Whether it takes the place of an older measurement of its kind. One that only says the same less
-    /// precisely does not. An estimate from a backlog always does, as it pools the earlier ones.
+    /// precisely does not. An estimate that pools the earlier ones always does.
     pub fn replaces(&self, old: &Measured, member_left: Time) -> bool {
         let agrees = self.lower <= old.upper && old.lower <= self.upper;
-        let pooled = self.kind == Kind::Backlog && self.estimate.is_some();
+        let pooled = self.kind.pools() && self.estimate.is_some();
         pooled || !(agrees && old.is_recent(self, member_left) && old.width() < self.width())
     }
 

@@ -13,7 +13,11 @@
 //! |---|---|---|
 //! | [`throughput`] | n messages done within s seconds | C ≤ s / n |
 //! | [`backlog`] | Messages waiting throughout a span, so no idle time | C, with both bounds |
+//! | [`restart`] | n messages done between two commits of members that have just come back | C ≤ s / n |
 //! | [`probe`] | The short queue at each commit, in reads a fraction of a second apart | C, if the worker is over half busy |
+//!
+//! A poll has a cost too, which its messages share. C is the cost at full polls, because that is what a
+//! worker at its limit has.
 //!
 //! # What it assumes
 //!
@@ -30,20 +34,21 @@
 //!
 //! # The parts
 //!
-//! [`assign`] finds a group's workers, and [`commits`] reads their commits from the samples.
-//! [`worker`] shows those to each kind of evidence, and [`group`] hands every resulting
+//! [`assign`] finds a group's workers. [`commits`] reads their commits from the samples, and [`worker`]
+//! shows those to the first two kinds of evidence. [`reads`] and [`watch`] do the same with probes, for
+//! the other two. [`group`] hands every resulting
 //! [`Measured`](measured::Measured) to its [`subscription`], which keeps the latest of each kind.
 //! [`combine`] says what they come to, and [`change`] compares that with the past. Every threshold is
 //! in [`params`].
 //!
 //! # Adding a kind of evidence
 //!
-//! 1. Write a module beside the three above, which imports none of them and yields a `Measured`. Put
+//! 1. Write a module beside the four above, which imports none of them and yields a `Measured`. Put
 //!    its thresholds in `params`.
-//! 2. Add a variant to [`Kind`](measured::Kind), with the `Basis` that users see, and the same
-//!    variant to the current version in `state`.
-//! 3. Feed it in `worker` if it follows commits, or else in `group`, and pass its result to
-//!    `GroupCost::add`. `combine` needs no change.
+//! 2. Add a variant to [`Kind`](measured::Kind), with the `Basis` that users see (in
+//!    `model/facts.rs`), and the same variant to `state/v2.rs` and `state/convert.rs`.
+//! 3. Feed it in `worker` if it follows samples, in `watch` if it needs probes, or else in `group`, and
+//!    pass its result to `GroupCost::add`. `combine` needs no change.
 
 pub mod assign;
 pub mod backlog;
@@ -55,8 +60,11 @@ pub mod interval;
 pub mod measured;
 pub mod params;
 mod probe;
+mod reads;
+mod restart;
 pub mod subscription;
 mod throughput;
+mod watch;
 pub mod worker;
 
 use std::collections::BTreeMap;
@@ -66,37 +74,42 @@ use crate::history::History;
 use crate::history::group::{Activity, GroupRead};
 use crate::model::Name;
 use crate::model::observation::Probe;
-use crate::model::policy::Policy;
 
 #[derive(Debug, Default)]
 pub struct Estimator {
     /// Only groups that have, or once had, workers.
     pub groups: BTreeMap<Name, GroupCost>,
+    /// The fits of probes that the present sample has made.
+    pub fits: usize,
 }
 
 impl Estimator {
     pub fn learn_group(&mut self, read: &GroupRead) -> Activity {
         if let Some(group) = self.groups.get_mut(read.name) {
-            return group.learn(read);
+            return group.learn(read, &mut self.fits);
         }
         let mut group = GroupCost::default();
-        let activity = group.learn(read);
+        let activity = group.learn(read, &mut self.fits);
         if !group.workers.is_empty() {
             self.groups.insert(read.name.clone(), group);
         }
         activity
     }
 
-    pub fn learn_probe(&mut self, probe: &Probe, history: &History, policy: &Policy) {
-        let known = history.groups.get(&probe.group).zip(history.topics.get(&probe.topic));
-        if let Some((cost, (group, topic))) = self.groups.get_mut(&probe.group).zip(known) {
-            let window = policy.advice.peak_window.as_secs_f64();
-            cost.learn_probe(probe, group, topic, history.clock.place(probe.time), window);
+    /// Slow brokers leave work waiting for no fault of the cost, so a probe that was cut short is of no use.
+    pub fn learn_probe(&mut self, probe: &Probe, history: &History) {
+        let Some(cost) = self.groups.get_mut(&probe.group).filter(|_| !probe.cut_short) else { return };
+        let (mut probe, shift) = (probe.clone(), history.clock.place(probe.time) - probe.time);
+        probe.time = probe.time + shift;
+        for read in &mut probe.reads {
+            (read.committed_at, read.end_at) = (read.committed_at + shift, read.end_at + shift);
         }
+        cost.watch.hold(probe);
     }
 
     /// Forgets the groups that the history has forgotten.
-    pub fn prune(&mut self, history: &History) {
+    pub fn end_sample(&mut self, history: &History) {
+        self.fits = 0;
         self.groups.retain(|name, _| history.groups.contains_key(name));
     }
 }

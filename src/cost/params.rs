@@ -20,6 +20,8 @@ pub mod backlog {
     /// Sampling intervals. A worker that has once got to a message within this many can't be waiting
     /// on purpose for long enough to leave one across two commits.
     pub const PROMPT_GAPS: f64 = 1.25;
+    /// Sampling intervals. Across this many, one more or less says little about when a message came.
+    pub const LONG_INTERVAL_GAPS: f64 = 5.0;
     /// A factor. An interval that is this far off the pace of those before it, beyond what chance and
     /// late sampling explain, holds a hang or a jump, or the cost has changed.
     pub const OFF_PACE: f64 = 1.5;
@@ -94,49 +96,79 @@ pub mod probe {
 
     /// Messages a second on one worker. Above this, a queue comes and goes between two reads.
     pub const FASTEST: f64 = 100.0;
-    /// A fit begins anew after this long without a probe.
+    /// Probes are kept this long for a sample to show whose partitions they read.
+    pub const HELD: Seconds = 4.0 * MINUTE;
+    /// A fit takes tens of milliseconds, and holds up the next sample, so further ones wait their turn.
+    pub const FITS_A_SAMPLE: usize = 16;
+    /// Reads further apart than this date the arrivals between them too loosely to go on from.
+    pub const LONGEST_GAP: Seconds = 4.0;
+    /// More messages than this waiting on one worker are a backlog, or too cheap to follow one by one.
+    pub const MOST_WAITING: i64 = 20_000;
+    /// A worker's rate and batches are those of about so many of its last messages.
+    pub const TRAFFIC_MEMORY: f64 = 1_000.0;
+    /// Commits closer together than this, in time or in messages, say much the same, so only the first
+    /// is used.
+    pub const COMMIT_SPACING: Seconds = 1.0;
+    pub const COMMIT_STRIDE: i64 = 6;
+    /// A step covers at most one in so many of the messages between it and its commit.
+    pub const FINE_STEPS: usize = 4;
+    /// Steps in one fit, which bounds its time and memory. The oldest give way.
+    pub const MOST_STEPS: usize = 4_000;
+    /// Commits older than this are left out, as costs drift with the data.
     pub const LIFE: Seconds = 6.0 * HOUR;
-    /// A fit begins anew once the traffic has changed by this factor, which moves the costs that matter.
-    pub const OTHER_TRAFFIC: f64 = 1.3;
-    /// A fit begins anew when one probe by itself scores the best candidate so far this much below its own.
-    pub const CONTRADICTION: f32 = 20.0;
-    /// The weight that earlier probes keep with each new one.
-    pub const MEMORY: f32 = 0.95;
-    /// Candidates that score within this of the best are within the bounds. Independent evidence would
-    /// need 2 for 95%; commits are correlated, and no model is exactly right.
-    pub const PLAUSIBLE: f32 = 5.0;
-    /// Work must explain the commits this much better than any mere delay does.
-    pub const BEATS_RIVALS: f32 = 10.0;
-    pub const FEWEST_COMMITS: u32 = 15;
+    /// A fit is repeated after the first of these times if the first of these shares of its commits is
+    /// new, and after the second time if the second share is.
+    pub const REFIT: (Seconds, Seconds) = (30.0, 3.0 * MINUTE);
+    pub const NEW_COMMITS: (f64, f64) = (0.35, 0.1);
+    /// Standard deviations. New commits that are this far off the last fit, on the whole, begin a new one.
+    pub const CHANGED: f32 = 6.0;
+    /// Standard deviations. A commit that is further off follows a pause or a jump.
+    pub const ODD: f32 = 3.5;
+    /// A worker's commits may go back this often, as after a rebalance, before they count as out of order.
+    pub const REVERSALS: u32 = 2;
+
+    pub const FEWEST_COMMITS: usize = 12;
     /// A lower bound can lead to advice that can't be undone, so it takes more.
-    pub const FEWEST_COMMITS_FOR_LOWER: u32 = 30;
-    /// A worker that is never seen caught up may be waiting on purpose; if not, it has a backlog.
-    pub const FEWEST_CAUGHT_UP: u32 = 3;
-    /// The bounds are never narrower than this share of the estimate.
-    pub const NARROWEST: f64 = 0.05;
-    /// The bounds are never narrower than so many standard deviations of the mean of that many varying costs.
-    pub const SIGMAS: f64 = 3.5;
-    /// The bounds are widened by this share of the pace (or of two arrivals' time) for a worker that is mostly idle, as the moment of each arrival
-    /// and commit is all that there is to go by. A busy one's errors spread over its queue.
+    pub const FEWEST_COMMITS_FOR_LOWER: usize = 24;
+    /// A worker that has too few commits after being watched for this long commits too rarely.
+    pub const PATIENCE: Seconds = 15.0 * MINUTE;
+    /// The search divides the log-likelihood by this, so that it also visits the less likely consumers.
+    pub const TEMPERATURE: f32 = 2.0;
+    /// Standard deviations to each bound.
+    pub const SIGMAS: f64 = 3.2;
+    /// The bounds are never narrower than this share of the estimate, as no model is exactly right.
+    pub const NARROWEST: f64 = 0.04;
+    /// The bounds of a worker that is mostly idle are widened by this share of the pace (or of two
+    /// arrivals' time), as the moment of each arrival and commit is all that there is to go by.
     pub const RESOLUTION: f64 = 0.15;
-    /// Where work is not shown to be the explanation, the models may not fit, so the upper bound is
+    /// Upper over lower. Bounds further apart mean that waiting explains the commits as well as work does.
+    pub const ESTIMABLE: f64 = 1.6;
+    /// Where work is not shown to be the explanation, the model may not fit, so the upper bound is
     /// raised by this much utilisation.
-    pub const UNPROVEN_MARGIN: f64 = 0.12;
+    pub const UNPROVEN_MARGIN: f64 = 0.1;
     /// A rare slow message adds more to the mean than to the queue at most commits, so the upper bound
     /// is raised by this factor.
     pub const RARE_COSTS: f64 = 1.05;
     /// Below this utilisation a worker hardly ever has a queue, so its work can't be told from its
     /// client's latency. An upper bound is all that anyone needs there.
-    pub const QUEUES: f32 = 0.55;
+    pub const QUEUES: f64 = 0.55;
+    /// A share of the time between two messages. Polls that take this long keep a worker mostly busy
+    /// by themselves.
+    pub const POLLING: f64 = 0.5;
+}
 
-    /// Commits closer together than this, in time or in messages, say much the same, so only the first
-    /// is used.
-    pub const COMMIT_SPACING: Seconds = 1.5;
-    pub const COMMIT_STRIDE: usize = 8;
-    /// Commits further apart than this on average follow a timer, or polls too long for a wait to matter.
-    pub const OFTEN: Seconds = 2.5;
-    /// More messages than this on one worker are too cheap to follow one by one.
-    pub const MOST_MESSAGES: i64 = 20_000;
+pub mod restart {
+    use super::*;
+
+    /// How long after its members are back a group counts as working off its restart.
+    pub const DRAIN: Seconds = 2.0 * MINUTE;
+    /// Commits in each half of a span. The slower half counts, so that one jump can't pass for speed.
+    pub const HALF: usize = 2;
+    /// Fewer messages than this say too little about their mean cost.
+    pub const FEWEST_MESSAGES: f64 = 40.0;
+    /// Standard deviations added to the bound. The lowest of many spans is kept, so it takes more than
+    /// a single measurement does.
+    pub const SIGMAS: f64 = 4.0;
 }
 
 pub mod upper_bounds {

@@ -35,6 +35,11 @@ impl Worker {
         Worker { id, since, commits, backlog, windows, backlog_windows }
     }
 
+    /// Whether the offsets of its partitions show all that it does, and nobody else's work.
+    pub fn can_be_watched(&self) -> bool {
+        self.id.threads == 1 && !self.commits.blind
+    }
+
     pub fn step(
         &mut self,
         read: &GroupRead,

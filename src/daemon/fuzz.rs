@@ -136,7 +136,7 @@ fn exercise(mut pipeline: Pipeline, observations: &[Observation]) {
     for observation in observations {
         pipeline.observe(observation);
         pipeline.read_plan();
-        pipeline.next_probe();
+        pipeline.next_probe(true);
     }
     let snapshot = pipeline.review().clone();
     snapshot.what_if(WhatIf { growth: Some(3.0), topics: None, brokers: Some(5) });

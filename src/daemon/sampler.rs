@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
@@ -17,7 +17,7 @@ use super::state_dir::StateDir;
 use crate::model::observation::{Observation, Probe};
 use crate::model::policy::Policy;
 use crate::pipeline::Pipeline;
-use crate::source::Source;
+use crate::source::{DIRECT, Source};
 use crate::source::trace::Writer;
 
 /// How far an interval may differ from the configured one. At 10 s, it takes a few samples to
@@ -29,7 +29,7 @@ const LEAST_REST: f64 = 0.25;
 const SLACK: Duration = Duration::from_secs(120);
 
 enum Event {
-    Probed(Probe),
+    Probed(Vec<Probe>),
     Changed(Box<Change>),
     Stop,
 }
@@ -89,6 +89,8 @@ pub struct Sampler {
     sender: Sender<Event>,
     stopping: Arc<AtomicBool>,
     probing: bool,
+    /// Every broker is read over a direct connection, where one request carries many groups.
+    joins_groups: bool,
     random: Pcg32,
 }
 
@@ -114,6 +116,7 @@ impl Sampler {
             sender,
             stopping: Arc::default(),
             probing: false,
+            joins_groups: false,
             random: Pcg32::seed_from_u64(RandomState::new().hash_one(())),
         }
     }
@@ -159,11 +162,13 @@ impl Sampler {
         let (started, interval) = (Instant::now(), self.policy.sampling.interval);
         let observation = self.source.sample(&self.pipeline.read_plan());
         let (took, transports) = (started.elapsed(), self.source.brokers_by_transport());
+        self.joins_groups = transports.iter().all(|(name, count)| *name == DIRECT || *count == 0);
         self.published.edit().stats.brokers_by_transport = transports;
         // A probe that ended meanwhile comes first, so that observations stay in order.
         while let Ok(event) = self.events.try_recv() {
             self.handle(event)?;
         }
+        self.start_probe();
         if matches!(observation, Observation::Sample(_)) && took > interval {
             self.published.edit().stats.overruns += 1;
             self.log.overran(took, interval);
@@ -182,9 +187,9 @@ impl Sampler {
 
     fn handle(&mut self, event: Event) -> anyhow::Result<()> {
         match event {
-            Event::Probed(probe) => {
+            Event::Probed(probes) => {
                 self.probing = false;
-                self.observe(Observation::Probe(probe))?;
+                probes.into_iter().try_for_each(|probe| self.observe(Observation::Probe(probe)))?;
             }
             Event::Changed(change) => self.change(*change),
             Event::Stop => {}
@@ -254,12 +259,13 @@ impl Sampler {
         if self.probing || self.is_stopping() {
             return;
         }
-        let Some(request) = self.pipeline.next_probe() else { return };
+        let Some(request) = self.pipeline.next_probe(self.joins_groups) else { return };
         let (source, sender) = (self.source.clone(), self.sender.clone());
         let watch = move || {
             // The loop starts no other probe until it has heard of this one.
-            let probe = catch_unwind(AssertUnwindSafe(|| source.probe(&request)));
-            _ = sender.send(Event::Probed(probe.unwrap_or_else(|_| request.unstarted())));
+            let probes = catch_unwind(AssertUnwindSafe(|| source.probe(&request)));
+            let unstarted = |_| request.unstarted(SystemTime::now().into());
+            _ = sender.send(Event::Probed(probes.unwrap_or_else(unstarted)));
         };
         self.probing = thread::Builder::new().name("probe".to_owned()).spawn(watch).is_ok();
     }

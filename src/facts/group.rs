@@ -44,9 +44,13 @@ pub fn facts(
         abandoned: stall::abandoned(group, rule.kind, context),
         stale: context.is_stale(group.accounted),
         workers: workers(group, cost, rule, context),
+        parallelism: group.parallelism(rule),
+        shares_partitions: group.is_share_group(),
         unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
         blind: cost.workers.iter().any(|worker| worker.commits.blind),
-        mixed_load: mixed_load(cost, topics),
+        mixed_load: backlog_load(cost, topics).or_else(|| {
+            cost.watch.mixed_load(|name| topics.get(name)?.window_rate, group.subscriptions.len())
+        }),
         topics: BTreeMap::new(),
     };
     let may_be_absent = facts.abandoned || (members == 0 && rule.kind != GroupKind::Steady);
@@ -70,7 +74,8 @@ fn workers(
     rule: &GroupRule,
     context: &Context,
 ) -> Option<u32> {
-    let count = match (group.members.is_empty(), rule.parallelism) {
+    let parallelism = group.parallelism(rule);
+    let count = match (group.members.is_empty(), parallelism) {
         (false, Parallelism::Member) => group.most_members.0,
         (false, Parallelism::Partition) => cost.worker_count(),
         (true, _)
@@ -79,7 +84,7 @@ fn workers(
                 && group.dormant < WINDOWS * context.window =>
         {
             rule.consumers
-                .filter(|_| rule.parallelism == Parallelism::Member)
+                .filter(|_| parallelism == Parallelism::Member)
                 .unwrap_or(cost.worker_count())
         }
         (true, _) => 0,
@@ -89,7 +94,7 @@ fn workers(
 
 /// However the costs divide between the topics, traffic that has at least `k` times the messages of
 /// every topic takes at least `k` times as long.
-fn mixed_load(cost: &GroupCost, topics: &BTreeMap<Name, TopicFacts>) -> Option<Load> {
+fn backlog_load(cost: &GroupCost, topics: &BTreeMap<Name, TopicFacts>) -> Option<Load> {
     let mix = cost.mix.as_ref()?;
     let rates = mix.work.0.iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
     let rates: Vec<f64> = rates.collect::<Option<_>>()?;
@@ -101,6 +106,7 @@ fn mixed_load(cost: &GroupCost, topics: &BTreeMap<Name, TopicFacts>) -> Option<L
     Some(Load {
         lower: least * busy.least,
         estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely),
+        upper: None,
     })
 }
 
@@ -135,14 +141,10 @@ fn costs(
         Some(Unclear::OldBacklog)
     } else if workers().any(|worker| worker.id.assignment.len() > 1) {
         Some(Unclear::SharedWorkers)
-    } else if cost
-        .workers_on(name, topic, context.window)
-        .first()
-        .is_some_and(|(_, rate)| *rate > FASTEST)
-    {
+    } else if workers().any(|worker| worker.id.rate(&context.history.topics, context.window) > FASTEST) {
         Some(Unclear::TooCheap)
     } else {
-        cost.fits.get(name).and_then(|fit| fit.unclear)
+        cost.watch.unclear(name)
     };
     // A slow spell that has not been seen again within a day is no longer news.
     let recent = processing.and_then(|time| time.age).is_some_and(|age| age < DAY);
@@ -160,6 +162,7 @@ fn costs(
         unclear: unclear.filter(|_| processing.is_none_or(|time| time.estimate.is_none())),
         slowed: slowed.filter(|_| recent),
         downstream_limit: evidence.and_then(SubscriptionCost::downstream_limit),
+        commit_spacing: subscription.usual_pause,
         busiest_share: least_share(topic, busiest.fold(0.0, f64::max)),
         ..SubscriptionFacts::default()
     }

@@ -47,5 +47,6 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         brokers,
         topics,
         groups,
+        groups_unread: history.groups_unread,
     }
 }

@@ -7,6 +7,7 @@ use super::context::Context;
 use super::subscription::{SinceLastRead, Subscription};
 use super::topic::{TopicHistory, WorstLag, offset};
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
+use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds, Time};
 use crate::model::{BrokerId, Name};
 
@@ -127,9 +128,17 @@ impl GroupHistory {
         }
     }
 
-    /// A share group has no commits, and the request for its lag is too dear to repeat quickly.
-    pub fn can_be_probed(&self) -> bool {
-        self.group_type != Some(GroupType::Share)
+    pub fn is_share_group(&self) -> bool {
+        self.group_type == Some(GroupType::Share)
+    }
+
+    /// sarama runs a goroutine for each partition, and its default client id gives it away. A member's
+    /// id begins with its client id, and is still known while the group is empty.
+    pub fn parallelism(&self, rule: &GroupRule) -> Parallelism {
+        let client_ids = self.members.values().filter_map(|member| member.client_id.as_ref());
+        let is_sarama = |id: &Name| id.split('-').next() == Some("sarama");
+        let recognised = client_ids.chain(&self.last_members).any(is_sarama);
+        rule.parallelism.or(recognised.then_some(Parallelism::Partition)).unwrap_or_default()
     }
 
     /// The sample left the group out because nothing moves in it.

@@ -39,6 +39,8 @@ pub struct History {
     pub brokers: BTreeMap<BrokerId, BrokerHistory>,
     pub topics: BTreeMap<Name, TopicHistory>,
     pub groups: BTreeMap<Name, GroupHistory>,
+    /// The latest sample could not list or read some group.
+    pub groups_unread: bool,
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
     pub silences: u32,
@@ -164,7 +166,9 @@ impl History {
         let includes = |name: &str| context.policy.sampling.includes_group(name);
         let now = context.tick.now;
         let (topics, worst) = (&self.topics, &mut self.worst_lag);
+        self.groups_unread = sample.groups_incomplete;
         for (name, reading) in sample.groups.iter().filter(|(name, _)| includes(name)) {
+            self.groups_unread |= matches!(reading, Reading::Failed);
             match (reading, self.groups.get_mut(name)) {
                 (Reading::Read(sample), Some(group)) => {
                     group.learn((name, sample), topics, context, worst, estimate);

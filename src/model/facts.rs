@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::named_enum;
 use super::observation::{GroupState, PartitionLayout, RecordSample, TopicConfig};
+use super::policy::Parallelism;
 use super::time::{Seconds, Time};
 use super::{BrokerId, Name};
 
@@ -19,6 +20,8 @@ pub struct Facts {
     pub brokers: Vec<BrokerFacts>,
     pub topics: BTreeMap<Name, TopicFacts>,
     pub groups: BTreeMap<Name, GroupFacts>,
+    /// Some group could not be listed or read, and it may read any topic.
+    pub groups_unread: bool,
 }
 
 /// How sampling itself is doing.
@@ -116,11 +119,15 @@ pub struct GroupFacts {
     pub stale: bool,
     /// How many messages it works on at a time, if it is running and that is known.
     pub workers: Option<u32>,
+    /// As declared, or else as recognised, or else as assumed.
+    pub parallelism: Parallelism,
+    /// A share group: its members may outnumber the partitions.
+    pub shares_partitions: bool,
     /// It commits without members, and nobody has declared its consumers.
     pub unknown_workers: bool,
     /// Its members also read a topic that can't be seen.
     pub blind: bool,
-    /// Workers kept busy at present, going by a backlog that they divided between topics.
+    /// Workers kept busy at present, going by a time that they divided between topics.
     pub mixed_load: Option<Load>,
     pub topics: BTreeMap<Name, SubscriptionFacts>,
 }
@@ -130,6 +137,7 @@ pub struct GroupFacts {
 pub struct Load {
     pub lower: f64,
     pub estimate: Option<f64>,
+    pub upper: Option<f64>,
 }
 
 /// One group on one topic.
@@ -151,6 +159,8 @@ pub struct SubscriptionFacts {
     /// Mean lag over rate: processing, and waiting in the partition and for the next commit.
     pub residence: Option<Seconds>,
     pub catch_up: Option<Seconds>,
+    /// The longest that it usually goes without a commit while messages wait.
+    pub commit_spacing: Seconds,
     /// As measured, whatever the config says.
     pub processing: Option<ProcessingTime>,
     /// Why a close watch gave no figure, if it didn't.
@@ -188,6 +198,8 @@ pub enum Unclear {
     TooCheap,
     /// Messages wait in a way that a delay or the filling of batches explains as well as work does.
     Waits,
+    /// Each poll has a cost of its own, so the consumer is busy however few messages come.
+    SmallBatches,
     /// Commits went back and forth.
     OutOfOrder,
     /// Commits are too rare for a probe to catch many.

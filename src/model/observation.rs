@@ -169,7 +169,7 @@ pub struct Member {
     pub assignment: BTreeMap<Name, Vec<u32>>,
 }
 
-/// A close watch of one group on some partitions of one topic.
+/// A close watch of one group on some partitions of one topic. Those that ran together end together.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Probe {
     /// When it ended.
@@ -178,7 +178,7 @@ pub struct Probe {
     pub topic: Name,
     pub partitions: Vec<u32>,
     pub reads: Vec<ProbeRead>,
-    /// Requests sent to the brokers.
+    /// Requests sent to the brokers. Of probes that ran together, the first has them all.
     pub requests: u32,
     /// It ended early, because brokers were slow or failed.
     pub cut_short: bool,

@@ -35,6 +35,8 @@ pub struct SamplingPolicy {
     pub exclude_groups: Vec<Pattern>,
     /// Requests a second that probes may send, on average.
     pub probe_budget: f64,
+    /// Partitions a second that probes may read.
+    pub probe_partition_budget: f64,
     /// Whether to read a few records of each topic, for their size and whether they have keys.
     pub read_records: bool,
     /// Whether to read offsets in batches, over connections beside librdkafka's.
@@ -53,6 +55,7 @@ impl Default for SamplingPolicy {
             include_groups: Vec::new(),
             exclude_groups: Vec::new(),
             probe_budget: 20.0,
+            probe_partition_budget: 2_000.0,
             read_records: false,
             direct_reads: true,
             max_partitions: 500_000,
@@ -162,8 +165,8 @@ pub struct GroupRule {
     #[serde(default, with = "humantime_serde")]
     pub processing_time: Option<Duration>,
     pub consumers: Option<u32>,
-    #[serde(default)]
-    pub parallelism: Parallelism,
+    /// `None` leaves it to be recognised.
+    pub parallelism: Option<Parallelism>,
     #[serde(default)]
     pub kind: GroupKind,
     pub sizes: Option<bool>,

@@ -1,11 +1,10 @@
 //! What a source should read next: the one value that flows back from the middle of the pipeline.
 
-use std::collections::BTreeSet;
-use std::time::SystemTime;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::Name;
 use super::observation::Probe;
-use super::time::Seconds;
+use super::time::{Seconds, Time};
 
 /// What the next sample reads besides metadata, end offsets and groups, and what it leaves out.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -22,27 +21,32 @@ pub struct ReadPlan {
     pub records: BTreeSet<Name>,
 }
 
-/// A request to watch one group closely, while sampling goes on.
+/// Partitions by topic.
+pub type Assignment = BTreeMap<Name, Vec<u32>>;
+
+/// A request to watch some groups closely, all in the same reads, while sampling goes on.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ProbeRequest {
-    pub group: Name,
-    pub topic: Name,
-    pub partitions: Vec<u32>,
+    /// The partitions to read of each group.
+    pub groups: BTreeMap<Name, Assignment>,
     /// From the start of one read to the start of the next.
     pub pace: Seconds,
     pub duration: Seconds,
 }
 
 impl ProbeRequest {
-    /// The probe, ended now without a read.
-    pub fn unstarted(&self) -> Probe {
-        Probe {
-            time: SystemTime::now().into(),
-            group: self.group.clone(),
-            topic: self.topic.clone(),
-            partitions: self.partitions.clone(),
-            cut_short: true,
-            ..Probe::default()
-        }
+    /// A probe for each group on each of its topics, ended without a read.
+    pub fn unstarted(&self, time: Time) -> Vec<Probe> {
+        let probes = self.groups.iter().flat_map(|(group, topics)| {
+            topics.iter().map(move |(topic, partitions)| Probe {
+                time,
+                group: group.clone(),
+                topic: topic.clone(),
+                partitions: partitions.clone(),
+                cut_short: true,
+                ..Probe::default()
+            })
+        });
+        probes.collect()
     }
 }

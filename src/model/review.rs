@@ -44,10 +44,27 @@ named_enum! {
     }
 }
 
+named_enum! {
+    /// How much is known of the room that is left. The order is worst first.
+    #[derive(Default)]
+    Headroom {
+        /// The evidence points to a shortage, but does not prove one.
+        LikelyShort = "likely_short",
+        #[default]
+        Unknown = "unknown",
+        /// A message's cost has only an upper bound, so there may be more room than is shown.
+        Bounded = "bounded",
+        Measured = "measured",
+    }
+}
+
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TopicReview {
     pub topic: Name,
     pub status: Status,
+    /// The worst of its live groups'.
+    #[serde(default)]
+    pub headroom: Headroom,
     pub owner: Option<String>,
     pub partitions: u32,
     pub required: Option<u32>,
@@ -98,6 +115,8 @@ pub struct Sizing {
 pub struct GroupReview {
     pub group: Name,
     pub status: Status,
+    #[serde(default)]
+    pub headroom: Headroom,
     pub members: u32,
     pub lag: Option<u64>,
     pub lag_seconds: Option<Seconds>,
@@ -113,6 +132,9 @@ pub struct GroupReview {
     /// The worst status that the evidence leaves open, for the schedule to probe.
     #[serde(skip)]
     pub in_doubt: Option<Status>,
+    /// How long to stop the group, so that catching up measures it.
+    #[serde(skip)]
+    pub load_test: Option<Seconds>,
     pub stalled: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,

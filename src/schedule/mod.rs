@@ -2,6 +2,7 @@
 //!
 //! Each half keeps its own state, none of which is saved: after a restart everything is due.
 
+mod batch;
 mod probe;
 mod sample;
 

@@ -1,35 +1,40 @@
-//! Chooses the next group to watch closely, within the request budget.
+//! Chooses the groups to watch closely: first those that are restarting, then those in doubt, in turns.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
+use super::batch::{Batch, SLICE};
 use crate::cost::Estimator;
 use crate::cost::group::GroupCost;
 use crate::cost::params::probe::FASTEST;
+use crate::cost::params::restart::DRAIN;
 use crate::history::History;
-use crate::history::topic::{PRESENT, TopicHistory};
+use crate::history::group::GroupHistory;
+use crate::history::topic::PRESENT;
+use crate::model::Name;
+use crate::model::facts::Unclear;
 use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Policy;
-use crate::model::read_plan::ProbeRequest;
+use crate::model::read_plan::{Assignment, ProbeRequest};
 use crate::model::review::{Review, Status};
 use crate::model::time::{HOUR, MINUTE, Seconds, Time};
-use crate::model::{BrokerId, Name};
 
 /// Below this many messages a second on a worker, a probe sees too few; samples see its queue.
 const SLOWEST: f64 = 0.3;
-/// A read for each message, but no more often than brokers should be asked...
+/// The shortest and the longest time between two reads. Within them, there is a read for each message.
 const PACES: (Seconds, Seconds) = (0.1, 0.5);
-/// ...for long enough to see this many messages on a worker, and several turns of a commit timer.
-const MESSAGES: f64 = 200.0;
-const DURATIONS: (Seconds, Seconds) = (40.0, 120.0);
-/// Limits on one probe, which keep the fitting cheap and each read to a few small requests.
+/// Workers watched of one group, the busiest first. More would add little to what they have in common.
 const MOST_WORKERS: usize = 6;
-const MOST_MESSAGES: f64 = 5_000.0;
-const MOST_LEADERS: usize = 3;
-/// A group whose status is in doubt is probed in turn until it has had this many...
-const PROBES_IN_DOUBT: u32 = 12;
-/// ...any other, or one that probes can't read, this many...
-const PROBES_OTHERWISE: u32 = 3;
-/// ...and from then on, this often.
+/// Partitions read of a group while it is unknown who will get which.
+const MOST_UNASSIGNED: usize = 32;
+/// A group whose members have all left is watched this long for their return.
+const AWAY: Seconds = 3.0 * MINUTE;
+/// A group keeps its place for this long, since only commits within one unbroken watch can be compared.
+const TURN: Seconds = 8.0 * MINUTE;
+/// How long a group whose status is in doubt is watched before it rests.
+const ALLOWANCE_IN_DOUBT: Seconds = 40.0 * MINUTE;
+/// The same for any other group. It is also the length of its turns.
+const ALLOWANCE: Seconds = 3.0 * MINUTE;
+/// A group that has had its allowance gets one more turn after each rest.
 const REST: Seconds = HOUR;
 /// The pause after a probe that brokers were too slow for. It doubles each time, up to `REST`.
 const BACK_OFF: Seconds = MINUTE;
@@ -44,24 +49,36 @@ pub struct ProbeSchedule {
     ended: Time,
     /// Probes in a row that the brokers were too slow for.
     setbacks: u32,
-    /// When each group was last probed on each topic, whatever came of it.
-    probed: BTreeMap<(Name, Name), Time>,
+    turns: BTreeMap<Name, Turns>,
 }
 
-struct Candidate<'a> {
-    group: (&'a Name, &'a GroupCost),
-    topic: (&'a Name, &'a TopicHistory),
-    /// The worst status that a probe could settle, or `Ok` if there is none.
-    doubt: Status,
-    last: Time,
+/// How a group has been watched, whatever came of it.
+#[derive(Debug, Clone, Copy, Default)]
+struct Turns {
+    /// The start and the end of the latest unbroken watch.
+    from: Time,
+    until: Time,
+    watched: Seconds,
+    /// When a member had last left, as of the first of these watches.
+    member_left: Time,
+}
+
+/// Why a group should be watched. The order is most pressing first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Claim {
+    Restart,
+    OwnTurn,
+    /// The worst status that a probe could settle.
+    Doubt(Status),
+    Routine,
 }
 
 impl ProbeSchedule {
     pub fn sampled(&mut self, history: &History) {
         self.paid_until.get_or_insert(history.clock.now);
-        // New members may run other code, so they count as never probed.
-        self.probed.retain(|(group, _), at| {
-            history.groups.get(group).is_some_and(|group| *at >= group.member_left)
+        // New members may run other code, so they count as never watched.
+        self.turns.retain(|name, turns| {
+            history.groups.get(name).is_some_and(|group| group.member_left == turns.member_left)
         });
     }
 
@@ -69,117 +86,145 @@ impl ProbeSchedule {
         let (now, budget) = (history.clock.place(probe.time), policy.sampling.probe_budget);
         let cost = if budget > 0.0 { f64::from(probe.requests) / budget } else { 0.0 };
         self.paid_until = Some((self.paid_until.unwrap_or(now) + cost).max(now));
-        self.ended = now;
-        self.setbacks = if probe.cut_short { self.setbacks.saturating_add(1) } else { 0 };
-        self.probed.insert((probe.group.clone(), probe.topic.clone()), now);
+        if std::mem::replace(&mut self.ended, now) != now {
+            self.setbacks = if probe.cut_short { self.setbacks.saturating_add(1) } else { 0 };
+        }
+        let Some(group) = history.groups.get(&probe.group) else { return };
+        let first = Turns { member_left: group.member_left, ..Turns::default() };
+        let turns = self.turns.entry(probe.group.clone()).or_insert(first);
+        let began = now - probe.seconds().max(SLICE);
+        if began - turns.until > SLICE {
+            turns.from = began;
+        }
+        turns.watched += (now - began.max(turns.until)).max(0.0);
+        turns.until = now;
     }
 
+    /// `joined` says that one request can ask for the commits of many groups.
     pub fn next(
         &self,
         history: &History,
         estimator: &Estimator,
         review: &Review,
         policy: &Policy,
+        joined: bool,
     ) -> Option<ProbeRequest> {
-        let (budget, health) = (policy.sampling.probe_budget, &history.health);
-        let now = history.clock.now.max(self.ended);
-        let pause = (BACK_OFF * 2_f64.powi(self.setbacks.min(16) as i32 - 1)).min(REST);
-        let troubled = health.stale
-            || history.silences > 0
-            || health.sample_duration.is_some_and(|seconds| {
-                seconds > (SLOW_SAMPLE * policy.sampling.interval.as_secs_f64()).max(1.0)
-            })
-            || (self.setbacks > 0 && now - self.ended < pause);
-        if budget <= 0.0 || troubled {
+        let (now, budget) = (history.clock.now.max(self.ended), policy.sampling.probe_budget);
+        if budget <= 0.0 || self.is_troubled(history, policy, now) {
             return None;
         }
-        let window = policy.advice.peak_window.as_secs_f64();
-        let reviewed = review
-            .topics
-            .iter()
-            .flat_map(|topic| topic.groups.iter().map(|group| (&topic.topic, group)));
-        let candidate = |(name, reviewed): (_, &crate::model::review::GroupReview)| {
-            let (group_name, cost) = estimator.groups.get_key_value(&reviewed.group)?;
-            let (group, topic) = (history.groups.get(group_name)?, history.topics.get(name)?);
+        let (window, doubts) = (policy.advice.peak_window.as_secs_f64(), doubts(review, history));
+        let claim = |(name, cost)| {
+            let group: &GroupHistory = history.groups.get(name)?;
             let readable = group.read == group.accounted && now - group.read?.time < window;
-            let measured = cost.workers.iter().any(|worker| worker.backlog.is_deep());
-            let outdated = reviewed
-                .processing_time
-                .and_then(|time| time.age)
-                .is_some_and(|age| now - age < group.reassigned);
-            let doubt = if outdated { Some(Status::UnderPartitioned) } else { reviewed.in_doubt };
-            let fit = cost.fits.get(name);
-            let worthwhile = doubt.is_some() && fit.is_none_or(|fit| fit.unclear.is_none());
-            let allowed = if worthwhile { PROBES_IN_DOUBT } else { PROBES_OTHERWISE };
-            let probes = fit.map_or(0, |fit| fit.probes);
-            let last = self
-                .probed
-                .get(&(group_name.clone(), Name::clone(name)))
-                .copied()
-                .unwrap_or_default();
-            // A probe that left no fit behind is not repeated at once.
-            let due =
-                now - last >= REST || (probes < allowed && (probes > 0 || now - last >= BACK_OFF));
-            let ready = group.state != GroupState::Rebalancing
-                && topic.meter.total().seconds >= PRESENT * window / 2.0;
-            (readable && group.can_be_probed() && !measured && due && ready).then_some(Candidate {
-                group: (group_name, cost),
-                topic: (name, topic),
-                doubt: doubt.unwrap_or(Status::Ok),
-                last,
-            })
+            let turns = self.turns.get(name).copied().unwrap_or_default();
+            // A share group has no commits, and the request for its lag is too dear to repeat quickly.
+            let claim = claim(group, cost, doubts.get(name).copied(), turns, now)
+                .filter(|_| readable && !group.is_share_group())?;
+            Some((claim, turns.until, name, group, cost))
         };
-        let mut candidates: Vec<_> = reviewed.filter_map(candidate).collect();
-        candidates.sort_by(|a, b| a.doubt.cmp(&b.doubt).then(a.last.0.total_cmp(&b.last.0)));
-        let (request, requests) =
-            candidates.iter().find_map(|candidate| candidate.request(window))?;
+        let mut claims: Vec<_> = estimator.groups.iter().filter_map(claim).collect();
+        claims.sort_by(|a, b| a.0.cmp(&b.0).then(a.1.0.total_cmp(&b.1.0)));
+        let mut batch = Batch::new(history, &policy.sampling, joined);
+        for (claim, _, name, group, cost) in claims {
+            if batch.is_full() {
+                break;
+            }
+            if is_unassigned(group) {
+                batch.add(name, &first_partitions(group, history), PACES.0);
+            }
+            for (partitions, rate) in busiest_workers(cost, history, window) {
+                if !is_unassigned(group) && (claim == Claim::Restart || rate <= FASTEST) {
+                    batch.add(name, partitions, (1.0 / rate).clamp(PACES.0, PACES.1));
+                }
+            }
+        }
+        let (request, requests) = batch.finish()?;
         // A probe that sends faster than the budget saves up first, so that the average never exceeds it.
         (self.paid_until? + requests / budget <= now + request.duration).then_some(request)
     }
+
+    fn is_troubled(&self, history: &History, policy: &Policy, now: Time) -> bool {
+        let pause = (BACK_OFF * 2_f64.powi(self.setbacks.min(16) as i32 - 1)).min(REST);
+        let slow = (SLOW_SAMPLE * policy.sampling.interval.as_secs_f64()).max(1.0);
+        history.health.stale
+            || history.silences > 0
+            || history.health.sample_duration.is_some_and(|seconds| seconds > slow)
+            || (self.setbacks > 0 && now - self.ended < pause)
+    }
 }
 
-impl Candidate<'_> {
-    /// The probe of its busiest workers, and the requests that it will take.
-    fn request(&self, window: Seconds) -> Option<(ProbeRequest, f64)> {
-        let ((group_name, group), (name, topic)) = (self.group, self.topic);
-        let workers = group.workers_on(name, topic, window);
-        let busiest = workers
-            .first()
-            .map(|(_, rate)| *rate)
-            .filter(|rate| (SLOWEST..=FASTEST).contains(rate))?;
-        let duration = (MESSAGES / busiest).clamp(DURATIONS.0, DURATIONS.1);
-        let leader = |partition: &u32| {
-            topic.layout.as_ref().map_or(Some(0), |layout| layout.get(*partition as usize)?.leader)
-        };
-        let (mut partitions, mut leaders, mut messages) =
-            (Vec::new(), BTreeSet::<BrokerId>::new(), 0.0);
-        let mut taken = 0;
-        for (own, rate) in workers {
-            let Some(mut with) = own.iter().map(leader).collect::<Option<BTreeSet<_>>>() else {
-                continue;
-            };
-            with.extend(&leaders);
-            let fits = messages + rate * duration <= MOST_MESSAGES
-                && with.len() <= MOST_LEADERS.max(leaders.len());
-            if taken == 0 || (fits && taken < MOST_WORKERS) {
-                partitions.extend(own);
-                (leaders, messages, taken) = (with, messages + rate * duration, taken + 1);
-            }
+/// The worst status that is open for each group. A cost from before a rebalance leaves all of them open.
+fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Status> {
+    let mut doubts = BTreeMap::new();
+    for reviewed in review.topics.iter().flat_map(|topic| &topic.groups) {
+        let measured = reviewed.processing_time.and_then(|time| Some(history.clock.now - time.age?));
+        let group = history.groups.get(&reviewed.group);
+        let outdated = measured.zip(group).is_some_and(|(at, group)| at < group.reassigned);
+        if let Some(doubt) = outdated.then_some(Status::UnderPartitioned).or(reviewed.in_doubt) {
+            let worst = doubts.entry(&reviewed.group).or_insert(doubt);
+            *worst = doubt.min(*worst);
         }
-        partitions.sort_unstable();
-        let pace = (1.0 / busiest).clamp(PACES.0, PACES.1);
-        let requests = (duration / pace).round() * (1 + leaders.len()) as f64;
-        (taken > 0).then(|| {
-            (
-                ProbeRequest {
-                    group: group_name.clone(),
-                    topic: name.clone(),
-                    partitions,
-                    pace,
-                    duration,
-                },
-                requests,
-            )
-        })
     }
+    doubts
+}
+
+fn claim(
+    group: &GroupHistory,
+    cost: &GroupCost,
+    doubt: Option<Status>,
+    turns: Turns,
+    now: Time,
+) -> Option<Claim> {
+    if group.subscribes && group.members.is_empty() {
+        return (group.dormant < AWAY).then_some(Claim::Restart);
+    }
+    if group.state == GroupState::Rebalancing || now - group.reassigned < DRAIN {
+        return Some(Claim::Restart);
+    }
+    if cost.workers.iter().any(|worker| worker.backlog.is_deep()) {
+        return None;
+    }
+    let disorderly = |topic: &Name| cost.watch.unclear(topic) == Some(Unclear::OutOfOrder);
+    let doubt = doubt.filter(|_| !group.subscriptions.keys().any(disorderly));
+    let allowance = if doubt.is_some() { ALLOWANCE_IN_DOUBT } else { ALLOWANCE };
+    if now - turns.until <= SLICE && now - turns.from < TURN.min(allowance) {
+        return Some(Claim::OwnTurn);
+    }
+    let due = turns.watched < allowance || now - turns.until >= REST;
+    due.then(|| doubt.map_or(Claim::Routine, Claim::Doubt))
+}
+
+fn is_unassigned(group: &GroupHistory) -> bool {
+    group.state == GroupState::Rebalancing || (group.subscribes && group.members.is_empty())
+}
+
+fn first_partitions(group: &GroupHistory, history: &History) -> Assignment {
+    let each = MOST_UNASSIGNED / group.subscriptions.len().max(1);
+    let first = |name: &Name| {
+        let count = history.topics.get(name)?.ends.len().min(each) as u32;
+        (count > 0).then(|| (name.clone(), (0..count).collect()))
+    };
+    group.subscriptions.keys().filter_map(first).collect()
+}
+
+/// Each with its messages a second. Rates that are much alike count as the same, so that the choice
+/// does not change from one probe to the next.
+fn busiest_workers<'a>(
+    cost: &'a GroupCost,
+    history: &History,
+    window: Seconds,
+) -> Vec<(&'a Assignment, f64)> {
+    let known = |topic: &Name| {
+        history.topics.get(topic).is_some_and(|t| t.meter.total().seconds >= PRESENT * window / 2.0)
+    };
+    let workers = cost.workers.iter().filter(|worker| worker.can_be_watched());
+    let workers = workers.map(|worker| &worker.id).filter(|id| id.assignment.keys().all(known));
+    let mut workers: Vec<_> =
+        workers.map(|id| (&id.assignment, id.rate(&history.topics, window))).collect();
+    let busiest = workers.iter().map(|(_, rate)| *rate).fold(0.0, f64::max);
+    workers.retain(|(_, rate)| *rate >= SLOWEST);
+    workers.sort_by_key(|(_, rate)| (busiest / rate).log2() as u32);
+    workers.truncate(MOST_WORKERS);
+    workers
 }

@@ -7,13 +7,17 @@ pub mod trace;
 use crate::model::observation::{Observation, Probe};
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 
+/// The transport that can ask for the commits of many groups in one request.
+pub const DIRECT: &str = "direct";
+
 /// A cluster that can be watched as time passes. Calls block, for a bounded time, and a probe runs
 /// on one thread while samples are taken on another.
 pub trait Source: Send + Sync {
     /// A sample, or silence with its cause.
     fn sample(&self, plan: &ReadPlan) -> Observation;
 
-    fn probe(&self, request: &ProbeRequest) -> Probe;
+    /// One probe for each group on each of its topics, in the order of the request.
+    fn probe(&self, request: &ProbeRequest) -> Vec<Probe>;
 
     /// How many brokers each transport reads. Asked between samples.
     fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {

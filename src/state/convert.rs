@@ -55,7 +55,7 @@ pub fn load(file: v2::File) -> Memory {
         groups: file.groups.load(),
         ..History::default()
     };
-    let estimator = Estimator { groups: file.costs.load() };
+    let estimator = Estimator { groups: file.costs.load(), ..Estimator::default() };
     Memory { history, estimator, hysteresis: Arc::new(file.hysteresis.load()) }
 }
 
@@ -119,14 +119,14 @@ stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
 stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });
 stored!(v2::Trough = Trough { at, lag, age });
 
-stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, fits, assigned_by });
+stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, watch, assigned_by });
 stored!(
     v2::Cost = SubscriptionCost { measurements, upper_bounds, change, backlog_seen, member_left }
 );
 stored!(v2::UpperBound = UpperBound { measured, until });
 stored!(v2::Change = Change { baseline, kept_up_within, slower_since, other_size });
 stored!(v2::Measured = Measured { kind, lower, estimate, upper, time, worker_count });
-stored!(enum v2::Kind = Kind { Throughput Probe Backlog });
+stored!(enum v2::Kind = Kind { Throughput Restart Probe Backlog });
 stored!(v2::Episode = CommitInterval { start, end, start_slack, end_slack, commits, work, threads }
     renamed { crew as worker_count });
 stored!(v2::Pool = Pool { busy, work, end, deviations } renamed { crew as worker_count });

@@ -98,6 +98,7 @@ pub struct Measured {
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Throughput,
+    Restart,
     Probe,
     Backlog,
 }

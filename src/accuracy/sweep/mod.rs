@@ -41,7 +41,7 @@ impl Sweep {
             let verdict = judge(&workload).0;
             (workload, verdict)
         };
-        Sweep(seeds.map(Workload::draw).map(judged).collect())
+        Sweep(seeds.map(Workload::draw_with_frameworks).map(judged).collect())
     }
 
     fn tally<A: IntoIterator<Item = bool>>(&self, question: impl Fn(&Verdict) -> A) -> Tally {
@@ -88,6 +88,7 @@ impl fmt::Display for Sweep {
                 self.tally(|v| v.named),
             ),
             ("Steady loads of 85% to 100% called `under_partitioned`", self.tally(|v| v.warned)),
+            ("The same, at 100 messages a second or fewer on a worker", self.tally(|v| v.warned_in_range)),
             ("Steady loads of 60% or less that were ever told to act", self.tally(|v| v.nagged)),
             ("Groups that never stopped, but were ever called stalled", self.tally(|v| v.paged)),
         ];
@@ -123,8 +124,8 @@ fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
     ];
     for (seed, case) in hard {
         let verdict = judge(&Workload::draw(seed)).0;
-        let right = !verdict.false_alarm && verdict.contained.iter().all(|yes| *yes);
-        assert!(right, "{case}; see `bench/accuracy seed {seed}`: {:?}", verdict.complaints);
+        let contained = !verdict.contained.is_empty() && verdict.contained.iter().all(|yes| *yes);
+        assert!(contained && !verdict.false_alarm, "{case} ({seed}): {:?}", verdict.complaints);
     }
 }
 
@@ -143,7 +144,7 @@ fn print_sweep() {
 #[ignore = "prints the timelines of ACCURACY=\"SEED...\" for bench/accuracy"]
 fn print_seeds() {
     for seed in super::arguments() {
-        let workload = Workload::draw(seed.parse().unwrap());
+        let workload = Workload::draw_with_frameworks(seed.parse().unwrap());
         let (verdict, timeline) = judge(&workload);
         println!("{workload}");
         workload.topics.iter().for_each(|topic| print!("{}", timeline.of(&topic.name)));

@@ -3,6 +3,7 @@
 use super::workload::{Incident, Quirk, Workload};
 use crate::accuracy::timeline::{Timeline, contains, error, in_milliseconds};
 use crate::accuracy::watch::{GROUP, START, Watch};
+use crate::cost::params::probe::FASTEST;
 use crate::model::facts::Basis;
 use crate::model::observation::{Observation, Reading};
 use crate::model::policy::AdvicePolicy;
@@ -26,6 +27,8 @@ pub struct Verdict {
     pub named: Option<bool>,
     /// For a steady load within the partitions' capacity, but past their headroom: the same.
     pub warned: Option<bool>,
+    /// The same, for a load that is slow enough for probes.
+    pub warned_in_range: Option<bool>,
     /// For a load that is comfortable throughout: whether any review asked for action.
     pub nagged: Option<bool>,
     /// For a group that never stops working: whether any review called it stalled.
@@ -122,7 +125,13 @@ impl Verdict {
         let [before, cost] = [1.0, factor].map(|factor| workload.saturated_cost(index, factor));
         let measured =
             watch.cluster.measured_cost(GROUP, name).filter(|_| factor == 1.0).unwrap_or(cost);
-        let (low, high) = (cost.min(measured), cost.max(measured));
+        // Small polls cost more for each message than the full ones that the figure stands for.
+        let measured = if workload.group.poll_seconds > 0.0 { cost } else { measured };
+        let (mut low, high) = (cost.min(measured), cost.max(measured));
+        if workload.quirk == Quirk::HiddenParallel {
+            // Such a member is taken for one fast worker, and its cost is then a member's.
+            low /= f64::from(workload.topics[index].partitions.div_ceil(workload.group.members));
+        }
         let contained = contains(time, low, high);
         self.contained.push(contained);
         let mut every = course.moments.iter().filter_map(|moment| moment.processing);
@@ -170,11 +179,20 @@ impl Verdict {
                 self.complaints.push(format!("MISSED, as {worst}"));
             }
         }
-        let plain = (workload.incident, workload.quirk) == (Incident::None, Quirk::None);
-        if plain && topic.traffic.surges.is_empty() && workload.group.members >= topic.partitions {
+        let worker_each = match workload.quirk {
+            Quirk::None => workload.group.members >= topic.partitions,
+            quirk => quirk == Quirk::Sarama,
+        };
+        if worker_each && workload.incident == Incident::None && topic.traffic.surges.is_empty() {
             let alarmed = worst == UnderPartitioned;
             self.named = (busy >= OVERLOAD).then_some(alarmed);
             self.warned = (0.85..1.0).contains(&busy).then_some(alarmed);
+            let in_range = topic.traffic.rate / f64::from(topic.partitions) <= FASTEST;
+            self.warned_in_range = self.warned.filter(|_| in_range);
+            if self.warned_in_range == Some(false) {
+                let seen = in_milliseconds(timeline.of(&topic.name).processing());
+                self.complaints.push(format!("not warned ({seen})"));
+            }
             if self.named == Some(false) && self.reported == Some(true) {
                 self.complaints.push(format!("reported only as {worst}"));
             }

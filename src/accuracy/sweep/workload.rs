@@ -36,7 +36,12 @@ pub enum Quirk {
     Files,
     Gathering,
     Memberless,
+    /// A member works on its partitions side by side, and that is declared.
     Parallel,
+    /// The same, undeclared, under sarama's default client id.
+    Sarama,
+    /// The same under another client id, so that nothing gives it away.
+    HiddenParallel,
 }
 
 #[derive(Debug)]
@@ -199,8 +204,45 @@ impl Workload {
                 group.costs.push((other.name.clone(), other_cost));
                 self.topics.push(other);
             }
-            None => {}
+            None | Sarama | HiddenParallel => {}
         }
+    }
+
+    /// A plain workload or, half of the time, one that commits as a framework does.
+    pub fn draw_with_frameworks(seed: u64) -> Workload {
+        let mut workload = Workload::draw(seed);
+        let random = &mut Random::new(!seed);
+        let Workload { topics, group, quirk, .. } = &mut workload;
+        if *quirk == Quirk::Files || chance(random, 0.5) {
+            return workload;
+        }
+        group.drains = false;
+        match random.between(0.0, 6.0) as u32 {
+            // Spring Kafka, and any bulk sink.
+            0 | 1 => group.commit = Commit::EachPoll,
+            // Kafka Streams and Connect.
+            2 => (group.commit, group.commit_interval) = (Commit::Finished, 30.0),
+            3 => (group.commit, group.commit_interval) = (Commit::BetweenPolls, 60.0),
+            // kafkajs hands over a whole fetch.
+            4 => (group.commit, group.poll_records) = (Commit::EachPoll, 9_000),
+            _ => {
+                (group.commit, group.commit_interval) = (Commit::Finished, 1.0);
+                if *quirk == Quirk::None && group.members >= topics[0].partitions {
+                    *quirk = pick(random, &[Quirk::Sarama, Quirk::HiddenParallel]);
+                    (group.parallel, group.members) = (true, group.members.div_ceil(3));
+                    group.client_id = (*quirk == Quirk::Sarama).then_some("sarama");
+                }
+            }
+        }
+        if group.commit.polls() && chance(random, 0.6) {
+            // Traffic falls so that the load at full polls stays as it was drawn.
+            group.poll_seconds = log_uniform(random, 0.001, 1.0);
+            let share = group.poll_seconds / group.poll_records as f64;
+            for (topic, (_, cost)) in topics.iter_mut().zip(&group.costs) {
+                topic.traffic.rate *= cost / (cost + share);
+            }
+        }
+        workload
     }
 
     pub fn watch(&self) -> Watch {
@@ -231,8 +273,7 @@ impl Workload {
         for (at, change) in changes {
             watch.cluster.change_group(GROUP, at, change);
         }
-        let parallelism =
-            if self.group.parallel { Parallelism::Partition } else { Parallelism::Member };
+        let parallelism = (self.quirk == Quirk::Parallel).then_some(Parallelism::Partition);
         let rule = GroupRule { pattern: GROUP.parse().ok(), parallelism, ..GroupRule::default() };
         watch.configure(|policy| policy.groups.push(rule))
     }
@@ -246,7 +287,7 @@ impl Workload {
     pub fn saturated_cost(&self, topic: usize, factor: f64) -> Seconds {
         let commits =
             if self.group.commit == Commit::EachPoll { self.group.commit_seconds } else { 0.0 };
-        self.group.costs[topic].1 * factor + commits / self.group.poll_records as f64
+        self.group.costs[topic].1 * factor + (commits + self.group.poll_seconds) / self.group.poll_records as f64
     }
 
     /// The share of its workers' time that the group needs at the end, outside bursts.
@@ -285,6 +326,7 @@ impl std::fmt::Display for Workload {
             group.commit_interval
         )?;
         write!(f, "commits of {} s, ", group.commit_seconds)?;
+        write!(f, "polls of {} for {:.3} s, ", group.poll_records, group.poll_seconds)?;
         if let Some(Surge { lasts, factor, .. }) = topic.traffic.surges.first() {
             write!(f, "bursts of {factor:.1} for {lasts:.0} s, ")?;
         }

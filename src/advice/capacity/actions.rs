@@ -3,9 +3,9 @@
 use super::{Subject, cautions, commands, has, listed};
 use crate::model::capacity::{Action, ActionKind as Do, ClusterCapacity, Date};
 use crate::model::finding::{Finding, FindingKind as Kind};
-use crate::model::review::{GroupReview, Review, Status, TopicReview};
+use crate::model::review::{GroupReview, Headroom, Review, Status, TopicReview};
 use crate::model::time::DAY;
-use crate::model::units::{counted, number, percent};
+use crate::model::units::{counted, duration, number, percent};
 use crate::sizing::{self, Factors};
 
 /// A topic that is grown ahead of time should last this many months, so as to be grown only once.
@@ -124,15 +124,25 @@ fn for_group(group: &GroupReview, topic: &TopicReview) -> Option<Action> {
             Action::new(Do::FixSkew, format!("Spread the keys, or the assignment of {name}"))
         }
         Status::Lagging => Action::new(Do::InvestigateLag, format!("Find out why {name} lags")),
-        Status::Unproven => {
-            Action::new(Do::LoadTest, format!("Load-test {name}, or declare its processing time"))
+        Status::Unproven | Status::Ok if group.headroom == Headroom::LikelyShort => {
+            load_test(Do::ConfirmShortage, format!("Confirm that {name} is short of headroom"), group)
         }
+        Status::Unproven => load_test(Do::LoadTest, format!("Load-test {name}"), group),
         _ => return None,
     };
     let stall =
         |found: &&Finding| found.kind == Kind::Stalled && found.group.as_ref() == Some(name);
     let reason = topic.findings.iter().find(stall).map_or(&group.explanation, |f| &f.message);
     Some(Action { group: Some(name.clone()), reason: Some(reason.clone()), ..action })
+}
+
+fn load_test(kind: Do, what: String, group: &GroupReview) -> Action {
+    let how = match group.load_test {
+        Some(stop) => format!(": stop it for {} and let it catch up", duration(stop)),
+        None => String::new(),
+    };
+    let summary = format!("{what}{how}, or declare its processing time");
+    Action { stop_seconds: group.load_test, ..Action::new(kind, summary) }
 }
 
 pub(super) fn for_cluster(review: &Review) -> Vec<Action> {

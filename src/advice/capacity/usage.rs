@@ -54,6 +54,7 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
     let rate = subject.measured.mean_rate.filter(|rate| *rate > 0.0)?;
     // Kafka Streams reads a changelog only to restore a store, and commits nothing on it.
     let unknowable = subject.policy.sampling.hides_groups()
+        || subject.facts.groups_unread
         || topic.status == Status::Learning
         || topic.topic.ends_with("-changelog");
     (!unknowable && subject.live_groups(topic).next().is_none()).then(|| {

@@ -174,7 +174,8 @@ impl Backlog {
 }
 
 fn continues(period: &CommitInterval, next: &CommitInterval) -> bool {
-    let full = period.seconds() >= LONGEST_PERIOD.max(SHORTEST_PERIOD_GAPS * period.end_slack);
+    let full = period.commits >= FEWEST_COMMITS
+        && period.seconds() >= LONGEST_PERIOD.max(SHORTEST_PERIOD_GAPS * period.end_slack);
     let turned = period.busy().slack() <= PRECISE && period.work.likeness(&next.work) < OTHER_MIX;
     period.leads_into(next) && !full && !turned
 }

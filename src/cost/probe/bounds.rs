@@ -1,148 +1,303 @@
-//! Adds up the probes of one group on one topic, and says what they show.
+//! Adds up the probes of those of a group's workers that read the same topics, and says what they show.
 
-use super::fit::{CANDIDATES, Scores, UTILISATIONS};
-use super::queue::{Queue, Unusable};
+use std::collections::BTreeMap;
+
+use rand::{RngExt, SeedableRng};
+use rand_pcg::Pcg64Mcg;
+
+use super::follow::{Follower, Leg};
+use super::queue::Consumer;
+use super::search::Search;
+use crate::cost::assign::Assignment;
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::params::probe::*;
-use crate::model::facts::Unclear;
-use crate::model::observation::Probe;
+use crate::cost::reads::{TOPICS, WorkerRead};
+use crate::model::facts::{Load, Unclear};
 use crate::model::time::{Seconds, Time};
 
-#[derive(Debug)]
+/// A [`Consumer`] on the scales on which it is searched for: see [`Legs::consumer`].
+type Point = [f32; 9];
+
+#[derive(Debug, Default)]
 pub struct ProbeFit {
-    /// The cost at which the busiest worker would be fully used.
-    saturation_cost: Seconds,
-    scores: Box<Scores>,
-    commits: u32,
-    caught_up: u32,
-    /// The messages that the commits cover, fading as the scores do.
-    messages: f64,
-    pub probes: u32,
-    pub last: Time,
+    workers: BTreeMap<Assignment, Follower>,
+    search: Search<9>,
+    /// The unit of the search's times. It stays as long as the search does.
+    unit: Option<f32>,
+    /// The consumer that explained the legs best, if it was proven, and the last of those legs.
+    best: Option<Consumer>,
+    fitted: Time,
+    pub findings: Option<Findings>,
     pub unclear: Option<Unclear>,
 }
 
-impl ProbeFit {
-    pub fn new(saturation_cost: Seconds, now: Time) -> ProbeFit {
-        ProbeFit {
-            saturation_cost,
-            scores: Box::new(Scores::EMPTY),
-            commits: 0,
-            caught_up: 0,
-            messages: 0.0,
-            probes: 0,
-            last: now,
-            unclear: None,
-        }
-    }
+#[derive(Debug, Clone, Copy)]
+pub struct Findings {
+    /// The mean cost of the messages that were seen.
+    pub mixed: Measured,
+    /// Each topic's share of those messages, and its own cost.
+    pub shares: [f64; TOPICS],
+    pub by_topic: [Option<Measured>; TOPICS],
+}
 
-    /// Whether a probe at this time and traffic can be added.
-    pub fn fits(&self, saturation_cost: Seconds, now: Time) -> bool {
-        now - self.last < LIFE
-            && (saturation_cost / self.saturation_cost).ln().abs() < OTHER_TRAFFIC.ln()
-    }
-
-    /// `workers` has the partitions of each worker that the probe watched.
-    pub fn add(&mut self, probe: &Probe, workers: &[Vec<u32>], now: Time) -> Option<Measured> {
-        let queues: Vec<_> = workers.iter().map(|own| Queue::of(probe, own)).collect();
-        let pace = probe.seconds() / probe.reads.len() as f64;
-        self.probes += 1;
-        self.last = now;
-        if queues.iter().any(|queue| queue.as_ref().err() == Some(&Unusable::OutOfOrder)) {
-            self.unclear = Some(Unclear::OutOfOrder);
-            return None;
+impl Findings {
+    /// The workers that so many messages a second of each topic keep busy. The mix that was seen has a
+    /// well-known cost, and only what differs from it goes by the topics' own looser bounds.
+    pub fn load(&self, rates: &[f64]) -> Load {
+        let all: f64 = rates.iter().sum();
+        let (mut lower, mut upper) = (all * self.mixed.lower, all * self.mixed.upper);
+        for ((rate, share), cost) in rates.iter().zip(self.shares).zip(self.by_topic) {
+            let (least, most) = cost.map_or((0.0, f64::MAX), |cost| (cost.lower, cost.upper));
+            let more = rate - share * all;
+            lower += (more * least).min(more * most);
+            upper += (more * least).max(more * most);
         }
-        if queues.iter().all(Result::is_err) {
-            // Earlier probes say nothing of a worker that has since fallen behind, or stopped.
-            self.unclear = self.unclear.or(self.commits_are_rare());
-            return None;
-        }
-        let mut new = Scores::EMPTY;
-        for (seed, queue) in (u64::from(self.probes) << 32..).zip(queues.iter().flatten()) {
-            new.add(queue, self.saturation_cost as f32, seed);
-        }
-        let (model, candidate) = best(&self.scores);
-        let (own_model, own_candidate) = best(&new);
-        if self.commits > 0
-            && new.queues[own_model][own_candidate] - new.queues[model][candidate] > CONTRADICTION
-        {
-            *self = ProbeFit { probes: self.probes, ..ProbeFit::new(self.saturation_cost, now) };
-        }
-        self.scores.cells().zip(new.cells()).for_each(|(sum, new)| *sum = *sum * MEMORY + *new);
-        let done = queues
-            .iter()
-            .flatten()
-            .filter_map(|queue| queue.commits.last())
-            .map(|last| last.done as f64);
-        self.messages = self.messages * f64::from(MEMORY) + done.sum::<f64>();
-        for commit in queues.iter().flatten().flat_map(|queue| &queue.commits) {
-            self.commits += 1;
-            self.caught_up += u32::from(commit.caught_up);
-        }
-        let (measured, unclear) = self.conclude(pace, now);
-        self.unclear = unclear;
-        measured
-    }
-
-    fn commits_are_rare(&self) -> Option<Unclear> {
-        (self.probes > 1 && self.commits < self.probes).then_some(Unclear::RareCommits)
-    }
-
-    fn conclude(&self, pace: Seconds, now: Time) -> (Option<Measured>, Option<Unclear>) {
-        if self.commits < FEWEST_COMMITS {
-            return (None, self.commits_are_rare());
-        }
-        let (model, candidate) = best(&self.scores);
-        let top = self.scores.queues[model][candidate];
-        let Scores { queues, poll_overheads, .. } = &*self.scores;
-        let plausible =
-            |candidate: &usize| queues.iter().any(|scores| scores[*candidate] >= top - PLAUSIBLE);
-        // Waiting for commits passes for work, so the lower bound allows for it until it is beaten.
-        let unbeaten = |candidate: &usize| {
-            poll_overheads.iter().any(|scores| scores[*candidate] >= top - BEATS_RIVALS)
-        };
-        let lowest = (0..CANDIDATES).find(|at| plausible(at) || unbeaten(at)).unwrap_or(0);
-        let highest = (0..CANDIDATES).rfind(plausible).unwrap_or(CANDIDATES - 1);
-        let delay_model = self.scores.delays.iter().flatten().copied().fold(f32::MIN, f32::max);
-        let waits = top < delay_model + BEATS_RIVALS || self.caught_up < FEWEST_CAUGHT_UP;
-        let enough = self.commits >= FEWEST_COMMITS_FOR_LOWER;
-        let unclear =
-            (waits && enough && UTILISATIONS[candidate] >= QUEUES).then_some(Unclear::Waits);
-        // With every candidate far off, or the costliest among the plausible, nothing is bounded.
-        if highest == CANDIDATES - 1 || delay_model > top + BEATS_RIVALS {
-            return (None, unclear);
-        }
-
-        let cost = |candidate: usize| f64::from(UTILISATIONS[candidate]) * self.saturation_cost;
-        let estimate = cost(candidate);
-        let idle = (1.0 - f64::from(UTILISATIONS[candidate])).max(0.0);
-        let chance = SIGMAS / self.messages.max(1.0).sqrt();
-        let narrowest = NARROWEST.hypot(chance) * estimate
-            + RESOLUTION * pace.min(2.0 * self.saturation_cost) * idle;
-        let upper =
-            ((cost(highest) + cost(highest + 1)) / 2.0).max(estimate + narrowest) * RARE_COSTS;
-        let lower =
-            ((cost(lowest) + cost(lowest.saturating_sub(1))) / 2.0).min(estimate - narrowest);
-        let bound =
-            Measured::at_most(upper + UNPROVEN_MARGIN * self.saturation_cost, Kind::Probe, now);
-        let proven =
-            enough && !waits && UTILISATIONS[candidate] >= QUEUES && lowest > 0 && lower > 0.0;
-        (
-            Some(if proven {
-                Measured { lower, estimate: Some(estimate), upper, ..bound }
-            } else {
-                bound
-            }),
-            unclear,
-        )
+        let estimate = self.mixed.estimate.map(|cost| (all * cost).min(upper).max(lower));
+        Load { lower: lower.max(0.0), estimate, upper: Some(upper) }
     }
 }
 
-/// The model and candidate with the highest score.
-fn best(scores: &Scores) -> (usize, usize) {
-    let cells = (0..scores.queues.len())
-        .flat_map(|model| (0..CANDIDATES).map(move |candidate| (model, candidate)));
-    cells
-        .max_by(|a, b| scores.queues[a.0][a.1].total_cmp(&scores.queues[b.0][b.1]))
-        .unwrap_or_default()
+/// What the legs come to, whatever the consumer is like.
+struct Legs {
+    count: usize,
+    steps: usize,
+    messages: f32,
+    shares: [f32; TOPICS],
+    /// The seconds between two messages, and between two reads.
+    spacing: f32,
+    pace: f32,
+    /// The shortest and the usual time from a message's arrival to the commit that ends with it.
+    least_wait: f32,
+    usual_wait: f32,
+    /// A poll is known to take this many messages, if so many wait.
+    largest_poll: f32,
+}
+
+fn knob(name: &str, default: f64) -> f64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+impl ProbeFit {
+    /// Up to `settled`, a rebalance may have held the worker up.
+    pub fn follow(&mut self, worker: &Assignment, reads: &[WorkerRead], settled: Time) {
+        let follower = self.workers.entry(worker.clone()).or_default();
+        reads.iter().for_each(|read| follower.add(*read, settled));
+    }
+
+    fn legs(&self) -> impl Iterator<Item = &Leg> {
+        let all = self.workers.values().flat_map(|worker| worker.legs.iter().skip(1));
+        all.filter(|leg| !leg.steps.is_empty())
+    }
+
+    /// Whether there are enough legs for a fit, and enough of them are new.
+    pub fn is_due(&mut self, now: Time) -> bool {
+        self.forget_before(now - LIFE);
+        let (all, new) = (self.legs().count(), self.legs().filter(|l| l.time > self.fitted).count());
+        if self.workers.values().any(|worker| worker.reversals > REVERSALS) {
+            self.unclear = Some(Unclear::OutOfOrder);
+            return false;
+        }
+        if all < FEWEST_COMMITS {
+            let watched = self.workers.values().map(|worker| worker.watched).fold(0.0, f64::max);
+            self.unclear = (watched > PATIENCE).then_some(Unclear::RareCommits);
+            return false;
+        }
+        let wanted = if now - self.fitted < REFIT.1 { NEW_COMMITS.0 } else { NEW_COMMITS.1 };
+        now - self.fitted >= REFIT.0 && new as f64 >= wanted * all as f64
+    }
+
+    pub fn refit(&mut self, now: Time) -> Option<Findings> {
+        if self.has_changed() {
+            self.forget_before(self.fitted);
+            (self.search, self.unit, self.best, self.findings) = Default::default();
+            return self.is_due(now).then(|| self.refit(now))?;
+        }
+        self.keep_newest();
+        self.fitted = now;
+        self.findings = self.fit(now);
+        self.findings
+    }
+
+    fn forget_before(&mut self, time: Time) {
+        for worker in self.workers.values_mut() {
+            worker.legs.drain(..worker.legs.partition_point(|leg| leg.time < time));
+        }
+    }
+
+    fn keep_newest(&mut self) {
+        let mut legs: Vec<_> = self.legs().map(|leg| (leg.time, leg.steps.len())).collect();
+        legs.sort_by(|a, b| b.0.0.total_cmp(&a.0.0));
+        let mut steps = 0;
+        let too_many = legs.iter().find(|(_, more)| {
+            steps += more;
+            steps > knob("STEPS", MOST_STEPS as f64) as usize
+        });
+        self.forget_before(too_many.map_or(Time::default(), |(time, _)| *time));
+    }
+
+    /// Whether the new commits are all earlier, or all later, than those before them predict.
+    fn has_changed(&self) -> bool {
+        let Some(best) = self.best else { return false };
+        let (mut sum, mut count) = (0.0, 0.0_f32);
+        for worker in self.workers.values() {
+            best.predict(&worker.legs, |leg, miss| {
+                if leg.time > self.fitted {
+                    (sum, count) = (sum + miss.deviations.clamp(-ODD, ODD), count + 1.0);
+                }
+            });
+        }
+        sum.abs() > CHANGED * count.sqrt()
+    }
+
+    fn fit(&mut self, now: Time) -> Option<Findings> {
+        let legs = Legs::of(&self.legs().collect::<Vec<_>>());
+        let unit = *self.unit.get_or_insert(legs.spacing);
+        let workers = &self.workers;
+        let score = |point: &Point| {
+            let (consumer, mut sum) = (legs.consumer(point, unit)?, 0.0);
+            for worker in workers.values() {
+                consumer.predict(&worker.legs, |_, miss| sum += miss.score());
+            }
+            Some(sum)
+        };
+        let random = &mut Pcg64Mcg::seed_from_u64(legs.steps as u64);
+        let mut sample = self.search.run(|random| legs.guess(random), score, random);
+        sample.sort_by(|a, b| b.score.total_cmp(&a.score));
+        let plausible: Vec<_> =
+            sample.iter().filter_map(|walker| legs.consumer(&walker.point, unit)).collect();
+        let best = *plausible.first()?;
+        let mixed = legs.bounds(&plausible, |consumer| legs.mean_cost(consumer), 1.0, now);
+        if knob("SHOW", 0.0) > 0.0 {
+            eprintln!("FIT legs {} steps {} msgs {} spacing {:.4} pace {:.2} wait {:.2}/{:.2} q {:.1}: {:.3}/{:.3}/{:.3} {:.3?}", legs.count, legs.steps, legs.messages, legs.spacing, legs.pace, legs.least_wait, legs.usual_wait, legs.largest_poll, mixed.lower / legs.spacing as f64, mixed.estimate.unwrap() / legs.spacing as f64, mixed.upper / legs.spacing as f64, best);
+        }
+        let busy = mixed.estimate? / f64::from(legs.spacing) >= QUEUES;
+        let enough = legs.count >= FEWEST_COMMITS_FOR_LOWER;
+        let proven = busy && enough && mixed.upper <= mixed.lower * ESTIMABLE;
+        let open = mixed.upper >= f64::from(legs.spacing) * QUEUES;
+        let poll = reach(plausible.iter().map(|consumer| consumer.poll).collect(), -1.0);
+        self.unclear = match () {
+            _ if proven || !enough => None,
+            _ if poll >= POLLING * f64::from(legs.spacing) => Some(Unclear::SmallBatches),
+            _ => open.then_some(Unclear::Waits),
+        };
+        self.best = proven.then_some(best);
+
+        let finish = |cost: Measured, share: f32| {
+            if proven && cost.upper <= cost.lower * ESTIMABLE {
+                return cost;
+            }
+            let margin = UNPROVEN_MARGIN * f64::from(legs.spacing / share);
+            Measured::at_most(cost.upper + margin, Kind::Probe, now)
+        };
+        let by_topic = std::array::from_fn(|topic| {
+            let share = Some(legs.shares[topic]).filter(|share| *share > 0.0)?;
+            Some(finish(legs.bounds(&plausible, |consumer| consumer.costs[topic], share, now), share))
+        });
+        Some(Findings { mixed: finish(mixed, 1.0), shares: legs.shares.map(f64::from), by_topic })
+    }
+}
+
+impl Legs {
+    fn of(legs: &[&Leg]) -> Legs {
+        let steps = || legs.iter().flat_map(|leg| &leg.steps);
+        let messages: f32 = steps().map(|step| step.messages).sum();
+        let quantile = |share: f32, of: &dyn Fn(&Leg) -> f32| {
+            let mut values: Vec<f32> = legs.iter().map(|leg| of(leg)).collect();
+            values.sort_by(f32::total_cmp);
+            values[(share * (values.len() - 1) as f32) as usize]
+        };
+        let least_wait = quantile(0.0, &|leg| -leg.last_arrival).max(0.0);
+        let usual_wait = quantile(0.5, &|leg| -leg.last_arrival).max(0.0);
+        let share = |topic: usize| steps().map(|step| step.by_topic[topic]).sum::<f32>() / messages;
+        Legs {
+            count: legs.len(),
+            steps: steps().count(),
+            messages,
+            shares: std::array::from_fn(share),
+            spacing: legs.iter().map(|leg| leg.seconds).sum::<f32>() / messages,
+            pace: quantile(0.5, &|leg| leg.blur),
+            least_wait,
+            usual_wait,
+            largest_poll: quantile(0.9, &|leg| leg.batch - leg.rate * leg.last_arrival).max(1.0),
+        }
+    }
+
+    fn mean_cost(&self, consumer: &Consumer) -> f32 {
+        consumer.costs.iter().zip(self.shares).map(|(cost, share)| cost * share).sum()
+    }
+
+    /// `None` for a point that no real consumer is like.
+    fn consumer(&self, point: &Point, unit: f32) -> Option<Consumer> {
+        let [load, poll, spread, delay, jitter, staleness, timer, second, third] = *point;
+        let weights = [0.0, second, third].map(f32::exp);
+        let mean_weight: f32 = weights.iter().zip(self.shares).map(|(w, share)| w * share).sum();
+        let consumer = Consumer {
+            costs: weights.map(|weight| load * unit * weight / mean_weight),
+            spread: spread.exp(),
+            poll: poll * poll * unit,
+            delay: delay * unit,
+            jitter: jitter.exp() * unit,
+            staleness: staleness * staleness,
+            timer: timer.exp() * unit,
+        };
+        // librdkafka commits a message before it is done, and arrivals are dated only to within a read.
+        let earliest = -(load * unit + self.pace / 2.0);
+        let real = load > 0.0
+            && (0.05..3.0).contains(&consumer.spread)
+            && consumer.delay > earliest
+            && (poll >= 0.0 && jitter > -3.0)
+            && (0.0..1.2).contains(&staleness)
+            && [timer, second, third].iter().all(|log| log.abs() < 6.0);
+        real.then_some(consumer)
+    }
+
+    fn guess(&self, random: &mut Pcg64Mcg) -> Point {
+        let (least, usual) = (self.least_wait / self.spacing, self.usual_wait / self.spacing + 0.5);
+        let mut between = |low: f32, high: f32| low + (high - low) * random.random::<f32>();
+        let mut point = [
+            between(0.01, 1.2),
+            between(0.0, (usual - least).sqrt() / 2.0),
+            between(-1.5, 0.5),
+            least + between(-0.5, 0.5) * (usual - least),
+            between(-1.0, (usual - least).ln() + 0.5),
+            between(0.0, 0.7),
+            between(-3.0, 4.0),
+            between(-2.0, 2.0),
+            between(-2.0, 2.0),
+        ];
+        point[3] = point[3].max(0.0);
+        point
+    }
+
+    /// The bounds of a cost over the plausible consumers, best first. `share` of the messages have it.
+    fn bounds(
+        &self,
+        plausible: &[Consumer],
+        cost: impl Fn(&Consumer) -> f32,
+        share: f32,
+        now: Time,
+    ) -> Measured {
+        let best = &plausible[..plausible.len().div_ceil(10)];
+        let estimate = f64::from(best.iter().map(&cost).sum::<f32>()) / best.len() as f64;
+        // Fuller polls than were seen may cost less, so only the upper bound has the poll's share.
+        let with_poll = |consumer: &Consumer| cost(consumer) + consumer.poll / self.largest_poll;
+        let lower = reach(plausible.iter().map(&cost).collect(), -1.0);
+        let upper = reach(plausible.iter().map(with_poll).collect(), 1.0);
+        let idle = f64::from(1.0 - self.mean_cost(&plausible[0]) / self.spacing).max(0.0);
+        let chance = SIGMAS * f64::from(plausible[0].spread / (self.messages * share).sqrt());
+        let narrowest = knob("NARROW", NARROWEST).hypot(chance) * estimate
+            + RESOLUTION * f64::from(self.pace.min(2.0 * self.spacing)) * idle;
+        let upper: Seconds = upper.max(estimate + narrowest) * RARE_COSTS;
+        let lower = lower.min(estimate - narrowest).max(0.0);
+        Measured { lower, estimate: Some(estimate), ..Measured::at_most(upper, Kind::Probe, now) }
+    }
+}
+
+/// How far the values reach to one side: from their median, by that side's own spread.
+fn reach(mut values: Vec<f32>, side: f64) -> f64 {
+    values.sort_by(f32::total_cmp);
+    let median = f64::from(values[values.len() / 2]);
+    let beyond = values.iter().map(|value| ((f64::from(*value) - median) * side).max(0.0));
+    let variance = 2.0 * beyond.map(|far| far * far).sum::<f64>() / values.len() as f64;
+    median + side * knob("Z", SIGMAS) * (variance / f64::from(TEMPERATURE)).sqrt()
 }

@@ -1,116 +1,175 @@
-//! Picks one worker's arrivals and commits out of a probe.
+//! Predicts when a given consumer would have made each commit, from the arrivals that were seen.
+//!
+//! A message is begun when it has arrived and the one before is done (Lindley's recursion). Costs
+//! vary by chance, so the moment at which the worker is done is carried as a mean and a variance, and
+//! each commit corrects both, as in a Kalman filter.
 
-use crate::cost::params::probe::*;
-use crate::model::observation::{Probe, ProbeRead};
+use std::collections::VecDeque;
 
-/// Times are seconds since the probe's first read, and messages count from the first one followed.
-#[derive(Debug)]
-pub struct Queue {
-    /// For each message, the two reads between which it arrived.
-    pub arrivals: Vec<Between>,
-    /// The commit at which the worker stood before the first message.
-    pub start: Between,
-    pub commits: Vec<QueueCommit>,
-    /// The worker may be committing after each poll.
-    pub commits_often: bool,
+use super::follow::{Leg, Step};
+use crate::cost::params::probe::ODD;
+use crate::cost::reads::TOPICS;
+
+/// Everything about a consumer that shapes its commits. Only the costs are wanted. The rest is what
+/// else could make commits late, and must be allowed for so that it does not pass for work.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Consumer {
+    /// Seconds for a message of each topic.
+    pub costs: [f32; TOPICS],
+    /// The standard deviation of a cost, as a share of it.
+    pub spread: f32,
+    /// Seconds for a poll, which all messages in it share: a bulk insert, or a commit that is waited for.
+    pub poll: f32,
+    /// Seconds by which every commit is late: latency, or a deliberate wait.
+    pub delay: f32,
+    /// The standard deviation of that delay.
+    pub jitter: f32,
+    /// A commit is late by this share of its last message's time in the queue too, as when a timer
+    /// commits only whole polls.
+    pub staleness: f32,
+    /// The seconds that an idle worker may let pass before it commits.
+    pub timer: f32,
 }
 
+/// The moment at which the worker is done with the messages so far.
+#[derive(Clone, Copy, Default)]
+struct Done {
+    mean: f32,
+    variance: f32,
+}
+
+/// How much later a commit came than was predicted.
 #[derive(Debug, Clone, Copy)]
-pub struct Between {
-    pub after: f32,
-    pub by: f32,
+pub struct Miss {
+    pub deviations: f32,
+    /// Seconds in one standard deviation.
+    pub deviation: f32,
 }
 
-impl Between {
-    pub fn at(self, share: f32) -> f32 {
-        self.after + share * (self.by - self.after)
+impl Miss {
+    /// The log-likelihood: normal, but with tails in which one pause can't decide everything.
+    pub fn score(self) -> f32 {
+        let size = self.deviations.abs();
+        let loss = if size <= ODD { size * size / 2.0 } else { ODD * ODD * (0.5 + (size / ODD).ln()) };
+        -loss - self.deviation.ln()
     }
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct QueueCommit {
-    pub made: Between,
-    pub done: usize,
-    /// It covers every message that is known to have been there.
-    pub caught_up: bool,
+/// The variance of what is spread evenly over a span.
+fn evenly(span: f32) -> f32 {
+    span * span / 12.0
 }
 
-#[derive(Debug, PartialEq, Eq)]
-pub enum Unusable {
-    OutOfOrder,
-    /// Too few commits, or offsets that could not be read.
-    Thin,
-}
-
-#[derive(Clone, Copy)]
-struct Totals {
-    committed_at: f32,
-    committed: i64,
-    end_at: f32,
-    end: i64,
-}
-
-impl Queue {
-    pub fn of(probe: &Probe, partitions: &[u32]) -> Result<Queue, Unusable> {
-        let columns =
-            partitions.iter().map(|partition| probe.partitions.iter().position(|p| p == partition));
-        let columns: Vec<usize> = columns.collect::<Option<_>>().ok_or(Unusable::Thin)?;
-        let origin = probe.reads.first().ok_or(Unusable::Thin)?.committed_at;
-        let sum = |offsets: &[Option<i64>]| {
-            columns.iter().try_fold(0_i64, |sum, column| sum.checked_add((*offsets.get(*column)?)?))
-        };
-        let totals = |read: &ProbeRead| {
-            Some(Totals {
-                committed_at: (read.committed_at - origin) as f32,
-                committed: sum(&read.committed).filter(|sum| *sum >= 0)?,
-                end_at: (read.end_at - origin) as f32,
-                end: sum(&read.end).filter(|sum| *sum >= 0)?,
-            })
-        };
-        let reads: Vec<Totals> = probe.reads.iter().filter_map(totals).collect();
-        let steps = || reads.iter().zip(reads.iter().skip(1));
-        if steps().any(|(a, b)| b.committed < a.committed) {
-            return Err(Unusable::OutOfOrder);
-        }
-        let sane = |(a, b): (&Totals, &Totals)| {
-            b.end >= a.end
-                && b.end_at > a.end_at
-                && b.committed_at > a.committed_at
-                && b.committed <= b.end
-        };
-        if !steps().all(sane) {
-            return Err(Unusable::Thin);
-        }
-
-        // Only messages that arrived during the probe have a known time of arrival.
-        let mut changes =
-            steps().filter(|(a, b)| b.committed > a.committed && b.committed >= reads[0].end);
-        let made = |a: &Totals, b: &Totals| Between { after: a.committed_at, by: b.committed_at };
-        let (start, first) =
-            changes.next().map(|(a, b)| (made(a, b), b.committed)).ok_or(Unusable::Thin)?;
-        let mut commits: Vec<QueueCommit> = Vec::new();
-        for (a, b) in changes {
-            let (last, done_then) =
-                commits.last().map_or((start, 0), |commit| (commit.made, commit.done));
-            let done = (b.committed - first) as usize;
-            if f64::from(b.committed_at - last.by) >= COMMIT_SPACING
-                && done >= done_then + COMMIT_STRIDE
-            {
-                commits.push(QueueCommit {
-                    made: made(a, b),
-                    done,
-                    caught_up: b.committed >= a.end,
-                });
+impl Consumer {
+    /// Predicts each of one worker's legs that follows on from the one before.
+    pub fn predict(&self, legs: &VecDeque<Leg>, mut missed: impl FnMut(&Leg, Miss)) {
+        let mut done = Done::default();
+        for (index, leg) in legs.iter().enumerate() {
+            if index == 0 || leg.steps.is_empty() {
+                done = self.judging_by(leg);
+                continue;
             }
+            done.mean -= leg.seconds;
+            for step in &leg.steps {
+                done = self.work(done, step, leg);
+            }
+            let (late, variance) = self.commit_after(done.mean, leg);
+            let (miss, slope) = (-(done.mean + late), 1.0 + self.staleness);
+            let total = slope * slope * done.variance + variance;
+            let deviation = total.sqrt();
+            missed(leg, Miss { deviations: miss / deviation, deviation });
+            done = if miss.abs() > ODD * deviation {
+                self.judging_by(leg)
+            } else {
+                let mean = done.mean + miss * slope * done.variance / total;
+                Done { mean, variance: done.variance * variance / total }
+            };
         }
-        if commits.is_empty() || reads[reads.len() - 1].end - first > MOST_MESSAGES {
-            return Err(Unusable::Thin);
+    }
+
+    /// When the worker was done, going by one commit alone.
+    fn judging_by(&self, leg: &Leg) -> Done {
+        let mean = (self.staleness * leg.last_arrival - self.delay) / (1.0 + self.staleness);
+        Done { mean, variance: self.commit_after(mean, leg).1 }
+    }
+
+    /// The mean and the variance of the time from being done to the commit.
+    fn commit_after(&self, done: f32, leg: &Leg) -> (f32, f32) {
+        let stale = self.staleness * (done - leg.last_arrival).max(0.0);
+        let idle = (leg.next_arrival - done).clamp(0.0, self.timer);
+        let variance =
+            self.jitter * self.jitter + evenly(leg.blur) + evenly(2.0 * stale) + evenly(idle);
+        (self.delay + stale + idle / 2.0, variance)
+    }
+
+    fn work(&self, before: Done, step: &Step, leg: &Leg) -> Done {
+        let [a, b, c] = step.by_topic;
+        let work = a * self.costs[0] + b * self.costs[1] + c * self.costs[2];
+        let deviation = self.spread * work / step.messages;
+        // Within a long step the worker may also run dry by chance, which is as good as a later start.
+        let begun = later(before, step.arrival + deviation * step.wander / 2.0);
+        // A poll takes all that waits, which includes what arrives during the polls of this step.
+        let waiting = leg.batch + leg.rate * (begun.mean - step.arrival) + step.wander / 2.0;
+        let polling = self.poll * step.messages;
+        let poll_size = (waiting + (waiting * waiting + 4.0 * leg.rate * polling).sqrt()) / 2.0;
+        // A worker that is later than expected has fuller polls, and so makes up for it.
+        let kept = waiting / poll_size;
+        let kept = 1.0 / (2.0 - kept);
+        Done {
+            mean: begun.mean + work + polling / poll_size,
+            variance: (begun.variance + deviation * deviation * step.messages) * kept * kept,
         }
-        let arrivals = steps().flat_map(|(a, b)| {
-            (a.end.max(first)..b.end).map(|_| Between { after: a.end_at, by: b.end_at })
-        });
-        let seen = steps().filter(|(a, b)| b.committed > a.committed).count();
-        let commits_often = f64::from(reads[reads.len() - 1].committed_at) < OFTEN * seen as f64;
-        Ok(Queue { arrivals: arrivals.collect(), start, commits, commits_often })
+    }
+}
+
+/// The later of an uncertain moment and a certain one. The first is taken as evenly spread.
+fn later(done: Done, arrival: f32) -> Done {
+    let (lead, span_squared) = (done.mean - arrival, 12.0 * done.variance);
+    if 4.0 * lead * lead >= span_squared {
+        return if lead > 0.0 { done } else { Done { mean: arrival, variance: 0.0 } };
+    }
+    let span = span_squared.sqrt();
+    let busy = 0.5 + lead / span;
+    Done {
+        mean: arrival + span * busy * busy / 2.0,
+        variance: done.variance * busy * busy * busy * (4.0 - 3.0 * busy),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::time::Time;
+
+    /// Two legs, the second with ten messages that arrived together so long before its commit.
+    fn miss(consumer: Consumer, arrived: f32) -> f32 {
+        let step = Step { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
+        let leg = |steps| Leg {
+            time: Time(0.0),
+            steps,
+            seconds: 5.0,
+            blur: 0.1,
+            last_arrival: -arrived,
+            next_arrival: -arrived,
+            rate: 1e-6,
+            batch: 10.0,
+        };
+        let mut misses = Vec::new();
+        let legs = [leg(Vec::new()), leg(vec![step])].into();
+        consumer.predict(&legs, |_, miss| misses.push(miss.deviations * miss.deviation));
+        assert_eq!(misses.len(), 1);
+        (misses[0] * 100.0).round() / 100.0
+    }
+
+    #[test]
+    fn work_begins_at_the_later_of_its_arrival_and_the_commit_before() {
+        let consumer = Consumer { costs: [0.1, 0.35, 0.0], ..Consumer::default() };
+        assert_eq!([2.0, 3.0, 60.0].map(|arrived| miss(consumer, arrived)), [0.0, 1.0, 3.0]);
+    }
+
+    #[test]
+    fn a_batch_pays_for_one_poll() {
+        let consumer = Consumer { costs: [0.1; TOPICS], poll: 0.5, ..Consumer::default() };
+        assert_eq!(miss(consumer, 1.5), 0.0);
     }
 }

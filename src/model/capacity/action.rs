@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
 use crate::model::finding::named_enum;
+use crate::model::time::Seconds;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Action {
@@ -18,6 +19,8 @@ pub struct Action {
     /// The count to reach.
     pub partitions: Option<u32>,
     pub consumers: Option<u32>,
+    /// How long to stop the group for a load test.
+    pub stop_seconds: Option<Seconds>,
     /// A shell command that does it.
     pub command: Option<String>,
     /// The lines to change instead, where Strimzi or Terraform owns the topic.
@@ -35,6 +38,7 @@ impl Action {
             reason: None,
             partitions: None,
             consumers: None,
+            stop_seconds: None,
             command: None,
             change: None,
             cautions: Vec::new(),
@@ -52,6 +56,7 @@ named_enum! {
         AddConsumers = "add_consumers",
         FixSkew = "fix_skew",
         InvestigateLag = "investigate_lag",
+        ConfirmShortage = "confirm_shortage",
         AddBrokers = "add_brokers",
         PlanPartitions = "plan_partitions",
         LoadTest = "load_test",

@@ -44,6 +44,16 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     ),
+    Family::labelled(
+        "group_headroom",
+        &["group", "topic", "headroom"],
+        "1 for what is known of the group's headroom on the topic: measured, bounded, likely_short or unknown.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                series.add(&[&group.group, &topic.topic, group.headroom.name()], Some(1.0));
+            }
+        },
+    ),
     Family::consumer(
         "group_stalled",
         "1 if messages wait on the topic and a consumer of the group has stopped or hung.",

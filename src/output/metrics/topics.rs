@@ -26,6 +26,16 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     ),
+    Family::labelled(
+        "topic_headroom",
+        &["topic", "headroom"],
+        "1 for what is known of the topic's headroom: the worst of its live groups'.",
+        |scrape, series| {
+            for topic in &scrape.review.topics {
+                series.add(&[&topic.topic, topic.headroom.name()], Some(1.0));
+            }
+        },
+    ),
     Family::topic("topic_partitions", "Partitions that the topic has.", |topic| {
         Some(topic.partitions.into())
     }),

@@ -7,7 +7,7 @@ use crate::model::review::{Review, TopicReview};
 
 type Column = (&'static str, fn(&TopicReview) -> String);
 
-/// Scripts depend on the names.
+/// Scripts depend on the names and the order, so new ones go last.
 const COLUMNS: &[Column] = &[
     ("topic", |t| cell(&t.topic)),
     ("status", |t| t.status.to_string()),
@@ -53,16 +53,23 @@ const COLUMNS: &[Column] = &[
     ("command", |t| words(t.capacity.actions.iter().filter_map(|action| action.command.as_ref()))),
     ("explanation", |t| cell(&t.explanation)),
     ("stale", |t| t.stale.to_string()),
+    ("headroom", |t| t.headroom.to_string()),
 ];
+
+/// The columns before `time` and `caveats`, which keep their places as columns are added.
+const BEFORE_TIME: usize = 34;
 
 pub(super) fn render(review: &Review) -> anyhow::Result<String> {
     // A sheet has no banner, so each row says that it is simulated, stale or a what-if.
     let banners = summary::banners(review);
     let about = [review.time.rfc3339(), words(banners.iter().map(|banner| banner.title))];
     let mut writer = csv::Writer::from_writer(Vec::new());
-    writer.write_record(COLUMNS.iter().map(|column| column.0).chain(["time", "caveats"]))?;
+    let (first, last) = COLUMNS.split_at(BEFORE_TIME);
+    let name = |column: &Column| column.0;
+    writer.write_record(first.iter().map(name).chain(["time", "caveats"]).chain(last.iter().map(name)))?;
     for topic in &review.topics {
-        writer.write_record(COLUMNS.iter().map(|column| column.1(topic)).chain(about.clone()))?;
+        let cell = |column: &Column| column.1(topic);
+        writer.write_record(first.iter().map(cell).chain(about.clone()).chain(last.iter().map(cell)))?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

@@ -176,6 +176,7 @@ pub(super) fn groups(topics: &[TopicReview]) -> Table {
             group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
         }),
         ("Per message", true, |(_, group)| group.processing_time.and_then(processing)),
+        ("Headroom", false, |(_, group)| Some(group.headroom.name().replace('_', " "))),
     ];
     let rows = topics.iter().flat_map(|topic| topic.groups.iter().map(move |group| (topic, group)));
     Table::new(&specs[usize::from(topics.len() == 1)..], &rows.collect::<Vec<_>>())

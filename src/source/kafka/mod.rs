@@ -7,8 +7,8 @@
 //! # A new request
 //!
 //! 1. In `transport/request.rs`, add it to `Request` and `Answer`, and name its transports.
-//! 2. Teach it to a transport. A direct connection takes an `impl Api` and an arm of `send`, in
-//!    `transport/direct/apis.rs`. librdkafka takes an arm in `queue.rs` and one in `reply.rs`; for
+//! 2. Teach it to a transport. A direct connection takes an `impl Call` and an `impl Api`, as in
+//!    `transport/direct/share.rs`, and an arm in `dispatch.rs`. librdkafka takes an arm in `queue.rs` and one in `reply.rs`; for
 //!    a request that it never gets, the first is empty and the second is not needed.
 //! 3. Ask it in a step of `sample` or in `probe`, through `Exchange::run`. Each request gets one
 //!    dated `Response`, which is `Code::UNSUPPORTED` if the broker lacks it or nothing can carry it.

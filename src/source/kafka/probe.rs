@@ -1,13 +1,13 @@
-//! Watches one group closely: its committed offsets, then the end offsets, over and over.
+//! Watches groups closely: their committed offsets, then the end offsets, over and over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
 
 use super::clock::{Clock, Deadline};
 use super::sample::Catalog;
-use super::transport::{Answer, Batches, Client, Code, Exchange, LogPosition, Request, answer};
+use super::transport::{Answer, Batches, Client, Exchange, LogPosition, Request};
 use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
 use crate::model::read_plan::ProbeRequest;
 use crate::model::time::{Seconds, Time};
@@ -16,20 +16,14 @@ use crate::model::{BrokerId, Name, Offsets};
 /// A broker that takes this long is busy, and its answer cannot be dated closely enough.
 const BROKER_TIMEOUT: Duration = Duration::from_secs(1);
 
-/// A read is slow if it takes this long, and longer than the pace. A few in a row end the probe;
-/// one may only have queued behind a sample.
+/// A read is slow if it takes this long, longer than the pace, and twice as long as the quickest,
+/// which shows the distance. A few in a row end the probe; one may only have queued behind a sample.
 const SLOW_READ: Duration = Duration::from_millis(250);
 const SLOW_READS_IN_A_ROW: u32 = 3;
 
 /// Bounds on a request's pace and duration, whatever the budget says.
 const SHORTEST: Seconds = 0.001;
 const LONGEST: Seconds = 3_600.0;
-
-/// Where a probe's requests go, as of the latest sample.
-pub struct Route {
-    coordinator: BrokerId,
-    layout: Arc<[PartitionLayout]>,
-}
 
 /// The coordinators and layouts of the latest sample, which a probe can read while the next is taken.
 #[derive(Default)]
@@ -46,33 +40,42 @@ impl Routes {
         Routes { coordinators: coordinators.collect(), layouts: layouts.collect() }
     }
 
-    pub fn find(&self, request: &ProbeRequest) -> Option<Route> {
-        let layout = Arc::clone(self.layouts.get(&request.topic)?);
-        Some(Route { coordinator: *self.coordinators.get(&request.group)?, layout })
+    /// Those that a request needs.
+    pub fn only(&self, request: &ProbeRequest) -> Routes {
+        let coordinator = |group: &Name| Some((group.clone(), *self.coordinators.get(group)?));
+        let layout = |topic: &Name| Some((topic.clone(), self.layouts.get(topic)?.clone()));
+        Routes {
+            coordinators: request.groups.keys().filter_map(coordinator).collect(),
+            layouts: request.groups.values().flat_map(BTreeMap::keys).filter_map(layout).collect(),
+        }
     }
 }
 
-pub fn run(client: &Client, route: Route, request: &ProbeRequest, stop: &AtomicBool) -> Probe {
-    let exchange = Exchange::new(client, BROKER_TIMEOUT, BROKER_TIMEOUT);
-    let mut prober = Prober { exchange, route, request, clock: Clock::start(), stop };
+pub fn run(client: &Client, routes: Routes, request: &ProbeRequest, stop: &AtomicBool) -> Vec<Probe> {
+    let (exchange, clock) = (Exchange::new(client, BROKER_TIMEOUT, BROKER_TIMEOUT), Clock::start());
+    let mut prober = Prober { exchange, routes, request, clock, stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
-    let (mut probe, mut slow_reads) = (request.unstarted(), 0);
-    while slow_reads < SLOW_READS_IN_A_ROW {
+    let mut probes = request.unstarted(clock.time(clock.started));
+    let (mut slow_reads, mut quickest, mut finished) = (0, BROKER_TIMEOUT, false);
+    while !finished && slow_reads < SLOW_READS_IN_A_ROW {
         // Counted from this read, so that a delay is never made up for with a burst.
         let (began, next) = (Instant::now(), end.within(pace));
-        let Some(read) = prober.read() else { break };
-        probe.reads.push(read);
-        slow_reads = if began.elapsed() > pace.max(SLOW_READ) { slow_reads + 1 } else { 0 };
-        next.sleep();
-        if end.has_passed() {
-            probe.cut_short = false;
+        if !prober.read_into(&mut probes) {
             break;
         }
+        quickest = quickest.min(began.elapsed());
+        let slow = began.elapsed() > pace.max(SLOW_READ).max(2 * quickest);
+        slow_reads = if slow { slow_reads + 1 } else { 0 };
+        next.sleep();
+        finished = end.has_passed();
     }
-    probe.time = prober.clock.time(Instant::now());
-    probe.requests = prober.exchange.sent as u32;
+    let (time, mut requests) = (clock.time(Instant::now()), prober.exchange.sent as u32);
+    for probe in &mut probes {
+        (probe.time, probe.cut_short) = (time, !finished);
+        probe.requests = std::mem::take(&mut requests);
+    }
     prober.exchange.finish();
-    probe
+    probes
 }
 
 fn bounded(seconds: Seconds) -> Duration {
@@ -81,49 +84,78 @@ fn bounded(seconds: Seconds) -> Duration {
 
 struct Prober<'a> {
     exchange: Exchange,
-    route: Route,
+    routes: Routes,
     request: &'a ProbeRequest,
     clock: Clock,
     stop: &'a AtomicBool,
 }
 
+/// The offsets that were read without an error, each with its time. They are found by group, which is
+/// `None` for an end offset, and by topic and partition.
+type Found = BTreeMap<(Option<Name>, Name, u32), (Time, Option<i64>)>;
+
 impl Prober<'_> {
-    /// One OffsetFetch, then one ListOffsets for each leader.
-    fn read(&mut self) -> Option<ProbeRead> {
-        let ProbeRequest { group, topic, partitions, .. } = self.request;
-        let layouts =
-            partitions.iter().map(|&index| Some((self.route.layout.get(index as usize)?, index)));
-        let mut batches = Batches::default();
-        batches.add(topic, layouts.collect::<Option<Vec<_>>>()?.into_iter());
-        let only = Some(vec![(Arc::clone(topic), partitions.clone())]);
-        let commits = (self.route.coordinator, Request::OffsetFetch(Arc::clone(group), only));
-        let (committed_at, committed) = self.ask([commits])?;
-        let (end_at, end) = self.ask(batches.requests(LogPosition::End))?;
-        let read = ProbeRead { committed_at, committed, end_at, end };
-        read.end.iter().all(Option::is_some).then_some(read)
+    /// Adds a read to each probe whose offsets all came. Returns whether it is worth going on.
+    fn read_into(&mut self, probes: &mut [Probe]) -> bool {
+        let mut found = Found::new();
+        self.ask(self.commit_requests(), &mut found);
+        self.ask(self.end_requests(), &mut found);
+        let mut any = false;
+        for probe in probes {
+            let commits = offsets(&found, Some(&probe.group), probe);
+            let ends = offsets(&found, None, probe).filter(|(_, end)| !end.contains(&None));
+            if let Some(((committed_at, committed), (end_at, end))) = commits.zip(ends) {
+                probe.reads.push(ProbeRead { committed_at, committed, end_at, end });
+                any = true;
+            }
+        }
+        any && !self.exchange.any_silent()
     }
 
-    /// The offsets in the order of the probe's partitions, and the mean time of the answers.
-    fn ask(
-        &mut self,
-        requests: impl IntoIterator<Item = (BrokerId, Request)>,
-    ) -> Option<(Time, Offsets)> {
-        let mut by_index = vec![None; self.route.layout.len()];
-        let (mut times, mut failed) = (Vec::new(), false);
-        self.exchange.run(requests, Deadline::after(BROKER_TIMEOUT, self.stop), |response| {
-            times.push(response.at - self.clock.started);
-            let read = answer!(response, Offsets).and_then(|found| {
-                for partition in found {
-                    if let Some(offset) = by_index.get_mut(partition.index) {
-                        *offset = partition.offset?;
-                    }
-                }
-                Ok(())
-            });
-            failed |= read.is_err();
+    fn commit_requests(&self) -> Vec<(BrokerId, Request)> {
+        let requests = self.routes.coordinators.iter().map(|(group, &coordinator)| {
+            let only = self.request.groups[group].clone().into_iter().collect();
+            (coordinator, Request::OffsetFetch(group.clone(), Some(only)))
         });
-        let mean = times.iter().sum::<Duration>().checked_div(times.len() as u32)?;
-        let offsets = self.request.partitions.iter().map(|&index| by_index[index as usize]);
-        (!failed).then(|| (self.clock.time(self.clock.started + mean), offsets.collect()))
+        requests.collect()
     }
+
+    fn end_requests(&self) -> Vec<(BrokerId, Request)> {
+        let mut batches = Batches::default();
+        let mut wanted = BTreeMap::<&Name, BTreeSet<u32>>::new();
+        for (topic, partitions) in self.request.groups.values().flatten() {
+            wanted.entry(topic).or_default().extend(partitions);
+        }
+        for (topic, layout) in &self.routes.layouts {
+            let led = |index: &u32| Some((layout.get(*index as usize)?, *index));
+            batches.add(topic, wanted[topic].iter().filter_map(led));
+        }
+        batches.requests(LogPosition::End)
+    }
+
+    fn ask(&mut self, requests: Vec<(BrokerId, Request)>, found: &mut Found) {
+        self.exchange.run(requests, Deadline::after(BROKER_TIMEOUT, self.stop), |response| {
+            let Ok(Answer::Offsets(partitions)) = response.answer else { return };
+            let group = match response.request {
+                Request::OffsetFetch(group, _) => Some(group),
+                _ => None,
+            };
+            for partition in partitions {
+                let topic = self.routes.layouts.get_key_value(&*partition.topic);
+                if let Some(((topic, _), offset)) = topic.zip(partition.offset.ok()) {
+                    let key = (group.cloned(), topic.clone(), partition.index as u32);
+                    found.insert(key, (self.clock.time(response.at), offset));
+                }
+            }
+        });
+    }
+}
+
+/// The offsets in the order of the probe's partitions, and the middle of the times at which they were read.
+fn offsets(found: &Found, group: Option<&Name>, probe: &Probe) -> Option<(Time, Offsets)> {
+    let find = |index: &u32| found.get(&(group.cloned(), probe.topic.clone(), *index)).copied();
+    let (times, offsets): (Vec<Time>, Offsets) =
+        probe.partitions.iter().map(find).collect::<Option<_>>()?;
+    let first = times.iter().copied().reduce(Time::min)?;
+    Some((first + (times.into_iter().reduce(Time::max)? - first) / 2.0, offsets))
 }

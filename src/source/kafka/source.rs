@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
 
@@ -17,7 +17,7 @@ use crate::model::BrokerId;
 use crate::model::observation::{Observation, Probe, Sample};
 use crate::model::policy::SamplingPolicy;
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
-use crate::source::Source;
+use crate::source::{DIRECT, Source};
 
 /// How long dropping a source waits for its client to close. A frozen broker must not hold up exit.
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
@@ -144,21 +144,21 @@ impl Source for KafkaSource {
         }
     }
 
-    fn probe(&self, request: &ProbeRequest) -> Probe {
+    fn probe(&self, request: &ProbeRequest) -> Vec<Probe> {
         let found = {
             let (client, routes) = &*lock(&self.latest);
-            client.upgrade().zip(routes.find(request))
+            client.upgrade().map(|client| (client, routes.only(request)))
         };
         match found.filter(|(client, _)| client.renew_token().is_ok()) {
-            Some((client, route)) => probe::run(&client, route, request, &self.interrupted),
-            None => request.unstarted(),
+            Some((client, routes)) => probe::run(&client, routes, request, &self.interrupted),
+            None => request.unstarted(SystemTime::now().into()),
         }
     }
 
     fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {
         let brokers = self.why_not_direct();
         let indirect = brokers.values().flatten().count();
-        vec![("direct", brokers.len() - indirect), ("librdkafka", indirect)]
+        vec![(DIRECT, brokers.len() - indirect), ("librdkafka", indirect)]
     }
 
     /// Later calls return at once too.

@@ -6,10 +6,10 @@ use super::group::Group;
 use super::random::Random;
 use super::spec::{GroupChange, GroupSpec, TopicChange, TopicSpec};
 use super::topic::Topic;
-use crate::model::Name;
-use crate::model::observation::{Broker, Probe, ProbeRead, Reading, Sample};
-use crate::model::read_plan::{ProbeRequest, ReadPlan};
+use crate::model::observation::{Broker, GroupSample, Probe, ProbeRead, Reading, Sample};
+use crate::model::read_plan::ReadPlan;
 use crate::model::time::{Seconds, Time};
+use crate::model::{BrokerId, Name};
 
 /// From one answer of a nearby broker to the next.
 const ROUND_TRIP: Seconds = 0.002;
@@ -175,56 +175,56 @@ impl Cluster {
     /// The cluster as it is now.
     pub fn sample(&self, plan: &ReadPlan) -> Sample {
         let topic = |topic: &Topic| (topic.spec.name.clone(), Reading::Read(topic.sample(plan)));
-        let group = |group: &Group| {
+        let group = |(index, group): (usize, &Group)| {
             let name = group.spec.name.clone();
             if plan.skip_groups.contains(&name) && !group.has_members() {
                 return (name, Reading::NotAsked);
             }
-            (name, Reading::Read(group.sample(self.now, &self.topics)))
+            let coordinator = Some(self.coordinator(index));
+            (name, Reading::Read(GroupSample { coordinator, ..group.sample(self.now, &self.topics) }))
         };
         Sample {
             time: self.time(),
             cluster_id: Some("simulated".into()),
             brokers: self.brokers.clone(),
             topics: self.topics.iter().map(topic).collect(),
-            groups: self.groups.iter().map(group).collect(),
+            groups: self.groups.iter().enumerate().map(group).collect(),
             ..Sample::default()
         }
     }
 
-    /// A probe without reads.
-    pub fn begin_probe(&self, request: &ProbeRequest) -> Probe {
-        let (group, topic) = (request.group.clone(), request.topic.clone());
-        Probe {
-            time: self.time(),
-            group,
-            topic,
-            partitions: request.partitions.clone(),
-            ..Probe::default()
+    fn coordinator(&self, group: usize) -> BrokerId {
+        self.brokers[group % self.brokers.len()].id
+    }
+
+    /// Adds a read to each of the probes that run together. Time moves on between its two halves.
+    pub fn read_into(&mut self, probes: &mut [Probe]) {
+        let (mut coordinators, mut leaders) = (BTreeSet::new(), BTreeSet::new());
+        let (committed_at, mut halves) = (self.time(), Vec::new());
+        for probe in probes.iter_mut() {
+            let Some(group) = self.group_index(&probe.group) else { continue };
+            let Some(topic) = self.topic_index(&probe.topic) else { continue };
+            coordinators.insert(self.coordinator(group));
+            let all = self.groups[group].committed(topic, &self.topics);
+            halves.push((probe, topic, all));
+        }
+        self.advance(self.now + ROUND_TRIP);
+        for (probe, topic, all) in halves {
+            let topic = &self.topics[topic];
+            let partitions = || probe.partitions.iter().map(|&partition| partition as usize);
+            let committed = partitions().map(|index| *all.get(index)?).collect();
+            let end = partitions().map(|index| Some(topic.logs.get(index)?.end)).collect();
+            leaders.extend(partitions().filter_map(|index| topic.layout.get(index)?.leader));
+            probe.reads.push(ProbeRead { committed_at, committed, end_at: self.time(), end });
+        }
+        if let Some(first) = probes.first_mut() {
+            first.requests += (coordinators.len() + leaders.len()) as u32;
         }
     }
 
-    /// Adds a read to a probe. Time moves on between its two halves.
-    pub fn read_into(&mut self, probe: &mut Probe) {
-        let (Some(group), Some(topic)) =
-            (self.group_index(&probe.group), self.topic_index(&probe.topic))
-        else {
-            probe.cut_short = true;
-            return;
-        };
-        let partitions = || probe.partitions.iter().map(|&partition| partition as usize);
-        let (committed_at, all) = (self.time(), self.groups[group].committed(topic, &self.topics));
-        let committed =
-            partitions().map(|partition| all.get(partition).copied().flatten()).collect();
-        self.advance(self.now + ROUND_TRIP);
-        let topic = &self.topics[topic];
-        let end =
-            partitions().map(|partition| topic.logs.get(partition).map(|log| log.end)).collect();
-        let leaders: BTreeSet<_> =
-            partitions().filter_map(|partition| topic.layout.get(partition)?.leader).collect();
-        probe.time = self.time();
-        probe.requests += 1 + leaders.len() as u32;
-        probe.reads.push(ProbeRead { committed_at, committed, end_at: probe.time, end });
+    /// Ends probes now.
+    pub fn end(&self, probes: &mut [Probe], cut_short: bool) {
+        probes.iter_mut().for_each(|probe| (probe.time, probe.cut_short) = (self.time(), cut_short));
     }
 
     /// Busy time over messages done, as the group's consumers would measure it themselves.

@@ -150,7 +150,8 @@ impl Group {
             }
             let id = format!("{}-{}-{member}", self.spec.name, self.restarts);
             let host = Some(format!("10.0.{}.{}", 1 + member / 200, 10 + member % 200).into());
-            self.members.insert(id.into(), Member { host, client_id: None, assignment });
+            let client_id = self.spec.client_id.map(Name::from);
+            self.members.insert(id.into(), Member { host, client_id, assignment });
         }
         let first_commit = self.stable_from + self.random.between(0.0, self.spec.commit_interval);
         let at_once = if self.spec.parallel { 1 } else { share.len().max(1) };

@@ -93,6 +93,10 @@ pub struct GroupSpec {
     /// From a commit's request to its answer.
     pub commit_seconds: Seconds,
     pub poll_records: i64,
+    /// What each poll costs besides its messages, as a bulk insert does. Only for clients that poll.
+    pub poll_seconds: Seconds,
+    /// Its members' `client.id`.
+    pub client_id: Option<&'static str>,
     /// It fetches only when it has run dry, even if it commits as librdkafka does.
     pub drains: bool,
     /// The work is exponentially distributed around its cost.
@@ -119,6 +123,8 @@ impl GroupSpec {
             commit_interval: COMMIT_INTERVAL,
             commit_seconds: COMMIT_SECONDS,
             poll_records: POLL_RECORDS,
+            poll_seconds: 0.0,
+            client_id: None,
             drains: false,
             variable: false,
             memberless: false,

@@ -210,10 +210,10 @@ impl Worker {
         if !spec.commit.polls() || self.poll_left > 0 {
             return;
         }
+        let polls = (self.poll as f64 / spec.poll_records as f64).ceil();
         match spec.commit {
             Commit::EachPoll => {
-                let waited =
-                    spec.commit_seconds * (self.poll as f64 / spec.poll_records as f64).ceil();
+                let waited = spec.commit_seconds * polls;
                 cursor.busy += waited;
                 self.clock += waited;
                 self.commit(self.clock - spec.commit_seconds, spec);
@@ -299,11 +299,13 @@ impl Worker {
         let count = most.min(next.to - next.from);
         let work =
             if spec.variable { context.random.exponentials(count as f64) } else { count as f64 };
+        let ends_poll = spec.commit.polls() && count == self.poll_left;
+        let polls = if ends_poll { (self.poll as f64 / spec.poll_records as f64).ceil() } else { 0.0 };
         self.run = Some(Run {
             cursor: next.cursor,
             count,
             began: self.clock,
-            ends: self.clock + work * cost,
+            ends: self.clock + work * cost + polls * spec.poll_seconds,
         });
         // These differ only where retention has deleted what lay between.
         self.cursors[next.cursor].done = next.from;
@@ -324,12 +326,12 @@ impl Worker {
         let mut unseen_until = until;
         if spec.commit == Commit::BetweenPolls {
             self.skip_commits(
-                until - spec.commit_interval - 2.0 * cost * spec.poll_records as f64,
+                until - spec.commit_interval - 2.0 * (cost * spec.poll_records as f64 + spec.poll_seconds),
                 spec,
             );
             unseen_until = until.min(self.next_commit);
         }
-        let with_commit = cost + spec.commit_seconds / spec.poll_records as f64;
+        let with_commit = cost + (spec.commit_seconds + spec.poll_seconds) / spec.poll_records as f64;
         let polls = fitting(unseen_until - self.clock, with_commit, spec) / spec.poll_records;
         buffered.min(polls.max(1) * spec.poll_records)
     }

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::{charts, owners};
 use crate::model::capacity::Date;
-use crate::model::review::{Review, Status, TopicReview};
+use crate::model::review::{Headroom, Review, Status, TopicReview};
 use crate::model::units::number;
 use crate::output::report::tables::{self, UNKNOWN};
 use crate::output::report::{checklist, reasoning};
@@ -39,6 +39,7 @@ pub(super) fn view(topic: &TopicReview, review: &Review) -> Value {
         status => topic.status.name(),
         rank => Status::ALL.iter().position(|status| *status == topic.status),
         stale => topic.stale,
+        likely_short => topic.headroom == Headroom::LikelyShort,
         stalled => topic.groups.iter().any(|group| group.stalled),
         owner => topic.owner.as_deref(),
         owners => owners(Some(topic), review),

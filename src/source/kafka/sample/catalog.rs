@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use super::failures::{Cause, Failures};
-use crate::model::observation::{Broker, GroupState, PartitionLayout};
+use super::share::ShareProgress;
+use crate::model::observation::{Broker, GroupState, GroupType, PartitionLayout};
 use crate::model::policy::SamplingPolicy;
 use crate::model::{BrokerId, Name};
 use crate::source::kafka::transport::{Address, Code, ListedGroup, Metadata, TopicMetadata};
@@ -31,7 +32,7 @@ pub struct KnownTopic {
 pub struct KnownGroup {
     pub coordinator: BrokerId,
     pub state: GroupState,
-    pub classic: bool,
+    pub group_type: GroupType,
     /// Whether it was in this sample's listings.
     pub listed: bool,
     /// Since when complete listings have been without it.
@@ -47,6 +48,7 @@ pub struct Catalog {
     pub racks_read: Option<Instant>,
     pub topics: BTreeMap<Name, KnownTopic>,
     pub groups: BTreeMap<Name, KnownGroup>,
+    pub share_progress: ShareProgress,
     /// Some groups have no coordinator.
     pub groups_offline: bool,
 }
@@ -101,8 +103,8 @@ impl Catalog {
 
     /// Returns whether there was room for the group.
     pub fn list_group(&mut self, found: ListedGroup, coordinator: BrokerId, room: usize) -> bool {
-        let ListedGroup { name, state, classic } = found;
-        let group = KnownGroup { coordinator, state, classic, listed: true, missing_since: None };
+        let ListedGroup { name, state, group_type } = found;
+        let group = KnownGroup { coordinator, state, group_type, listed: true, missing_since: None };
         if let Some(known) = self.groups.get_mut(&*name) {
             *known = group;
         } else if self.groups.len() < room {

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::catalog::{OFFSETS_TOPIC, check_limit};
+use super::catalog::{KnownGroup, OFFSETS_TOPIC, check_limit};
 use super::context::{Sampling, broker_timeout};
 use super::failures::Cause;
 use crate::model::BrokerId;
+use crate::model::observation::GroupType;
 use crate::source::kafka::transport::{Answer, Code, ConnectionErrors, Metadata, Request, answer};
 
 /// A rack changes only with a restart, which is nearly always seen as a broker joining.
@@ -73,12 +74,28 @@ impl Sampling<'_> {
     /// Asks the brokers that have not been asked yet.
     fn list_groups(&mut self, listings: &mut GroupListings) {
         let brokers = self.catalog.broker_ids().into_iter().filter(|&id| listings.asked.insert(id));
-        let requests: Vec<_> = brokers.map(|broker| (broker, Request::ListGroups)).collect();
+        let brokers: Vec<BrokerId> = brokers.collect();
+        self.ask_for_groups(brokers.iter().map(|&broker| (broker, Request::ListGroups)), listings);
+        let answered = brokers.into_iter().filter(|broker| listings.answered.contains(broker));
+        let requests: Vec<_> = answered.map(|id| (id, Request::ListShareAndStreamsGroups)).collect();
+        self.ask_for_groups(requests, listings);
+    }
+
+    fn ask_for_groups(
+        &mut self,
+        requests: impl IntoIterator<Item = (BrokerId, Request)>,
+        listings: &mut GroupListings,
+    ) {
+        let needs_direct = |group: &KnownGroup| group.group_type > GroupType::Consumer;
         self.exchange.run(requests, self.deadline, |response| {
             let broker = response.broker;
+            let optional = matches!(response.request, Request::ListShareAndStreamsGroups);
             let groups = answer!(response, Groups);
             if groups.as_ref().err().is_none_or(|code| code.is_from_broker()) {
                 listings.answered.insert(broker);
+            } else if optional && !self.catalog.groups.values().any(needs_direct) {
+                // Most clusters have no such groups, and lose nothing without direct connections.
+                return;
             }
             let groups = match groups {
                 Ok(groups) => groups.into_iter().inspect(|_| listings.groups += 1),

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::assignment;
 use super::catalog::{Catalog, KnownGroup};
 use super::context::{Sampling, broker_timeout};
 use super::failures::Cause;
-use crate::model::observation::{GroupSample, GroupState, Member, Reading};
+use super::share::ShareLags;
+use crate::model::observation::{GroupSample, GroupState, GroupType, Member, Reading};
 use crate::model::{BrokerId, Name, Offsets};
 use crate::source::kafka::clock::Deadline;
-use crate::source::kafka::transport::{Answer, ClassicGroups, Code, PartitionOffset, Request};
+use crate::source::kafka::transport::{Answer, ClassicGroups, Code, PartitionOffset, Request, assignment};
 
 /// Describing all classic groups at once saves two requests for each that has members, but covers
 /// the excluded and the dead too. About this many of those cost as much as two requests.
@@ -21,13 +21,14 @@ type Groups = BTreeMap<Name, Reading<GroupSample>>;
 
 impl Sampling<'_> {
     /// `in_cluster` counts the listed groups, excluded ones too.
-    pub fn read_groups(&mut self, in_cluster: usize, deadline: Deadline) -> Groups {
+    pub fn read_groups(&mut self, in_cluster: usize, deadline: Deadline) -> (Groups, ShareLags) {
         let mut groups = Groups::new();
         for (name, group) in &self.catalog.groups {
             let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
             let reading = if group.listed && !skipped {
                 let (state, coordinator) = (group.state, Some(group.coordinator));
-                Reading::Read(GroupSample { state, coordinator, ..GroupSample::default() })
+                let group_type = Some(group.group_type);
+                Reading::Read(GroupSample { state, group_type, coordinator, ..GroupSample::default() })
             } else if group.listed || group.missing_since.is_some() {
                 Reading::NotAsked
             } else {
@@ -36,7 +37,7 @@ impl Sampling<'_> {
             groups.insert(Arc::clone(name), reading);
         }
         let to_describe = self.catalog.groups.iter().filter(|(_, g)| g.listed && !is_empty(g));
-        let classic = to_describe.filter(|(_, group)| group.classic).count();
+        let classic = to_describe.filter(|(_, group)| is_classic(group)).count();
         let described = self.describe_in_bulk(classic, in_cluster, deadline);
         let mut described =
             described.map_or_else(BTreeMap::new, |all| members_by_group(&all, &groups));
@@ -44,20 +45,26 @@ impl Sampling<'_> {
         let mut requests = Vec::new();
         for ((name, group), reading) in self.catalog.groups.iter().zip(groups.values_mut()) {
             let Reading::Read(sample) = reading else { continue };
-            match described.remove(name).filter(|_| group.classic) {
+            match described.remove(name).filter(|_| is_classic(group)) {
                 Some(found) => (sample.state, sample.members) = found,
                 None if is_empty(group) => {}
-                None => {
-                    requests.push((group.coordinator, Request::DescribeGroup(Arc::clone(name))))
-                }
+                None => requests.push((group, Request::DescribeGroup(name.clone(), group.group_type))),
             }
-            requests.push((group.coordinator, Request::OffsetFetch(Arc::clone(name), None)));
+            requests.push(match group.group_type {
+                GroupType::Share => (group, Request::ShareOffsets(name.clone())),
+                _ => (group, Request::OffsetFetch(name.clone(), None)),
+            });
         }
         // If time runs out, it must not always be the same groups that go unread.
         let first = RandomState::new().hash_one(()) as usize % requests.len().max(1);
         requests.rotate_left(first);
-        self.ask_coordinators(requests, &mut groups, deadline);
-        groups
+        // Live groups go first, and requests of a kind together, so that they can be joined.
+        requests.sort_by_key(|(group, request)| {
+            (is_empty(group), !matches!(request, Request::DescribeGroup(..)), group.group_type)
+        });
+        let requests = requests.into_iter().map(|(group, request)| (group.coordinator, request));
+        let share_lags = self.ask_coordinators(requests.collect(), &mut groups, deadline);
+        (groups, share_lags)
     }
 
     fn ask_coordinators(
@@ -65,12 +72,10 @@ impl Sampling<'_> {
         requests: Vec<(BrokerId, Request)>,
         groups: &mut Groups,
         deadline: Deadline,
-    ) {
+    ) -> ShareLags {
+        let mut share_lags = ShareLags::new();
         self.exchange.run(requests, deadline, |response| {
-            let (Request::DescribeGroup(name) | Request::OffsetFetch(name, _)) = response.request
-            else {
-                return;
-            };
+            let Some(name) = response.request.group() else { return };
             let Some(reading) = groups.get_mut(name) else { return };
             let Reading::Read(sample) = reading else { return };
             let read = response.answer.and_then(|answer| {
@@ -83,6 +88,11 @@ impl Sampling<'_> {
                         sample.committed = committed_by_topic(&offsets, self.catalog)?;
                         sample.time = Some(self.clock.time(response.at));
                     }
+                    Answer::ShareOffsets { starts, lags } => {
+                        sample.committed = committed_by_topic(&starts, self.catalog)?;
+                        sample.time = Some(self.clock.time(response.at));
+                        share_lags.insert(name.clone(), committed_by_topic(&lags, self.catalog)?);
+                    }
                     _ => return Err(Code::BAD_REPLY),
                 }
                 Ok(())
@@ -92,10 +102,11 @@ impl Sampling<'_> {
                 self.failures.add_named("group", name, Cause::Broker(response.broker, code));
             }
         });
+        share_lags
     }
 
-    /// Describes all classic groups at once, if that is cheaper than the `wanted` ones singly. It
-    /// takes two requests a broker, and waits for the slowest.
+    /// Describes all classic groups at once, if librdkafka would otherwise take the `wanted` ones singly
+    /// and this is cheaper. It takes two requests a broker, and waits for the slowest.
     fn describe_in_bulk(
         &self,
         wanted: usize,
@@ -104,7 +115,8 @@ impl Sampling<'_> {
     ) -> Option<ClassicGroups> {
         let brokers = self.catalog.brokers.len();
         let pays = wanted > brokers && in_cluster <= wanted * BYSTANDERS_PER_GROUP;
-        if !pays || self.healthy_brokers().len() < brokers {
+        let direct = self.catalog.brokers.iter().all(|b| self.client.why_not_direct(b.id).is_none());
+        if direct || !pays || self.healthy_brokers().len() < brokers {
             return None;
         }
         let limit = broker_timeout(self.policy).min(deadline.left()) / 2;
@@ -112,11 +124,15 @@ impl Sampling<'_> {
     }
 }
 
+fn is_classic(group: &KnownGroup) -> bool {
+    group.group_type == GroupType::Classic
+}
+
 fn is_empty(group: &KnownGroup) -> bool {
     matches!(group.state, GroupState::Empty | GroupState::Dead)
 }
 
-/// Leaves out a group whose state or assignment cannot be read, which is then described singly.
+/// Leaves out a group whose state cannot be read, which is then described singly.
 fn members_by_group(
     all: &ClassicGroups,
     wanted: &Groups,
@@ -129,13 +145,13 @@ fn members_by_group(
             _ => return None,
         };
         let members = group.members.into_iter().map(|found| {
-            let assignment = assignment::decode(found.assignment)?;
+            let assignment = assignment::decode(found.assignment).unwrap_or_default();
             let (host, client_id) = (Some(found.host.into()), Some(found.client_id.into()));
             let mut member = Member { host, client_id, assignment };
             tidy(&mut member);
-            Some((found.id.into(), member))
+            (found.id.into(), member)
         });
-        Some((Arc::clone(name), (state, members.collect::<Option<_>>()?)))
+        Some((Arc::clone(name), (state, members.collect())))
     });
     described.collect()
 }

@@ -3,13 +3,13 @@
 //! The `ReadPlan` says what is due. Racks and topic ids are not in it: they are metadata, which is
 //! cached and read again when it may have changed.
 
-mod assignment;
 mod catalog;
 mod cluster;
 mod context;
 mod failures;
 mod groups;
 mod records;
+mod share;
 mod topics;
 
 use std::time::Instant;
@@ -39,9 +39,10 @@ impl Sampling<'_> {
         let complete = self.update_catalog(metadata, &listings).map_err(Refusal::TooLarge)?;
 
         let groups_deadline = self.deadline.within(self.deadline.left().mul_f64(GROUPS_SHARE));
-        let groups = self.read_groups(listings.groups, groups_deadline);
+        let (mut groups, share_lags) = self.read_groups(listings.groups, groups_deadline);
         let mut topics = self.read_end_offsets();
         let finished = Instant::now();
+        self.catalog.share_progress.advance(share_lags, &mut groups, &topics);
         self.read_what_is_due(&mut topics);
         self.read_racks();
         self.read_records(&mut topics);

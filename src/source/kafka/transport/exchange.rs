@@ -61,6 +61,10 @@ impl Exchange {
         self.brokers.get(&broker).is_some_and(|pending| pending.silent)
     }
 
+    pub fn any_silent(&self) -> bool {
+        self.brokers.values().any(|pending| pending.silent)
+    }
+
     /// Calls `on_response` once for each request, and returns by the deadline. Requests of one
     /// kind that follow each other to one broker are joined, where the transport can do that.
     pub fn run(

@@ -4,6 +4,7 @@
 //! connections beside it carry what it lacks or cannot batch. Metadata, the description of all
 //! classic groups and the fetch of records go to no broker of our choice, so they are plain calls.
 
+pub mod assignment;
 mod batches;
 mod client;
 mod direct;

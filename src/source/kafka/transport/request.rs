@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Instant;
 
 use super::librdkafka::code::Code;
-use crate::model::observation::{Broker, GroupState, Member};
+use crate::model::observation::{Broker, GroupState, GroupType, Member};
 use crate::model::{BrokerId, Name};
 
 /// Partitions by topic. None may come twice.
@@ -27,9 +27,11 @@ pub enum LogPosition {
 #[derive(Debug)]
 pub enum Request {
     DescribeCluster,
-    /// The consumer groups that the broker coordinates.
+    /// The groups that the broker coordinates, on the classic and the consumer protocol.
     ListGroups,
-    DescribeGroup(Name),
+    ListShareAndStreamsGroups,
+    DescribeGroup(Name, GroupType),
+    ShareOffsets(Name),
     /// A group's committed offsets: on these partitions, or on all that have one.
     OffsetFetch(Name, Option<Partitions>),
     /// The answer lists the partitions in the same order.
@@ -49,10 +51,21 @@ impl Request {
     /// What can carry it. Where both can, librdkafka gets what a direct connection leaves unanswered.
     pub fn transports(&self) -> &'static [Transport] {
         match self {
-            Request::OffsetFetch(..) | Request::ListOffsets(..) => {
-                &[Transport::Direct, Transport::Librdkafka]
-            }
+            Request::OffsetFetch(..)
+            | Request::ListOffsets(..)
+            | Request::DescribeGroup(_, GroupType::Classic) => &[Transport::Direct, Transport::Librdkafka],
+            Request::ListShareAndStreamsGroups
+            | Request::ShareOffsets(_)
+            | Request::DescribeGroup(_, GroupType::Share | GroupType::Streams) => &[Transport::Direct],
             _ => &[Transport::Librdkafka],
+        }
+    }
+
+    /// The group that it asks about, if it asks about one.
+    pub fn group(&self) -> Option<&Name> {
+        match self {
+            Request::DescribeGroup(name, _) | Request::ShareOffsets(name) | Request::OffsetFetch(name, _) => Some(name),
+            _ => None,
         }
     }
 }
@@ -64,6 +77,7 @@ pub enum Answer<'a> {
     Members(GroupState, BTreeMap<Name, Member>),
     /// To `OffsetFetch` and to `ListOffsets`.
     Offsets(Vec<PartitionOffset<'a>>),
+    ShareOffsets { starts: Vec<PartitionOffset<'a>>, lags: Vec<PartitionOffset<'a>> },
     /// By topic.
     Configs(Vec<(Cow<'a, str>, Result<ConfigEntries<'a>, Code>)>),
     /// By topic. The id is 0 if the topic is gone, or the broker is too old to have ids.
@@ -93,8 +107,7 @@ pub(crate) use answer;
 pub struct ListedGroup<'a> {
     pub name: Cow<'a, str>,
     pub state: GroupState,
-    /// Not on the `consumer` protocol.
-    pub classic: bool,
+    pub group_type: GroupType,
 }
 
 #[derive(Debug, PartialEq)]

@@ -98,16 +98,17 @@ impl Source for Demo {
         Observation::Sample(sample)
     }
 
-    fn probe(&self, request: &ProbeRequest) -> Probe {
-        let began = Instant::now();
-        let mut probe = self.present().begin_probe(request);
-        while began.elapsed().as_secs_f64() < request.duration && !probe.cut_short {
-            self.present().read_into(&mut probe);
-            let due = request.pace * probe.reads.len() as f64 - began.elapsed().as_secs_f64();
-            std::thread::sleep(Duration::try_from_secs_f64(due).unwrap_or_default());
-            probe.cut_short |= self.interrupted.load(Ordering::Relaxed);
+    fn probe(&self, request: &ProbeRequest) -> Vec<Probe> {
+        let (began, interrupted) = (Instant::now(), || self.interrupted.load(Ordering::Relaxed));
+        let (mut probes, mut due) = (request.unstarted(self.present().time()), 0.0);
+        while due < request.duration - request.pace / 2.0 && !interrupted() {
+            self.present().read_into(&mut probes);
+            due += request.pace;
+            let wait = Duration::try_from_secs_f64(due - began.elapsed().as_secs_f64());
+            std::thread::sleep(wait.unwrap_or_default());
         }
-        probe
+        self.present().end(&mut probes, interrupted());
+        probes
     }
 
     fn interrupt(&self) {

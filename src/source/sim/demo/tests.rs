@@ -73,9 +73,8 @@ fn it_keeps_showing_every_status() {
 fn it_answers_a_probe_while_it_is_sampled_and_stops_when_interrupted() {
     let demo = Demo::new(MONDAY);
     demo.history(|_| {});
-    let (group, topic) = ("billing".into(), "orders.status".into());
-    let request =
-        ProbeRequest { group, topic, partitions: vec![2, 0], pace: 0.025, duration: HOUR };
+    let groups = [("billing".into(), [("orders.status".into(), vec![2, 0])].into())].into();
+    let request = ProbeRequest { groups, pace: 0.025, duration: HOUR };
     let probe = std::thread::scope(|scope| {
         let probing = scope.spawn(|| demo.probe(&request));
         let first = demo.sample(&ReadPlan::default()).time();
@@ -83,7 +82,7 @@ fn it_answers_a_probe_while_it_is_sampled_and_stops_when_interrupted() {
             std::thread::sleep(Duration::from_millis(50));
         }
         demo.interrupt();
-        probing.join().unwrap()
+        probing.join().unwrap().remove(0)
     });
     assert!(probe.cut_short && !probe.reads.is_empty());
     assert!(

@@ -3,15 +3,12 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use bytes::{BufMut, Bytes};
-use kafka_protocol::messages::api_versions_response::ApiVersion;
-use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader, ResponseHeader};
-use kafka_protocol::protocol::{
-    Decodable, Encodable, HeaderVersion, Request, StrBytes, VersionRange,
-};
+use bytes::Bytes;
+use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
+use kafka_protocol::protocol::{Encodable, StrBytes, VersionRange};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
-use crate::source::kafka::transport::librdkafka::code::Code;
+use super::wire::{Call, Reader};
 
 /// librdkafka's limit too.
 const LARGEST_REPLY: u32 = 100_000_000;
@@ -30,7 +27,7 @@ impl<T: AsyncRead + AsyncWrite + Send + Unpin> Stream for T {}
 pub struct Connection {
     stream: BufReader<Box<dyn Stream>>,
     header: RequestHeader,
-    offered: Vec<ApiVersion>,
+    offered: Vec<(i16, VersionRange)>,
     used: Instant,
     expires: Option<Instant>,
 }
@@ -45,9 +42,7 @@ impl Connection {
             used: Instant::now(),
             expires: None,
         };
-        let reply = connection.send(&ApiVersionsRequest::default(), 0).await?;
-        Code::check_broker(reply.error_code)?;
-        connection.offered = reply.api_keys;
+        connection.offered = connection.send(&ApiVersionsRequest::default(), 0).await?;
         Ok(connection)
     }
 
@@ -60,40 +55,34 @@ impl Connection {
         self.used.elapsed() < LONGEST_IDLE && self.expires.is_none_or(|at| Instant::now() < at)
     }
 
-    /// The newest of `ours` that the broker has too.
-    pub fn version<R: Request>(&self, ours: VersionRange) -> Result<i16> {
-        let offered = self.offered.iter().find(|api| api.api_key == R::KEY);
-        let theirs = offered.map(|api| VersionRange { min: api.min_version, max: api.max_version });
-        let common = theirs.map(|theirs| theirs.intersect(&ours)).filter(|both| !both.is_empty());
+    /// The newest of ours that the broker has too.
+    pub fn version<C: Call>(&self) -> Result<i16> {
+        let theirs = self.offered.iter().find(|(key, _)| *key == C::KEY);
+        let common = theirs.map(|(_, theirs)| theirs.intersect(&C::SPOKEN));
+        let common = common.filter(|both| !both.is_empty());
         Ok(common.context("it lacks requests that came with Kafka 3.0")?.max)
     }
 
-    pub async fn call<R: Request>(
-        &mut self,
-        request: &R,
-        versions: VersionRange,
-    ) -> Result<R::Response> {
-        self.send(request, self.version::<R>(versions)?).await
+    pub async fn call<C: Call>(&mut self, request: &C) -> Result<C::Reply> {
+        self.send(request, self.version::<C>()?).await
     }
 
-    pub async fn send<R: Request>(&mut self, request: &R, version: i16) -> Result<R::Response> {
-        let header = &mut self.header;
+    async fn send<C: Call>(&mut self, request: &C, version: i16) -> Result<C::Reply> {
+        let (header, flexible) = (&mut self.header, version >= C::FLEXIBLE_FROM);
         header.correlation_id = header.correlation_id.wrapping_add(1);
-        (header.request_api_key, header.request_api_version) = (R::KEY, version);
-        let header_version = R::header_version(version);
-        let size = header.compute_size(header_version)? + request.compute_size(version)?;
-        let mut frame = Vec::with_capacity(size_of::<u32>() + size);
-        frame.put_u32(size.try_into()?);
-        header.encode(&mut frame, header_version)?;
-        request.encode(&mut frame, version)?;
-        self.stream.write_all(&frame).await?;
+        (header.request_api_key, header.request_api_version) = (C::KEY, version);
+        let mut frame = Vec::new();
+        header.encode(&mut frame, 1 + i16::from(flexible))?;
+        request.write(&mut frame, version)?;
+        let size = u32::try_from(frame.len())?.to_be_bytes();
+        self.stream.write_all(&[&size[..], &frame].concat()).await?;
         self.stream.flush().await?;
 
-        let mut frame = self.receive().await?;
-        let header = ResponseHeader::decode(&mut frame, R::Response::header_version(version))?;
-        ensure!(header.correlation_id == self.header.correlation_id, "it answered another request");
+        let mut reply = Reader::new(self.receive().await?, flexible);
+        let answers = reply.record(Reader::i32)?;
+        ensure!(answers == self.header.correlation_id, "it answered another request");
         self.used = Instant::now();
-        R::Response::decode(&mut frame, version)
+        C::read(&mut reply, version)
     }
 
     async fn receive(&mut self) -> Result<Bytes> {

@@ -10,7 +10,7 @@ use tokio::net::TcpStream;
 use super::connection::{Connection, Stream};
 use super::sasl::Sasl;
 use super::tls::Tls;
-use super::{apis, sasl, tls};
+use super::{dispatch, sasl, tls};
 
 /// Properties that start like this say whom to trust, or how to get there. To pass over one would
 /// give a connection that the user did not ask for.
@@ -60,7 +60,7 @@ impl Dialer {
             None => Box::new(socket),
         };
         let mut connection = Connection::open(stream, self.client_id.clone()).await?;
-        apis::check_versions(&connection)?;
+        dispatch::check_versions(&connection)?;
         if let Some(sasl) = &self.sasl {
             sasl.log_in(&mut connection).await?;
         }

@@ -3,12 +3,19 @@
 //! librdkafka asks for one group at a time, and needs quadratic time for long lists of partitions
 //! (docs/performance.md). Whatever is not answered here is handed back to the exchange.
 
-mod apis;
+mod api;
 mod connection;
 mod dialer;
+mod dispatch;
+mod groups;
+mod login;
+mod offsets;
 mod pool;
 mod sasl;
+mod share;
+mod streams;
 mod tls;
+mod wire;
 
 use std::cell::Cell;
 use std::pin::pin;
@@ -76,8 +83,8 @@ impl Direct {
             };
             while !requests.is_empty() {
                 sent.set(sent.get() + 1);
-                let to = apis::Target { broker, connection: &mut connection, deliver };
-                let done = within(limit, apis::send(to, requests)).await?;
+                let to = dispatch::Target { broker, connection: &mut connection, deliver };
+                let done = within(limit, dispatch::send(to, requests)).await?;
                 requests.drain(..done);
             }
             Ok(connection)

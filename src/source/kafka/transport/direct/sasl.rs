@@ -8,20 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
-use kafka_protocol::protocol::VersionRange;
 use rdkafka::ClientConfig;
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 
 use super::connection::Connection;
 use crate::source::kafka::auth::oauth::Token;
 use crate::source::kafka::threads::lock;
-use crate::source::kafka::transport::librdkafka::code::Code;
 
 pub const PROPERTIES: [&str; 3] = ["sasl.mechanism", "sasl.username", "sasl.password"];
-
-/// From these on, messages are framed as requests, and the broker says when the session ends.
-const HANDSHAKE_VERSIONS: VersionRange = VersionRange { min: 1, max: 1 };
-const AUTHENTICATE_VERSIONS: VersionRange = VersionRange { min: 1, max: 2 };
 
 pub struct Sasl {
     mechanism: String,
@@ -56,7 +50,7 @@ impl Sasl {
 
     pub async fn log_in(&self, connection: &mut Connection) -> Result<()> {
         let choice = SaslHandshakeRequest::default().with_mechanism(self.mechanism.clone().into());
-        Code::check_broker(connection.call(&choice, HANDSHAKE_VERSIONS).await?.error_code)?;
+        connection.call(&choice).await?;
         match &self.credential {
             Credential::Password(config) => {
                 self.prove_password(Arc::clone(config), connection).await
@@ -96,12 +90,11 @@ impl Sasl {
 
 async fn authenticate(connection: &mut Connection, message: Bytes) -> Result<Bytes> {
     let request = SaslAuthenticateRequest::default().with_auth_bytes(message);
-    let reply = connection.call(&request, AUTHENTICATE_VERSIONS).await?;
-    Code::check_broker(reply.error_code)?;
-    if let Ok(milliseconds @ 1..) = u64::try_from(reply.session_lifetime_ms) {
+    let (answer, session_lifetime_ms) = connection.call(&request).await?;
+    if let Ok(milliseconds @ 1..) = u64::try_from(session_lifetime_ms) {
         connection.end_session_in(Duration::from_millis(milliseconds));
     }
-    Ok(reply.auth_bytes)
+    Ok(answer)
 }
 
 /// RFC 7628, section 3.1. Kafka takes extensions only after the token, and rsasl puts them before.

@@ -48,7 +48,8 @@ impl Queue {
             match request {
                 Request::DescribeCluster => rd::rd_kafka_DescribeCluster(client, options, queue),
                 Request::ListGroups => rd::rd_kafka_ListConsumerGroups(client, options, queue),
-                Request::DescribeGroup(group) => {
+                Request::ListShareAndStreamsGroups | Request::ShareOffsets(_) => {}
+                Request::DescribeGroup(group, _) => {
                     let group = c_string(group);
                     let mut groups = [group.as_ptr()];
                     let groups = groups.as_mut_ptr();

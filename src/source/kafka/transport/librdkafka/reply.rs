@@ -13,7 +13,7 @@ use super::code::{Code, any_code};
 use super::handle::Handle;
 use super::pointer::{Owned, items, text};
 use crate::model::Name;
-use crate::model::observation::{Broker, GroupState, Member};
+use crate::model::observation::{Broker, GroupState, GroupType, Member};
 use crate::source::kafka::transport::request::{Answer, ListedGroup, PartitionOffset};
 
 pub struct Reply<'client> {
@@ -79,7 +79,7 @@ impl Reply<'_> {
             ListedGroup {
                 name: text(rd::rd_kafka_ConsumerGroupListing_group_id(group)),
                 state: state(rd::rd_kafka_ConsumerGroupListing_state(group), classic),
-                classic,
+                group_type: if classic { GroupType::Classic } else { GroupType::Consumer },
             }
         });
         Ok(Answer::Groups(groups.collect()))

@@ -1,26 +1,20 @@
-//! The requests that direct connections carry: how each is joined with others of its kind, put on
-//! the wire and answered.
+//! The requests for committed offsets and for the ends of logs.
 
-use std::time::Instant;
-
-use anyhow::{Result, bail};
+use anyhow::Result;
 use kafka_protocol::messages::list_offsets_request::{ListOffsetsPartition, ListOffsetsTopic};
 use kafka_protocol::messages::offset_fetch_request::{
     OffsetFetchRequestGroup, OffsetFetchRequestTopics,
 };
 use kafka_protocol::messages::{ListOffsetsRequest, OffsetFetchRequest};
-use kafka_protocol::protocol::{StrBytes, VersionRange};
+use kafka_protocol::protocol::{Encodable, StrBytes, VersionRange};
 
-use super::connection::Connection;
+use super::api::{Api, ByGroup, MOST_GROUPS, of_group};
+use super::wire::{Call, Reader, text};
 use crate::model::{BrokerId, Name};
 use crate::source::kafka::transport::librdkafka::code::Code;
-use crate::source::kafka::transport::request::{
-    Answer, LogPosition, PartitionOffset, Request, Response,
-};
+use crate::source::kafka::transport::request::{Answer, LogPosition, PartitionOffset, Request};
 
-/// All that a request reads is dated alike, and one of a broker's few handler threads is busy with
-/// it throughout. At these sizes that is some tens of milliseconds.
-const MOST_GROUPS: usize = 100;
+/// Partitions in one request, which take a broker about as long as [`MOST_GROUPS`] groups do.
 const MOST_PARTITIONS: usize = 4_000;
 
 /// What ListOffsets takes in place of a time, and of a follower's id.
@@ -28,63 +22,46 @@ const LATEST: i64 = -1;
 const EARLIEST: i64 = -2;
 const CONSUMER: BrokerId = -1;
 
-/// One of Kafka's requests, as it goes over the wire.
-trait Api: kafka_protocol::protocol::Request {
-    const SPOKEN: VersionRange;
+/// Offsets by topic and partition index.
+pub type ByTopic = Vec<(StrBytes, Vec<(i32, Result<Option<i64>, Code>)>)>;
 
-    /// Joins as many from the front as go together, at least one, and says how many.
-    fn join(requests: &[Request]) -> (Self, usize);
-
-    /// Prepares a reply for `answer`'s searches, since brokers answer in any order.
-    fn sort(_reply: &mut Self::Response) {}
-
-    /// The part of the reply that concerns one of the joined requests.
-    fn answer<'a>(reply: &'a Self::Response, request: &'a Request) -> Result<Answer<'a>, Code>;
+pub fn flattened(topics: &ByTopic) -> Vec<PartitionOffset<'_>> {
+    let partitions = topics.iter().flat_map(|(topic, partitions)| {
+        partitions.iter().map(|&(index, offset)| PartitionOffset {
+            topic: topic.as_str().into(),
+            index: index as usize,
+            offset,
+        })
+    });
+    partitions.collect()
 }
 
-/// Where requests go, and where their responses do.
-pub struct Target<'a> {
-    pub broker: BrokerId,
-    pub connection: &'a mut Connection,
-    pub deliver: &'a dyn Fn(Response),
-}
+impl Call for OffsetFetchRequest {
+    const KEY: i16 = 9;
+    /// Version 8, of Kafka 3.0, is the first to take several groups. Later ones name topics by id.
+    const SPOKEN: VersionRange = VersionRange { min: 8, max: 9 };
+    const FLEXIBLE_FROM: i16 = 6;
+    type Reply = ByGroup<ByTopic>;
 
-/// A broker that lacks these is left to librdkafka altogether.
-pub fn check_versions(connection: &Connection) -> Result<()> {
-    connection.version::<OffsetFetchRequest>(OffsetFetchRequest::SPOKEN)?;
-    connection.version::<ListOffsetsRequest>(ListOffsetsRequest::SPOKEN).map(drop)
-}
-
-/// Sends the first few of `requests` as one, and says how many. It delivers a response to all of
-/// those, or fails and delivers none.
-pub async fn send(to: Target<'_>, requests: &[Request]) -> Result<usize> {
-    match requests.first() {
-        Some(Request::OffsetFetch(..)) => call::<OffsetFetchRequest>(to, requests).await,
-        Some(Request::ListOffsets(..)) => call::<ListOffsetsRequest>(to, requests).await,
-        other => bail!("only librdkafka knows {other:?}"),
+    fn write(&self, frame: &mut Vec<u8>, version: i16) -> Result<()> {
+        self.encode(frame, version)
     }
-}
 
-async fn call<A: Api>(to: Target<'_>, requests: &[Request]) -> Result<usize> {
-    let ((joined, count), sent) = (A::join(requests), Instant::now());
-    // A broker that lacks one request is still good for the others.
-    let mut reply = match to.connection.version::<A>(A::SPOKEN) {
-        Ok(version) => Some(to.connection.send(&joined, version).await?),
-        Err(_) => None,
-    };
-    let at = sent + sent.elapsed() / 2;
-    reply.iter_mut().for_each(A::sort);
-    for request in &requests[..count] {
-        let answer = reply.as_ref().map_or(Err(Code::UNSUPPORTED), |r| A::answer(r, request));
-        (to.deliver)(Response { broker: to.broker, request, answer, at });
+    fn read(reply: &mut Reader, _: i16) -> Result<Self::Reply> {
+        let partition = |r: &mut Reader| {
+            let (index, committed, _epoch, _metadata) = (r.i32()?, r.i64()?, r.i32()?, r.bytes()?);
+            Ok((index, offset(r.i16()?, committed)))
+        };
+        let _throttle_ms = reply.i32()?;
+        let groups = reply.records(|r| {
+            let (name, topics) = (r.text()?, r.records(|r| Ok((r.text()?, r.records(partition)?)))?);
+            Ok((name, Code::check_broker(r.i16()?).map(|()| topics)))
+        })?;
+        Ok(groups.into_iter().collect())
     }
-    Ok(count)
 }
 
 impl Api for OffsetFetchRequest {
-    /// Version 8, of Kafka 3.0, is the first to take several groups. Later ones name topics by id.
-    const SPOKEN: VersionRange = VersionRange { min: 8, max: 9 };
-
     fn join(requests: &[Request]) -> (Self, usize) {
         let topic = |(name, indices): &(Name, Vec<u32>)| {
             OffsetFetchRequestTopics::default()
@@ -102,30 +79,38 @@ impl Api for OffsetFetchRequest {
         (joined, count)
     }
 
-    fn sort(reply: &mut Self::Response) {
-        reply.groups.sort_unstable_by(|a, b| a.group_id.cmp(&b.group_id));
+    fn answer<'a>(reply: &'a Self::Reply, request: &'a Request) -> Result<Answer<'a>, Code> {
+        Ok(Answer::Offsets(flattened(of_group(reply, request)?)))
+    }
+}
+
+impl Call for ListOffsetsRequest {
+    const KEY: i16 = 2;
+    /// Version 2 is the first with an isolation level.
+    const SPOKEN: VersionRange = VersionRange { min: 2, max: 7 };
+    const FLEXIBLE_FROM: i16 = 6;
+    /// Sorted, since brokers answer in any order.
+    type Reply = ByTopic;
+
+    fn write(&self, frame: &mut Vec<u8>, version: i16) -> Result<()> {
+        self.encode(frame, version)
     }
 
-    fn answer<'a>(reply: &'a Self::Response, request: &'a Request) -> Result<Answer<'a>, Code> {
-        let Request::OffsetFetch(name, _) = request else { return Err(Code::BAD_REPLY) };
-        let found = reply.groups.binary_search_by_key(&&**name, |group| group.group_id.as_str());
-        let group = &reply.groups[found.map_err(|_| Code::BAD_REPLY)?];
-        Code::check_broker(group.error_code)?;
-        let partitions = group.topics.iter().flat_map(|topic| {
-            topic.partitions.iter().map(|partition| PartitionOffset {
-                topic: topic.name.as_str().into(),
-                index: partition.partition_index as usize,
-                offset: offset(partition.error_code, partition.committed_offset),
-            })
-        });
-        Ok(Answer::Offsets(partitions.collect()))
+    fn read(reply: &mut Reader, version: i16) -> Result<ByTopic> {
+        let partition = |r: &mut Reader| {
+            let (index, error, _timestamp, found) = (r.i32()?, r.i16()?, r.i64()?, r.i64()?);
+            let _epoch = (version >= 4).then(|| r.i32()).transpose()?;
+            Ok((index, offset(error, found)))
+        };
+        let _throttle_ms = reply.i32()?;
+        let mut topics = reply.records(|r| Ok((r.text()?, r.records(partition)?)))?;
+        topics.sort_unstable_by(|a, b| a.0.cmp(&b.0));
+        topics.iter_mut().for_each(|(_, all)| all.sort_unstable_by_key(|(index, _)| *index));
+        Ok(topics)
     }
 }
 
 impl Api for ListOffsetsRequest {
-    /// Version 2 is the first with an isolation level.
-    const SPOKEN: VersionRange = VersionRange { min: 2, max: 7 };
-
     fn join(requests: &[Request]) -> (Self, usize) {
         let mut joined = Self::default().with_replica_id(CONSUMER.into());
         let (mut count, mut partitions, mut first) = (0, 0, None);
@@ -152,22 +137,14 @@ impl Api for ListOffsetsRequest {
         (joined, count)
     }
 
-    fn sort(reply: &mut Self::Response) {
-        reply.topics.sort_unstable_by(|a, b| a.name.cmp(&b.name));
-        for topic in &mut reply.topics {
-            topic.partitions.sort_unstable_by_key(|partition| partition.partition_index);
-        }
-    }
-
-    fn answer<'a>(reply: &'a Self::Response, request: &'a Request) -> Result<Answer<'a>, Code> {
+    fn answer<'a>(reply: &'a ByTopic, request: &'a Request) -> Result<Answer<'a>, Code> {
         let Request::ListOffsets(_, asked) = request else { return Err(Code::BAD_REPLY) };
         let partitions = asked.iter().flat_map(|(name, indices)| {
-            let found = reply.topics.binary_search_by_key(&&**name, |topic| topic.name.as_str());
-            let answers = found.map_or(&[][..], |found| &reply.topics[found].partitions);
+            let found = reply.binary_search_by_key(&&**name, |(topic, _)| topic.as_str());
+            let answers = found.map_or(&[][..], |found| &reply[found].1);
             indices.iter().map(move |&index| {
-                let found = answers.binary_search_by_key(&(index as i32), |p| p.partition_index);
-                let answer = found.map(|found| &answers[found]).map_err(|_| Code::BAD_REPLY);
-                let offset = answer.and_then(|answer| offset(answer.error_code, answer.offset));
+                let found = answers.binary_search_by_key(&(index as i32), |(index, _)| *index);
+                let offset = found.map_or(Err(Code::BAD_REPLY), |found| answers[found].1);
                 PartitionOffset { topic: (&**name).into(), index: index as usize, offset }
             })
         });
@@ -175,12 +152,8 @@ impl Api for ListOffsetsRequest {
     }
 }
 
-fn text(name: &Name) -> StrBytes {
-    name.to_string().into()
-}
-
 /// Brokers write "none" as -1.
-fn offset(error: i16, offset: i64) -> Result<Option<i64>, Code> {
+pub fn offset(error: i16, offset: i64) -> Result<Option<i64>, Code> {
     Code::check_broker(error).map(|()| (offset >= 0).then_some(offset))
 }
 
@@ -227,9 +200,11 @@ mod tests {
             answer.with_error_code(error).with_offset(offset)
         };
         let topic = ListOffsetsTopicResponse::default()
-            .with_name(text(&"orders".into()).into())
+            .with_name(text("orders").into())
             .with_partitions(vec![answer(0, 29, -1), answer(2, 0, 7), answer(3, 0, -1)]);
-        let reply = ListOffsetsResponse::default().with_topics(vec![topic]);
+        let mut frame = Vec::new();
+        ListOffsetsResponse::default().with_topics(vec![topic]).encode(&mut frame, 7).unwrap();
+        let reply = ListOffsetsRequest::read(&mut Reader::new(frame.into(), true), 7).unwrap();
         let request = ask(LogPosition::End, 0..4);
         let Ok(Answer::Offsets(read)) = ListOffsetsRequest::answer(&reply, &request) else {
             panic!()

@@ -1,0 +1,216 @@
+//! Follows one worker from read to read, and cuts what it did into legs, from commit to commit.
+
+use std::collections::VecDeque;
+
+use crate::cost::params::probe::*;
+use crate::cost::reads::{TOPICS, WorkerRead};
+use crate::model::time::{Seconds, Time};
+
+/// A commit, and the messages since the one before. Its seconds count from the commit, so most are negative.
+#[derive(Debug, Clone)]
+pub struct Leg {
+    pub time: Time,
+    /// Empty if the leg does not follow on from another: it then only says where the worker stood.
+    pub steps: Vec<Step>,
+    /// From the commit before.
+    pub seconds: f32,
+    /// The commit was made at some moment in a span of this length.
+    pub blur: f32,
+    /// When the last message that it covers arrived, and the first that it does not.
+    pub last_arrival: f32,
+    pub next_arrival: f32,
+    /// Messages a second, and how many of them arrive together.
+    pub rate: f32,
+    pub batch: f32,
+}
+
+/// Messages that can't be begun before the first of them has arrived.
+#[derive(Debug, Clone, Copy)]
+pub struct Step {
+    pub arrival: f32,
+    pub by_topic: [f32; TOPICS],
+    pub messages: f32,
+    /// √messages − 1: how far chance strays within the step, in messages.
+    pub wander: f32,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Arrival {
+    at: Time,
+    topic: usize,
+}
+
+/// A commit that was made between two reads.
+#[derive(Debug, Clone, Copy)]
+struct Commit {
+    after: Time,
+    by: Time,
+    offset: i64,
+}
+
+#[derive(Debug, Default)]
+pub struct Follower {
+    pub legs: VecDeque<Leg>,
+    /// How often the commits have gone back.
+    pub reversals: u32,
+    pub watched: Seconds,
+    last: Option<WorkerRead>,
+    /// The messages from `offset` on. Those that were there before the watch have no known time.
+    waiting: VecDeque<Arrival>,
+    offset: i64,
+    /// A commit ends a leg once the message after it has arrived.
+    open: Option<Commit>,
+    /// The last leg's commit, if the next can follow on from it.
+    previous: Option<Time>,
+    traffic: Traffic,
+}
+
+/// Fading sums over the spans between reads.
+#[derive(Debug, Default)]
+struct Traffic {
+    seconds: f64,
+    messages: f64,
+    /// Of each span's messages squared, and of its seconds squared.
+    messages_squared: f64,
+    seconds_squared: f64,
+}
+
+impl Traffic {
+    fn add(&mut self, seconds: Seconds, messages: f64) {
+        let kept = (-messages / TRAFFIC_MEMORY).exp();
+        self.seconds = self.seconds * kept + seconds;
+        self.messages = self.messages * kept + messages;
+        self.messages_squared = self.messages_squared * kept + messages * messages;
+        self.seconds_squared = self.seconds_squared * kept + seconds * seconds;
+    }
+
+    fn rate(&self) -> f64 {
+        self.messages / self.seconds
+    }
+
+    /// The variance of arrivals over their mean is 1 for single messages, and n for batches of n.
+    fn batch(&self) -> f64 {
+        let expected = self.rate() * self.seconds_squared / self.seconds;
+        (self.messages_squared / self.messages - expected).max(1.0)
+    }
+}
+
+impl Follower {
+    /// Up to `settled`, a rebalance may have held the worker up.
+    pub fn add(&mut self, read: WorkerRead, settled: Time) {
+        let last = self.last.replace(read);
+        self.reversals += u32::from(last.is_some_and(|last| read.committed < last.committed));
+        let Some(last) = last.filter(|last| self.can_go_on(last, &read)) else {
+            self.waiting.clear();
+            (self.offset, self.open, self.previous) = (read.end(), None, None);
+            return;
+        };
+        self.watched += read.end_at - last.end_at;
+        self.note_arrivals(&last, &read);
+        let commit =
+            Commit { after: last.committed_at, by: read.committed_at, offset: read.committed };
+        let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
+        if read.committed > last.committed && commit.offset - self.offset >= COMMIT_STRIDE && apart {
+            self.open.get_or_insert(commit);
+        }
+        if let Some(commit) = self.open.take_if(|commit| commit.offset < read.end()) {
+            self.end_leg(commit, settled);
+        }
+    }
+
+    fn can_go_on(&self, last: &WorkerRead, read: &WorkerRead) -> bool {
+        let spans = [read.committed_at - last.committed_at, read.end_at - last.end_at];
+        spans.iter().all(|span| *span > 0.0 && *span <= LONGEST_GAP)
+            && (last.committed..=read.end()).contains(&read.committed)
+            && last.ends.iter().zip(read.ends).all(|(before, now)| (0..=now).contains(before))
+            && read.end() - self.offset <= MOST_WAITING
+    }
+
+    /// Spreads each topic's new messages evenly between the two reads.
+    fn note_arrivals(&mut self, last: &WorkerRead, read: &WorkerRead) {
+        let (span, mut new) = (read.end_at - last.end_at, Vec::new());
+        for topic in 0..TOPICS {
+            let count = read.ends[topic] - last.ends[topic];
+            let at = |index| last.end_at + span * index as f64 / (count + 1) as f64;
+            new.extend((1..=count).map(|index| Arrival { at: at(index), topic }));
+        }
+        new.sort_by(|a, b| a.at.0.total_cmp(&b.at.0));
+        self.traffic.add(span, new.len() as f64);
+        self.waiting.extend(new);
+    }
+
+    fn end_leg(&mut self, commit: Commit, settled: Time) {
+        let time = commit.after + (commit.by - commit.after) / 2.0;
+        let done: Vec<_> = self.waiting.drain(..(commit.offset - self.offset) as usize).collect();
+        let previous = self.previous.replace(time).filter(|previous| *previous > settled);
+        self.offset = commit.offset;
+        self.legs.push_back(Leg {
+            time,
+            steps: previous.map_or(Vec::new(), |_| steps(&done, time, self.traffic.rate())),
+            seconds: previous.map_or(0.0, |previous| (time - previous) as f32),
+            blur: (commit.by - commit.after) as f32,
+            last_arrival: (done[done.len() - 1].at - time) as f32,
+            next_arrival: (self.waiting[0].at - time) as f32,
+            rate: self.traffic.rate() as f32,
+            batch: self.traffic.batch() as f32,
+        });
+    }
+}
+
+/// The further a message lies before the commit, the less its timing matters, so steps grow. Each
+/// begins at the message that came latest for its place, where the worker is likeliest to have run dry.
+fn steps(done: &[Arrival], commit: Time, rate: f64) -> Vec<Step> {
+    let lateness = |index: &usize| (done[*index].at - commit) - *index as f64 / rate;
+    let (mut steps, mut searched, mut end) = (Vec::new(), done.len(), done.len());
+    while end > 0 {
+        let from = searched.saturating_sub(((done.len() - searched) / FINE_STEPS).max(1));
+        let latest = (from..searched).max_by(|a, b| lateness(a).total_cmp(&lateness(b)));
+        let first = latest.unwrap_or(0);
+        let (mut by_topic, messages) = ([0.0; TOPICS], (end - first) as f32);
+        done[first..end].iter().for_each(|message| by_topic[message.topic] += 1.0);
+        let arrival = (done[first].at - commit) as f32;
+        steps.push(Step { arrival, by_topic, messages, wander: messages.sqrt() - 1.0 });
+        (searched, end) = (from, first);
+    }
+    steps.reverse();
+    steps
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Reads twice a second, with 10 messages a second and a commit every 30 s that leaves 3 behind.
+    fn follow(follower: &mut Follower, reads: std::ops::Range<i64>, settled: f64) {
+        for read in reads {
+            let (at, end) = (Time(read as f64 / 2.0), 1_000 + 5 * read);
+            let committed = 997 + 300 * (read / 60);
+            let read = WorkerRead { committed_at: at, committed, end_at: at, ends: [end, 0, 0] };
+            follower.add(read, Time(settled));
+        }
+    }
+
+    fn messages(follower: &Follower) -> Vec<f32> {
+        let sum = |leg: &Leg| leg.steps.iter().map(|step| step.messages).sum();
+        follower.legs.iter().map(sum).collect()
+    }
+
+    #[test]
+    fn a_leg_has_every_message_between_two_commits_in_few_steps() {
+        let mut follower = Follower::default();
+        follow(&mut follower, 0..200, 0.0);
+        assert_eq!(messages(&follower), [0.0, 300.0, 300.0]);
+        let leg = &follower.legs[2];
+        assert_eq!((leg.seconds, leg.blur, leg.batch), (30.0, 0.5, 1.0));
+        assert!((leg.rate - 10.0).abs() < 0.01 && leg.steps.len() < 40, "{leg:?}");
+    }
+
+    #[test]
+    fn no_leg_spans_a_gap_in_the_reads_or_a_rebalance() {
+        let mut follower = Follower::default();
+        follow(&mut follower, 0..130, 0.0);
+        follow(&mut follower, 150..250, 0.0);
+        follow(&mut follower, 250..370, 130.0);
+        assert_eq!(messages(&follower), [0.0, 300.0, 0.0, 300.0, 0.0, 300.0]);
+    }
+}

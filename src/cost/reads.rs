@@ -1,0 +1,88 @@
+//! Sums up what probes read of one worker's partitions.
+
+use super::assign::Assignment;
+use crate::model::observation::{Probe, ProbeRead};
+use crate::model::time::Time;
+
+/// A worker's first two topics are told apart, and any others count as a third.
+pub const TOPICS: usize = 3;
+
+/// The sums of a worker's offsets in one read.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct WorkerRead {
+    pub committed_at: Time,
+    pub committed: i64,
+    pub end_at: Time,
+    /// In the order of the assignment's topics.
+    pub ends: [i64; TOPICS],
+}
+
+impl WorkerRead {
+    pub fn end(&self) -> i64 {
+        self.ends.iter().fold(0, |sum, end| sum.saturating_add(*end))
+    }
+}
+
+/// The reads that have all of a worker's partitions, in order.
+pub fn of_worker(probes: &[Probe], assignment: &Assignment) -> Vec<WorkerRead> {
+    let together = probes.chunk_by(|a, b| a.time == b.time);
+    together.filter_map(|probes| join(probes, assignment)).flatten().collect()
+}
+
+/// Probes that ran together, one for each topic, share the times at which commits were read.
+fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
+    let mut topics = Vec::new();
+    for (topic, partitions) in assignment {
+        let probe = probes.iter().find(|probe| probe.topic == *topic)?;
+        let column = |partition| probe.partitions.iter().position(|other| other == partition);
+        topics.push((probe, partitions.iter().map(column).collect::<Option<Vec<usize>>>()?));
+    }
+    let sum = |first: &ProbeRead| {
+        let mut sum = WorkerRead { committed_at: first.committed_at, ..WorkerRead::default() };
+        for (index, (probe, columns)) in topics.iter().enumerate() {
+            let at = probe.reads.partition_point(|read| read.committed_at < first.committed_at);
+            let read = probe.reads.get(at).filter(|read| read.committed_at == first.committed_at)?;
+            sum.end_at = sum.end_at.max(read.end_at);
+            for &column in columns {
+                let end = (*read.end.get(column)?)?;
+                // A partition that has never had a message has no commit either.
+                let committed = read.committed.get(column)?.or((end == 0).then_some(0))?;
+                let ends = &mut sum.ends[index.min(TOPICS - 1)];
+                (*ends, sum.committed) =
+                    (ends.checked_add(end)?, sum.committed.checked_add(committed)?);
+            }
+        }
+        Some(sum)
+    };
+    Some(topics.first()?.0.reads.iter().filter_map(sum).collect())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn probe(topic: &str, rows: &[(f64, [Option<i64>; 2], [i64; 2])]) -> Probe {
+        let read = |(at, committed, end): &(f64, [Option<i64>; 2], [i64; 2])| ProbeRead {
+            committed_at: Time(*at),
+            committed: committed.to_vec(),
+            end_at: Time(at + 0.01),
+            end: end.map(Some).to_vec(),
+        };
+        let reads = rows.iter().map(read).collect();
+        Probe { topic: topic.into(), partitions: vec![4, 7], reads, ..Probe::default() }
+    }
+
+    #[test]
+    fn a_worker_on_two_topics_gets_the_reads_that_have_both() {
+        let both = [Some(1), Some(2)];
+        let probes = [
+            probe("a", &[(1.0, both, [5, 6]), (2.0, both, [7, 8]), (3.0, both, [9, 9])]),
+            probe("b", &[(1.0, [Some(3), None], [4, 0]), (3.0, [Some(3), None], [4, 1])]),
+        ];
+        let assignment = [("a".into(), vec![7]), ("b".into(), vec![4, 7])].into();
+        let reads = of_worker(&probes, &assignment);
+        let sums: Vec<_> = reads.iter().map(|read| (read.committed, read.ends)).collect();
+        assert_eq!(sums, [(5, [6, 4, 0])]);
+        assert!(of_worker(&probes, &[("a".into(), vec![4, 5])].into()).is_empty());
+    }
+}

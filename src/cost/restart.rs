@@ -1,0 +1,84 @@
+//! Evidence from a restart: members that come back work off what has piled up as fast as they can,
+//! often between two samples. The messages between two of their commits bound the cost from above.
+
+use super::params::restart::*;
+use super::reads::WorkerRead;
+use crate::model::time::{Seconds, Time};
+
+/// The commits of one worker since it came back.
+#[derive(Debug, Default)]
+pub struct Drain {
+    last: Option<WorkerRead>,
+    commits: Vec<Commit>,
+}
+
+/// A commit that was made between two reads.
+#[derive(Debug, Clone, Copy)]
+struct Commit {
+    after: Time,
+    by: Time,
+    offset: i64,
+}
+
+impl Drain {
+    /// The most that a message can cost, by the spans that end in these reads.
+    pub fn add(&mut self, reads: impl Iterator<Item = WorkerRead>) -> Option<Seconds> {
+        let mut lowest = f64::INFINITY;
+        for read in reads {
+            let Some(last) = self.last.replace(read) else { continue };
+            if read.committed < last.committed || read.committed_at <= last.committed_at {
+                self.commits.clear();
+            } else if read.committed > last.committed {
+                let (after, by) = (last.committed_at, read.committed_at);
+                self.commits.push(Commit { after, by, offset: read.committed });
+                lowest = self.spans().fold(lowest, f64::min);
+            }
+        }
+        lowest.is_finite().then_some(lowest)
+    }
+
+    /// The bound from each of a few spans, long and short, that end at the newest commit.
+    fn spans(&self) -> impl Iterator<Item = Seconds> {
+        let commits = &self.commits;
+        let halves = std::iter::successors(Some(HALF), |half| Some(half + half.div_ceil(4)));
+        let spans = halves.map_while(|half| commits.get(commits.len().checked_sub(2 * half + 2)?..));
+        spans.filter_map(|span| {
+            let [before, first, .., last] = span else { return None };
+            let pace = |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
+            let middle = &span[span.len() / 2];
+            let messages = (last.offset - first.offset) as f64;
+            // The first commit says where the worker stood at some moment since the one before.
+            let whole = (last.by - before.after) / messages;
+            let slowest = whole.max(pace(first, middle)).max(pace(middle, last));
+            (messages >= FEWEST_MESSAGES).then(|| slowest * (1.0 + SIGMAS / messages.sqrt()))
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The bound from ten seconds of reads, ten a second.
+    fn bound(committed: impl Fn(i64) -> i64) -> Option<Seconds> {
+        let read = |index: i64| WorkerRead {
+            committed_at: Time(index as f64 / 10.0),
+            committed: committed(index),
+            ..WorkerRead::default()
+        };
+        Drain::default().add((0..100).map(read))
+    }
+
+    #[test]
+    fn a_drain_of_a_few_seconds_bounds_the_cost_closely() {
+        let upper = bound(|read| 500 * (read / 2).min(25) + read).unwrap();
+        assert!((0.000_39..0.000_48).contains(&upper), "{upper}");
+    }
+
+    #[test]
+    fn a_skip_to_the_end_does_not_pass_for_speed() {
+        let upper = bound(|read| read + if read > 30 { 50_000 } else { 0 }).unwrap();
+        assert!(upper >= 0.1, "{upper}");
+        assert_eq!(bound(|read| read / 30 * 1_000), None);
+    }
+}
