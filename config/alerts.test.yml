@@ -1,5 +1,6 @@
 # `promtool test rules config/alerts.test.yml`. Beside each subject that must fire stands one that
-# must not, and each alert is also shown to be quiet before its `for` has passed.
+# must not, and each alert is also shown to be quiet before its `for` has passed. Links have a host only where a
+# test has the series that it comes from.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
 
@@ -15,8 +16,10 @@ tests:
       - {series: 'partwise_group_status{instance="p",cluster="main",group="audit",topic="orders",status="ok"}', values: 1x20}
       - {series: 'partwise_group_lag_seconds{instance="p",cluster="main",group="billing",topic="orders"}', values: 720x20}
       - {series: 'partwise_group_max_lag_seconds{instance="p",cluster="main",group="billing",topic="orders"}', values: 300x20}
-      - {series: 'partwise_group_lag_messages{instance="p",group="billing",topic="orders"}', values: 41200x20}
-      - {series: 'partwise_group_catch_up_seconds{instance="p",group="billing",topic="orders"}', values: 90x20}
+      - {series: 'partwise_group_lag_messages{instance="p",cluster="main",group="billing",topic="orders"}', values: 41200x20}
+      - {series: 'partwise_group_cause_info{instance="p",cluster="main",group="billing",topic="orders",detail="It has slowed."}', values: 1x20}
+      - {series: 'partwise_page_info{instance="p",cluster="main",url="https://partwise.example.com"}', values: 1x20}
+      - {series: 'partwise_group_catch_up_seconds{instance="p",cluster="main",group="billing",topic="orders"}', values: 90x20}
       - {series: 'partwise_group_lag_seconds{instance="p",cluster="main",group="audit",topic="orders"}', values: 1 1 900 900 900 900 1x14}
       - {series: 'partwise_group_max_lag_seconds{instance="p",cluster="main",group="audit",topic="orders"}', values: 300x20}
     alert_rule_test:
@@ -24,10 +27,11 @@ tests:
       - eval_time: 5m
         alertname: PartwiseGroupPastMaxLag
         exp_alerts:
-          - exp_labels: {severity: page, owner: finance, instance: p, cluster: main, group: billing, topic: orders}
+          - exp_labels: {severity: page, owner: finance, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: billing is 12m 0s behind on orders
-              description: It has promised 5m 0s. 41.2k messages are waiting. At this pace it catches up in 1m 30s.
+              description: 'It has slowed. Waiting: 41.2k messages, for up to 12m 0s. It has promised 5m 0s. At this pace it catches up in 1m 30s.'
+              page_url: 'https://partwise.example.com/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegrouppastmaxlag
 
   - name: a stalled group without an owner pages the topic's, whatever its name holds
@@ -49,7 +53,8 @@ tests:
           - exp_labels: {severity: page, owner: checkout, instance: p, group: 'a"b', topic: orders}
             exp_annotations:
               summary: a"b has stopped reading orders
-              description: Its committed offsets stand still on a partition that has work. 50 messages are waiting. The oldest is 10m 0s old.
+              description: 'partwise gives no cause just now. Waiting: 50 messages, for up to 10m 0s.'
+              page_url: '/#topic=orders&group=a%22b'
               runbook_url: docs/runbook.md#partwisegroupstalled
 
   - name: data loss within hours pages, with no owner too; in two days it does not
@@ -71,12 +76,14 @@ tests:
           - exp_labels: {severity: page, instance: p, group: soon, topic: logs}
             exp_annotations:
               summary: soon loses unread messages of logs in 2h 0m 0s
-              description: Its lag is gaining on the topic's retention. 2M messages are waiting.
+              description: 'partwise gives no cause just now. Waiting: 2M messages.'
+              page_url: '/#topic=logs&group=soon'
               runbook_url: docs/runbook.md#partwisegroupabouttolosedata
           - exp_labels: {severity: page, instance: p, group: now, topic: logs}
             exp_annotations:
               summary: now is losing unread messages of logs
-              description: Its lag is gaining on the topic's retention.
+              description: partwise gives no cause just now.
+              page_url: '/#topic=logs&group=now'
               runbook_url: docs/runbook.md#partwisegroupabouttolosedata
 
   - name: too few consumers is a ticket, unless an autoscaler mends it first
@@ -84,7 +91,7 @@ tests:
     input_series:
       - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
       - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="needs_consumers"}', values: 1x40}
-      - {series: 'partwise_group_members{instance="p",group="billing"}', values: 2x40}
+      - {series: 'partwise_group_cause_info{instance="p",group="billing",topic="orders",detail="Too few."}', values: 1x40}
       - {series: 'partwise_group_recommended_consumers{instance="p",group="billing",topic="orders"}', values: 6x40}
       - {series: 'partwise_group_status{instance="p",group="scaled",topic="orders",status="needs_consumers"}', values: 1x10 stale}
       - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x40}
@@ -96,7 +103,8 @@ tests:
           - exp_labels: {severity: ticket, owner: checkout, instance: p, group: billing, topic: orders}
             exp_annotations:
               summary: billing needs more consumers on orders
-              description: It has 2 members. Run 6. The topic has enough partitions.
+              description: Too few. Run 6 consumers.
+              page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupneedsconsumers
 
   - name: partitions and skew are tickets, and a topic of the same name elsewhere is left alone
@@ -108,6 +116,7 @@ tests:
       - {series: 'partwise_topic_required_partitions{instance="p",topic="orders"}', values: 5x40}
       - {series: 'partwise_topic_recommended_partitions{instance="p",topic="orders"}', values: 8x40}
       - {series: 'partwise_topic_peak_messages_per_second{instance="p",topic="orders"}', values: 200x40}
+      - {series: 'partwise_topic_peak_provisional{instance="p",topic="orders"}', values: 1x40}
       - {series: 'partwise_topic_info{instance="q",topic="orders"}', values: 1x40}
       - {series: 'partwise_topic_status{instance="q",topic="orders",status="ok"}', values: 1x40}
       - {series: 'partwise_topic_partitions{instance="q",topic="orders"}', values: 12x40}
@@ -122,7 +131,11 @@ tests:
           - exp_labels: {severity: ticket, owner: checkout, instance: p, topic: orders}
             exp_annotations:
               summary: orders needs more partitions
-              description: It has 3 and requires at least 5 for its peak of 200 messages a second. Grow it to 8, then add consumers.
+              description: >-
+                It has 3 and requires at least 5 for its peak of 200 messages a second. Grow it to 8, then add consumers.
+                That peak is provisional: with under three days of history, one backfill can set it.
+                Partitions cannot be removed, so make sure that it recurs.
+              page_url: '/#topic=orders'
               runbook_url: docs/runbook.md#partwisetopicunderpartitioned
       - {eval_time: 29m, alertname: PartwiseTopicSkewed}
       - eval_time: 30m
@@ -132,6 +145,7 @@ tests:
             exp_annotations:
               summary: One partition or member of clicks is given more than it can do
               description: 'The busiest partition takes 4.2 times the mean. More partitions will not help: look at the key and the assignment.'
+              page_url: '/#topic=clicks'
               runbook_url: docs/runbook.md#partwisetopicskewed
 
   - name: a forecast within a month is a ticket, unless the topic has one already
@@ -156,6 +170,7 @@ tests:
             exp_annotations:
               summary: soon will be short of partitions in about 10d 0h 0m 0s
               description: It has 6 partitions, and its daily peak grows by 25% a month.
+              page_url: '/#topic=soon'
               runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
 
   - name: a cluster in trouble, beside one in a rolling restart
@@ -178,7 +193,8 @@ tests:
           - exp_labels: {severity: page, instance: p, state: below_min_in_sync}
             exp_annotations:
               summary: 'Partitions that are below min in sync: 4'
-              description: They refuse writes with acks=all. The capacity dashboard names their topics.
+              description: They refuse writes with acks=all. The page names their topics.
+              page_url: '/'
               runbook_url: docs/runbook.md#partwisepartitionsunavailable
       - {eval_time: 59m, alertname: PartwisePartitionsUnderReplicated}
       - eval_time: 1h
@@ -187,7 +203,8 @@ tests:
           - exp_labels: {severity: ticket, instance: p, state: under_replicated}
             exp_annotations:
               summary: 'Partitions that are under-replicated: 9'
-              description: One more failure may stop their writes. The capacity dashboard names their topics.
+              description: One more failure may stop their writes. The page names their topics.
+              page_url: '/'
               runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
       - {eval_time: 5h, alertname: PartwiseClusterOverBudget}
       - eval_time: 6h
@@ -197,6 +214,7 @@ tests:
             exp_annotations:
               summary: The cluster is over its budget, with 50000 replicas
               description: It has 10 brokers, and needs 13 with all the advice applied.
+              page_url: '/'
               runbook_url: docs/runbook.md#partwiseclusteroverbudget
 
   - name: a partwise that is down or gone pages; one that restarts does not
@@ -212,7 +230,7 @@ tests:
           - exp_labels: {severity: page, job: partwise, instance: p}
             exp_annotations:
               summary: Prometheus cannot scrape partwise at p
-              description: No alert on lag, stalls or retention can fire until it is back.
+              description: No new alert on lag, stalls or retention can fire until it is back.
               runbook_url: docs/runbook.md#partwisedown
       - eval_time: 15m
         alertname: PartwiseDown
@@ -220,7 +238,7 @@ tests:
           - exp_labels: {severity: page, job: partwise}
             exp_annotations:
               summary: Prometheus cannot scrape partwise
-              description: No alert on lag, stalls or retention can fire until it is back.
+              description: No new alert on lag, stalls or retention can fire until it is back.
               runbook_url: docs/runbook.md#partwisedown
 
   - name: a partwise that never got through, and one whose loop has stopped
@@ -242,11 +260,13 @@ tests:
             exp_annotations:
               summary: partwise at never has no fresh data from Kafka
               description: The cluster has not answered since partwise started. `partwise check` says why.
+              page_url: '/'
               runbook_url: docs/runbook.md#partwisestale
           - exp_labels: {severity: page, instance: stuck}
             exp_annotations:
               summary: partwise at stuck has no fresh data from Kafka
               description: The last sample is 11m 0s old. `partwise check` says why.
+              page_url: '/'
               runbook_url: docs/runbook.md#partwisestale
 
   - name: a refused config and a full disk are tickets; one failed save is not
@@ -277,3 +297,140 @@ tests:
               summary: partwise at p cannot save its history
               description: A restart would lose what it has learnt since the last save. The log says why.
               runbook_url: docs/runbook.md#partwisestatenotsaved
+
+  - name: falling behind, slowing and an odd finding are tickets with no config; a burst is not
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="lagging"}', values: 1x40}
+      - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="consumer_slowed"}', values: 1x40}
+      - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="unowned_partitions"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="burst",topic="orders",status="lagging"}', values: 1x9 stale}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PartwiseGroupFallingBehind}
+      - eval_time: 15m
+        alertname: PartwiseGroupFallingBehind
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders}
+            exp_annotations:
+              summary: 'billing keeps falling behind on orders'
+              description: 'partwise gives no cause just now.'
+              page_url: '/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupfallingbehind
+      - {eval_time: 14m, alertname: PartwiseGroupSlowed}
+      - eval_time: 15m
+        alertname: PartwiseGroupSlowed
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders}
+            exp_annotations:
+              summary: 'billing has become slower on orders'
+              description: 'partwise gives no cause just now.'
+              page_url: '/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupslowed
+      - {eval_time: 29m, alertname: PartwiseGroupFinding}
+      - eval_time: 30m
+        alertname: PartwiseGroupFinding
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders, kind: unowned_partitions}
+            exp_annotations:
+              summary: 'billing on orders: unowned partitions'
+              description: 'partwise gives no cause just now.'
+              page_url: '/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupfinding
+
+  - name: a page outlasts restarts and a group that cannot be read, and ends with the stall
+    interval: 1m
+    input_series:
+      - {series: 'up{job="partwise",cluster="main",instance="p:10308"}', values: 1x2 0 0 1x5 0x8 1x20}
+      - {series: 'partwise_topic_info{job="partwise",cluster="main",instance="p:10308",topic="orders"}', values: 1x2 stale _ 1x5 stale _x8 1x20}
+      - {series: 'partwise_group_status{job="partwise",cluster="main",instance="p:10308",group="billing",topic="orders",status="ok"}', values: 1x2 stale _ 1x5 stale _x8 1x20}
+      - {series: 'partwise_group_stale{job="partwise",cluster="main",instance="p:10308",group="billing",topic="orders"}', values: 0x2 stale _ 0x5 stale _x8 1x15 0x4}
+      - {series: 'partwise_group_stalled{job="partwise",cluster="main",instance="p:10308",group="billing",topic="orders"}', values: 1x2 stale _ 1x5 stale _x24 0x4}
+      - {series: 'partwise_sampling_incomplete{job="partwise",cluster="main",instance="p:10308"}', values: _x20 1x15 0x4}
+      - {series: 'partwise_unreadable{job="partwise",cluster="main",instance="p:10308",kind="group"}', values: _x20 1x15 0x4}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
+            exp_annotations:
+              summary: 'billing has stopped reading orders'
+              description: 'partwise gives no cause just now.'
+              page_url: 'http://p:10308/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupstalled
+      - eval_time: 18m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
+            exp_annotations:
+              summary: 'billing has stopped reading orders'
+              description: 'partwise gives no cause just now.'
+              page_url: 'http://p:10308/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupstalled
+      - eval_time: 35m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
+            exp_annotations:
+              summary: 'billing has stopped reading orders'
+              description: 'partwise gives no cause just now.'
+              page_url: 'http://p:10308/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupstalled
+      - {eval_time: 36m, alertname: PartwiseGroupStalled}
+      - {eval_time: 34m, alertname: PartwiseCannotReadAll}
+      - eval_time: 35m
+        alertname: PartwiseCannotReadAll
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: partwise, cluster: main}
+            exp_annotations:
+              summary: 'partwise cannot read part of the cluster'
+              description: 'Unreadable groups: 1. No new alert can fire for what it cannot read. The page gives the error.'
+              page_url: 'http://p:10308/'
+              runbook_url: docs/runbook.md#partwisecannotreadall
+
+  - name: two replicas with a target label named group page once, and one is enough
+    interval: 1m
+    input_series:
+      - {series: 'up{job="partwise",cluster="main",instance="p:10308",group="infra"}', values: 1x50}
+      - {series: 'partwise_sampling_stale{job="partwise",cluster="main",instance="p:10308",group="infra"}', values: 0x50}
+      - {series: 'partwise_topic_info{job="partwise",cluster="main",instance="p:10308",group="infra",topic="orders"}', values: 1x50}
+      - {series: 'partwise_group_info{job="partwise",cluster="main",instance="p:10308",group="infra",exported_group="billing",owner="finance"}', values: 1x50}
+      - {series: 'partwise_group_info{job="partwise",cluster="main",instance="p:10308",group="infra",exported_group="audit",owner="legal"}', values: 1x50}
+      - {series: 'partwise_group_status{job="partwise",cluster="main",instance="p:10308",group="infra",exported_group="billing",topic="orders",status="ok"}', values: 1x50}
+      - {series: 'partwise_group_stalled{job="partwise",cluster="main",instance="p:10308",group="infra",exported_group="billing",topic="orders"}', values: 1x50}
+      - {series: 'up{job="partwise",cluster="main",instance="q:10308",group="infra"}', values: 1x9 0x40}
+      - {series: 'partwise_sampling_stale{job="partwise",cluster="main",instance="q:10308",group="infra"}', values: 0x9 stale}
+      - {series: 'partwise_topic_info{job="partwise",cluster="main",instance="q:10308",group="infra",topic="orders"}', values: 1x9 stale}
+      - {series: 'partwise_group_info{job="partwise",cluster="main",instance="q:10308",group="infra",exported_group="billing",owner="finance"}', values: 1x9 stale}
+      - {series: 'partwise_group_info{job="partwise",cluster="main",instance="q:10308",group="infra",exported_group="audit",owner="legal"}', values: 1x9 stale}
+      - {series: 'partwise_group_status{job="partwise",cluster="main",instance="q:10308",group="infra",exported_group="billing",topic="orders",status="ok"}', values: 1x9 stale}
+      - {series: 'partwise_group_stalled{job="partwise",cluster="main",instance="q:10308",group="infra",exported_group="billing",topic="orders"}', values: 1x9 stale}
+    alert_rule_test:
+      - eval_time: 5m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders, owner: finance}
+            exp_annotations:
+              summary: 'billing has stopped reading orders'
+              description: 'partwise gives no cause just now.'
+              page_url: 'http://p:10308/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupstalled
+      - eval_time: 20m
+        alertname: PartwiseGroupStalled
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders, owner: finance}
+            exp_annotations:
+              summary: 'billing has stopped reading orders'
+              description: 'partwise gives no cause just now.'
+              page_url: 'http://p:10308/#topic=orders&group=billing'
+              runbook_url: docs/runbook.md#partwisegroupstalled
+      - {eval_time: 20m, alertname: PartwiseDown}
+      - {eval_time: 39m, alertname: PartwiseReplicaDown}
+      - eval_time: 40m
+        alertname: PartwiseReplicaDown
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: partwise, cluster: main, instance: 'q:10308', group: infra}
+            exp_annotations:
+              summary: 'partwise at q:10308 is down, or has no fresh data'
+              description: 'Another replica keeps watch.'
+              runbook_url: docs/runbook.md#partwisereplicadown

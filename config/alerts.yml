@@ -1,195 +1,405 @@
-# Alerts for partwise. `severity` is `page` where messages are late or about to be lost, and `ticket`
-# where the cure is planned work: nobody is woken to add partitions. `owner` comes from the
-# [[groups]] and [[topics]] sections of partwise's config. docs/monitoring.md has the rest.
+# Alerts for partwise. `severity` is `page` where a service has stopped, has broken its promise or is
+# about to lose data, and `ticket` where the cure is planned work: nobody is woken to add partitions.
+# docs/monitoring.md has the rest.
+#
+# The first group has three parts, which must be evaluated in this order: the condition of each
+# alert, which is where to change a threshold; the steps that all conditions go through; and the alerts.
 groups:
-  - name: partwise-groups
+  - name: partwise
     rules:
+      # 1. The conditions, as each replica of partwise sees them.
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupPastMaxLag}
+        expr: partwise_group_lag_seconds > partwise_group_max_lag_seconds
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupStalled}
+        expr: partwise_group_stalled == 1
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupAboutToLoseData}
+        # Six hours leave time to wake up and raise the retention. Anything later can wait.
+        expr: partwise_group_data_loss_in_seconds < 6 * 3600
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupFallingBehind}
+        # Beside a worse status, `lagging` is a finding.
+        expr: |
+          group without (status, kind) (
+            partwise_group_status{status="lagging"} or partwise_finding{kind="lagging"}
+          )
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupSlowed}
+        expr: group without (kind) (partwise_finding{kind="consumer_slowed"})
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupNeedsConsumers}
+        expr: group without (status) (partwise_group_status{status="needs_consumers"})
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupFinding}
+        expr: partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction"}
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseTopicUnderPartitioned}
+        expr: |
+          partwise_topic_info
+          and on (job, instance, topic) partwise_topic_status{status="under_partitioned"}
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseTopicSkewed}
+        expr: |
+          partwise_topic_info
+          and on (job, instance, topic) partwise_topic_status{status="skewed"}
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseTopicOutgrowingPartitions}
+        expr: |
+          (partwise_topic_under_partitioned_in_seconds{bound="estimate"} < 30 * 86400
+            unless on (job, instance, topic) partwise_topic_status{status="under_partitioned"})
+          * on (job, instance, topic) group_left (owner) partwise_topic_info
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwisePartitionsUnavailable}
+        expr: partwise_cluster_unhealthy_partitions{state=~"offline|below_min_in_sync"} > 0
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwisePartitionsUnderReplicated}
+        expr: partwise_cluster_unhealthy_partitions{state="under_replicated"} > 0
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseClusterOverBudget}
+        expr: partwise_cluster_replicas and on (job, instance) partwise_finding{kind="over_budget"}
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseCannotReadAll}
+        expr: partwise_sampling_incomplete == 1
+
+      # 2. The steps that all conditions go through.
+
       # 1 for each group on each of its topics, with the group's owner or else the topic's.
+      # Where the target has a label `group` of its own, Prometheus calls ours `exported_group`.
       - record: group_topic:partwise_owner:info
         expr: |
           group without (status) (
               partwise_group_status
-            * on (job, instance, group) group_left (owner) partwise_group_info{owner!=""}
-          or on (job, instance, group, topic)
+            * on (job, instance, group, exported_group) group_left (owner, exported_owner)
+              partwise_group_info{owner!=""}
+          or on (job, instance, group, exported_group, topic)
               partwise_group_status
-            * on (job, instance, topic) group_left (owner) partwise_topic_info
+            * on (job, instance, topic) group_left (owner, exported_owner) partwise_topic_info
           )
 
-      - alert: PartwiseGroupPastMaxLag
+      # With our own `group` and `owner`, whatever the target's labels are called.
+      - record: replica:partwise_condition:value
         expr: |
-          (partwise_group_lag_seconds > partwise_group_max_lag_seconds)
-          * on (job, instance, group, topic) group_left (owner) group_topic:partwise_owner:info
+          max without (exported_group, exported_owner) (
+            label_replace(label_replace(
+                group_topic:partwise_condition:value
+              * on (job, instance, group, exported_group, topic) group_left (owner, exported_owner)
+                group_topic:partwise_owner:info
+              or instance:partwise_condition:value,
+            "group", "$1", "exported_group", "(.+)"), "owner", "$1", "exported_owner", "(.+)")
+          )
+
+      # One series for each subject, however many replicas report it: those are the targets with the
+      # same `cluster` label. If other labels tell your replicas apart, add them to this list.
+      - record: cluster:partwise_condition:value
+        expr: |
+          max without (instance, pod, replica) (replica:partwise_condition:value{cluster!=""})
+          or replica:partwise_condition:value{cluster=""}
+
+      # What no replica can judge just now: a group on a topic, a topic, or a whole cluster. A cluster
+      # is given up an hour after its last scrape, so that the alerts of one that is gone do end.
+      - record: cluster:partwise_topics:count
+        expr: count by (job, cluster) (partwise_topic_info)
+
+      - record: cluster:partwise_unknown:info
+        expr: |
+          group by (job, cluster, group, topic) (label_replace(
+            min by (job, cluster, group, exported_group, topic) (partwise_group_stale) == 1,
+          "group", "$1", "exported_group", "(.+)"))
+          or min by (job, cluster, topic) (partwise_topic_stale) == 1
+          or (
+            group by (job, cluster, topic) (partwise_topic_status{status="learning"})
+            unless on (job, cluster, topic) partwise_topic_status{status!="learning"}
+          )
+          or (
+            group by (job, cluster) (last_over_time(cluster:partwise_topics:count[1h]))
+            unless on (job, cluster) (partwise_topic_info unless on (job, instance) partwise_sampling_stale == 1)
+          )
+
+      # Not knowing is no cure. While its subject is unknown, an alert that fires goes on firing, and
+      # one that is pending waits for three minutes: enough for a restart, and less than any `for`.
+      - record: cluster:partwise_condition:recent
+        expr: |
+          last_over_time(cluster:partwise_condition:value[3m])
+          or cluster:partwise_condition:held
+            and on (alertname, job, cluster, group, topic, kind, state)
+            ALERTS{alertname=~"Partwise.+", alertstate="firing"}
+
+      - record: cluster:partwise_condition:held
+        expr: |
+          cluster:partwise_condition:value
+          or cluster:partwise_condition:recent and on (job, cluster, group, topic) cluster:partwise_unknown:info
+          or cluster:partwise_condition:recent and on (job, cluster, topic) cluster:partwise_unknown:info{group=""}
+          or cluster:partwise_condition:recent and on (job, cluster) cluster:partwise_unknown:info{topic=""}
+
+      # 3. The alerts.
+
+      - alert: PartwiseGroupPastMaxLag
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupPastMaxLag"}
         # Longer than a deploy or a rebalance.
         for: 5m
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.group }} is {{ $value | humanizeDuration }} behind on {{ $labels.topic }}'
-          description: >-
-            {{- $it := printf "{instance=%q,group=%q,topic=%q}" $labels.instance $labels.group $labels.topic -}}
-            It has promised {{ range print "partwise_group_max_lag_seconds" $it | query }}{{ .Value | humanizeDuration }}{{ end }}.
-            {{- range print "partwise_group_lag_messages" $it | query }} {{ .Value | humanize }} messages are waiting.{{ end }}
-            {{- range print "partwise_group_catch_up_seconds" $it | query }} At this pace it catches up in {{ .Value | humanizeDuration }}.{{ end }}
+          description: &cause >-
+            {{- $at := printf "cluster=%q" $labels.cluster -}}
+            {{- with $labels.instance }}{{ $at = printf "instance=%q" . }}{{ end -}}
+            {{- $it := printf "%s,topic=%q,exported_group=%q" $at $labels.topic $labels.group -}}
+            {{- if not (printf "partwise_group_status{%s}" $it | query) -}}
+            {{- $it = printf "%s,topic=%q,group=%q" $at $labels.topic $labels.group -}}
+            {{- end -}}
+            {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ . | first | label "detail" }}
+            {{- else }}partwise gives no cause just now.{{ end }}
+            {{- range printf "max(partwise_group_lag_messages{%s}) > 0" $it | query }} Waiting: {{ .Value | humanize }} messages
+            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for up to {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
+            {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} It has promised {{ .Value | humanizeDuration }}.{{ end }}
+            {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes {{ .Value | humanizeDuration }}.{{ end }}
+            {{- range printf "max(partwise_group_recommended_consumers{%s} and on (job, instance, group, exported_group, topic) partwise_group_status{status='needs_consumers'})" $it | query }} Run {{ .Value }} consumers.{{ end }}
+            {{- range printf "max(partwise_group_catch_up_seconds{%s}) > 0" $it | query }} At this pace it catches up in {{ .Value | humanizeDuration }}.{{ end }}
+          page_url: &page >-
+            {{- $it := printf "{job=%q,cluster=%q}" $labels.job $labels.cluster -}}
+            {{- with $labels.instance }}{{ $it = printf "{instance=%q}" . }}{{ end -}}
+            {{- with print "last_over_time(partwise_page_info" $it "[1h])" | query }}{{ . | first | label "url" }}
+            {{- else }}{{ with or (print "up" $it " == 1" | query) (print "up" $it | query) | sortByLabel "instance" }}http://{{ . | first | label "instance" }}{{ end }}{{ end -}}
+            /
+            {{- with $labels.topic }}#topic={{ urlquery . }}{{ end }}
+            {{- if match "^PartwiseGroup" $labels.alertname }}&group={{ urlquery $labels.group }}{{ end }}
           runbook_url: docs/runbook.md#partwisegrouppastmaxlag
 
       - alert: PartwiseGroupStalled
-        expr: |
-          (partwise_group_stalled == 1)
-          * on (job, instance, group, topic) group_left (owner) group_topic:partwise_owner:info
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupStalled"}
         # partwise has already waited for several commits before it says so.
         for: 5m
         labels: {severity: page}
         annotations:
           summary: '{{ $labels.group }} has stopped reading {{ $labels.topic }}'
-          description: >-
-            {{- $it := printf "{instance=%q,group=%q,topic=%q}" $labels.instance $labels.group $labels.topic -}}
-            Its committed offsets stand still on a partition that has work.
-            {{- range print "partwise_group_lag_messages" $it | query }} {{ .Value | humanize }} messages are waiting.{{ end }}
-            {{- range print "partwise_group_lag_seconds" $it | query }} The oldest is {{ .Value | humanizeDuration }} old.{{ end }}
+          description: *cause
+          page_url: *page
           runbook_url: docs/runbook.md#partwisegroupstalled
 
       - alert: PartwiseGroupAboutToLoseData
-        # Six hours leave time to wake up and raise the retention. Anything later can wait.
-        expr: |
-          (partwise_group_data_loss_in_seconds < 6 * 3600)
-          * on (job, instance, group, topic) group_left (owner) group_topic:partwise_owner:info
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupAboutToLoseData"}
         for: 5m
         labels: {severity: page}
         annotations:
           summary: >-
             {{ $labels.group }} {{ if gt $value 0.0 }}loses unread messages of {{ $labels.topic }} in
             {{ $value | humanizeDuration }}{{ else }}is losing unread messages of {{ $labels.topic }}{{ end }}
-          description: >-
-            {{- $it := printf "{instance=%q,group=%q,topic=%q}" $labels.instance $labels.group $labels.topic -}}
-            Its lag is gaining on the topic's retention.
-            {{- range print "partwise_group_lag_messages" $it | query }} {{ .Value | humanize }} messages are waiting.{{ end }}
+          description: *cause
+          page_url: *page
           runbook_url: docs/runbook.md#partwisegroupabouttolosedata
 
+      - alert: PartwiseGroupFallingBehind
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupFallingBehind"}
+        # One burst leaves the status for up to ten minutes.
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} keeps falling behind on {{ $labels.topic }}'
+          description: *cause
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupfallingbehind
+
+      - alert: PartwiseGroupSlowed
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupSlowed"}
+        # Longer than a cold cache after a deploy.
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} has become slower on {{ $labels.topic }}'
+          description: *cause
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupslowed
+
       - alert: PartwiseGroupNeedsConsumers
-        expr: |
-          group_topic:partwise_owner:info
-          and on (job, instance, group, topic) partwise_group_status{status="needs_consumers"}
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupNeedsConsumers"}
         # Gives a rollout or an autoscaler its chance.
         for: 30m
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.group }} needs more consumers on {{ $labels.topic }}'
-          description: >-
-            {{- $group := printf "instance=%q,group=%q" $labels.instance $labels.group -}}
-            {{- range printf "partwise_group_members{%s}" $group | query }}It has {{ .Value }} members. {{ end }}
-            {{- range printf "partwise_group_recommended_consumers{%s,topic=%q}" $group $labels.topic | query }}Run {{ .Value }}. {{ end -}}
-            The topic has enough partitions.
+          description: *cause
+          page_url: *page
           runbook_url: docs/runbook.md#partwisegroupneedsconsumers
 
-  - name: partwise-topics
-    rules:
+      - alert: PartwiseGroupFinding
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupFinding"}
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} on {{ $labels.topic }}: {{ $labels.kind | reReplaceAll "_" " " }}'
+          description: *cause
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupfinding
+
       - alert: PartwiseTopicUnderPartitioned
-        expr: |
-          partwise_topic_info
-          and on (job, instance, topic) partwise_topic_status{status="under_partitioned"}
+        expr: cluster:partwise_condition:held{alertname="PartwiseTopicUnderPartitioned"}
         # Partitions cannot be taken away again, so the advice has to last for three windows.
         for: 15m
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.topic }} needs more partitions'
           description: >-
-            {{- $it := printf "{instance=%q,topic=%q}" $labels.instance $labels.topic -}}
-            It has {{ range print "partwise_topic_partitions" $it | query }}{{ .Value }}{{ end }}
-            {{- range print "partwise_topic_required_partitions" $it | query }} and requires at least {{ .Value }}{{ end }}
-            {{- range print "partwise_topic_peak_messages_per_second" $it | query }} for its peak of {{ .Value | humanize }} messages a second{{ end }}.
-            {{- range print "partwise_topic_recommended_partitions" $it | query }} Grow it to {{ .Value }}, then add consumers.{{ end }}
+            {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
+            {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
+            It has {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }}{{ end }}
+            {{- range print "max(partwise_topic_required_partitions" $it ")" | query }} and requires at least {{ .Value }}{{ end }}
+            {{- range print "max(partwise_topic_peak_messages_per_second" $it ")" | query }} for its peak of {{ .Value | humanize }} messages a second{{ end }}.
+            {{- range print "max(partwise_topic_recommended_partitions" $it ")" | query }} Grow it to {{ .Value }}, then add consumers.{{ end }}
+            {{- if print "partwise_topic_peak_provisional" $it " == 1" | query }} That peak is provisional: with under three days of
+            history, one backfill can set it. Partitions cannot be removed, so make sure that it recurs.{{ end }}
+          page_url: *page
           runbook_url: docs/runbook.md#partwisetopicunderpartitioned
 
       - alert: PartwiseTopicSkewed
-        expr: |
-          partwise_topic_info
-          and on (job, instance, topic) partwise_topic_status{status="skewed"}
+        expr: cluster:partwise_condition:held{alertname="PartwiseTopicSkewed"}
         for: 30m
         labels: {severity: ticket}
         annotations:
           summary: 'One partition or member of {{ $labels.topic }} is given more than it can do'
           description: >-
-            {{- $it := printf "{instance=%q,topic=%q}" $labels.instance $labels.topic -}}
-            {{- range print "partwise_topic_skew_ratio" $it | query }}The busiest partition takes {{ printf "%.1f" .Value }} times the mean. {{ end -}}
+            {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
+            {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
+            {{- range print "max(partwise_topic_skew_ratio" $it ")" | query }}The busiest partition takes {{ printf "%.1f" .Value }} times the mean. {{ end -}}
             More partitions will not help: look at the key and the assignment.
+          page_url: *page
           runbook_url: docs/runbook.md#partwisetopicskewed
 
       - alert: PartwiseTopicOutgrowingPartitions
-        expr: |
-          (partwise_topic_under_partitioned_in_seconds{bound="estimate"} < 30 * 86400
-            unless on (job, instance, topic) partwise_topic_status{status="under_partitioned"})
-          * on (job, instance, topic) group_left (owner) partwise_topic_info
+        expr: cluster:partwise_condition:held{alertname="PartwiseTopicOutgrowingPartitions"}
         # The forecast moves once a day.
         for: 6h
         labels: {severity: ticket}
         annotations:
           summary: '{{ $labels.topic }} will be short of partitions in about {{ $value | humanizeDuration }}'
           description: >-
-            {{- $it := printf "{instance=%q,topic=%q}" $labels.instance $labels.topic -}}
-            It has {{ range print "partwise_topic_partitions" $it | query }}{{ .Value }}{{ end }} partitions
-            {{- range print "partwise_topic_peak_monthly_growth_ratio" $it | query }}, and its daily peak grows by {{ .Value | humanizePercentage }} a month{{ end }}.
+            {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
+            {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
+            It has {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }}{{ end }} partitions
+            {{- range print "max(partwise_topic_peak_monthly_growth_ratio" $it ")" | query }}, and its daily peak grows by {{ .Value | humanizePercentage }} a month{{ end }}.
+          page_url: *page
           runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
 
-  # These are for whoever runs the cluster: they have no `owner`.
-  - name: partwise-cluster
-    rules:
+      # The rest are for whoever runs the cluster: they have no `owner`.
       - alert: PartwisePartitionsUnavailable
-        expr: partwise_cluster_unhealthy_partitions{state=~"offline|below_min_in_sync"} > 0
+        expr: cluster:partwise_condition:held{alertname="PartwisePartitionsUnavailable"}
         # Longer than a leader election or a broker's restart.
         for: 5m
         labels: {severity: page}
         annotations:
           summary: 'Partitions that are {{ $labels.state | reReplaceAll "_" " " }}: {{ $value }}'
-          description: They refuse writes with acks=all. The capacity dashboard names their topics.
+          description: They refuse writes with acks=all. The page names their topics.
+          page_url: *page
           runbook_url: docs/runbook.md#partwisepartitionsunavailable
 
       - alert: PartwisePartitionsUnderReplicated
-        expr: partwise_cluster_unhealthy_partitions{state="under_replicated"} > 0
+        expr: cluster:partwise_condition:held{alertname="PartwisePartitionsUnderReplicated"}
         # Longer than most rolling restarts.
         for: 1h
         labels: {severity: ticket}
         annotations:
           summary: 'Partitions that are under-replicated: {{ $value }}'
-          description: One more failure may stop their writes. The capacity dashboard names their topics.
+          description: One more failure may stop their writes. The page names their topics.
+          page_url: *page
           runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
 
       - alert: PartwiseClusterOverBudget
-        expr: partwise_cluster_replicas and on (job, instance) partwise_finding{kind="over_budget"}
+        expr: cluster:partwise_condition:held{alertname="PartwiseClusterOverBudget"}
         for: 6h
         labels: {severity: ticket}
         annotations:
           summary: 'The cluster is over its budget, with {{ $value }} replicas'
           description: >-
-            {{- $it := printf "{instance=%q}" $labels.instance -}}
-            It has {{ range print "partwise_brokers" $it | query }}{{ .Value }}{{ end }} brokers
-            {{- range print "partwise_cluster_recommended_brokers" $it | query }}, and needs {{ .Value }} with all the advice applied{{ end }}.
+            {{- $it := printf "{cluster=%q}" $labels.cluster -}}
+            {{- with $labels.instance }}{{ $it = printf "{instance=%q}" . }}{{ end -}}
+            It has {{ range print "max(partwise_brokers" $it ")" | query }}{{ .Value }}{{ end }} brokers
+            {{- range print "max(partwise_cluster_recommended_brokers" $it ")" | query }}, and needs {{ .Value }} with all the advice applied{{ end }}.
+          page_url: *page
           runbook_url: docs/runbook.md#partwiseclusteroverbudget
 
+      - alert: PartwiseCannotReadAll
+        expr: cluster:partwise_condition:held{alertname="PartwiseCannotReadAll"}
+        # Longer than a broker's restart.
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: partwise cannot read part of the cluster
+          description: >-
+            {{- range printf "max by (kind) (partwise_unreadable{cluster=%q}) > 0" $labels.cluster | query | sortByLabel "kind" -}}
+            Unreadable {{ .Labels.kind }}s: {{ .Value }}. {{ end -}}
+            No new alert can fire for what it cannot read. The page gives the error.
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisecannotreadall
+
+  # Targets with the same `cluster` label are replicas, and one of them is enough to keep watch.
   - name: partwise-itself
     rules:
       - alert: PartwiseDown
-        expr: up{job="partwise"} == 0 or absent(up{job="partwise"})
+        expr: |
+          max without (instance, pod, replica) (up{job="partwise", cluster!=""}) == 0
+          or up{job="partwise", cluster=""} == 0
+          or absent(up{job="partwise"})
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: 'Prometheus cannot scrape partwise{{ with $labels.instance }} at {{ . }}{{ end }}'
-          description: No alert on lag, stalls or retention can fire until it is back.
+          summary: >-
+            Prometheus cannot scrape partwise
+            {{- range $index, $it := printf "up{job='partwise',cluster=%q} == 0" $labels.cluster | query | sortByLabel "instance" }}
+            {{- if $index }},{{ else }} at{{ end }} {{ $it.Labels.instance }}{{ end }}
+          description: No new alert on lag, stalls or retention can fire until it is back.
           runbook_url: docs/runbook.md#partwisedown
 
-      - alert: PartwiseStale
-        # The second half catches a daemon that serves, but whose loop has stopped.
+      # The second half catches a daemon that serves, but whose loop has stopped.
+      - record: instance:partwise_stale:bool
         expr: |
           partwise_sampling_stale == 1
-          or time() - partwise_last_sample_timestamp_seconds > 300 + 3 * partwise_sample_interval_seconds
+          or time() - partwise_last_sample_timestamp_seconds > bool 300 + 3 * partwise_sample_interval_seconds
+          or partwise_sampling_stale
+
+      - alert: PartwiseStale
+        # The range bridges a restart, which is the first thing that anyone tries.
+        expr: |
+          min without (instance, pod, replica) (last_over_time(instance:partwise_stale:bool{cluster!=""}[3m])) == 1
+          or last_over_time(instance:partwise_stale:bool{cluster=""}[3m]) == 1
         for: 5m
         labels: {severity: page}
         annotations:
-          summary: 'partwise at {{ $labels.instance }} has no fresh data from Kafka'
+          summary: 'partwise{{ with $labels.instance }} at {{ . }}{{ end }} has no fresh data from Kafka'
           description: >-
-            {{- with printf "time() - partwise_last_sample_timestamp_seconds{instance=%q}" $labels.instance | query -}}
+            {{- $it := printf "cluster=%q" $labels.cluster -}}
+            {{- with $labels.instance }}{{ $it = printf "instance=%q" . }}{{ end -}}
+            {{- with printf "time() - max(partwise_last_sample_timestamp_seconds{%s})" $it | query -}}
             The last sample is {{ . | first | value | humanizeDuration }} old.
             {{- else }}The cluster has not answered since partwise started.{{ end }}
             `partwise check` says why.
+          page_url: *page
           runbook_url: docs/runbook.md#partwisestale
+
+      - alert: PartwiseReplicaDown
+        expr: |
+          group without () (up{job="partwise", cluster!=""} == 0 or instance:partwise_stale:bool{cluster!=""} == 1)
+          and on (job, cluster) instance:partwise_stale:bool == 0
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: 'partwise at {{ $labels.instance }} is down, or has no fresh data'
+          description: Another replica keeps watch.
+          runbook_url: docs/runbook.md#partwisereplicadown
 
       - alert: PartwiseConfigNotReloaded
         expr: partwise_config_last_reload_successful == 0

@@ -21,8 +21,8 @@ URGENT = ["under_partitioned", "needs_consumers", "skewed", "lagging", "unproven
 
 
 def how_many(expr: str) -> str:
-    """Zero where partwise reports and finds none; unknown where it does not report."""
-    return f"count({expr}) or 0 * count(@build_info)"
+    """Zero where every cluster has fresh data and none is found; otherwise that is unknown."""
+    return f"count({expr}) or (max(@sampling_stale) == 0)"
 
 
 def with_owner(expr: str, kind: str = "topic") -> str:
@@ -148,7 +148,7 @@ def fleet() -> Dashboard:
             chart(
                 "Topics by status",
                 "How the fleet's health has moved.",
-                "short",
+                "locale",
                 {"{{status}}": "count by (status) (@topic_status)"},
             )
         )
@@ -251,7 +251,7 @@ def topic() -> Dashboard:
                 "Partitions",
                 "Required above current is under-partitioned. Ideal is what one would create "
                 "today, and no reason to change anything.",
-                "short",
+                "locale",
                 {
                     "current": of("topic_partitions"),
                     "required": of("topic_required_partitions"),
@@ -275,18 +275,11 @@ def topic() -> Dashboard:
             )
         )
         .with_panel(
-            dashed(
-                chart(
-                    "Lag in messages",
-                    "Expected is the work in hand by Little's Law. Lag lies above it by the "
-                    "messages that wait for a commit.",
-                    "short",
-                    {
-                        "{{group}}": of("group_lag_messages"),
-                        "{{group}} expected": of("group_expected_lag_messages"),
-                    },
-                ),
-                " expected$",
+            chart(
+                "Lag in messages",
+                "Even a healthy group has the messages that wait for its next commit.",
+                "locale",
+                {"{{group}}": of("group_lag_messages")},
             )
         )
         .with_panel(
@@ -314,7 +307,7 @@ def topic() -> Dashboard:
                 chart(
                     "Consumers",
                     "Each group's members, against the number recommended.",
-                    "short",
+                    "locale",
                     {
                         "{{group}}": f"@group_members {readers}",
                         "{{group}} recommended": of("group_recommended_consumers"),
@@ -459,7 +452,7 @@ def capacity() -> Dashboard:
             chart(
                 "Replicas on each broker",
                 "Each costs its broker files, memory and recovery time.",
-                "short",
+                "locale",
                 {"broker {{broker}}": "@broker_replicas"},
             )
         )
@@ -475,7 +468,7 @@ def capacity() -> Dashboard:
             chart(
                 "Unhealthy partitions",
                 "Offline ones, and those below their minimum in sync, refuse writes.",
-                "short",
+                "locale",
                 {"{{state}}": "@cluster_unhealthy_partitions"},
             )
         )

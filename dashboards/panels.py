@@ -43,7 +43,7 @@ TOPIC_URL = (
 class Column:
     title: str
     expr: str
-    unit: str = "short"
+    unit: str = "locale"
     hidden: bool = False
 
 
@@ -64,7 +64,7 @@ def steps(base: str, *above: tuple[float, str]) -> dashboard.ThresholdsConfig:
 
 
 def figure(
-    title: str, about: str, expr: str, unit: str = "short", alarm: tuple[float, str] | None = None
+    title: str, about: str, expr: str, unit: str = "locale", alarm: tuple[float, str] | None = None
 ) -> stat.Panel:
     """One present value, which turns the colour of `alarm` from its threshold on."""
     return (
@@ -75,7 +75,8 @@ def figure(
         .with_target(query(0, expr).instant())
         .unit(unit)
         .no_value("unknown")
-        .thresholds(steps("green", alarm) if alarm else steps("text"))
+        # Grafana gives a missing value the base colour, which must not say that all is well.
+        .thresholds(steps("text", (0, "green"), alarm) if alarm else steps("text"))
         .graph_mode(look.BigValueGraphMode.NONE)
         .reduce_options(common.ReduceDataOptions().calcs(["lastNotNull"]))
         .span(4)
@@ -194,7 +195,8 @@ def board(name: str, about: str, span: str, many_clusters: bool = False) -> dash
         .time(f"now-{span}", "now")
         .refresh("1m")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
-        .link(views.tags(["partwise"]).include_vars(True))
+        # The other views show one cluster, and would find none named like a choice of several.
+        .link(views.tags(["partwise"]).include_vars(not many_clusters))
         .with_variable(
             dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
         )

@@ -3,9 +3,13 @@
 //! Recordings of real consumers are replayed, and simulated ones are watched as the daemon would
 //! watch them. `docs/accuracy.md` defines what counts as right, and `bench/accuracy` prints the figures.
 
+mod bad_samples;
+mod cases;
+mod coverage;
 mod faults;
 mod fidelity;
 mod fooling;
+mod fortnight;
 mod groups;
 mod recorded;
 mod sweep;

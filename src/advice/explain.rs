@@ -93,6 +93,12 @@ pub fn group(subscription: &SubscriptionAdvisor, status: Status) -> String {
         _ if subscription.group.facts.abandoned => {
             format!("{name} is abandoned, and sizes nothing.")
         }
+        _ if subscription.group.facts.stale => {
+            format!("The offsets of {name} could not be read lately, so how it is doing is unknown.")
+        }
+        _ if subscription.group.facts.is_passing() && !subscription.sizes => {
+            format!("{name} is taken for a passing reader, and sizes nothing.")
+        }
         _ if subscription.facts.stall.is_some() => {
             format!("{name} has stalled, which says nothing about the topic's size.")
         }
@@ -129,6 +135,7 @@ fn cost(subscription: &SubscriptionAdvisor) -> String {
         _ if subscription.group.facts.unknown_workers => {
             "it has no members, and its consumers are not declared"
         }
+        _ if subscription.facts.lag.is_none() && subscription.group.facts.blind => "it has no commits to go by",
         _ if subscription.group.facts.blind => "its members also read a topic that can't be seen",
         Some(Unclear::OldBacklog) => {
             "its backlog is older than the history, so it can't yet be told from a deliberate delay"
@@ -244,7 +251,16 @@ fn needs_consumers(subscription: &SubscriptionAdvisor) -> String {
 }
 
 fn skewed(subscription: &SubscriptionAdvisor) -> String {
-    let topic = subscription.demand.facts;
+    let (topic, group) = (subscription.demand.facts, subscription.group);
+    if subscription.overloads_few_members() {
+        return format!(
+            "{} of the {} members of {} own no partition, while the others have enough for {}. The range assignor does this to small topics: use cooperative-sticky.",
+            group.facts.idle_members,
+            group.facts.members,
+            group.name,
+            consumers(group.likely_load())
+        );
+    }
     let busy = topic.window_rate.unwrap_or(0.0)
         * subscription.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
     let hottest = topic.shares.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));

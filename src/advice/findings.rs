@@ -2,8 +2,10 @@
 
 use super::explain;
 use super::subscription::SubscriptionAdvisor;
-use crate::model::facts::Stall;
+use crate::model::Name;
+use crate::model::facts::{Role, Stall};
 use crate::model::finding::{Finding, FindingKind};
+use crate::model::policy::GroupKind;
 use crate::model::review::Status;
 use crate::model::units::{counted, duration};
 use crate::sizing;
@@ -37,6 +39,14 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
         (FindingKind::OpenTransaction, facts.blocked_partition.map(|partition| {
             format!("An open transaction on partition {partition} holds {name} up; look at the producer.")
         })),
+        (FindingKind::NeverCommits, facts.never_commits.then(|| never_commits(subscription))),
+        (FindingKind::UnownedPartitions, partitions(&facts.unowned).map(|those| {
+            format!("Messages wait on {those}, which no member of {name} reads. A client that does not watch for new partitions needs a restart.")
+        })),
+        (FindingKind::CommitBeyondEnd, partitions(&facts.beyond_end).map(|those| {
+            format!("The offsets of {name} lie beyond the end of {those}, as those copied from another cluster do. Its lag is unknown, and it may skip messages: reset them.")
+        })),
+        (FindingKind::NotRunning, not_running(subscription)),
         (FindingKind::OffsetsRewound, facts.rewound.map(|messages| {
             format!("The offsets of {name} went back by {}.", counted(messages, "message"))
         })),
@@ -46,7 +56,7 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
         (FindingKind::Abandoned, group.abandoned.then(|| {
             format!("{name} has no members and has not committed for a long time. It sizes nothing.")
         })),
-        (FindingKind::UnknownWorkers, (group.unknown_workers && !group.abandoned && subscription.cost.is_none()).then(|| {
+        (FindingKind::UnknownWorkers, (group.unknown_workers && !group.abandoned && !group.is_passing() && subscription.cost.is_none()).then(|| {
             format!("{name} commits without members. Declare its consumers to get sizing.")
         })),
         (FindingKind::ConfiguredTimeDisagrees, disagreement(subscription)),
@@ -57,24 +67,65 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
     messages.into_iter().filter_map(finding).collect()
 }
 
-fn stalled(subscription: &SubscriptionAdvisor, stall: &Stall) -> String {
-    let mut list: Vec<String> = stall.partitions.iter().take(NAMED).map(u32::to_string).collect();
-    if stall.partitions.len() > NAMED {
-        list.push(format!("{} more", stall.partitions.len() - NAMED));
+pub fn left_topic(group: &Name) -> Finding {
+    let message = format!(
+        "{group} still has offsets here, but its members read only other topics. It sizes nothing; if that is meant, delete the offsets."
+    );
+    Finding { kind: FindingKind::LeftTopic, group: Some(group.clone()), message }
+}
+
+/// `partition 3`, `partitions 0, 1`. `None` if there are none.
+fn partitions(all: &[u32]) -> Option<String> {
+    let mut list: Vec<String> = all.iter().take(NAMED).map(u32::to_string).collect();
+    if all.len() > NAMED {
+        list.push(format!("{} more", all.len() - NAMED));
     }
-    let owner = match &stall.host {
-        Some(host) if stall.partitions.len() == 1 => format!(" Its member is on {host}."),
-        Some(host) => format!(" The member of the first is on {host}."),
-        None if subscription.group.facts.members == 0 => " The group has no members.".to_owned(),
-        None => String::new(),
-    };
-    format!(
-        "{} has committed nothing on partition{} {} for {}, while messages wait.{owner}",
+    (!all.is_empty()).then(|| format!("partition{} {}", if all.len() == 1 { "" } else { "s" }, list.join(", ")))
+}
+
+fn stalled(subscription: &SubscriptionAdvisor, stall: &Stall) -> String {
+    let (group, lone) = (subscription.group.facts, stall.partitions.len() == 1);
+    let mut text = format!(
+        "{} has committed nothing on {} for {}, while messages wait.",
         subscription.group.name,
-        if stall.partitions.len() == 1 { "" } else { "s" },
-        list.join(", "),
+        partitions(&stall.partitions).unwrap_or_default(),
         duration(stall.seconds)
+    );
+    if let Some(offset) = stall.offset {
+        text += &format!(" It stands at offset {offset}{}.", if lone { "" } else { " of the first" });
+    }
+    let member = if lone { "Its member" } else { "The member of the first" };
+    text + &match (&stall.client_id, &stall.host) {
+        (Some(id), Some(host)) => format!(" {member} is {id}, on {host}."),
+        (Some(id), None) => format!(" {member} is {id}."),
+        (None, Some(host)) => format!(" {member} is on {host}."),
+        _ if group.members > 0 => String::new(),
+        _ if group.role == Role::Job => " It runs as a job, and has missed a run.".to_owned(),
+        _ => " The group has no members.".to_owned(),
+    }
+}
+
+fn never_commits(subscription: &SubscriptionAdvisor) -> String {
+    format!(
+        "{} has never committed here, though messages arrive, so its lag is unknown. Either it keeps its offsets elsewhere, or it fails on its first message.",
+        subscription.group.name
     )
+}
+
+/// Says why messages that wait for an absent group are no stall.
+fn not_running(subscription: &SubscriptionAdvisor) -> Option<String> {
+    let (group, facts) = (subscription.group.facts, subscription.facts);
+    let away = group.away.filter(|_| facts.behind && !group.abandoned && group.patience.is_none())?;
+    let why = match group.role {
+        Role::Unknown => "It has not been seen to run as a service",
+        Role::Job if subscription.group.rule.kind == GroupKind::Steady => "It runs to no schedule",
+        _ => return None,
+    };
+    Some(format!(
+        "{} has not run for at least {}, and messages wait. {why}, so that is no stall; set its max_pause if it should be.",
+        subscription.group.name,
+        duration(away)
+    ))
 }
 
 fn broken_promise(subscription: &SubscriptionAdvisor) -> Option<String> {

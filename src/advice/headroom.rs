@@ -14,7 +14,7 @@ const STOPS: (Seconds, Seconds) = (30.0, HOUR);
 pub fn of(subscription: &SubscriptionAdvisor) -> Headroom {
     let (lower, upper) = subscription.cost.map_or((None, None), |cost| (cost.lower, cost.upper));
     match () {
-        _ if subscription.group.facts.abandoned => Headroom::Unknown,
+        _ if subscription.group.facts.abandoned || subscription.group.facts.is_passing() => Headroom::Unknown,
         _ if subscription.status() < Status::Lagging => Headroom::Measured,
         _ if is_likely_short(subscription) => Headroom::LikelyShort,
         _ if lower.is_some() => Headroom::Measured,
@@ -26,7 +26,7 @@ pub fn of(subscription: &SubscriptionAdvisor) -> Headroom {
 fn is_likely_short(subscription: &SubscriptionAdvisor) -> bool {
     let (group, demand) = (subscription.group, subscription.demand);
     let at_peak = subscription.likely_cost().map(|cost| cost * subscription.likely_peak());
-    let workers = group.usable_workers().filter(|_| group.rule.kind == GroupKind::Steady);
+    let workers = group.usable_workers().filter(|_| group.facts.kind == GroupKind::Steady);
     at_peak.is_some_and(|busy| busy > demand.capacity())
         || workers.is_some_and(|workers| group.likely_load() > workers * demand.usable_share())
         || (subscription.facts.lag_grows && subscription.cost.is_none_or(|c| c.lower.is_none()))

@@ -1,6 +1,7 @@
 //! Turns facts into a review. A what-if is the same function with another policy.
 
 pub mod capacity;
+mod cause;
 mod demand;
 mod explain;
 mod findings;
@@ -20,6 +21,7 @@ use self::subscription::SubscriptionAdvisor;
 use self::topic::TopicAdvisor;
 use crate::model::Name;
 use crate::model::facts::{Facts, SubscriptionFacts};
+use crate::model::finding::Finding;
 use crate::model::policy::Policy;
 use crate::model::review::{GroupSummary, Review};
 
@@ -32,7 +34,11 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review,
         .map(|(name, group)| GroupLoad::new(name, group, policy.group(name), facts))
         .collect();
     let mut subscriptions: BTreeMap<&Name, Vec<(&GroupLoad, &SubscriptionFacts)>> = BTreeMap::new();
+    let mut left: BTreeMap<&Name, Vec<Finding>> = BTreeMap::new();
     for group in &groups {
+        for topic in &group.facts.left_topics {
+            left.entry(topic).or_default().push(findings::left_topic(group.name));
+        }
         for (topic, consumer) in &group.facts.topics {
             subscriptions.entry(topic).or_default().push((group, consumer));
         }
@@ -57,7 +63,8 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review,
             policy,
             groups_unread: facts.groups_unread,
         };
-        let (review, now) = advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
+        let (mut review, now) = advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
+        review.findings.extend(left.remove(name).unwrap_or_default());
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {
             hysteresis.topics.insert(name.clone(), now);
@@ -75,6 +82,7 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review,
         time: facts.time,
         cluster_id: facts.cluster_id.clone(),
         sampling: facts.sampling.clone(),
+        groups_unread: facts.groups_unread,
         brokers,
         what_if: policy.what_if.clone(),
         topics,

@@ -3,7 +3,7 @@
 use super::demand::Demand;
 use super::group::{GroupLoad, present_cost};
 use super::hysteresis::{GroupHysteresis, Verdict};
-use crate::model::facts::{Basis, ProcessingTime, SubscriptionFacts};
+use crate::model::facts::{Basis, ProcessingTime, Role, SubscriptionFacts};
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::review::Status;
 use crate::model::time::{Seconds, Time};
@@ -41,6 +41,8 @@ impl<'a> SubscriptionAdvisor<'a> {
         };
         // Partitions are no limit for a share group.
         let live = !group.facts.abandoned && !group.facts.shares_partitions;
+        // Partitions are not added for a passing reader, unless its owner says what it needs.
+        let live = live && (!group.facts.is_passing() || group.rule.processing_time.is_some());
         SubscriptionAdvisor {
             group,
             facts,
@@ -66,7 +68,8 @@ impl<'a> SubscriptionAdvisor<'a> {
         ];
         for (status, verdict) in verdicts {
             let verdict = match verdict {
-                _ if self.group.facts.abandoned => Verdict::Void,
+                _ if self.group.facts.abandoned || self.group.facts.role == Role::Tool => Verdict::Void,
+                _ if status == Status::Unproven && self.group.facts.is_passing() && !self.sizes => Verdict::Void,
                 Verdict::Clear if unreadable => Verdict::Near,
                 // Whoever has added consumers wants to know at once whether that was enough.
                 Verdict::Near | Verdict::Clear if grown && status == Status::NeedsConsumers => {
@@ -86,7 +89,7 @@ impl<'a> SubscriptionAdvisor<'a> {
 
     /// The rate that it must keep up with. A scheduled job only has to get through the mean.
     fn of_peak(&self, peak: f64) -> f64 {
-        match (self.group.rule.kind, self.demand.facts.mean_rate) {
+        match (self.group.facts.kind, self.demand.facts.mean_rate) {
             (GroupKind::Scheduled, Some(mean)) => peak.min(mean * self.demand.growth),
             _ => peak,
         }
@@ -128,8 +131,8 @@ impl<'a> SubscriptionAdvisor<'a> {
     }
 
     fn needs_consumers(&self) -> Verdict {
-        let GroupLoad { rule, facts, load, .. } = self.group;
-        let may_add = rule.kind == GroupKind::Steady
+        let GroupLoad { facts, load, .. } = self.group;
+        let may_add = facts.kind == GroupKind::Steady
             && facts.parallelism == Parallelism::Member
             && facts.topics.values().all(|topic| topic.downstream_limit.is_none());
         let Some(workers) = facts.workers else { return Verdict::Clear };
@@ -152,12 +155,22 @@ impl<'a> SubscriptionAdvisor<'a> {
 
     /// The least share of the messages that one worker must handle.
     pub fn busiest_share(&self) -> f64 {
-        let fixed_workers = self.group.rule.kind == GroupKind::Steady;
+        let fixed_workers = self.group.facts.kind == GroupKind::Steady;
         self.demand.facts.hottest_share.max(if fixed_workers {
             self.facts.busiest_share
         } else {
             0.0
         })
+    }
+
+    /// Some members have nothing, while the others have several partitions and too much to do.
+    pub fn overloads_few_members(&self) -> bool {
+        let (group, facts) = (self.group, self.group.facts);
+        let working = facts.members - facts.idle_members;
+        facts.idle_members > 0
+            && facts.parallelism == Parallelism::Member
+            && working < group.all_partitions
+            && group.load.lower > f64::from(working)
     }
 
     fn skewed(&self) -> Verdict {
@@ -169,14 +182,14 @@ impl<'a> SubscriptionAdvisor<'a> {
             |seconds: Option<Seconds>| topic.window_rate.unwrap_or(0.0) * seconds.unwrap_or(0.0);
         let (least, likely) =
             (busy(self.cost.and_then(|c| c.lower)), busy(self.cost.and_then(|c| c.estimate)));
-        let workers = group.facts.workers.filter(|_| group.rule.kind == GroupKind::Steady);
+        let workers = group.facts.workers.filter(|_| group.facts.kind == GroupKind::Steady);
         let usable = workers.unwrap_or(u32::MAX).min(group.all_partitions);
         let suffice = group.load.lower <= f64::from(usable) * self.demand.usable_share()
             && least <= self.demand.capacity();
         let hot = topic.hottest_share * f64::from(topic.partitions) >= HOT
             && topic.hottest_share * least > 1.0;
         Verdict::of(
-            hot || (suffice && self.busiest_share() * least > 1.0),
+            hot || self.overloads_few_members() || (suffice && self.busiest_share() * least > 1.0),
             self.busiest_share() * likely * WELL_CLEAR > 1.0,
         )
     }

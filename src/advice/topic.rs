@@ -3,7 +3,7 @@
 use super::demand::Demand;
 use super::hysteresis::{TopicHysteresis, Verdict};
 use super::subscription::{SubscriptionAdvisor, WELL_CLEAR};
-use super::{explain, findings, headroom};
+use super::{cause, explain, findings, headroom};
 use crate::model::Name;
 use crate::model::facts::{Basis, Unclear};
 use crate::model::policy::Policy;
@@ -56,7 +56,7 @@ impl<'a> TopicAdvisor<'a> {
         let mut review = TopicReview {
             topic: name.clone(),
             status,
-            headroom: self.live().map(headroom::of).min().unwrap_or_default(),
+            headroom: self.live().filter(|live| !live.group.facts.is_passing()).map(headroom::of).min().unwrap_or_default(),
             owner: demand.rule.owner.clone(),
             partitions: topic.partitions,
             required: self.required().filter(|_| status != Status::Learning),
@@ -145,7 +145,10 @@ impl<'a> TopicAdvisor<'a> {
 
     fn over_partitioned(&self) -> Verdict {
         let shrink_after = self.policy.advice.shrink_after.as_secs_f64();
-        if self.groups_unread || self.demand.facts.watched < shrink_after {
+        // Days go out of the history whole, so it may hold a day less than its length.
+        let held = shrink_after.min(self.policy.advice.history.as_secs_f64() / 2.0);
+        let topic = self.demand.facts;
+        if self.groups_unread || topic.watched < shrink_after || topic.held < held {
             return Verdict::Void;
         }
         let surplus = |factor| {
@@ -319,8 +322,10 @@ fn group_review(
         }),
         in_doubt: subscription.in_doubt(),
         stalled: facts.stall.is_some(),
+        stale: group.facts.stale || (subscription.demand.facts.stale && facts.lags.is_empty()),
         sizes: subscription.sizes,
         processing_time: subscription.cost,
         explanation: explain::group(subscription, status),
+        cause: cause::of(subscription),
     }
 }

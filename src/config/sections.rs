@@ -11,6 +11,8 @@ use serde::Deserialize;
 #[serde(default, deny_unknown_fields)]
 pub struct HttpSettings {
     pub listen: Listen,
+    /// Where people reach the page, if not at the address that Prometheus scrapes.
+    pub external_url: Option<String>,
     pub max_connections: u32,
     /// How long a client may take to send a request, or to make room for more of the answer.
     #[serde(with = "humantime_serde")]
@@ -23,6 +25,7 @@ impl Default for HttpSettings {
     fn default() -> Self {
         HttpSettings {
             listen: Listen { host: "127.0.0.1".to_owned(), port: 10308 },
+            external_url: None,
             max_connections: 64,
             timeout: Duration::from_secs(10),
             tls: None,

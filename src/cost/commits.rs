@@ -51,6 +51,8 @@ pub enum Progress {
     Interrupted,
     /// Offsets went back, or the log was replaced or deleted under the worker.
     Displaced,
+    /// It committed on a part of the log that compaction may have thinned, where offsets are not messages.
+    Compacted,
 }
 
 #[derive(Debug, Default)]
@@ -60,6 +62,8 @@ pub struct CommitReader {
     last: Option<LastCommit>,
     /// Some of the worker's time goes to a topic that can't be seen.
     pub blind: bool,
+    /// Its last commit covered a part of the log that compaction may have thinned.
+    pub compacted: bool,
 }
 
 /// Where a worker stands on one partition.
@@ -100,6 +104,7 @@ struct Scan {
     work: Work,
     interrupted: bool,
     displaced: bool,
+    compacted: bool,
     /// The message that has waited longest, on a partition that moved, was there by this time.
     oldest: Option<Time>,
     all_waiting: Option<AllWaiting>,
@@ -116,6 +121,11 @@ impl CommitReader {
         };
         if scan.work.0.is_empty() {
             return Progress::Unbroken(None);
+        }
+        self.compacted = scan.compacted;
+        if scan.compacted {
+            self.last = None;
+            return Progress::Compacted;
         }
         let spacing = self.last.map_or(COMMIT_TIMER, |last| read.now - last.seen);
         let slack = match scan.all_waiting {
@@ -159,6 +169,7 @@ impl CommitReader {
             work: Work::default(),
             interrupted: false,
             displaced: false,
+            compacted: false,
             oldest: None,
             all_waiting: Some(AllWaiting { arrived_by: Time(f64::MIN), oldest_commit: read.now }),
             behind: Depth::NONE,
@@ -214,6 +225,7 @@ impl Scan {
             waiting.filter(|_| !topic.blocked_at(partition, new)).map(|arrival| arrival.by);
         if new > old {
             cursor.moved_at = read.now;
+            self.compacted |= topic.may_be_compacted(partition, old, read.now);
             self.work.add(name, new.abs_diff(old) as f64);
             self.reached = self.reached.min(cursor.reached(new, topic, partition, read.now));
             if let Some(by) = waiting {

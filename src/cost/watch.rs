@@ -59,7 +59,11 @@ impl CloseWatch {
             let assignment = &worker.id.assignment;
             let reads = reads::of_worker(&probes, assignment);
             let topics: Vec<Name> = assignment.keys().cloned().collect();
-            if let ([topic], true) = (&topics[..], draining && !reads.is_empty()) {
+            // A restart may be a rewind, and a sample may not yet have shown it.
+            let compacted = |name| read.topics.get(name).and_then(|t| t.config).is_some_and(|c| c.compacted);
+            if let ([topic], true) = (&topics[..], draining && !reads.is_empty())
+                && !compacted(topic)
+            {
                 let since = reads.iter().copied().filter(|read| read.committed_at > self.back_after);
                 let upper = self.drains.entry(assignment.clone()).or_default().add(since);
                 let bound = |upper| (topic.clone(), Measured::at_most(upper, Kind::Restart, read.now));

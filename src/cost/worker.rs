@@ -37,7 +37,7 @@ impl Worker {
 
     /// Whether the offsets of its partitions show all that it does, and nobody else's work.
     pub fn can_be_watched(&self) -> bool {
-        self.id.threads == 1 && !self.commits.blind
+        self.id.threads == 1 && !self.commits.blind && !self.commits.compacted
     }
 
     pub fn step(
@@ -51,6 +51,7 @@ impl Worker {
         if matches!(progress, Progress::Displaced) {
             self.backlog.forget(found);
         }
+        step.behind = matches!(progress, Progress::Compacted);
         let Progress::Unbroken(commit) = progress else {
             self.backlog.interrupt();
             self.backlog_windows = BacklogWindows::default();

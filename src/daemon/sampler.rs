@@ -147,10 +147,9 @@ impl Sampler {
             due = due.min(Instant::now() + self.policy.sampling.interval.mul_f64(1.0 + JITTER));
             self.start_probe();
         }
-        if let Some(state) = &mut self.state {
-            state.save(self.pipeline.memory(), &self.published);
-        }
-        self.recording.take().map_or(Ok(()), |recording| recording.writer.finish())
+        let save = |state: &mut StateDir| state.save_at_exit(self.pipeline.memory(), &self.published);
+        let saved = self.state.as_mut().map_or(Ok(()), save);
+        self.recording.take().map_or(Ok(()), |recording| recording.writer.finish()).and(saved)
     }
 
     fn is_stopping(&self) -> bool {

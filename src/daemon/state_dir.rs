@@ -206,6 +206,13 @@ impl StateDir {
         }
     }
 
+    pub fn save_at_exit(&mut self, memory: &Memory, published: &Published) -> anyhow::Result<()> {
+        self.save(memory, published);
+        let dir = self.dir.display();
+        anyhow::ensure!(!self.unsaved, "what was learnt since the last save in {dir} is lost");
+        Ok(())
+    }
+
     fn replace_file(&self, memory: &Memory) -> io::Result<()> {
         let unfinished = self.dir.join(UNFINISHED);
         let write = |mut file: File| state::write(memory, &mut file).and_then(|()| file.sync_all());

@@ -24,6 +24,8 @@ use crate::source::trace::Writer;
 
 /// Under the 30 s that Kubernetes waits before it kills.
 const STOP_WITHIN: Duration = Duration::from_secs(25);
+/// `timeout` and some shells signal both the process and its group. So soon after, it is one request.
+const SAME_SIGNAL: Duration = Duration::from_secs(1);
 /// A recording of a cluster that has not answered this often from the start would hold nothing.
 const ATTEMPTS_TO_RECORD: u64 = 3;
 
@@ -148,6 +150,13 @@ impl StopSignals {
             _ = interrupt.recv() => {}
         }
     }
+
+    async fn received_again(&mut self) {
+        let first = Instant::now();
+        while first.elapsed() < SAME_SIGNAL {
+            self.received().await;
+        }
+    }
 }
 
 fn serve(
@@ -205,7 +214,7 @@ impl Running {
         self.control.stop();
         tokio::select! {
             outcome = self.ended() => outcome,
-            () = signals.received() => bail!("stopped at once by a second signal"),
+            () = signals.received_again() => bail!("stopped at once by a second signal"),
             () = tokio::time::sleep(STOP_WITHIN) => bail!("the sampling loop did not stop within {STOP_WITHIN:?}"),
         }
     }

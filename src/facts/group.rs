@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::topic::least_share;
-use super::{lag, stall};
+use super::stall::Reader;
+use super::{lag, role};
 use crate::cost::group::GroupCost;
 use crate::cost::measured::Measured;
 use crate::cost::params::probe::FASTEST;
 use crate::cost::subscription::SubscriptionCost;
 use crate::history::group::GroupHistory;
-use crate::history::subscription::{Jump, Subscription};
+use crate::history::subscription::{Jump, Subscription, is_beyond_end};
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
 use crate::model::Name;
@@ -18,7 +19,7 @@ use crate::model::facts::{
     Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts, Unclear,
 };
 use crate::model::observation::GroupState;
-use crate::model::policy::{GroupKind, GroupRule, Parallelism};
+use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds};
 
 /// The processing time can't exceed the residence time by much. It can by some, since librdkafka
@@ -37,11 +38,22 @@ pub fn facts(
     let members = group.members.len() as u32;
     let idle =
         group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
+    let (idle, expected) = (idle.count() as u32, role::of(name, group, rule, context));
+    let visible = |(name, _): &(&Name, &Subscription)| topics.contains_key(*name);
     let mut facts = GroupFacts {
         state: group.state,
         members,
-        idle_members: if group.state == GroupState::Stable { idle.count() as u32 } else { 0 },
-        abandoned: stall::abandoned(group, rule.kind, context),
+        // Where none has a partition, their assignments could not be read.
+        idle_members: if group.state == GroupState::Stable && idle < members { idle } else { 0 },
+        role: expected.role,
+        kind: expected.kind,
+        away: Some(group.dormant).filter(|seconds| *seconds >= context.window),
+        patience: expected.patience,
+        abandoned: expected.abandoned,
+        left_topics: (group.subscriptions.iter().filter(visible))
+            .filter(|(_, subscription)| subscription.left)
+            .map(|(name, _)| name.clone())
+            .collect(),
         stale: context.is_stale(group.accounted),
         workers: workers(group, cost, rule, context),
         parallelism: group.parallelism(rule),
@@ -49,19 +61,17 @@ pub fn facts(
         unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
         blind: cost.workers.iter().any(|worker| worker.commits.blind),
         mixed_load: backlog_load(cost, topics).or_else(|| {
-            cost.watch.mixed_load(|name| topics.get(name)?.window_rate, group.subscriptions.len())
+            cost.watch.mixed_load(|name| topics.get(name)?.window_rate, group.reads().count())
         }),
         topics: BTreeMap::new(),
     };
-    let may_be_absent = facts.abandoned || (members == 0 && rule.kind != GroupKind::Steady);
-    for (name, subscription) in
-        group.subscriptions.iter().filter(|(name, _)| topics.contains_key(*name))
-    {
+    let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
+    for (name, subscription) in group.reads().filter(visible) {
         let topic = &context.history.topics[name];
         let mut on_topic = costs(cost, name, subscription, topic, context);
         if !facts.stale && !context.is_stale(topic.read) {
-            progress(&mut on_topic, group, name, subscription, topic, context);
-            on_topic.stall.take_if(|_| may_be_absent);
+            let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
+            progress(&mut on_topic, &reader);
         }
         facts.topics.insert(name.clone(), on_topic);
     }
@@ -168,23 +178,20 @@ fn costs(
     }
 }
 
-fn progress(
-    facts: &mut SubscriptionFacts,
-    group: &GroupHistory,
-    name: &str,
-    subscription: &Subscription,
-    topic: &TopicHistory,
-    context: &Context,
-) {
+fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
+    let Reader { group, subscription, topic, context, .. } = *reader;
     let position = subscription.lag(topic, context.now);
-    let standstill = stall::standstill(group, name, subscription, topic, context);
+    let standstill = reader.standstill();
     let latest = lag::latest(subscription, context);
     let lately = |jump: Option<Jump>| {
         jump.filter(|jump| context.now - jump.at < WINDOWS * context.window)
             .map(|jump| jump.messages)
     };
-    let lost =
-        |p| u64::try_from(topic.start(p)?.saturating_sub(offset(&subscription.committed, p)?)).ok();
+    let lost = |p| {
+        let passed = topic.start(p)?.saturating_sub(offset(&subscription.committed, p)?);
+        u64::try_from(passed).ok().filter(|passed| *passed > subscription.resting_lag(p))
+    };
+    let beyond_end = |p: &usize| subscription.beyond_end && is_beyond_end(&subscription.committed, topic, *p);
 
     facts.lags = subscription.lags(topic).collect();
     facts.lag = position.messages;
@@ -209,6 +216,9 @@ fn progress(
         context.now - group.absent < 2.0 * context.window && group.dormant < 2.0 * context.window;
     facts.stall = standstill.stall;
     facts.blocked_partition = standstill.blocked_partition;
+    facts.unowned = standstill.unowned;
+    facts.never_commits = standstill.never_commits;
+    facts.beyond_end = (0..topic.ends.len()).filter(beyond_end).map(|p| p as u32).collect();
     facts.rewound = lately(subscription.rewound);
     facts.skipped = lately(subscription.skipped);
 }

@@ -88,9 +88,11 @@ pub fn grows(
                 .min(done / f64::from(first.commits + middle.commits).max(1.0));
             let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
             let age_noise = (SIGNIFICANT * passed).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * passed));
+            // A trough is seen only at a sample, which shifts it within its third.
+            let (halfway, slack) = (f64::from(middle.least_lag - first.least_lag) / growth, context.interval / passed / 2.0);
             parts.iter().all(|part| part.commits > 0)
                 && context.now - absent > span
-                && EVEN_GROWTH.contains(&(f64::from(middle.least_lag - first.least_lag) / growth))
+                && (EVEN_GROWTH.start - slack..EVEN_GROWTH.end + slack).contains(&halfway)
                 && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
                 && lag as f64 > f64::from(last.least_lag) + growth / 4.0
                 && growth - idle_lag as f64 > noise

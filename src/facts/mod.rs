@@ -3,6 +3,7 @@
 mod context;
 mod group;
 mod lag;
+mod role;
 mod stall;
 mod topic;
 

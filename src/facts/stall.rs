@@ -1,110 +1,143 @@
-//! Tells a group that has stopped from one that is slow, quiet, held up or long gone.
+//! Tells a group that has stopped from one that is slow, quiet, held up or between two runs.
 
 use super::context::Context;
-use crate::history::group::{ABANDONED, GroupHistory};
-use crate::history::subscription::{MARKER, Subscription};
+use super::role::Expectation;
+use crate::history::group::GroupHistory;
+use crate::history::subscription::Subscription;
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
-use crate::model::facts::Stall;
-use crate::model::policy::GroupKind;
-use crate::model::time::{DAY, Seconds};
+use crate::model::facts::{Role, Stall};
+use crate::model::observation::{GroupState, Member};
+use crate::model::time::Seconds;
 
 /// A pause must be this many times the group's longest usual one.
 const UNUSUAL: f64 = 3.0;
-/// A sink commits when its file is full, however long that takes: it may hold this many steps.
+/// A sink commits when its file is full, however long that takes: it may hold this many files.
 const STEPS_IN_HAND: f64 = 1.5;
-/// A group that has never been seen alive and is further behind than this was left long ago.
-const LONG_AGO: Seconds = DAY;
 
 /// The partitions of one topic on which a group makes no progress.
 #[derive(Debug, Default)]
 pub struct Standstill {
     pub stall: Option<Stall>,
     pub blocked_partition: Option<u32>,
+    /// They get messages, and no member has them.
+    pub unowned: Vec<u32>,
+    /// Messages arrive for its members, and it has no commit on the topic at all.
+    pub never_commits: bool,
     /// Lag that waits on partitions without a recent commit, stalled yet or not.
     pub idle_lag: u64,
 }
 
-pub fn abandoned(group: &GroupHistory, kind: GroupKind, context: &Context) -> bool {
-    let steady = kind == GroupKind::Steady;
-    let longest_pause =
-        if steady { ABANDONED } else { ABANDONED.max(context.policy.advice.history.as_secs_f64()) };
-    let long_dormant = group.dormant >= longest_pause;
-    let never_alive = steady && !group.seen_alive && group.dormant >= context.window;
-    let left_behind = |(name, subscription): (_, &Subscription)| {
-        let Some(topic) = context.history.topics.get(name) else { return false };
-        let lag = subscription
-            .lags(topic)
-            .flatten()
-            .filter(|lag| *lag > MARKER)
-            .fold(0, u64::saturating_add);
-        let overtaken = (0..topic.ends.len()).any(|p| {
-            offset(&subscription.committed, p)
-                .is_some_and(|committed| topic.start(p) > Some(committed))
-        });
-        let a_long_way =
-            topic.peaks.count().rate().is_some_and(|rate| lag as f64 > rate * LONG_AGO);
-        overtaken || a_long_way || (long_dormant && lag > 0)
-    };
-    (long_dormant || never_alive) && group.subscriptions.iter().any(left_behind)
+/// One group on one topic.
+pub struct Reader<'a> {
+    pub group: &'a GroupHistory,
+    pub expected: Expectation,
+    /// The group's `max_pause`.
+    pub max_pause: Option<Seconds>,
+    pub name: &'a str,
+    pub subscription: &'a Subscription,
+    pub topic: &'a TopicHistory,
+    pub context: &'a Context<'a>,
 }
 
-pub fn standstill(
-    group: &GroupHistory,
-    name: &str,
-    subscription: &Subscription,
-    topic: &TopicHistory,
-    context: &Context,
-) -> Standstill {
-    let has_members = !group.members.is_empty();
-    let running = has_members || !group.subscribes;
-    let (longest_pause, in_hand) = if !group.seen_alive {
-        (WINDOWS * context.window, 0.0)
-    } else if running {
-        (
-            context.window.max(UNUSUAL * subscription.usual_pause),
-            STEPS_IN_HAND * subscription.usual_step,
-        )
-    } else {
-        (context.window, 0.0)
-    };
-    let mut found = Standstill::default();
-    for (partition, lag) in subscription.lags(topic).enumerate() {
-        let (Some(lag), Some(committed)) =
-            (lag.filter(|lag| *lag > MARKER), offset(&subscription.committed, partition))
-        else {
-            continue;
-        };
-        let waited = match subscription.waits.get(partition) {
-            Some(wait) => f64::from(wait.seconds),
-            // It is not followed closely, so the age of what waits must do.
-            None => topic
-                .arrivals
-                .of(partition, committed.saturating_add(1))
-                .map_or(0.0, |arrival| group.dormant.min(context.now - arrival.by)),
-        };
-        if waited >= (context.window / 3.0).max(2.0 * subscription.usual_pause) {
-            found.idle_lag = found.idle_lag.saturating_add(lag);
-        }
-        if waited < longest_pause || lag as f64 <= in_hand {
-            continue;
-        }
-        let partition = partition as u32;
-        if running && topic.blocked_at(partition as usize, committed) {
-            found.blocked_partition.get_or_insert(partition);
-            continue;
-        }
-        let stall = found.stall.get_or_insert_with(|| {
-            let mut members = group.members.values();
-            let owner = members
-                .find(|member| member.assignment.get(name).is_some_and(|p| p.contains(&partition)));
-            Stall {
-                partitions: Vec::new(),
-                host: owner.and_then(|member| member.host.clone()),
-                seconds: waited,
+impl Reader<'_> {
+    pub fn standstill(&self) -> Standstill {
+        let (subscription, window) = (self.subscription, self.context.window);
+        let has_commits = subscription.committed.iter().any(Option::is_some);
+        let assigned = self.group.state != GroupState::Rebalancing
+            && self.group.members.values().any(|member| member.assignment.contains_key(self.name));
+        let mut found = Standstill::default();
+        for (partition, lag) in subscription.lags(self.topic).enumerate() {
+            let committed = offset(&subscription.committed, partition);
+            if committed.is_some() && lag <= Some(subscription.resting_lag(partition)) {
+                continue;
             }
-        });
-        stall.partitions.push(partition);
+            let waited = self.waited(partition, committed);
+            if waited >= (window / 3.0).max(2.0 * subscription.usual_pause) {
+                found.idle_lag = found.idle_lag.saturating_add(lag.unwrap_or(0));
+            }
+            if waited < window {
+                continue;
+            }
+            let owner = self.owner(partition as u32);
+            let overdue = self.is_overdue(waited, lag);
+            if owner.is_none() && (assigned || (committed.is_none() && !self.group.subscribes && self.group.dormant < window)) {
+                found.unowned.push(partition as u32);
+            }
+            if !has_commits {
+                found.never_commits |= overdue || self.group.members.is_empty();
+                continue;
+            }
+            if !overdue || (committed.is_none() && owner.is_none()) {
+                continue;
+            }
+            if committed.is_some_and(|committed| self.is_held_up(partition, committed)) {
+                found.blocked_partition.get_or_insert(partition as u32);
+            } else {
+                let first = || Stall {
+                    partitions: Vec::new(),
+                    host: owner.and_then(|member| member.host.clone()),
+                    client_id: owner.and_then(|member| member.client_id.clone()),
+                    offset: committed,
+                    seconds: waited,
+                };
+                found.stall.get_or_insert_with(first).partitions.push(partition as u32);
+            }
+        }
+        found
     }
-    found
+
+    fn owner(&self, partition: u32) -> Option<&Member> {
+        let owns = |member: &&Member| member.assignment.get(self.name).is_some_and(|all| all.contains(&partition));
+        self.group.members.values().find(owns)
+    }
+
+    /// How long the partition has had work without a commit.
+    fn waited(&self, partition: usize, committed: Option<i64>) -> Seconds {
+        if let Some(wait) = self.subscription.waits.get(partition) {
+            return wait.seconds.into();
+        }
+        // It is not followed closely, so the age of what waits must do.
+        let arrival = committed.and_then(|at| self.topic.arrivals.of(partition, at.saturating_add(1)));
+        arrival.map_or(0.0, |arrival| self.group.dormant.min(self.context.now - arrival.by))
+    }
+
+    fn is_overdue(&self, waited: Seconds, lag: Option<u64>) -> bool {
+        let (group, expected, subscription) = (self.group, self.expected, self.subscription);
+        if expected.role == Role::Tool || expected.abandoned {
+            return false;
+        }
+        if let Some(pause) = self.max_pause {
+            return waited >= pause;
+        }
+        let usual = self.context.window.max(UNUSUAL * subscription.usual_pause);
+        let in_hand = lag.is_some_and(|lag| lag as f64 <= STEPS_IN_HAND * subscription.in_hand);
+        let missed_a_run = expected.patience.is_some_and(|patience| waited.max(group.dormant) >= patience);
+        let running = !group.members.is_empty() || group.dormant < self.context.window;
+        match (expected.role, group.life.runs.back()) {
+            // What waited for this run to begin has not waited for a job that hangs.
+            (Role::Job, Some(run)) if !group.members.is_empty() && !run.committed => {
+                missed_a_run || self.context.now - run.start >= WINDOWS * self.context.window
+            }
+            (Role::Job, Some(run)) if !group.members.is_empty() => {
+                waited.min(self.context.now - run.start) >= usual && !in_hand
+            }
+            (Role::Job, _) => missed_a_run,
+            _ if group.subscribes && group.members.is_empty() => missed_a_run,
+            _ => waited >= usual && !in_hand && (running || missed_a_run),
+        }
+    }
+
+    /// Whether the group is running, and has got as far as an open transaction. Aborted records may
+    /// lie in between, which are never handed over and so never committed.
+    fn is_held_up(&self, partition: usize, committed: i64) -> bool {
+        let (topic, window) = (self.topic, self.context.window);
+        let arrival = |offset: i64| topic.arrivals.of(partition, offset);
+        let soon_after = || {
+            let (open, next) = (arrival(topic.open_transaction(partition)?)?, arrival(committed)?);
+            Some(self.context.now - open.by >= window / 2.0 && open.about - next.about <= window)
+        };
+        (!self.group.members.is_empty() || !self.group.subscribes)
+            && (topic.blocked_at(partition, committed) || soon_after() == Some(true))
+    }
 }

@@ -26,13 +26,14 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
     TopicFacts {
         partitions: topic.ends.len() as u32,
         watched,
+        held: topic.peaks.held(context.now - context.policy.advice.history.as_secs_f64(), context.window),
         stale,
         rate: topic.meter.last(PRESENT * context.window).rate().filter(|_| !stale),
         window_rate: (!stale && window.seconds > 0.0).then(|| window.messages / context.window),
         quiet: topic.quiet,
         hottest_share: least_share(topic, topic.received.iter().copied().fold(0.0, f64::max)),
         mean_rate: topic.peaks.count().rate(),
-        peak: topic.peaks.recurring(),
+        peak: topic.peaks.recurring(context.window),
         skew_ratio: shares
             .iter()
             .copied()
@@ -53,5 +54,5 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
 /// The least share of the topic's messages that partitions which received so many can have.
 pub fn least_share(topic: &TopicHistory, received: f64) -> f64 {
     let all: f64 = topic.received.iter().sum();
-    if all > 0.0 { (received - SIGMAS * received.sqrt()).max(0.0) / all } else { 0.0 }
+    if all > 0.0 { (received - SIGMAS * (received * topic.lumps.size()).sqrt()).max(0.0) / all } else { 0.0 }
 }

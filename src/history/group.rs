@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 
 use super::clock::Stamp;
 use super::context::Context;
+use super::life::{Habit, Life, is_tool};
 use super::subscription::{SinceLastRead, Subscription};
-use super::topic::{TopicHistory, WorstLag, offset};
+use super::topic::{PRESENT, TopicHistory, WorstLag, offset};
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::policy::{GroupRule, Parallelism};
-use crate::model::time::{DAY, Seconds, Time};
-use crate::model::{BrokerId, Name};
-
-/// A group that has shown no life for this long is abandoned. It outlasts a weekend.
-pub const ABANDONED: Seconds = 3.0 * DAY;
+use crate::model::time::{Seconds, Time};
+use crate::model::{BrokerId, Name, Offsets};
 
 #[derive(Debug, Default)]
 pub struct GroupHistory {
@@ -43,6 +41,7 @@ pub struct GroupHistory {
     pub last_members: Vec<Name>,
     /// When a member last left or was replaced, as in a deploy.
     pub member_left: Time,
+    pub life: Life,
 }
 
 /// A read of a group, once its members and subscriptions are up to date.
@@ -83,7 +82,8 @@ impl GroupHistory {
         let seconds = context.tick.step(last_read, read);
         self.gone = None;
         (self.group_type, self.coordinator) = (sample.group_type, sample.coordinator);
-        self.notice_life(sample, last_read.is_some(), watched.unwrap_or(0.0));
+        let committed = last_read.is_some() && self.has_committed(sample);
+        self.notice_life(sample, committed, watched.unwrap_or(0.0), context);
 
         let members_changed = self.update_members(sample, now, context.window);
         if members_changed && last_read.is_some() {
@@ -92,7 +92,7 @@ impl GroupHistory {
         let settled = |state| state != GroupState::Rebalancing;
         let gap = seconds.filter(|_| settled(self.state) && settled(sample.state));
         self.state = sample.state;
-        self.update_subscriptions(sample, topics);
+        self.update_subscriptions(sample, topics, watched.unwrap_or(0.0), context.window);
         let Activity { leapt, busy } = estimate(&GroupRead {
             name,
             history: self,
@@ -104,19 +104,25 @@ impl GroupHistory {
             members_changed,
         });
 
-        let (nothing, followed) = (Vec::new(), self.is_followed());
+        let (nothing, charted) = (Vec::new(), self.is_charted(name, context));
         for (name, subscription) in &mut self.subscriptions {
             let committed = sample.committed.get(name).unwrap_or(&nothing);
-            let Some(topic) = topics.get(name).filter(|_| followed) else {
+            let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else { continue };
+            if topic.read_in(&context.tick) {
+                subscription.check_against_ends(committed, topic);
+            }
+            if !self.seen_alive || subscription.left {
                 subscription.note(committed);
                 continue;
-            };
+            }
             let same_log =
                 last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
             let (caught_up, anonymous) = (busy.is_empty(), !self.subscribes);
             let step = SinceLastRead { now, seconds, same_log, leapt, caught_up, anonymous };
             let lag = subscription.follow(committed, topic, step, context.window);
-            worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+            if charted {
+                worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+            }
         }
         // Clients drain their partitions one at a time, so those of a busy worker wait their turn.
         for (topic, partition) in busy {
@@ -126,6 +132,11 @@ impl GroupHistory {
                 wait.seconds = 0.0;
             }
         }
+    }
+
+    /// The subscriptions that it has not left.
+    pub fn reads(&self) -> impl Iterator<Item = (&Name, &Subscription)> {
+        self.subscriptions.iter().filter(|(_, subscription)| !subscription.left)
     }
 
     pub fn is_share_group(&self) -> bool {
@@ -144,6 +155,7 @@ impl GroupHistory {
     /// The sample left the group out because nothing moves in it.
     pub fn pass_over(
         &mut self,
+        name: &str,
         topics: &BTreeMap<Name, TopicHistory>,
         context: &Context,
         worst: &mut BTreeMap<Name, WorstLag>,
@@ -152,9 +164,9 @@ impl GroupHistory {
         let watched = context.tick.step(self.accounted.replace(now), now).unwrap_or(0.0);
         self.dormant += watched;
         self.gone = None;
-        let followed = self.is_followed();
-        for (name, subscription) in self.subscriptions.iter_mut().filter(|_| followed) {
-            let Some(topic) = topics.get(name) else { continue };
+        let (followed, charted) = (self.seen_alive, self.is_charted(name, context));
+        for (name, subscription) in &mut self.subscriptions {
+            let Some(topic) = topics.get(name).filter(|_| followed && !subscription.left) else { continue };
             let step = SinceLastRead {
                 now: now.time,
                 seconds: Some(watched).filter(|s| *s > 0.0),
@@ -165,28 +177,36 @@ impl GroupHistory {
             };
             let lag =
                 subscription.follow(&subscription.committed.clone(), topic, step, context.window);
-            worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+            if charted {
+                worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+            }
         }
     }
 
-    /// The lag of a group that never ran, or is abandoned, has no trend worth keeping.
-    fn is_followed(&self) -> bool {
-        self.seen_alive && self.dormant < ABANDONED
+    /// What a passing reader left behind is nobody's lag.
+    fn is_charted(&self, name: &str, context: &Context) -> bool {
+        self.dormant < context.window
+            || !(is_tool(name) || matches!(self.life.habit(context.window), Habit::OneOff | Habit::Unseen))
     }
 
-    fn notice_life(&mut self, sample: &GroupSample, read_before: bool, watched: Seconds) {
+    fn has_committed(&self, sample: &GroupSample) -> bool {
+        sample.committed.iter().any(|(topic, offsets)| {
+            let before = self.subscriptions.get(topic).map_or(&[][..], |known| &known.committed);
+            offsets.iter().enumerate().any(|(partition, new)| *new > offset(before, partition))
+        })
+    }
+
+    fn notice_life(&mut self, sample: &GroupSample, committed: bool, watched: Seconds, context: &Context) {
         let has_members = !sample.members.is_empty();
-        let committed = read_before
-            && sample.committed.iter().any(|(topic, offsets)| {
-                let before = self
-                    .subscriptions
-                    .get(topic)
-                    .map_or(&[][..], |subscription| &subscription.committed);
-                offsets.iter().enumerate().any(|(partition, new)| *new > offset(before, partition))
-            });
         self.subscribes |= has_members;
-        self.seen_alive |= has_members || committed;
-        self.dormant = if has_members || committed { 0.0 } else { self.dormant + watched };
+        if !has_members && !committed {
+            self.dormant += watched;
+            return;
+        }
+        let rested = std::mem::take(&mut self.dormant) >= context.window;
+        self.life.found_running &= self.seen_alive || !rested;
+        self.seen_alive = true;
+        self.life.stir(context.tick.now, rested, committed);
     }
 
     /// Returns whether the members or their assignments have changed.
@@ -212,20 +232,35 @@ impl GroupHistory {
         changed
     }
 
-    /// A group reads the topics that it has commits on, and those that its members are assigned.
+    /// A group reads the topics that it has commits on, and those that its members are assigned. It has
+    /// left one once its members have settled on other topics. A topic that is out of sight keeps its
+    /// subscriptions, and with them their costs.
     fn update_subscriptions(
         &mut self,
         sample: &GroupSample,
         topics: &BTreeMap<Name, TopicHistory>,
+        watched: Seconds,
+        window: Seconds,
     ) {
-        let has_commits = |topic: &Name| {
-            sample.committed.get(topic).is_some_and(|o| o.iter().any(Option::is_some))
-        };
+        let any_commit = |offsets: &Offsets| offsets.iter().any(Option::is_some);
+        let has_commits = |topic: &Name| sample.committed.get(topic).is_some_and(any_commit);
         let assigned = |topic: &Name| {
             sample.members.values().any(|member| member.assignment.contains_key(topic))
         };
-        self.subscriptions.retain(|topic, _| {
-            topics.contains_key(topic) && (has_commits(topic) || assigned(topic))
+        let settled = sample.state != GroupState::Rebalancing
+            && sample.members.values().any(|member| !member.assignment.is_empty());
+        self.subscriptions.retain(|name, subscription| {
+            let Some(topic) = topics.get(name) else { return false };
+            let moved = sample.committed.get(name).is_some_and(|new| *new > subscription.committed);
+            if assigned(name) || (moved && !subscription.committed.is_empty()) {
+                (subscription.left, subscription.unassigned) = (false, 0.0);
+            } else if settled {
+                subscription.unassigned += watched;
+                subscription.left |= subscription.unassigned >= PRESENT * window;
+            }
+            // A group that crashes before its first commit is between two attempts most of the time.
+            let between_attempts = !settled && !any_commit(&subscription.committed);
+            has_commits(name) || assigned(name) || between_attempts || topic.gone.is_some()
         });
         let assignments = sample.members.values().flat_map(|member| member.assignment.keys());
         for topic in sample.committed.keys().filter(|topic| has_commits(topic)).chain(assignments) {

@@ -46,6 +46,11 @@ impl Meter {
         }
     }
 
+    /// Takes back messages of the last step.
+    pub fn retract(&mut self, messages: f64) {
+        self.points.back_mut().into_iter().for_each(|(_, total)| total.messages -= messages);
+    }
+
     pub fn total(&self) -> Count {
         self.points.back().map(|(_, total)| *total).unwrap_or_default()
     }

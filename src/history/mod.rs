@@ -7,7 +7,11 @@ pub mod arrivals;
 pub mod chart;
 pub mod clock;
 pub mod context;
+pub mod doubt;
+mod forget;
 pub mod group;
+pub mod life;
+pub mod lumps;
 pub mod meter;
 pub mod peaks;
 pub mod subscription;
@@ -16,7 +20,7 @@ pub mod trend;
 
 use std::collections::BTreeMap;
 
-use self::clock::Clock;
+use self::clock::{Clock, Stamp};
 use self::context::Context;
 use self::group::{Activity, GroupHistory, GroupRead};
 use self::topic::{TopicHistory, WorstLag};
@@ -26,9 +30,8 @@ use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds, Time};
 use crate::model::{BrokerId, Name};
 
-/// What is missing from a sample is reported no more, but remembered this long: a broker that has
-/// just started can give metadata that lacks a topic, and a year of peaks should survive that.
-const GRACE: Seconds = 10.0 * MINUTE;
+/// A broker that is missing from the samples still counts for this long, as in a rolling restart.
+const BROKER_GRACE: Seconds = 10.0 * MINUTE;
 /// After so many intervals without a sample, the data is stale.
 const STALE_INTERVALS: f64 = 3.0;
 
@@ -41,6 +44,8 @@ pub struct History {
     pub groups: BTreeMap<Name, GroupHistory>,
     /// The latest sample could not list or read some group.
     pub groups_unread: bool,
+    /// The latest sample that listed every group.
+    pub groups_listed: Option<Stamp>,
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
     pub silences: u32,
@@ -110,7 +115,7 @@ impl History {
     fn learn_topics(&mut self, sample: &Sample, context: &Context) -> Vec<Option<Seconds>> {
         let includes = |name: &str| context.policy.sampling.includes_topic(name);
         let now = context.tick.now;
-        self.topics.retain(|_, topic| topic.gone.is_none_or(|since| now - since < GRACE));
+        forget::topics(&mut self.topics, now);
         self.worst_lag.retain(|name, _| self.topics.contains_key(name));
         for name in sample.topics.keys() {
             if !self.topics.contains_key(name) && includes(name) {
@@ -121,7 +126,7 @@ impl History {
             match sample.topics.get(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
                     let worst = self.worst_lag.remove(name).unwrap_or_default();
-                    return topic.learn(sample, worst.age, context);
+                    return topic.learn((name, sample), worst.age, context);
                 }
                 Some(_) => topic.gone = None,
                 None => {
@@ -154,7 +159,7 @@ impl History {
         for id in &holders {
             self.brokers.entry(*id).or_insert(BrokerHistory { rack: None, seen: Time::default() });
         }
-        self.brokers.retain(|id, broker| now - broker.seen < GRACE || holders.contains(id));
+        self.brokers.retain(|id, broker| now - broker.seen < BROKER_GRACE || holders.contains(id));
     }
 
     fn learn_groups(
@@ -167,6 +172,9 @@ impl History {
         let now = context.tick.now;
         let (topics, worst) = (&self.topics, &mut self.worst_lag);
         self.groups_unread = sample.groups_incomplete;
+        let listing = context.tick.stamp(None);
+        let saw_them_come = context.tick.step(self.groups_listed, listing).is_some();
+        self.groups_listed = Some(listing).filter(|_| !sample.groups_incomplete).or(self.groups_listed);
         for (name, reading) in sample.groups.iter().filter(|(name, _)| includes(name)) {
             self.groups_unread |= matches!(reading, Reading::Failed);
             match (reading, self.groups.get_mut(name)) {
@@ -175,18 +183,20 @@ impl History {
                 }
                 (Reading::Read(sample), None) => {
                     let group = self.groups.entry(name.clone()).or_default();
+                    // One that appears with commits and no members was there before, out of sight.
+                    group.life.found_running = !saw_them_come || sample.members.is_empty();
                     group.learn((name, sample), topics, context, worst, estimate);
                 }
-                (Reading::NotAsked, Some(group)) => group.pass_over(topics, context, worst),
+                (Reading::NotAsked, Some(group)) => group.pass_over(name, topics, context, worst),
                 (Reading::Failed, Some(group)) => group.gone = None,
                 (_, None) => {}
             }
         }
-        self.groups.retain(|name, group| {
+        for (name, group) in &mut self.groups {
             if !includes(name) || !(sample.groups_incomplete || sample.groups.contains_key(name)) {
                 group.gone.get_or_insert(now);
             }
-            group.gone.is_none_or(|since| now - since < GRACE)
-        });
+        }
+        forget::groups(&mut self.groups, now);
     }
 }

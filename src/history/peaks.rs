@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::clock::Tick;
+use super::context::Context;
 use super::meter::Count;
 use crate::model::facts::{DayPeak, Peak};
 use crate::model::time::{DAY, HOUR, Seconds, Time};
@@ -20,7 +20,7 @@ const SEPARATE_EVENTS: Seconds = 18.0 * HOUR;
 pub struct Peaks {
     /// In the order of their days.
     pub year: Arc<[DayPeak]>,
-    /// The days within `advice.history`, oldest first.
+    /// The latest days that were watched, as many as `advice.history` has. Oldest first.
     pub recent: VecDeque<Day>,
 }
 
@@ -30,14 +30,26 @@ pub struct Day {
     pub peak: f64,
     pub peak_at: Time,
     pub count: Count,
+    /// The `advice.peak_window` that the peak is a mean over. Zero where a file did not say.
+    pub window: Seconds,
+}
+
+impl Day {
+    /// The least that the day's peak can be as a mean over `window`.
+    fn peak_over(&self, window: Seconds) -> f64 {
+        if self.window == 0.0 || window <= self.window {
+            return self.peak;
+        }
+        (self.peak * self.window / window).max(self.count.messages / self.count.seconds.max(window))
+    }
 }
 
 impl Peaks {
     /// Takes the mean of the window that ends now, and the step that has just been added to it.
-    pub fn add(&mut self, tick: &Tick, mean: f64, step: Count, history: Seconds) {
-        let (day, now) = (tick.wall.day(), tick.now);
-        self.recent.retain(|earlier| now - earlier.peak_at <= history);
-        match self.recent.back_mut().filter(|last| last.day == day) {
+    pub fn add(&mut self, context: &Context, mean: f64, step: Count) {
+        let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
+        self.recent.iter_mut().filter(|day| day.window == 0.0).for_each(|day| day.window = window);
+        match self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window) {
             Some(today) => {
                 today.count.messages += step.messages;
                 today.count.seconds += step.seconds;
@@ -45,7 +57,14 @@ impl Peaks {
                     (today.peak, today.peak_at) = (mean, now);
                 }
             }
-            None => self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step }),
+            None => self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window }),
+        }
+        // A day gives way only to days that were watched: not to a stop, nor to a clock that ran ahead.
+        let history = context.policy.advice.history.as_secs_f64();
+        while self.recent.len() > (history / DAY).max(1.0) as usize
+            && self.recent.front().is_some_and(|oldest| now - oldest.peak_at > history)
+        {
+            self.recent.pop_front();
         }
         if self.recent.len() > DAYS_KEPT {
             self.recent.pop_front();
@@ -75,21 +94,31 @@ impl Peaks {
     }
 
     /// The highest rate that two separate days reached or, while history is short, any day.
-    pub fn recurring(&self) -> Option<Peak> {
-        let highest = self.recent.iter().map(|day| day.peak).reduce(f64::max)?;
+    pub fn recurring(&self, window: Seconds) -> Option<Peak> {
+        let highest = self.highest(window)?;
         let (mut earlier, mut before, mut twice) = (self.recent.iter().peekable(), None, None);
         for day in &self.recent {
             while let Some(apart) = earlier.next_if(|e| day.peak_at - e.peak_at >= SEPARATE_EVENTS)
             {
-                before = Some(apart.peak.max(before.unwrap_or(0.0)));
+                before = Some(apart.peak_over(window).max(before.unwrap_or(0.0)));
             }
-            twice = before.map(|before: f64| before.min(day.peak).max(twice.unwrap_or(0.0)));
+            twice = before.map(|before: f64| before.min(day.peak_over(window)).max(twice.unwrap_or(0.0)));
         }
         let twice = twice.filter(|_| self.count().seconds >= PROVISIONAL_FOR);
         Some(Peak { rate: twice.unwrap_or(highest), provisional: twice.is_none() })
     }
 
-    /// All that was seen within `advice.history`.
+    pub fn highest(&self, window: Seconds) -> Option<f64> {
+        self.recent.iter().map(|day| day.peak_over(window)).reduce(f64::max)
+    }
+
+    /// The watched seconds whose peaks are from after `since`, and are means over this window.
+    pub fn held(&self, since: Time, window: Seconds) -> Seconds {
+        let holds = |day: &&Day| day.peak_at >= since && [0.0, window].contains(&day.window);
+        self.recent.iter().filter(holds).map(|day| day.count.seconds).sum()
+    }
+
+    /// All that was seen on the recent days.
     pub fn count(&self) -> Count {
         self.recent.iter().fold(Count::default(), |sum, day| Count {
             messages: sum.messages + day.count.messages,

@@ -6,7 +6,9 @@ use crate::model::Offsets;
 use crate::model::time::{DAY, Seconds, Time};
 
 /// A lag of one may be a transaction marker, which no consumer is ever handed.
-pub const MARKER: u64 = 1;
+const MARKER: u64 = 1;
+/// A factor. One large commit, as in a burst, does not show that a group holds so many messages back.
+const IN_HAND_GROWTH: f64 = 1.25;
 /// How slowly a group's longest usual pause is forgotten. It must outlast a quiet weekend.
 const PAUSE_MEMORY: Seconds = 7.0 * DAY;
 
@@ -19,12 +21,21 @@ pub struct Subscription {
     pub usual_pause: Seconds,
     /// Messages that one commit of one partition lately covered.
     pub usual_step: f64,
+    /// Messages that it is known to gather before it commits, as a sink does for a file.
+    pub in_hand: f64,
+    /// Its members have settled on other topics, and only its offsets remain here.
+    pub left: bool,
+    /// Watched seconds for which they have.
+    pub unassigned: Seconds,
+    /// Some commit lies beyond the end of its partition.
+    pub beyond_end: bool,
     pub trend: LagTrend,
     pub rewound: Option<Jump>,
     pub skipped: Option<Jump>,
 }
 
-/// How long a partition has had work without a commit.
+/// How long a partition has had work without a commit. Before the first one, it is unknown where the
+/// group would begin, so only the time in which messages arrive counts.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Wait {
     pub seconds: f32,
@@ -33,6 +44,9 @@ pub struct Wait {
     /// Retention had deleted messages ahead of the commit. Applications that delete what they have
     /// processed, as Kafka Streams does, only ever move the start up to it.
     pub overtaken: bool,
+    /// A commit has come within a marker of the end. Some clients commit the last offset that they
+    /// did instead of the next, and always stand one further back.
+    pub reaches_end: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -73,6 +87,8 @@ struct Moves {
     partitions: u32,
     done: u64,
     back: u64,
+    /// The longest that one of these partitions had waited.
+    waited: Seconds,
     /// The furthest behind that one of these partitions still is.
     left: Lag,
 }
@@ -81,6 +97,16 @@ impl Subscription {
     /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
     pub fn note(&mut self, committed: &Offsets) {
         self.committed.clone_from(committed);
+    }
+
+    /// It takes two reads, since a commit that is read after the end offset may well be past it.
+    pub fn check_against_ends(&mut self, committed: &Offsets, topic: &TopicHistory) {
+        self.beyond_end = (0..committed.len()).any(|p| [committed, &self.committed].iter().all(|read| is_beyond_end(read, topic, p)));
+    }
+
+    /// The lag at which the group may have done all that there is to do.
+    pub fn resting_lag(&self, partition: usize) -> u64 {
+        self.waits.get(partition).copied().unwrap_or_default().resting_lag()
     }
 
     /// Takes the new offsets of a live group, and returns how far behind it is.
@@ -107,6 +133,8 @@ impl Subscription {
         };
         if moves.partitions > 0 {
             self.usual_step = moves.done as f64 / f64::from(moves.partitions);
+            let shown = if moves.waited >= window { f64::MAX } else { self.in_hand * IN_HAND_GROWTH + 1.0 };
+            self.in_hand = self.usual_step.min(shown);
             let left = moves.left;
             self.trend.add_trough(
                 Trough { at: step.now, lag: left.messages.unwrap_or(0), age: left.age },
@@ -115,7 +143,8 @@ impl Subscription {
             // Without members, a partition that rests can't be told from one that waits its turn.
             if step.anonymous && left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step)
             {
-                self.waits.iter_mut().for_each(|wait| wait.seconds = 0.0);
+                let waits = self.waits.iter_mut().zip(committed);
+                waits.filter(|(_, commit)| commit.is_some()).for_each(|(wait, _)| wait.seconds = 0.0);
             }
         }
         let bucket = LagBucket {
@@ -135,21 +164,31 @@ impl Subscription {
         let mut moves = Moves::default();
         let seconds = step.seconds.unwrap_or(0.0);
         self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
-        self.waits.resize(committed.len(), Wait::default());
-        for (partition, (new, wait)) in committed.iter().zip(&mut self.waits).enumerate() {
+        self.waits.resize(topic.ends.len(), Wait::default());
+        for (partition, wait) in self.waits.iter_mut().enumerate() {
             let old = offset(&self.committed, partition).filter(|_| step.same_log);
-            let Some((old, new)) = old.zip(*new) else {
-                *wait = Wait::default();
-                continue;
+            let (old, new) = match (old, offset(committed, partition)) {
+                (Some(old), Some(new)) => (old, new),
+                (None, None) => {
+                    let arrived = topic.arrivals.previous_end(partition) < topic.end(partition);
+                    wait.seconds += if arrived { seconds as f32 } else { 0.0 };
+                    continue;
+                }
+                _ => {
+                    *wait = Wait::default();
+                    continue;
+                }
             };
             let (start, lag) =
                 (topic.start(partition).unwrap_or(0), topic.lag(partition, new).unwrap_or(0));
             let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
+            wait.reaches_end |= lag <= MARKER && new >= start && topic.end(partition) >= Some(new);
             if new == old {
-                wait.seconds = if lag > MARKER { wait.seconds + seconds as f32 } else { 0.0 };
+                wait.seconds = if lag > wait.resting_lag() { wait.seconds + seconds as f32 } else { 0.0 };
                 continue;
             }
             self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());
+            moves.waited = moves.waited.max(wait.seconds.into());
             (wait.seconds, wait.before) = (0.0, wait.seconds);
             if new < old {
                 moves.back = moves.back.saturating_add(old.abs_diff(new));
@@ -159,7 +198,9 @@ impl Subscription {
             moves.done = moves.done.saturating_add(new.abs_diff(first));
             moves.partitions += 1;
             moves.left.messages = moves.left.messages.max(Some(lag));
-            moves.left.include_age(topic, partition, lag, step.now);
+            if lag > wait.resting_lag() {
+                moves.left.include_age(topic, partition, lag, step.now);
+            }
         }
         self.committed.clone_from(committed);
         moves
@@ -167,7 +208,10 @@ impl Subscription {
 
     pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {
         let partitions = 0..topic.ends.len();
-        partitions.map(|partition| topic.lag(partition, offset(&self.committed, partition)?))
+        partitions.map(|partition| {
+            let lag = topic.lag(partition, offset(&self.committed, partition)?);
+            lag.filter(|_| !(self.beyond_end && is_beyond_end(&self.committed, topic, partition)))
+        })
     }
 
     pub fn lag(&self, topic: &TopicHistory, now: Time) -> Lag {
@@ -175,9 +219,23 @@ impl Subscription {
         for (partition, lag) in self.lags(topic).enumerate() {
             let Some(lag) = lag else { continue };
             position.messages = Some(position.messages.unwrap_or(0).saturating_add(lag));
-            position.include_age(topic, partition, lag, now);
+            if lag > self.resting_lag(partition) {
+                position.include_age(topic, partition, lag, now);
+            }
         }
         position
+    }
+}
+
+/// Some clients add one to an offset that is already the next.
+pub fn is_beyond_end(committed: &Offsets, topic: &TopicHistory, partition: usize) -> bool {
+    let ends = offset(committed, partition).zip(topic.end(partition));
+    ends.is_some_and(|(committed, end)| committed > end.saturating_add(1))
+}
+
+impl Wait {
+    fn resting_lag(&self) -> u64 {
+        MARKER + u64::from(!self.reaches_end)
     }
 }
 
@@ -186,9 +244,7 @@ impl Lag {
         // The second message that waits, since the first may be a marker.
         let second =
             topic.end(partition).unwrap_or(0).saturating_sub_unsigned(lag).saturating_add(1);
-        if lag > MARKER
-            && let Some(arrival) = topic.arrivals.of(partition, second)
-        {
+        if let Some(arrival) = topic.arrivals.of(partition, second) {
             self.age = self.age.max(now - arrival.about);
             self.age_unknown |= arrival.after.is_none();
         }

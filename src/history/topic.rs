@@ -2,20 +2,26 @@
 
 use std::sync::Arc;
 
-use super::arrivals::Arrivals;
+use super::arrivals::{Arrival, Arrivals};
 use super::chart::ChartHistory;
 use super::clock::{Stamp, Tick};
 use super::context::Context;
+use super::doubt::{Belief, Doubt};
+use super::lumps::Lumps;
 use super::meter::{Count, Meter};
 use super::peaks::Peaks;
 use crate::model::observation::{PartitionLayout, RecordSample, TopicConfig, TopicSample};
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{HOUR, MINUTE, Seconds, Time};
 use crate::model::{Name, Offsets};
 
 /// The present rate is the mean over this much of a peak window: a minute, by default.
 pub const PRESENT: f64 = 0.2;
 /// Producers fill one partition at a time, so shares are averaged over about this long.
 const SHARE_MEMORY: Seconds = 30.0 * MINUTE;
+/// A step with this many times any rate seen so far is no peak until the next read bears it out.
+const LEAP: f64 = 2.0;
+/// Compaction leaves the segment that is being written alone, and few topics fill one sooner than this.
+const UNCOMPACTED: Seconds = HOUR;
 
 #[derive(Debug, Default)]
 pub struct TopicHistory {
@@ -45,6 +51,12 @@ pub struct TopicHistory {
     pub layout: Option<Arc<[PartitionLayout]>>,
     pub config: Option<TopicConfig>,
     pub records: Option<RecordSample>,
+    pub doubt: Doubt,
+    /// The highest end offsets from before the log was cut back. Empty if it never was.
+    pub ends_before_cut: Vec<i64>,
+    /// The messages of the last step, if it was a leap.
+    pub leap: f64,
+    pub lumps: Lumps,
 }
 
 /// The furthest behind that any live group is on a topic, in messages and in time.
@@ -65,23 +77,32 @@ impl TopicHistory {
     /// age of the oldest message that a group has yet to process.
     pub fn learn(
         &mut self,
-        sample: &TopicSample,
+        (name, sample): (&str, &TopicSample),
         needed: Seconds,
         context: &Context,
     ) -> Option<Seconds> {
         let read = context.tick.stamp(sample.time);
-        self.notice_new_log(sample, read.time);
+        if self.id.as_ref().zip(sample.id.as_ref()).is_some_and(|(old, new)| old != new) {
+            self.start_afresh(name, read.time);
+        }
+        match self.doubt.judge(&self.ends, &sample.end, read.time) {
+            Belief::Sound => {}
+            Belief::Doubted(ends) => {
+                self.note_ends(&ends, read, needed);
+                return None;
+            }
+            Belief::Confirmed => self.accept_cut(name, sample, read.time),
+        }
         self.gone = None;
         self.id = sample.id.clone().or(self.id.take());
-        self.read = Some(read);
-        self.ends.resize(sample.end.len(), None);
-        self.ends.iter_mut().zip(&sample.end).for_each(|(kept, end)| *kept = end.or(*kept));
-        self.arrivals.push(read.time, &sample.end, needed);
+        self.note_ends(&sample.end, read, needed);
         self.stable.clone_from(&sample.stable);
         if let Some(starts) = &sample.start {
             self.starts = Some((read.time, starts.clone()));
         }
-        self.layout = sample.layout.clone().or(self.layout.take());
+        // Some services, such as Azure Event Hubs, keep their replicas to themselves.
+        let tells = |layout: &Arc<[PartitionLayout]>| layout.iter().any(|p| !p.replicas.is_empty());
+        self.layout = sample.layout.clone().or(self.layout.take()).filter(tells);
         self.config = sample.config.or(self.config);
         self.records = sample.records.or(self.records);
 
@@ -91,18 +112,40 @@ impl TopicHistory {
         seconds
     }
 
-    /// A topic that was created anew starts afresh. One whose offsets went back, which an unclean
-    /// election also does, keeps its peaks.
-    fn notice_new_log(&mut self, sample: &TopicSample, now: Time) {
-        let new_id = self.id.as_ref().zip(sample.id.as_ref()).is_some_and(|(old, new)| old != new);
-        let mut ends = self.ends.iter().zip(&sample.end);
-        if new_id || sample.end.len() < self.ends.len() {
-            *self = TopicHistory { log_since: now, ..TopicHistory::default() };
-        } else if ends.any(|(old, new)| old.zip(*new).is_some_and(|(old, new)| new < old)) {
-            self.log_since = now;
-            self.arrivals = Arrivals::default();
-            (self.read_whole, self.starts, self.ends) = (None, None, Vec::new());
+    fn note_ends(&mut self, ends: &[Option<i64>], read: Stamp, needed: Seconds) {
+        self.read = Some(read);
+        self.ends.resize(ends.len(), None);
+        self.ends.iter_mut().zip(ends).for_each(|(kept, end)| *kept = end.or(*kept));
+        self.arrivals.push(read.time, ends, needed);
+    }
+
+    fn start_afresh(&mut self, name: &str, now: Time) {
+        let days = self.peaks.year.len();
+        tracing::info!(topic = name, days, "the topic was created anew, so its history is dropped");
+        *self = TopicHistory { log_since: now, ..TopicHistory::default() };
+    }
+
+    /// A log that went back, as after an unclean election, keeps its peaks. Without an id to tell,
+    /// one that was also missing, or has fewer partitions, is another topic of the same name.
+    fn accept_cut(&mut self, name: &str, sample: &TopicSample, now: Time) {
+        let same_id = self.id.is_some() && self.id == sample.id;
+        if !same_id && (self.gone.is_some() || sample.end.len() < self.ends.len()) {
+            return self.start_afresh(name, now);
         }
+        tracing::info!(topic = name, "the topic's end offsets went back; its peaks are kept");
+        self.meter.retract(std::mem::take(&mut self.leap));
+        let ends = std::mem::take(&mut self.ends).into_iter().enumerate();
+        let earlier = |partition: usize| self.ends_before_cut.get(partition).copied();
+        self.ends_before_cut = ends.map(|(p, end)| end.max(earlier(p)).unwrap_or(0)).collect();
+        (self.log_since, self.arrivals) = (now, Arrivals::default());
+        (self.read_whole, self.starts, self.layout) = (None, None, None);
+    }
+
+    /// Drops all but what would be missed, should a topic that has long been out of sight come back.
+    pub fn shelve(&mut self) {
+        (self.arrivals, self.chart, self.lumps) = Default::default();
+        (self.received, self.counted_ends) = Default::default();
+        (self.starts, self.stable, self.layout) = (None, None, None);
     }
 
     fn count(&mut self, ends: Vec<i64>, seconds: Option<Seconds>, now: Time, context: &Context) {
@@ -111,26 +154,43 @@ impl TopicHistory {
         if resized {
             self.received = vec![0.0; self.counted_ends.len()];
         }
+        let borne_out = std::mem::take(&mut self.leap);
         let Some(seconds) = seconds else {
             if before != self.counted_ends {
                 self.quiet = 0.0;
             }
             return self.meter.add(now, Count::default(), context.window);
         };
+        let rates = [self.peaks.highest(context.window), self.meter.last(context.window).rate()];
+        let leap = rates.into_iter().flatten().reduce(f64::max).map_or(f64::MAX, |rate| LEAP * rate * seconds);
+        let new: Vec<f64> = (0..self.counted_ends.len())
+            .map(|partition| self.arrived(partition, before.get(partition).copied(), leap))
+            .collect();
         let fade = (-seconds / SHARE_MEMORY).exp();
-        let mut step = Count { messages: 0.0, seconds };
-        for (partition, (end, received)) in
-            self.counted_ends.iter().zip(&mut self.received).enumerate()
-        {
-            let new = end.saturating_sub(before.get(partition).copied().unwrap_or(0)).max(0) as f64;
-            step.messages += new;
+        for (received, new) in self.received.iter_mut().zip(&new) {
             *received = if resized { 0.0 } else { *received * fade + new };
         }
-        self.quiet = if step.messages > 0.0 { 0.0 } else { self.quiet + seconds };
-        self.meter.add(now, step, context.window);
+        self.lumps.add(&new);
+        let messages: f64 = new.iter().sum();
+        self.quiet = if messages > 0.0 { 0.0 } else { self.quiet + seconds };
+        self.meter.add(now, Count { messages, seconds }, context.window);
+        self.leap = if messages > leap { messages } else { 0.0 };
         // Dividing by the whole window, however little of it was watched, can only understate.
-        let mean = self.meter.last(context.window).messages / context.window;
-        self.peaks.add(&context.tick, mean, step, context.policy.advice.history.as_secs_f64());
+        let mean = (self.meter.last(context.window).messages - self.leap).max(0.0) / context.window;
+        let step = Count { messages: messages - self.leap + borne_out, seconds };
+        self.peaks.add(context, mean, step);
+    }
+
+    /// The messages that surely came to a partition in the last step. One that was not known before
+    /// may have been there for long, and offsets that were seen before a cut may just be back.
+    fn arrived(&self, partition: usize, before: Option<i64>, leap: f64) -> f64 {
+        let end = self.counted_ends[partition];
+        let since = |offset: i64| end.saturating_sub(offset).max(0) as f64;
+        let Some(before) = before else { return 0.0 };
+        match self.ends_before_cut.get(partition) {
+            Some(&high) if before < high && (end >= high || since(before) > leap) => since(high),
+            _ => since(before),
+        }
     }
 
     /// Adds the last `seconds` to the chart.
@@ -157,13 +217,22 @@ impl TopicHistory {
         offset(&self.starts.as_ref()?.1, partition)
     }
 
-    /// Whether an open transaction hides all that follows the offset from `read_committed` readers.
+    /// The offset at which an open transaction stops `read_committed` readers.
+    pub fn open_transaction(&self, partition: usize) -> Option<i64> {
+        offset(self.stable.as_ref()?, partition).filter(|stable| Some(*stable) < self.end(partition))
+    }
+
+    /// Whether an open transaction hides all that follows the offset.
     pub fn blocked_at(&self, partition: usize, committed: i64) -> bool {
-        let stable = self.stable.as_ref().and_then(|stable| offset(stable, partition));
-        stable.is_some_and(|stable| {
-            Some(stable) < self.end(partition)
-                && (0..=1).contains(&stable.saturating_sub(committed))
-        })
+        let stable = self.open_transaction(partition);
+        stable.is_some_and(|stable| (0..=1).contains(&stable.saturating_sub(committed)))
+    }
+
+    /// Whether compaction may have thinned the log at this offset, so that offsets are no count of work.
+    pub fn may_be_compacted(&self, partition: usize, offset: i64, now: Time) -> bool {
+        let old = |arrival: Arrival| arrival.after.is_none() || now - arrival.by > UNCOMPACTED;
+        self.config.is_some_and(|config| config.compacted)
+            && self.arrivals.of(partition, offset).is_some_and(old)
     }
 
     /// Messages that wait. Those that retention has deleted wait for nobody.

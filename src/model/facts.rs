@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::named_enum;
 use super::observation::{GroupState, PartitionLayout, RecordSample, TopicConfig};
-use super::policy::Parallelism;
+use super::policy::{GroupKind, Parallelism};
 use super::time::{Seconds, Time};
 use super::{BrokerId, Name};
 
@@ -52,6 +52,8 @@ pub struct TopicFacts {
     pub partitions: u32,
     /// How long the topic has been watched, gaps left out.
     pub watched: Seconds,
+    /// How much of that lies within `advice.history`, and so is in the peak.
+    pub held: Seconds,
     /// Its offsets could not be read lately.
     pub stale: bool,
     /// Messages a second, at present.
@@ -113,8 +115,17 @@ pub struct GroupFacts {
     pub members: u32,
     /// Members of a stable group that own no partition.
     pub idle_members: u32,
+    pub role: Role,
+    /// As declared, or else `Scheduled` for a group that has been seen to run as a job.
+    pub kind: GroupKind,
+    /// Watched seconds without a member or a commit, once that is a window or more.
+    pub away: Option<Seconds>,
+    /// How long it may be away. `None` if nobody is waiting for it.
+    pub patience: Option<Seconds>,
     /// No members and no commit for a long time.
     pub abandoned: bool,
+    /// Topics on which it has offsets, and which its members no longer read.
+    pub left_topics: Vec<Name>,
     /// Its offsets could not be read lately.
     pub stale: bool,
     /// How many messages it works on at a time, if it is running and that is known.
@@ -130,6 +141,27 @@ pub struct GroupFacts {
     /// Workers kept busy at present, going by a time that they divided between topics.
     pub mixed_load: Option<Load>,
     pub topics: BTreeMap<Name, SubscriptionFacts>,
+}
+
+/// What a group is taken for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub enum Role {
+    /// It should always be running.
+    #[default]
+    Service,
+    /// It runs at times.
+    Job,
+    /// One of Kafka's command-line tools.
+    Tool,
+    /// It has not been seen running, or just once and briefly.
+    Unknown,
+}
+
+impl GroupFacts {
+    /// A tool, or a reader that came once and went: nothing depends on its keeping up.
+    pub fn is_passing(&self) -> bool {
+        self.role == Role::Tool || (self.role == Role::Unknown && self.away.is_some())
+    }
 }
 
 /// A number of workers that are busy all the time.
@@ -181,6 +213,12 @@ pub struct SubscriptionFacts {
     pub stall: Option<Stall>,
     /// A partition on which an open transaction holds the group up.
     pub blocked_partition: Option<u32>,
+    /// Partitions that get messages, and that no member has.
+    pub unowned: Vec<u32>,
+    /// Messages arrive for its members, and it has no commit on the topic at all.
+    pub never_commits: bool,
+    /// Partitions whose commit lies beyond their end.
+    pub beyond_end: Vec<u32>,
     /// Messages by which the offsets lately went back, or leapt ahead.
     pub rewound: Option<u64>,
     pub skipped: Option<u64>,
@@ -220,6 +258,9 @@ pub struct Stall {
     pub partitions: Vec<u32>,
     /// Of the member that owns the first of them.
     pub host: Option<Name>,
+    pub client_id: Option<Name>,
+    /// Where it stands on the first of them. `None` before its first commit there.
+    pub offset: Option<i64>,
     pub seconds: Seconds,
 }
 

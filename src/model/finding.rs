@@ -60,6 +60,11 @@ named_enum! {
         UnknownWorkers = "unknown_workers",
         ConfiguredTimeDisagrees = "configured_time_disagrees",
         MaxLagExceeded = "max_lag_exceeded",
+        NeverCommits = "never_commits",
+        UnownedPartitions = "unowned_partitions",
+        CommitBeyondEnd = "commit_beyond_end",
+        LeftTopic = "left_topic",
+        NotRunning = "not_running",
         // The capacity review.
         HotPartition = "hot_partition",
         IdleMembers = "idle_members",

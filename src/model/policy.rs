@@ -173,6 +173,9 @@ pub struct GroupRule {
     pub owner: Option<String>,
     #[serde(default, with = "humantime_serde")]
     pub max_lag: Option<Duration>,
+    /// How long messages may wait without a commit before that is a stall. `None` leaves it to be learnt.
+    #[serde(default, with = "humantime_serde")]
+    pub max_pause: Option<Duration>,
 }
 
 fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern>, D::Error> {

@@ -17,6 +17,9 @@ pub struct Review {
     /// The cluster is the demo's simulation.
     pub simulated: bool,
     pub sampling: SamplingHealth,
+    /// Some group could not be listed or read in the latest sample.
+    #[serde(default)]
+    pub groups_unread: bool,
     /// The broker count that advice is aligned to.
     pub brokers: Option<u32>,
     pub what_if: WhatIf,
@@ -136,10 +139,16 @@ pub struct GroupReview {
     #[serde(skip)]
     pub load_test: Option<Seconds>,
     pub stalled: bool,
+    /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
+    #[serde(default)]
+    pub stale: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
     pub processing_time: Option<ProcessingTime>,
     pub explanation: String,
+    /// Why it is in trouble, if it is. It is a metric's label, so it holds no figure that keeps changing.
+    #[serde(skip)]
+    pub cause: Option<String>,
 }
 
 /// One group, over all its topics.

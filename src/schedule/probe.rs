@@ -200,12 +200,12 @@ fn is_unassigned(group: &GroupHistory) -> bool {
 }
 
 fn first_partitions(group: &GroupHistory, history: &History) -> Assignment {
-    let each = MOST_UNASSIGNED / group.subscriptions.len().max(1);
+    let each = MOST_UNASSIGNED / group.reads().count().max(1);
     let first = |name: &Name| {
-        let count = history.topics.get(name)?.ends.len().min(each) as u32;
+        let count = history.topics.get(name).filter(|topic| topic.gone.is_none())?.ends.len().min(each) as u32;
         (count > 0).then(|| (name.clone(), (0..count).collect()))
     };
-    group.subscriptions.keys().filter_map(first).collect()
+    group.reads().map(|(name, _)| name).filter_map(first).collect()
 }
 
 /// Each with its messages a second. Rates that are much alike count as the same, so that the choice

@@ -10,7 +10,7 @@ use crate::history::topic::TopicHistory;
 use crate::model::Name;
 use crate::model::policy::Policy;
 use crate::model::read_plan::ReadPlan;
-use crate::model::time::{HOUR, MINUTE, Seconds, Time};
+use crate::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
 
 /// Retention deletes whole segments, every five minutes by default.
 const STARTS_EVERY: Seconds = 5.0 * MINUTE;
@@ -19,9 +19,8 @@ const RECORDS_EVERY: Seconds = 6.0 * HOUR;
 /// Topics whose records are read with one sample.
 const RECORD_TOPICS: usize = 5;
 /// A group that has shown no life is read again after this share of the time that it has lain there.
-const DORMANT_SHARE: f64 = 0.25;
-/// Every group is read at least this often. One that was alive is read every time for as long, since jobs that
-/// commit at checkpoints pause for minutes.
+const DORMANT_SHARE: f64 = 0.05;
+/// Every group is read at least this often. One that was alive is read every time for as long.
 const DORMANT_EVERY: Seconds = 10.0 * MINUTE;
 /// A group with this share of a partition's retained messages still to do may be overtaken.
 const NEAR_START: f64 = 0.5;
@@ -105,7 +104,8 @@ fn read_plan(
 
 fn can_wait(group: &GroupHistory, now: Time) -> bool {
     let Some(read) = group.read.filter(|_| group.members.is_empty()) else { return false };
-    let lately_alive = group.seen_alive && group.dormant < DORMANT_EVERY;
+    // The listing does not show when a group that runs without members is back.
+    let lately_alive = group.seen_alive && group.dormant < if group.subscribes { DORMANT_EVERY } else { 8.0 * DAY };
     !lately_alive && now - read.time < (group.dormant * DORMANT_SHARE).min(DORMANT_EVERY)
 }
 
@@ -118,8 +118,8 @@ fn add_extra_offsets(
     plan: &mut ReadPlan,
 ) {
     let running = !group.members.is_empty() || !group.subscribes;
-    for (name, subscription) in &group.subscriptions {
-        let Some(topic) = history.topics.get(name).filter(|_| running) else { continue };
+    for (name, subscription) in group.reads() {
+        let Some(topic) = history.topics.get(name).filter(|topic| running && topic.gone.is_none()) else { continue };
         let paused = subscription
             .waits
             .iter()
@@ -127,7 +127,7 @@ fn add_extra_offsets(
         let backlogged = workers
             .iter()
             .any(|worker| worker.backlog.running() && worker.id.assignment.contains_key(name));
-        if (paused && group.dormant < HOUR) || backlogged {
+        if paused || backlogged {
             plan.stable_offsets.insert(name.clone());
         }
         let near_start = |(partition, lag): (usize, Option<u64>)| {

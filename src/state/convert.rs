@@ -22,6 +22,7 @@ use crate::history::arrivals::Arrivals;
 use crate::history::chart::ChartHistory;
 use crate::history::clock::{Clock, Stamp};
 use crate::history::group::GroupHistory;
+use crate::history::life::{Life, Run};
 use crate::history::meter::{Count, Meter};
 use crate::history::peaks::{Day, Peaks};
 use crate::history::subscription::{Jump, Subscription, Wait};
@@ -74,14 +75,14 @@ stored!(v2::Broker = BrokerHistory { rack, seen });
 
 stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
-    received, quiet, layout, config, records
-} unsaved { stable });
+    received, quiet, layout, config, records, ends_before_cut, leap
+} unsaved { stable, doubt, lumps });
 stored!(v2::Arrivals = Arrivals { checkpoints });
 stored!(v2::Meter = Meter { points });
 stored!(v2::Count = Count { messages, seconds });
 stored!(v2::Peaks = Peaks { year, recent });
 stored!(v2::DayPeak = DayPeak { day, rate });
-stored!(v2::Day = Day { day, peak, peak_at, count });
+stored!(v2::Day = Day { day, peak, peak_at, count, window });
 stored!(v2::Chart = ChartHistory { start, step, points });
 stored!(v2::Layout = PartitionLayout { leader, replicas, in_sync });
 stored!(
@@ -104,16 +105,20 @@ stored!(
         absent,
         subscriptions,
         last_members,
-        member_left
+        member_left,
+        life
     } unsaved { group_type, coordinator }
 );
+stored!(v2::Life = Life { runs, found_running });
+stored!(v2::Run = Run { start, end, committed });
 stored!(enum v2::GroupState = GroupState { Stable Rebalancing Empty Dead Unknown });
 stored!(v2::Member = Member { host, assignment } unsaved { client_id });
 stored!(
     v2::Subscription =
-        Subscription { committed, waits, usual_pause, usual_step, trend, rewound, skipped }
+        Subscription { committed, waits, usual_pause, usual_step, in_hand, left, trend, rewound, skipped }
+        unsaved { unassigned, beyond_end }
 );
-stored!(v2::Wait = Wait { seconds, before, overtaken });
+stored!(v2::Wait = Wait { seconds, before, overtaken, reaches_end });
 stored!(v2::Jump = Jump { at, messages });
 stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
 stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });

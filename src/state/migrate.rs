@@ -14,11 +14,44 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
         groups.insert(name, group);
     }
     let v1::History { cluster_id, clock, brokers, topics, .. } = history;
+    let topics = topics.into_iter().map(|(name, old)| (name, topic(old))).collect();
     v2::File { cluster_id, clock, brokers, topics, groups, costs, hysteresis: standing }
 }
 
+fn topic(old: v1::Topic) -> v2::Topic {
+    let day = |v1::Day { day, peak, peak_at, count }| v2::Day { day, peak, peak_at, count, window: 0.0 };
+    v2::Topic {
+        id: old.id,
+        read: old.read,
+        read_whole: old.read_whole,
+        gone: old.gone,
+        log_since: old.log_since,
+        ends: old.ends,
+        counted_ends: old.counted_ends,
+        starts: old.starts,
+        arrivals: old.arrivals,
+        meter: old.meter,
+        chart: old.chart,
+        received: old.received,
+        quiet: old.quiet,
+        layout: old.layout,
+        config: old.config,
+        records: old.records,
+        peaks: v2::Peaks { year: old.peaks.year, recent: old.peaks.recent.into_iter().map(day).collect() },
+        ends_before_cut: Vec::new(),
+        leap: 0.0,
+    }
+}
+
+/// Version 1 took every group that it had seen alive for a service.
+fn life(old: &v1::Group) -> v2::Life {
+    let last_seen = old.accounted.as_ref().filter(|_| old.seen_alive).map(|read| read.time - old.dormant);
+    let runs = last_seen.map(|end| v2::Run { start: end, end, committed: true });
+    v2::Life { runs: runs.into_iter().collect(), found_running: true }
+}
+
 fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
-    let (mut subscriptions, mut costs) = (BTreeMap::new(), BTreeMap::new());
+    let (mut subscriptions, mut costs, life) = (BTreeMap::new(), BTreeMap::new(), life(&old));
     for (topic, consumer) in old.consumers {
         let v1::Consumer {
             committed,
@@ -33,9 +66,11 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         if cost.baseline.is_some() {
             costs.insert(topic.clone(), evidence(cost));
         }
+        let wait = |v1::Wait { seconds, before, overtaken }| v2::Wait { seconds, before, overtaken, reaches_end: false };
+        let (waits, in_hand) = (waits.into_iter().map(wait).collect(), usual_step);
         subscriptions.insert(
             topic,
-            v2::Subscription { committed, waits, usual_pause, usual_step, trend, rewound, skipped },
+            v2::Subscription { committed, waits, usual_pause, usual_step, in_hand, left: false, trend, rewound, skipped },
         );
     }
     let group = v2::Group {
@@ -53,6 +88,7 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         subscriptions,
         last_members: old.last_members,
         member_left: old.deployed,
+        life,
     };
     (group, v2::GroupCost { subscriptions: costs, busy_periods: old.episodes, mix: old.mix })
 }

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::v1::{
-    Arrivals, Broker, Busy, Chart, Clock, Count, Day, DayPeak, Episode, GroupStanding, GroupState,
-    Jump, Layout, Member, Meter, Peaks, Pool, Question, Records, Slice, Stamp, Standing, Status,
-    Topic, TopicConfig, TopicStanding, Trend, Trough, Wait,
+    Arrivals, Broker, Busy, Chart, Clock, Count, DayPeak, Episode, GroupStanding, GroupState,
+    Jump, Layout, Member, Meter, Pool, Question, Records, Slice, Stamp, Standing, Status,
+    TopicConfig, TopicStanding, Trend, Trough,
 };
 
 type Name = std::sync::Arc<str>;
@@ -23,6 +23,44 @@ pub struct File<T = BTreeMap<Name, Topic>, G = BTreeMap<Name, Group>> {
     pub groups: G,
     pub costs: BTreeMap<Name, GroupCost>,
     pub hysteresis: Standing,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Topic {
+    pub id: Option<Name>,
+    pub read: Option<Stamp>,
+    pub read_whole: Option<Stamp>,
+    pub gone: Option<f64>,
+    pub log_since: f64,
+    pub ends: Vec<Option<i64>>,
+    pub counted_ends: Vec<i64>,
+    pub starts: Option<(f64, Vec<Option<i64>>)>,
+    pub arrivals: Arrivals,
+    pub meter: Meter,
+    pub peaks: Peaks,
+    pub chart: Chart,
+    pub received: Vec<f64>,
+    pub quiet: f64,
+    pub layout: Option<Vec<Layout>>,
+    pub config: Option<TopicConfig>,
+    pub records: Option<Records>,
+    pub ends_before_cut: Vec<i64>,
+    pub leap: f64,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Peaks {
+    pub year: Vec<DayPeak>,
+    pub recent: Vec<Day>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Day {
+    pub day: i32,
+    pub peak: f64,
+    pub peak_at: f64,
+    pub count: Count,
+    pub window: f64,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -41,6 +79,28 @@ pub struct Group {
     pub subscriptions: BTreeMap<Name, Subscription>,
     pub last_members: Vec<Name>,
     pub member_left: f64,
+    pub life: Life,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Life {
+    pub runs: Vec<Run>,
+    pub found_running: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Run {
+    pub start: f64,
+    pub end: f64,
+    pub committed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Wait {
+    pub seconds: f32,
+    pub before: f32,
+    pub overtaken: bool,
+    pub reaches_end: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,6 +109,8 @@ pub struct Subscription {
     pub waits: Vec<Wait>,
     pub usual_pause: f64,
     pub usual_step: f64,
+    pub in_hand: f64,
+    pub left: bool,
     pub trend: Trend,
     pub rewound: Option<Jump>,
     pub skipped: Option<Jump>,

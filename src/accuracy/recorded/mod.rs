@@ -104,7 +104,7 @@ impl Recording {
     }
 }
 
-fn read_trace(path: &Path) -> Vec<Observation> {
+pub fn read_trace(path: &Path) -> Vec<Observation> {
     Reader::open(path).unwrap().map(Result::unwrap).collect()
 }
 

@@ -1,6 +1,6 @@
 //! Turns statuses and findings into things to do, worst first.
 
-use super::{Subject, cautions, commands, has, listed};
+use super::{Subject, cautions, commands, has, listed, usage};
 use crate::model::capacity::{Action, ActionKind as Do, ClusterCapacity, Date};
 use crate::model::finding::{Finding, FindingKind as Kind};
 use crate::model::review::{GroupReview, Headroom, Review, Status, TopicReview};
@@ -54,7 +54,7 @@ fn for_status(topic: &TopicReview, subject: &Subject) -> Option<Action> {
                 format!("Plan a new topic of {} in place of {now}", counted(to, "partition"));
             Some(Action { partitions: Some(to), ..Action::new(Do::Shrink, summary) })
         }
-        Status::Idle => Some(Action::new(Do::Retire, "Ask whether it is still needed")),
+        Status::Idle if !usage::holds_state(topic) => Some(Action::new(Do::Retire, "Ask whether it is still needed")),
         _ => None,
     }
 }

@@ -24,12 +24,14 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let retention = retention_seconds(subject, rate, size);
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
-    for live in subject.live_groups(topic) {
+    for live in subject.live_groups(topic).filter(|live| !live.group.is_passing()) {
         let (seconds, found) = if live.subscription.lost_messages > 0 {
             (Some(0.0), Some((FindingKind::DataLost, lost(&live))))
         } else {
             let risk = retention.and_then(|retention| risk(&live, retention, subject));
-            let (seconds, message) = risk.unwrap_or_default();
+            let soonest = |a: &Risk, b: &Risk| a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
+            let risks = risk.into_iter().chain(expiry(&live, subject));
+            let (seconds, message) = risks.min_by(soonest).unwrap_or_default();
             (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
         };
         let group = || live.name.clone();
@@ -49,16 +51,31 @@ fn lost(live: &LiveGroup) -> String {
     format!("Retention deleted {messages} before {} could read them.", live.name)
 }
 
-/// The time until data is lost, if the lag is gaining, and a warning, if it is due.
-fn risk(
-    live: &LiveGroup,
-    retention: Seconds,
-    subject: &Subject,
-) -> Option<(Option<Seconds>, Option<String>)> {
+/// The time until data is lost, if that is coming, and a warning, if it is due.
+type Risk = (Option<Seconds>, Option<String>);
+
+/// Kafka deletes the offsets of a group that has been away for long, and the group then starts where
+/// `auto.offset.reset` says: by default, past all that waits.
+fn expiry(live: &LiveGroup, subject: &Subject) -> Option<Risk> {
+    let (away, policy) = (live.group.away.filter(|_| live.subscription.stall.is_some())?, &subject.policy.capacity);
+    let left = (policy.offsets_retention.as_secs_f64() - away).max(0.0);
+    let message = format!(
+        "{} has been away for {}. Kafka forgets its offsets in {}, and it then skips what waits unless its auto.offset.reset is earliest.",
+        live.name,
+        duration(away),
+        duration(left)
+    );
+    (left <= policy.retention_warning.as_secs_f64()).then_some((Some(left), Some(message)))
+}
+
+fn risk(live: &LiveGroup, retention: Seconds, subject: &Subject) -> Option<Risk> {
     let age = live.subscription.lag_seconds.filter(|age| *age >= retention * WORTH_COUNTING)?;
     live.subscription.lag.filter(|lag| *lag > 0)?;
     let gain = live.subscription.lag_seconds_growth.filter(|gain| *gain >= GAINING);
     let left = gain.map(|gain| (retention - age).max(0.0) / gain);
+    // The lag of a job gains only until its next run.
+    let rest = live.group.patience.zip(live.group.away).map(|(patience, away)| patience - away);
+    let left = left.filter(|left| rest.is_none_or(|rest| rest <= 0.0 || *left <= rest));
     let soon =
         left.is_some_and(|left| left <= subject.policy.capacity.retention_warning.as_secs_f64());
     let message = (soon || age >= retention * CLOSE).then(|| {

@@ -1,6 +1,7 @@
 //! Findings on how a topic is used: a hot partition, members with nothing to do, no readers.
 
 use super::{Subject, finding};
+use crate::model::facts::Role;
 use crate::model::finding::{Finding, FindingKind};
 use crate::model::review::{Status, TopicReview};
 use crate::model::units::{counted, number, percent};
@@ -9,6 +10,11 @@ use crate::model::units::{counted, number, percent};
 const HOT_RATIO: f64 = 2.0;
 /// Of two partitions neither can have twice an even share, so this share of all is hot too.
 const HOT_SHARE: f64 = 0.8;
+/// The topics of Kafka Streams, Connect, MirrorMaker and Debezium, for where settings can't be read or
+/// do not give them away.
+const STATE_SUFFIXES: [&str; 8] = [
+    "-changelog", "connect-configs", "connect-offsets", "connect-status", ".internal", "heartbeats", "schema-history", "schemahistory",
+];
 
 pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let mut findings = idle_members(topic, subject);
@@ -21,7 +27,8 @@ fn hot_partition(subject: &Subject) -> Option<Finding> {
     let ratio = subject.measured.skew_ratio.filter(|_| subject.measured.partitions > 1)?;
     let shares = subject.measured.shares.iter().map(|share| f64::from(*share));
     let (partition, share) = shares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    (ratio >= HOT_RATIO || share >= HOT_SHARE).then(|| {
+    let beyond_chance = subject.measured.hottest_share * f64::from(subject.measured.partitions) > 1.0;
+    (beyond_chance && (ratio >= HOT_RATIO || share >= HOT_SHARE)).then(|| {
         let (share, ratio) = (percent(share), number((ratio * 10.0).round() / 10.0));
         let message = format!(
             "Partition {partition} gets {share} of the messages, {ratio} times an even share."
@@ -50,14 +57,22 @@ fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
         .collect()
 }
 
+/// Whether an application or the platform keeps its state in the topic. That is written rarely, and is
+/// read without a group, by whoever starts.
+pub(super) fn holds_state(topic: &TopicReview) -> bool {
+    let name = &*topic.topic;
+    topic.capacity.config.is_some_and(|config| config.compacted)
+        || name.starts_with('_')
+        || STATE_SUFFIXES.iter().any(|suffix| name.ends_with(suffix))
+}
+
 fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
     let rate = subject.measured.mean_rate.filter(|rate| *rate > 0.0)?;
-    // Kafka Streams reads a changelog only to restore a store, and commits nothing on it.
     let unknowable = subject.policy.sampling.hides_groups()
         || subject.facts.groups_unread
         || topic.status == Status::Learning
-        || topic.topic.ends_with("-changelog");
-    (!unknowable && subject.live_groups(topic).next().is_none()).then(|| {
+        || holds_state(topic);
+    (!unknowable && subject.live_groups(topic).all(|live| live.group.role == Role::Tool)).then(|| {
         let message = format!(
             "It takes {} messages a second, and no group reads it. \
              A reader that commits no offsets would not show.",

@@ -45,6 +45,7 @@ pub struct Rules {
     tls: Option<Tls>,
     login: Option<BasicAuth>,
     per_partition: bool,
+    external_url: Option<String>,
 }
 
 impl Rules {
@@ -60,6 +61,7 @@ impl Rules {
             tls: http.tls.as_ref().map(Tls::new).transpose().map_err(wrong("http.tls"))?,
             login: login.map_err(wrong("http.basic_auth"))?,
             per_partition: config.metrics.per_partition,
+            external_url: http.external_url.clone(),
         })
     }
 }

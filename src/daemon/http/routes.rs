@@ -63,7 +63,8 @@ async fn route(site: &Site, request: &Parts) -> Result<Response, Refusal> {
             Err((StatusCode::UNAUTHORIZED, "a user name and password are needed".into()))
         }
         "/metrics" => {
-            let Latest { snapshot, stats, .. } = site.published.read();
+            let Latest { snapshot, mut stats, .. } = site.published.read();
+            stats.external_url.clone_from(&rules.external_url);
             let (review, per_partition) = (snapshot.review, rules.per_partition);
             Ok(streamed(request, metrics::CONTENT_TYPE, move |output| {
                 metrics::write(&Scrape { review: &review, stats: &stats, per_partition }, output)

@@ -29,6 +29,9 @@ pub struct CapacityPolicy {
     /// A group that will lose data within this time gets a finding.
     #[serde(with = "humantime_serde")]
     pub retention_warning: Duration,
+    /// The brokers' `offsets.retention.minutes`: how long a group without members keeps its offsets.
+    #[serde(with = "humantime_serde")]
+    pub offsets_retention: Duration,
     /// What every topic's name should match.
     pub topic_names: Option<Pattern>,
     /// So many tiny topics with like names are a swarm.
@@ -54,6 +57,7 @@ impl Default for CapacityPolicy {
             // Four weekly reviews in which to agree on a change that can't be undone.
             plan_ahead: Duration::from_secs_f64(30.0 * DAY),
             retention_warning: Duration::from_secs_f64(DAY),
+            offsets_retention: Duration::from_secs_f64(7.0 * DAY),
             topic_names: None,
             // More than a team names by hand.
             swarm_topics: 50,

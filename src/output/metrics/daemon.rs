@@ -1,5 +1,8 @@
 //! The metrics that tell how partwise itself is doing.
 
+use std::collections::BTreeSet;
+
+use super::Scrape;
 use super::family::{Family, flag};
 use crate::model::facts::SamplingHealth;
 use crate::model::time::{Seconds, Time};
@@ -15,6 +18,8 @@ pub struct DaemonStats {
     pub reload_failed: bool,
     pub last_save: Option<Time>,
     pub save_errors: u64,
+    /// `http.external_url`.
+    pub external_url: Option<String>,
 }
 
 impl DaemonStats {
@@ -48,6 +53,31 @@ pub const FAMILIES: &[Family] = &[
         "sampling_stale",
         "1 if the cluster has not answered for several intervals, or not yet at all.",
         |scrape| flag(!scrape.stats.is_fresh()),
+    ),
+    Family::single(
+        "sampling_incomplete",
+        "1 if the cluster answers, but some topic or group could not be read.",
+        |scrape| flag(scrape.stats.is_fresh() && (scrape.review.groups_unread || unreadable(scrape) != [0, 0])),
+    ),
+    Family::labelled(
+        "unreadable",
+        &["kind"],
+        "Topics and groups whose offsets could not be read lately. The kind is topic or group.",
+        |scrape, series| {
+            for (kind, count) in ["topic", "group"].into_iter().zip(unreadable(scrape)) {
+                series.add(&[kind], Some(count as f64));
+            }
+        },
+    ),
+    Family::labelled(
+        "page_info",
+        &["url"],
+        "Always 1. Carries http.external_url, from which alerts make their links. Absent without one.",
+        |scrape, series| {
+            if let Some(url) = &scrape.stats.external_url {
+                series.add(&[url.trim_end_matches('/')], Some(1.0));
+            }
+        },
     ),
     Family::single(
         "last_sample_timestamp_seconds",
@@ -115,3 +145,10 @@ pub const FAMILIES: &[Family] = &[
         |scrape| Some(scrape.stats.save_errors as f64),
     ),
 ];
+
+/// The topics, and the groups.
+fn unreadable(scrape: &Scrape<'_>) -> [usize; 2] {
+    let groups = scrape.consumers().filter(|(topic, group)| group.stale && !topic.stale);
+    let groups: BTreeSet<_> = groups.map(|(_, group)| &group.group).collect();
+    [scrape.review.topics.iter().filter(|topic| topic.stale).count(), groups.len()]
+}

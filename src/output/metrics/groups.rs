@@ -56,8 +56,25 @@ pub const FAMILIES: &[Family] = &[
     ),
     Family::consumer(
         "group_stalled",
-        "1 if messages wait on the topic and a consumer of the group has stopped or hung.",
-        |group| flag(group.stalled),
+        "1 if messages wait on the topic and a consumer of the group has stopped or hung. Absent while that is unknown.",
+        |group| flag(group.stalled).filter(|_| !group.stale),
+    ),
+    Family::consumer(
+        "group_stale",
+        "1 if the group's offsets or the topic's could not be read lately.",
+        |group| flag(group.stale),
+    ),
+    Family::labelled(
+        "group_cause_info",
+        &["group", "topic", "detail"],
+        "Always 1. Carries the cause of the group's trouble on the topic, for alerts to quote. Absent while it has none.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                if let Some(cause) = &group.cause {
+                    series.add(&[&group.group, &topic.topic, cause], Some(1.0));
+                }
+            }
+        },
     ),
     Family::consumer(
         "group_lag_messages",
@@ -76,7 +93,7 @@ pub const FAMILIES: &[Family] = &[
     ),
     Family::consumer(
         "group_expected_lag_messages",
-        "The lag that is normal for the group at its present rate.",
+        "Messages that the group is working on: its rate times its processing time. Healthy lag is higher, by those that wait for a commit.",
         |group| group.expected_lag,
     ),
     Family::consumer(

@@ -75,6 +75,11 @@ pub const FAMILIES: &[Family] = &[
         |topic| topic.peak_messages_per_second,
     ),
     Family::topic(
+        "topic_peak_provisional",
+        "1 if the peak rests on under three days of history, and so may be a one-off.",
+        |topic| flag(topic.peak_provisional),
+    ),
+    Family::topic(
         "topic_skew_ratio",
         "The busiest partition's share of the topic's messages, as a multiple of an even share.",
         |topic| topic.skew_ratio,

@@ -40,9 +40,9 @@ fn a_second_process_and_a_newer_file_are_refused_and_a_damaged_file_is_set_aside
     let run = || broker.command(&["run", "--state-dir", text(dir.path())]);
     let refusal = || Outcome::of(run().args(["--listen", "127.0.0.1:0"]));
 
-    fs::write(&file, "partwise-state 2\nfrom the future").unwrap();
+    fs::write(&file, "partwise-state 999\nfrom the future").unwrap();
     refusal().refused(1, "from a newer partwise");
-    assert_eq!(fs::read(&file).unwrap(), b"partwise-state 2\nfrom the future");
+    assert_eq!(fs::read(&file).unwrap(), b"partwise-state 999\nfrom the future");
 
     let whole = fs::read(OVERLOADED).unwrap();
     fs::write(&file, &whole[..whole.len() / 2]).unwrap();
@@ -89,6 +89,21 @@ mod live {
         daemon.wait_for_log("being saved again");
         assert_eq!(daemon.metric("state_save_errors_total", &[]), Some(1.0));
         assert!(daemon.metric("state_last_save_timestamp_seconds", &[]).is_some());
+    }
+
+    #[test]
+    fn two_signals_at_once_still_save_and_a_last_save_that_fails_is_an_error() {
+        for disk_is_full in [false, true] {
+            let dir = TempDir::new().unwrap();
+            let mut daemon = run_on_kafka(&["--state-dir", text(dir.path())], &watching("last-save", "100ms"));
+            daemon.wait_until_ready();
+            if disk_is_full {
+                std::os::unix::fs::symlink("/dev/full", dir.path().join("partwise.state.tmp")).unwrap();
+            }
+            daemon.signal("INT");
+            assert_eq!(daemon.stop().success(), !disk_is_full, "{}", daemon.log());
+            assert_eq!(dir.path().join("partwise.state").exists(), !disk_is_full);
+        }
     }
 
     /// The times of a trace's samples, but for a last line that is cut off.

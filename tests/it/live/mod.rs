@@ -2,6 +2,7 @@
 
 mod advice;
 mod faults;
+mod kinds;
 mod sampling;
 mod situations;
 mod watch;

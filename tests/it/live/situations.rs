@@ -1,15 +1,13 @@
 //! Ordinary situations that have fooled other Kafka monitors.
 
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::time::Duration;
 
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 use serde_json::{Value, json};
 
-use super::watch::{WINDOW, Watch, findings, including, names, reader};
-use crate::support::kafka::{Cluster, PATIENCE, release};
-use crate::support::partwise::topic;
+use super::watch::{WINDOW, Watch, findings, including, now, reader};
+use crate::support::kafka::{Cluster, PATIENCE};
+use crate::support::partwise::{self, Daemon, topic};
 use crate::support::workload::{Consumers, Traffic, commit, produce};
 
 const QUICK: Duration = Duration::from_millis(1);
@@ -27,22 +25,6 @@ fn in_transaction(producer: &BaseProducer, topic: &str, records: u32) {
         producer.send(BaseRecord::<(), str>::to(topic).payload("x")).unwrap();
     }
     producer.flush(PATIENCE).unwrap();
-}
-
-/// A JoinGroup of version 2, written out because librdkafka joins only as a consumer.
-fn join_as_a_connect_worker(cluster: &Cluster, group: &str) {
-    let text = |text: &str| [&(text.len() as u16).to_be_bytes(), text.as_bytes()].concat();
-    let number = |number: u32| number.to_be_bytes().to_vec();
-    let (join_group_v2, timeout_ms) = (11 << 16 | 2, 600_000);
-    let header = [number(join_group_v2), number(0), text("worker")].concat();
-    let member = [text(group), number(timeout_ms), number(timeout_ms), text("")].concat();
-    let protocols = [text("connect"), number(1), text("sessioned"), number(0)].concat();
-    let request = [header, member, protocols].concat();
-    let mut broker = TcpStream::connect(cluster.bootstrap()).unwrap();
-    broker.write_all(&[number(request.len() as u32), request].concat()).unwrap();
-    let mut reply = [0; 14];
-    broker.read_exact(&mut reply).unwrap();
-    assert_eq!(reply[12..], [0, 0], "the error code");
 }
 
 #[track_caller]
@@ -110,34 +92,30 @@ fn a_marker_is_no_stall_and_neither_is_an_open_transaction() {
 }
 
 #[test]
-fn the_new_protocol_has_members_and_groups_of_other_kinds_are_skipped() {
-    let name = "kinds";
-    let cluster = cluster_with(name, 2);
-    join_as_a_connect_worker(cluster, "kinds-connect");
-    let mut listed = vec!["kinds-connect", "kinds-plain"];
-    // The new protocol came with Kafka 4.0, and share groups with 4.1.
-    let protocol = if release() >= (4, 0) { "consumer" } else { "classic" };
-    let plain = Consumers::new(cluster, "kinds-plain", name, QUICK);
-    let _plain = plain.property("group.protocol", protocol).members(2);
-    if release() >= (4, 1) {
-        // Later releases have them switched on.
-        if release() == (4, 1) {
-            cluster.tool("FeatureCommand", &["upgrade", "--feature", "share.version=1"]);
-        }
-        let join = ["--topic", name, "--group", "kinds-share", "--timeout-ms", "10000"];
-        cluster.tool("consumer.ConsoleShareConsumer", &join);
-        listed.push("kinds-share");
-        let groups = cluster.tool("GroupsCommand", &["--list"]);
-        assert!(listed.iter().all(|group| groups.contains(group)), "{groups}");
-    }
+fn a_group_without_members_that_has_stood_at_an_open_transaction_for_hours_is_not_stalled() {
+    let (name, dir) = ("hanging", tempfile::TempDir::new().unwrap());
+    let cluster = cluster_with(name, 1);
+    produce(cluster, name, 0, 300, None);
+    commit(cluster, name, name, &[(0, 300)]);
+    let mut config = cluster.client_config();
+    config.set("transactional.id", name).set("transaction.timeout.ms", "900000");
+    let producer: BaseProducer = config.create().unwrap();
+    producer.init_transactions(PATIENCE).unwrap();
+    in_transaction(&producer, name, 500);
 
-    let sample = Watch::only(cluster, name).sample_where("a partition each", |sample| {
-        let members = sample["groups"]["kinds-plain"]["members"].as_object().into_iter().flatten();
-        let mut shares: Vec<_> = members.map(|(_, topics)| topics[name].to_string()).collect();
-        shares.sort();
-        shares == ["[0]", "[1]"] && sample["groups"]["kinds-plain"]["state"] == "stable"
-    });
-    assert_eq!((names(&sample["groups"]), &sample["errors"]), (vec!["kinds-plain"], &Value::Null));
+    let (start, mut past) = (now() - 7_200.0, json!({"format": "partwise-trace", "version": 1}).to_string());
+    for second in (0..=7_200).step_by(10) {
+        let done = second.min(300);
+        let (topics, groups) = (json!({name: {"end": [done + (second - done) / 14]}}), json!({name: {"state": "empty", "committed": {name: [done]}}}));
+        past += &format!("\n{}", json!({"time": start + f64::from(second), "topics": topics, "groups": groups}));
+    }
+    let (trace, state) = (dir.path().join("past.jsonl"), dir.path().join("state"));
+    std::fs::write(&trace, past).unwrap();
+    partwise::run(&["replay", trace.to_str().unwrap(), "--state-dir", state.to_str().unwrap()]).success();
+    let config = format!("state.dir = {state:?}\nadvice.interval = '1s'\n[sampling]\ninterval = '1s'\n{}", including(name));
+    let daemon = Daemon::run(&cluster.bootstrap(), &config);
+    let review = daemon.wait_for("an open transaction", PATIENCE, |r| findings(r, name).contains(&"open_transaction"));
+    assert_eq!(reader(&review, name)["stalled"], false);
 }
 
 #[test]
@@ -146,6 +124,8 @@ fn a_group_whose_members_have_left_is_stalled_and_its_lag_grows() {
     let cluster = cluster_with(name, 2);
     let _traffic = Traffic::start(cluster, name, 50.0);
     let consumers = Consumers::new(cluster, name, name, QUICK).members(2);
+    // A group that is first seen to start, and stops soon after, would be taken for a passing reader.
+    Watch::only(cluster, name).daemon.wait_for("members", PATIENCE, |r| reader(r, name)["members"] == 2);
     let watch = Watch::only(cluster, name);
     watch.daemon.wait_for_status(name, "ok", PATIENCE);
 

@@ -171,6 +171,26 @@ fn client_properties_with_a_token_server() {
 }
 
 #[test]
+fn strimzis_audience_reaches_the_token_server() {
+    let (sender, received) = std::sync::mpsc::channel();
+    let server = super::web::serve(None, move |request| {
+        _ = sender.send(request.body);
+        (401, "{}".into())
+    });
+    let files = ClientFiles::on("SASL");
+    files.write(
+        "client.properties",
+        format!(
+            "security.protocol=SASL_SSL\nsasl.mechanism=OAUTHBEARER\nssl.truststore.location=ca.pem\n\
+             sasl.jaas.config=OAuthBearerLoginModule required oauth.client.id=a oauth.client.secret={PASSWORD} \
+             oauth.token.endpoint.uri='http://{server}/token' oauth.audience='kafka-api';"
+        ),
+    );
+    let _daemon = files.run(FROM_FILE);
+    assert!(received.recv_timeout(PATIENCE).unwrap().contains("audience=kafka-api"));
+}
+
+#[test]
 fn a_wrong_password_is_told_once_shown_nowhere_and_mended_without_a_restart() {
     const WRONG: &str = "tr0ub4dor-and-three";
     let files = ClientFiles::on("SASL");

@@ -29,8 +29,21 @@ const OAUTH: &[(&str, &str)] = &[
     ("oauth.client.id", "sasl.oauthbearer.client.id"),
     ("oauth.client.secret", "sasl.oauthbearer.client.secret"),
     ("oauth.scope", "sasl.oauthbearer.scope"),
+    ("oauth.audience", "sasl.oauthbearer.audience"),
+    ("oauth.client.credentials.grant.type", "sasl.oauthbearer.grant.type"),
     ("oauth.token.endpoint.uri", "sasl.oauthbearer.token.endpoint.url"),
 ];
+
+/// Strimzi's options for other ways to get a token, which would log in as someone else if passed over.
+const OTHER_GRANTS: &[&str] = &["oauth.refresh.token", "oauth.password.grant.", "oauth.client.assertion"];
+const EXTENSIONS: &[&str] = &["extension_", "oauth.sasl.extension."];
+const TRUST_STORE: &str = "oauth.ssl.truststore.";
+const TOKEN_FILE: &str = "oauth.access.token.location";
+
+/// A quoted value, which is kept as it is, or a comment.
+static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(=\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;"']+))|//[^\n]*|/\*(?s:.*?)\*/"#).expect("valid")
+});
 
 static MODULE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"^\s*([\w.$]+)\s+(?i:required|requisite|sufficient|optional)\b").expect("valid")
@@ -47,6 +60,7 @@ pub struct JaasEntry {
 }
 
 pub fn parse(text: &str) -> Result<JaasEntry> {
+    let text = &*COMMENT.replace_all(text, "${1} ");
     let head = MODULE.captures(text).context(MALFORMED)?;
     let mut rest = &text[head[0].len()..];
     let mut options = BTreeMap::new();
@@ -101,16 +115,39 @@ impl JaasEntry {
         Ok(())
     }
 
+    /// Strimzi's options that have no effect here.
+    pub fn ignored(&self) -> impl Iterator<Item = String> {
+        let is_used = |name: &str| {
+            OAUTH.iter().any(|(option, _)| *option == name)
+                || EXTENSIONS.iter().chain(&[TRUST_STORE, TOKEN_FILE]).any(|start| name.starts_with(start))
+        };
+        self.options.keys().filter(move |name| name.starts_with("oauth.") && !is_used(name)).cloned()
+    }
+
     fn apply_oauth(&self, properties: &mut Properties) -> Result<()> {
-        self.copy(OAUTH, properties);
+        let other_grant = |name: &&String| OTHER_GRANTS.iter().any(|start| name.starts_with(start));
+        if let Some(name) = self.options.keys().find(other_grant) {
+            bail!(
+                "sasl.jaas.config: {name} needs Java; have an agent write the token to a file, and set {TOKEN_FILE}"
+            );
+        }
+        if let Some(path) = self.options.get(TOKEN_FILE) {
+            properties.default_to("sasl.oauthbearer.token.endpoint.url", format!("file:{path}"));
+        } else {
+            self.copy(OAUTH, properties);
+        }
+        let extension = |key: &str| EXTENSIONS.iter().find_map(|start| Some(key.strip_prefix(start)?.to_owned()));
         let extensions: Vec<String> = (self.options.iter())
-            .filter_map(|(key, value)| Some(format!("{}={value}", key.strip_prefix("extension_")?)))
+            .filter_map(|(key, value)| Some(format!("{}={value}", extension(key)?)))
             .collect();
         if !extensions.is_empty() {
             properties.default_to("sasl.oauthbearer.extensions", extensions.join(","));
         }
         let option =
             |name: &str| self.options.get(name).or(self.options.get(&format!("oauth.{name}")));
+        if let Some(text) = option("ssl.truststore.certificates") {
+            properties.default_to("https.ca.pem", stores::rewrap(text).context("sasl.jaas.config")?);
+        }
         if let Some(location) = option("ssl.truststore.location") {
             let password = option("ssl.truststore.password").map_or("", String::as_str);
             let authorities = stores::authorities(location, password);

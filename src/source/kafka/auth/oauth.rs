@@ -31,6 +31,7 @@ const RENEW_AT_SHARE: f64 = 0.5;
 /// Far above any token that a broker takes.
 const LARGEST_ANSWER: u64 = 1 << 20;
 
+#[derive(Clone)]
 pub struct Token {
     pub value: String,
     pub principal: String,
@@ -57,6 +58,7 @@ struct Server {
     client_id: String,
     client_secret: String,
     scope: Option<String>,
+    audience: Option<String>,
     trust: Trust,
 }
 
@@ -64,6 +66,7 @@ struct Server {
 struct Renewal {
     next_attempt: Time,
     expires: Time,
+    token: Option<Token>,
     last_error: Option<String>,
 }
 
@@ -73,6 +76,10 @@ impl TokenSource {
         self.renew_at(SystemTime::now().into())
     }
 
+    pub fn current(&self) -> Option<Token> {
+        lock(&self.renewal).token.clone()
+    }
+
     pub fn renew_at(&self, now: Time) -> Result<Option<Token>> {
         let mut renewal = lock(&self.renewal);
         if now >= renewal.next_attempt {
@@ -80,7 +87,7 @@ impl TokenSource {
                 Ok(token) => {
                     let expires = Time(token.expires_ms as f64 / 1e3);
                     let next_attempt = now + (expires - now) * RENEW_AT_SHARE;
-                    *renewal = Renewal { next_attempt, expires, last_error: None };
+                    *renewal = Renewal { next_attempt, expires, token: Some(token.clone()), last_error: None };
                     return Ok(Some(token));
                 }
                 Err(error) => {
@@ -160,6 +167,7 @@ impl Server {
             client_id: credential("sasl.oauthbearer.client.id")?,
             client_secret: credential("sasl.oauthbearer.client.secret")?,
             scope: given.take("sasl.oauthbearer.scope"),
+            audience: given.take("sasl.oauthbearer.audience"),
             trust: (given.take("https.ca.location").filter(|path| path != "probe"))
                 .map(|path| Trust::Path(path.into()))
                 .or(given.take("https.ca.pem").map(Trust::Pem))
@@ -186,11 +194,12 @@ impl Server {
     /// The status and the body of the server's answer.
     fn post(&self) -> Result<(u16, Vec<u8>)> {
         let scope = self.scope.as_deref().map(|scope| ("scope", scope));
+        let audience = self.audience.as_deref().map(|audience| ("audience", audience));
         let mut answer = http::client(&self.url, &self.trust, Proxy::FromEnv, REQUEST_TIMEOUT)?
             .post(&self.url)
             .header("Authorization", http::basic_auth(&self.client_id, &self.client_secret))
             .header("Accept", "application/json")
-            .send_form([("grant_type", "client_credentials")].into_iter().chain(scope))?;
+            .send_form([("grant_type", "client_credentials")].into_iter().chain(scope).chain(audience))?;
         let body = answer.body_mut().with_config().limit(LARGEST_ANSWER).read_to_vec()?;
         Ok((answer.status().as_u16(), body))
     }

@@ -138,7 +138,7 @@ fn conversion(location: &str) -> String {
 }
 
 /// Restores the line breaks of PEM, which a properties file loses and OpenSSL insists on.
-fn rewrap(text: &str) -> Result<String> {
+pub fn rewrap(text: &str) -> Result<String> {
     let mut pem = String::new();
     for block in PEM_BLOCK.captures_iter(text) {
         let body: Vec<char> = block[2].chars().filter(|c| !c.is_whitespace()).collect();

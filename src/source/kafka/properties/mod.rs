@@ -4,8 +4,10 @@ pub mod input;
 
 use std::collections::BTreeMap;
 use std::path::Path;
+use std::sync::LazyLock;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, bail};
+use regex::{Captures, Regex};
 use serde::{Deserialize, Serialize, Serializer};
 
 use crate::io::file;
@@ -16,6 +18,12 @@ pub const MASK: &str = "[redacted]";
 const SECRET_WORDS: &[&str] =
     &["password", "passphrase", "secret", "jaas", "key.pem", "keystore.key", "user.info"];
 
+/// Java escapes a character beyond U+FFFF in two halves, which the parser takes one by one and refuses.
+/// An escaped backslash is matched too, so that it can't pass for the start of one.
+static SURROGATE_PAIR: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"\\\\|\\u((?i)d[89ab][0-9a-f]{2})\\u((?i)d[c-f][0-9a-f]{2})").expect("valid")
+});
+
 #[derive(Clone, Default, PartialEq, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Properties(#[serde(deserialize_with = "input::dotted")] pub BTreeMap<String, String>);
@@ -24,12 +32,23 @@ impl Properties {
     /// Reads a Java properties file. Paths in it are looked for beside it.
     pub fn read(path: &Path) -> Result<Properties> {
         let (text, mut properties) = (file::text(path, file::MAX_BYTES)?, Properties::default());
+        let text = SURROGATE_PAIR.replace_all(&text, |found: &Captures| {
+            let units = found.iter().skip(1).flatten().flat_map(|hex| u16::from_str_radix(hex.as_str(), 16));
+            let pair = String::from_utf16_lossy(&units.collect::<Vec<_>>());
+            if pair.is_empty() { found[0].to_owned() } else { pair }
+        });
         java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
             .read_into(|key, value| properties.set(&key, value.trim()))
             .map_err(|error| {
                 let line = error.line_number().unwrap_or_default();
                 anyhow!("{}, line {line}: malformed \\u escape; write a \\ as \\\\", path.display())
             })?;
+        let garbled = |(key, value): &(&String, &String)| {
+            value.contains(char::REPLACEMENT_CHARACTER) && (is_secret(key) || key.starts_with("sasl."))
+        };
+        if let Some((key, _)) = properties.0.iter().find(garbled) {
+            bail!("{}: the value of {key} is not UTF-8; save the file as that", path.display());
+        }
         properties.resolve_paths(path.parent().unwrap_or(Path::new("")));
         Ok(properties)
     }

@@ -102,9 +102,7 @@ impl Sampling<'_> {
             config.set(key, value);
         }
         let consumer = Handle::new(&config)?;
-        if let Some(tokens) = self.settings.token_source()?
-            && let Some(token) = tokens.renew()?
-        {
+        if let Some(token) = self.client.token() {
             consumer.set_token(&token)?;
         }
         let mut partitions = TopicPartitionList::new();

@@ -87,13 +87,17 @@ impl KafkaSettings {
     }
 
     /// Changes when a certificate, a key, a secret or the properties file does.
-    pub fn credentials_stamp(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        if let Ok(given) = self.gather() {
-            given.hash(&mut hasher);
-            given.paths().for_each(|path| watched::stamp(path).hash(&mut hasher));
-        }
-        hasher.finish()
+    pub fn credentials_stamp(&self) -> Option<u64> {
+        let (given, mut hasher) = (self.gather().ok()?, DefaultHasher::new());
+        given.hash(&mut hasher);
+        given.paths().for_each(|path| watched::stamp(path).hash(&mut hasher));
+        Some(hasher.finish())
+    }
+
+    /// Whether a client that was made with this stamp should give way to a new one. It need not while
+    /// a file is missing or unusable, as halfway through a rotation.
+    pub fn has_rotated(&self, stamp: Option<u64>) -> bool {
+        self.credentials_stamp() != stamp && self.translation().is_ok()
     }
 
     fn translation(&self) -> Result<Translation> {

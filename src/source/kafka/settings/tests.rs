@@ -1,6 +1,7 @@
 //! Settings as people write them, and the clients that they give.
 
 use std::fs;
+use std::time::Duration;
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
@@ -8,6 +9,7 @@ use tempfile::TempDir;
 
 use super::*;
 use crate::model::time::Time;
+use crate::source::kafka::transport::{Handle, client_config};
 
 const PASSWORD: &str = "hunter-2-secret";
 
@@ -142,6 +144,7 @@ fn what_cannot_work_gets_one_line_with_the_way_out_and_no_secret() {
         (login("AWS_MSK_IAM", "IAMLoginModule", ""), "cannot run the Java class"),
         (login("OAUTHBEARER", "OAuthBearerLoginModule", ""), "token.endpoint.url"),
         (plain.replace("\\\n", "\n"), "PLAIN needs sasl.username"),
+        (login("OAUTHBEARER", "OAuthBearerLoginModule", &format!("oauth.refresh.token={PASSWORD}")), "oauth.refresh.token needs Java"),
         (plain.replace("\";", ";"), "sasl.jaas.config is malformed"),
     ] {
         let (settings, _directory) = with_file(&contents, "");
@@ -159,10 +162,12 @@ fn a_secret_file_overrides_the_login_and_its_rotation_is_noticed() {
     let (settings, directory) = with_file(file, "secret_files.sasl.password = 'secret'");
     assert_eq!(value(&settings, "sasl.password"), PASSWORD);
     let before = settings.credentials_stamp();
-    assert_eq!(settings.credentials_stamp(), before);
+    assert!(!settings.has_rotated(before));
+    fs::remove_file(directory.path().join("secret")).unwrap();
+    assert!(!settings.has_rotated(before), "a file that is briefly missing must not close the client");
 
     fs::write(directory.path().join("secret"), "rotated").unwrap();
-    assert_ne!(settings.credentials_stamp(), before);
+    assert!(settings.has_rotated(before));
     assert_eq!(value(&settings, "sasl.password"), "rotated");
     assert_eq!(settings.redact(&format!("{PASSWORD}, rotated")), "[redacted], [redacted]");
 }
@@ -205,4 +210,51 @@ fn a_token_is_renewed_halfway_and_serves_until_it_expires() {
     assert!(tokens.renew_at(Time(1090.0)).unwrap().is_none());
     let error = tokens.renew_at(Time(1100.0)).err().unwrap().to_string();
     assert!(error.starts_with("no OAuth token: cannot read"), "{error}");
+}
+
+#[test]
+fn what_javas_tools_take_makes_a_client() {
+    for line in [
+        "reconnect.backoff.ms=5000",
+        "reconnect.backoff.ms=5000\nreconnect.backoff.max.ms=100",
+        "fetch.max.bytes=524288",
+        "metadata.max.age.ms=999999999999",
+        "ssl.client.auth=required\nsasl.oauthbearer.expected.audience=a\nsasl.oauthbearer.jwks.endpoint.url=b",
+        "sasl.oauthbearer.clock.skew.seconds=5\nsasl.kerberos.kinit.cmd=/usr/bin/kinit",
+    ] {
+        let start = login("PLAIN", "PlainLoginModule", "username=a password=b");
+        let (settings, _directory) = with_file(format!("{start}bootstrap.servers=127.0.0.1:1\n{line}"), "");
+        let config = client_config(&settings, Duration::from_secs(8), "").unwrap();
+        assert!(config.get("sasl.kerberos.kinit.cmd").is_none());
+        Handle::new(&config).unwrap_or_else(|error| panic!("{line}: {error}"));
+    }
+}
+
+#[test]
+fn a_password_survives_comments_around_it_and_any_character_in_it() {
+    for (written, meant) in [
+        ("a/*b*/c//d", "a/*b*/c//d"),
+        ("p😀", "p😀"),
+        (r"p\ud83d\uDE00", "p😀"),
+        (r"p\\\\ud83d", r"p\ud83d"),
+    ] {
+        let options = format!("/* old: username=\"x\" */ username=me password=\"{written}\"; // rotated");
+        let file = login("PLAIN", "PlainLoginModule", &options);
+        assert_eq!(value(&with_file(file, "").0, "sasl.password"), meant);
+    }
+    let error = with_file(b"sasl.password=p\xe4", "").0.client_config().unwrap_err();
+    assert!(format!("{error:#}").contains("sasl.password is not UTF-8"), "{error:#}");
+}
+
+#[test]
+fn strimzis_options_take_effect_or_are_named() {
+    let options = "oauth.access.token.location=\"/token\" oauth.sasl.extension.tenant=a oauth.http.retries=3";
+    let (settings, _directory) = with_file(login("OAUTHBEARER", "OAuthBearerLoginModule", options), "");
+    assert_eq!(settings.ignored_properties(), ["oauth.http.retries"]);
+    let pem = "-----BEGIN CERTIFICATE----- AAAA -----END CERTIFICATE-----";
+    let entry = format!("OAuthBearerLoginModule required {options} oauth.ssl.truststore.certificates='{pem}';");
+    let mut properties = Properties::default();
+    jaas::parse(&entry).unwrap().apply(&mut properties).unwrap();
+    assert_eq!(properties.get("sasl.oauthbearer.extensions"), Some("tenant=a"));
+    assert!(properties.get("https.ca.pem").unwrap().contains("\nAAAA\n"));
 }

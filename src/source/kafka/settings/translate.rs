@@ -24,7 +24,7 @@ const READ_ONLY: &[(&str, &str)] = &[
     ("enable.auto.offset.store", "false"),
 ];
 
-/// Properties of applications that produce or consume, or of a JVM. A name that ends in a dot
+/// Properties of applications that produce or consume, of a broker, or of a JVM. A name that ends in a dot
 /// stands for all that start with it.
 #[rustfmt::skip]
 const IRRELEVANT: &[&str] = &[
@@ -39,6 +39,21 @@ const IRRELEVANT: &[&str] = &[
     "ssl.keymanager.algorithm", "ssl.trustmanager.algorithm", "ssl.secure.random.implementation",
     "sasl.login.refresh.", "sasl.login.retry.", "sasl.login.connect.timeout.ms",
     "sasl.login.read.timeout.ms", "sasl.kerberos.ticket.", "sasl.oauthbearer.scope.claim.name",
+    "sasl.oauthbearer.jwt.validator.class", "sasl.oauthbearer.expected.", "sasl.oauthbearer.jwks.",
+    "sasl.oauthbearer.clock.skew.seconds", "sasl.enabled.mechanisms", "sasl.server.",
+    "sasl.mechanism.inter.broker.protocol", "sasl.mechanism.controller.protocol",
+    "sasl.kerberos.principal.to.local.rules", "security.inter.broker.protocol", "ssl.client.auth",
+    "ssl.principal.mapping.rules", "ssl.allow.dn.changes", "ssl.allow.san.changes",
+];
+
+/// Java's properties that librdkafka has too, but holds to other limits or takes for something else.
+/// A Java file's are passed over.
+const FALSE_FRIENDS: &[&str] = &[
+    "fetch.max.bytes",
+    "max.partition.fetch.bytes",
+    "message.max.bytes",
+    // A path there, and a whole command line here.
+    "sasl.kerberos.kinit.cmd",
 ];
 
 /// Java's properties, each with librdkafka's of the same meaning.
@@ -87,7 +102,7 @@ pub struct Translation {
 
 /// `from_file` tells the properties that only the Java file gives.
 pub fn translate(mut given: Properties, from_file: impl Fn(&str) -> bool) -> Result<Translation> {
-    let mut ignored = given.discard(is_irrelevant);
+    let mut ignored = given.discard(|key| is_irrelevant(key) || (FALSE_FRIENDS.contains(&key) && from_file(key)));
     for (key, value) in READ_ONLY {
         if given.take(key).is_some_and(|asked| asked != *value) {
             ignored.push(key.to_string());
@@ -101,7 +116,7 @@ pub fn translate(mut given: Properties, from_file: impl Fn(&str) -> bool) -> Res
     check_native("security.protocol", &protocol, false)?;
     let mut tokens = None;
     if protocol.starts_with("sasl") {
-        tokens = translate_sasl(&mut given)?;
+        tokens = translate_sasl(&mut given, &mut ignored)?;
     } else {
         ignored.extend(given.discard(|key| key.starts_with("sasl.") || key.starts_with("https.")));
     }
@@ -175,9 +190,11 @@ fn address(server: &str) -> Result<String> {
     Ok(format!("{host}:{port}"))
 }
 
-fn translate_sasl(given: &mut Properties) -> Result<Option<TokenSource>> {
+fn translate_sasl(given: &mut Properties, ignored: &mut Vec<String>) -> Result<Option<TokenSource>> {
     if let Some(text) = given.take("sasl.jaas.config") {
-        jaas::parse(&text)?.apply(given)?;
+        let login = jaas::parse(&text)?;
+        login.apply(given)?;
+        ignored.extend(login.ignored());
     }
     let mechanism = given.get("sasl.mechanism").unwrap_or("GSSAPI").to_ascii_uppercase();
     given.set("sasl.mechanism", &mechanism);
@@ -214,8 +231,8 @@ fn translate_tls(given: &mut Properties) -> Result<()> {
     stores::translate(given)
 }
 
-/// Asks librdkafka about one property. False if it is unknown and `may_be_unknown`.
-fn check_native(key: &str, value: &str, may_be_unknown: bool) -> Result<bool> {
+/// Asks librdkafka about one property. False if it is `optional`, and unknown or out of range.
+fn check_native(key: &str, value: &str, optional: bool) -> Result<bool> {
     let name = printable(key);
     match ClientConfig::new().set(key, value).create_native_config() {
         Ok(_) => Ok(true),
@@ -223,10 +240,11 @@ fn check_native(key: &str, value: &str, may_be_unknown: bool) -> Result<bool> {
             let distance = |other: &&&str| strsim::damerau_levenshtein(key, other);
             match COMMON.iter().filter(|c| distance(c) <= FARTHEST_SLIP).min_by_key(distance) {
                 Some(nearest) => bail!("unknown Kafka property {name}; did you mean {nearest}?"),
-                None if may_be_unknown => Ok(false),
+                None if optional => Ok(false),
                 None => bail!("unknown Kafka property {name}; see librdkafka's CONFIGURATION.md"),
             }
         }
+        Err(KafkaError::ClientConfig(..)) if optional => Ok(false),
         Err(KafkaError::ClientConfig(_, reason, ..)) => bail!("{name}: {}", reason.trim()),
         Err(_) => bail!("{name} holds a NUL character"),
     }

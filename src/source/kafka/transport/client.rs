@@ -14,7 +14,7 @@ use super::librdkafka::code::Code;
 use super::librdkafka::handle::{Handle, Notice};
 use crate::model::BrokerId;
 use crate::model::policy::SamplingPolicy;
-use crate::source::kafka::auth::oauth::TokenSource;
+use crate::source::kafka::auth::oauth::{Token, TokenSource};
 use crate::source::kafka::clock::Deadline;
 use crate::source::kafka::settings::KafkaSettings;
 use crate::source::kafka::threads::Background;
@@ -37,7 +37,7 @@ pub struct Client {
     pub handle: Arc<Handle>,
     /// `None` if it is switched off, and an error if the properties rule it out.
     pub direct: Option<Result<Arc<Direct>>>,
-    pub credentials_stamp: u64,
+    pub credentials_stamp: Option<u64>,
     /// The bootstrap servers, as the user gave them.
     pub servers: String,
     tokens: Option<TokenSource>,
@@ -88,6 +88,11 @@ impl Client {
         Background::start(move || call(&handle)).wait(deadline)?
     }
 
+    /// The token that it last got, for another client to use too.
+    pub fn token(&self) -> Option<Token> {
+        self.tokens.as_ref()?.current()
+    }
+
     pub fn renew_token(&self) -> Result<()> {
         if let Some(token) = self.tokens.as_ref().map(TokenSource::renew).transpose()?.flatten() {
             self.handle.set_token(&token)?;
@@ -129,6 +134,11 @@ pub fn client_config(
         if config.get(key).is_none() {
             config.set(key, value);
         }
+    }
+    // librdkafka refuses a longest wait below the first. Java takes the first as constant then.
+    let backoff = |key| config.get(key).and_then(|ms| ms.parse::<u32>().ok());
+    if let Some(longest) = backoff("reconnect.backoff.ms").max(backoff("reconnect.backoff.max.ms")) {
+        config.set("reconnect.backoff.max.ms", longest.to_string());
     }
     if let Some(servers) = config.get("bootstrap.servers").filter(|_| !known_brokers.is_empty()) {
         config.set("bootstrap.servers", format!("{servers},{known_brokers}"));
