@@ -24,9 +24,17 @@ fn end_at(seconds: Seconds) -> i64 {
 
 /// What the topic's brokers say when they are this many seconds into the story.
 fn sample(seconds: Seconds, change: impl FnOnce(&mut Vec<Option<i64>>)) -> Sample {
-    let mut topic = TopicSample { id: Some("same".into()), end: vec![Some(end_at(seconds)); PARTITIONS], ..TopicSample::default() };
+    let mut topic = TopicSample {
+        id: Some("same".into()),
+        end: vec![Some(end_at(seconds)); PARTITIONS],
+        ..TopicSample::default()
+    };
     change(&mut topic.end);
-    Sample { time: START + seconds, topics: [(TOPIC.into(), Reading::Read(topic))].into(), ..Sample::default() }
+    Sample {
+        time: START + seconds,
+        topics: [(TOPIC.into(), Reading::Read(topic))].into(),
+        ..Sample::default()
+    }
 }
 
 fn policy() -> Policy {
@@ -74,9 +82,16 @@ fn no_fault_makes_a_peak_above_what_was_produced_or_loses_a_days() {
         while now < 4.0 * DAY {
             pipeline.learn(&Observation::Sample(sample(now, |_| {})));
             let peaks = &pipeline.memory().history.topics[TOPIC].peaks;
-            let days: BTreeMap<i32, f32> = peaks.year.iter().map(|peak| (peak.day, peak.rate)).collect();
-            assert!(days.values().all(|rate| f64::from(*rate) <= PEAK * 1.001), "seed {seed} at {now}: {days:?}");
-            assert!(kept.iter().all(|(day, rate)| days.get(day) >= Some(rate)), "seed {seed} at {now}: {kept:?}");
+            let days: BTreeMap<i32, f32> =
+                peaks.year.iter().map(|peak| (peak.day, peak.rate)).collect();
+            assert!(
+                days.values().all(|rate| f64::from(*rate) <= PEAK * 1.001),
+                "seed {seed} at {now}: {days:?}"
+            );
+            assert!(
+                kept.iter().all(|(day, rate)| days.get(day) >= Some(rate)),
+                "seed {seed} at {now}: {kept:?}"
+            );
             kept = days;
             let faulty = now > 10.0 * MINUTE && random.between(0.0, 1.0) < 0.03;
             now += if faulty { fault(&mut pipeline, now, &mut random) } else { MINUTE };
@@ -89,7 +104,9 @@ fn no_fault_makes_a_peak_above_what_was_produced_or_loses_a_days() {
 #[test]
 fn a_longer_window_lowers_the_peaks_that_are_kept_and_the_old_one_brings_them_back() {
     let mut pipeline = Pipeline::new(policy());
-    (0..180).for_each(|minute| pipeline.learn(&Observation::Sample(sample(f64::from(minute) * MINUTE, |_| {}))));
+    (0..180).for_each(|minute| {
+        pipeline.learn(&Observation::Sample(sample(f64::from(minute) * MINUTE, |_| {})))
+    });
     let mut peak_over = |minutes: u64| {
         let mut policy = policy();
         policy.advice.peak_window = Duration::from_secs(60 * minutes);

@@ -45,7 +45,8 @@ fn review(case: &Case, folder: &Path) -> Value {
 /// Whether one key of an expectation holds.
 fn holds(key: &str, expect: &Value, review: &Value) -> bool {
     let wanted = &expect[key];
-    let Some(topic) = items(&review["topics"]).find(|topic| topic["topic"] == expect["topic"]) else {
+    let Some(topic) = items(&review["topics"]).find(|topic| topic["topic"] == expect["topic"])
+    else {
         return expect["topic_may_be_absent"] == true;
     };
     let all = |list: &'static str| items(&topic[list]).chain(items(&review["cluster"][list]));
@@ -56,16 +57,21 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
         ("topic_status", _) => topic["status"] == *wanted,
         ("topic_status_not", _) => items(wanted).all(|status| topic["status"] != *status),
         ("recommended", _) => topic[key] == *wanted,
-        ("peak_within", _) => (wanted[0].as_f64()..=wanted[1].as_f64()).contains(&topic["peak_messages_per_second"].as_f64()),
+        ("peak_within", _) => (wanted[0].as_f64()..=wanted[1].as_f64())
+            .contains(&topic["peak_messages_per_second"].as_f64()),
         ("findings_include", _) => items(wanted).all(|kind| has("findings", kind)),
         ("findings_exclude", _) => !items(wanted).any(|kind| has("findings", kind)),
         ("actions_exclude", _) => !items(wanted).any(|kind| has("actions", kind)),
-        ("some_finding_names_group", _) => all("findings").any(|found| found["group"] == expect["group"]),
+        ("some_finding_names_group", _) => {
+            all("findings").any(|found| found["group"] == expect["group"])
+        }
         (_, None) => expect["group_may_be_absent"] == true,
         ("group_status", Some(group)) => group["status"] == *wanted,
         ("stalled" | "sizes" | "lag", Some(group)) => group[key] == *wanted,
         ("lag_seconds_at_most", Some(group)) => group["lag_seconds"].as_f64() <= wanted.as_f64(),
-        ("explanation_excludes", Some(group)) => !group["explanation"].to_string().contains(wanted.as_str().unwrap()),
+        ("explanation_excludes", Some(group)) => {
+            !group["explanation"].to_string().contains(wanted.as_str().unwrap())
+        }
         ("bounds_contain", Some(group)) => {
             let bound = |side: &str| group["processing_time"][side].as_f64();
             (bound("lower")..=bound("upper")).contains(&wanted.as_f64())
@@ -77,13 +83,15 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
 #[test]
 fn every_case_gets_its_right_result() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/cases");
-    let mut file: Value = toml::from_str(&fs::read_to_string(folder.join("cases.toml")).unwrap()).unwrap();
+    let mut file: Value =
+        toml::from_str(&fs::read_to_string(folder.join("cases.toml")).unwrap()).unwrap();
     let cases: Vec<Case> = serde_json::from_value(file["case"].take()).unwrap();
     let mut wrong = Vec::new();
     for case in &cases {
         let review = review(case, &folder);
         for expect in &case.expect {
-            let missed = expect.as_object().unwrap().keys().filter(|key| !holds(key, expect, &review));
+            let missed =
+                expect.as_object().unwrap().keys().filter(|key| !holds(key, expect, &review));
             wrong.extend(missed.map(|key| format!("{}, {}: {key}", case.name, expect["topic"])));
         }
     }

@@ -5,6 +5,7 @@ use crate::model::finding::FindingKind;
 use crate::model::observation::{GroupSample, Observation, Reading, Sample};
 use crate::model::review::Status::*;
 use crate::model::time::{DAY, HOUR, MINUTE};
+use crate::output::metrics::{self, DaemonStats, Scrape};
 use crate::source::sim::{Commit, GroupChange::*, GroupSpec, TopicChange, TopicSpec, Traffic};
 
 fn with_group(mut sample: Sample, change: impl FnOnce(&mut GroupSample)) -> Observation {
@@ -148,4 +149,42 @@ fn a_dead_group_is_read_rarely_and_noticed_when_it_comes_back() {
     let course = watch.until(9.0 * DAY + 2.0 * HOUR);
     course
         .check(!course.has(FindingKind::Abandoned) && course.group().members == 3, "a live group");
+}
+
+#[test]
+fn a_group_that_cannot_be_read_is_unknown_and_not_healthy() {
+    let mut watch = Watch::of(topic(3, 60.0), group(3, 0.005));
+    watch.until(5.0 * MINUTE);
+    watch.run(8.0 * MINUTE, |mut sample| {
+        sample.groups.insert(GROUP.into(), Reading::Failed);
+        Observation::Sample(sample)
+    });
+    let (stats, mut text) = (DaemonStats { samples: 1, ..DaemonStats::default() }, Vec::new());
+    metrics::write(
+        &Scrape { review: watch.timeline.review(), stats: &stats, per_partition: false },
+        &mut text,
+    )
+    .unwrap();
+    let text = String::from_utf8(text).unwrap();
+    assert!(
+        text.contains("partwise_sampling_incomplete 1") && !text.contains("partwise_group_stalled"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_group_that_commits_at_rare_checkpoints_is_read_in_every_sample() {
+    let flink = GroupSpec {
+        memberless: true,
+        commit: Commit::Finished,
+        commit_interval: 15.0 * MINUTE,
+        ..group(1, 0.005)
+    };
+    let mut watch = Watch::of(topic(1, 5.0), flink);
+    watch.until(20.0 * MINUTE);
+    watch.run(2.0 * HOUR, |sample| {
+        assert!(matches!(sample.groups[GROUP], Reading::Read(_)));
+        Observation::Sample(sample)
+    });
+    watch.timeline.of(TOPIC).always("no stall", |moment| !moment.stalled);
 }

@@ -40,15 +40,20 @@ fn an_autoscaled_group_is_left_to_its_scaler_until_the_partitions_run_out() {
 
 #[test]
 fn a_hung_member_is_named_and_changes_no_sizing() {
-    let mut watch = Watch::of(topic(3, 60.0), group(3, 0.005));
+    let mut watch =
+        Watch::of(topic(3, 60.0), GroupSpec { client_id: Some("billing-pod"), ..group(3, 0.005) });
     watch.cluster.change_group(GROUP, 5.0 * MINUTE, Hang(1));
     let course = watch.until(15.0 * MINUTE);
     course
         .is(Ok)
         .check(course.group().stalled && course.last.drift == Some(0), "a stall, and no drift");
     let stall = course.last.findings.iter().find(|finding| finding.kind == FindingKind::Stalled);
-    course
-        .check(stall.is_some_and(|stall| stall.message.contains("10.0.1.11")), "the member's host");
+    for text in [stall.map(|stall| &stall.message), course.group().cause.as_ref()] {
+        let names = |text: &String| {
+            ["10.0.1.11", "billing-pod", "at offset "].iter().all(|part| text.contains(part))
+        };
+        course.check(text.is_some_and(names), "the member's host and client id, and the offset");
+    }
 }
 
 #[test]
@@ -148,4 +153,37 @@ fn a_group_that_has_been_falling_behind_for_hours_is_still_lagging() {
     let mut watch = Watch::of(TopicSpec { linger: 1.0, ..topic(3, 900.0) }, flink);
     let course = watch.until(8.0 * HOUR).since(15.0 * MINUTE);
     course.always("lagging", |moment| moment.status == Lagging && !moment.stalled);
+}
+
+#[test]
+fn a_group_without_members_on_a_quiet_topic_is_a_service_and_stalls_when_it_stops() {
+    let flink = GroupSpec { memberless: true, commit: Commit::Finished, ..group(1, 0.01) };
+    let mut watch = Watch::of(topic(1, 1.0 / HOUR), flink).for_days();
+    watch.cluster.change_group(GROUP, 48.0 * HOUR, Members(0));
+    watch.until(48.0 * HOUR).stays_healthy();
+    let course = watch.until(58.0 * HOUR);
+    course.check(course.group().stalled, "a stall");
+}
+
+#[test]
+fn a_stalled_group_is_warned_before_its_offsets_expire() {
+    let mut watch =
+        Watch::of(TopicSpec { linger: 5.0, ..topic(1, 1.0) }, group(1, 0.01)).for_days();
+    watch.cluster.change_group(GROUP, HOUR, Members(0));
+    let mut loss_at = |hours: f64| {
+        let course = watch.until(hours * HOUR);
+        course.check(course.group().stalled, "a stall");
+        course.last.capacity.data_loss.first().map(|loss| (loss.seconds / HOUR).round())
+    };
+    assert_eq!([5.0 * 24.0, 7.0 * 24.0 - 4.0].map(&mut loss_at), [None, Some(5.0)]);
+}
+
+#[test]
+fn a_dead_service_is_followed_until_its_data_is_lost_however_long_the_retention() {
+    let mut topic = TopicSpec { linger: 5.0, ..topic(1, 1.0) };
+    topic.config.retention_seconds = Some(12.0 * 24.0 * HOUR);
+    let mut watch = Watch::of(topic, group(1, 0.01)).for_days();
+    watch.cluster.change_group(GROUP, HOUR, Members(0));
+    let course = watch.until(12.5 * 24.0 * HOUR).since(2.0 * HOUR);
+    course.always("a stall", |moment| moment.stalled).finds(FindingKind::DataLost);
 }

@@ -48,7 +48,12 @@ impl Watch {
         Watch::on_brokers(3, seed, topics, groups)
     }
 
-    pub fn on_brokers(count: i32, seed: u64, topics: Vec<TopicSpec>, groups: Vec<GroupSpec>) -> Watch {
+    pub fn on_brokers(
+        count: i32,
+        seed: u64,
+        topics: Vec<TopicSpec>,
+        groups: Vec<GroupSpec>,
+    ) -> Watch {
         let mut cluster = Cluster::new(seed, START, count);
         topics.into_iter().for_each(|topic| cluster.add_topic(topic));
         groups.into_iter().for_each(|group| cluster.add_group(group));

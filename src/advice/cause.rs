@@ -14,21 +14,39 @@ pub fn of(subscription: &SubscriptionAdvisor) -> Option<String> {
     }
     let holds = |status| subscription.hysteresis.held.holds(status);
     let cause = match () {
-        _ if group.abandoned || group.is_passing() && !facts.never_commits && facts.beyond_end.is_empty() => return None,
-        _ if facts.blocked_partition.is_some() => "An open transaction holds it up: look at the producer.",
-        _ if facts.never_commits => "It has never committed: it keeps its offsets elsewhere, or fails on its first message.",
-        _ if !facts.beyond_end.is_empty() => "Its offsets lie beyond the end of the topic, so it may skip messages.",
+        _ if group.abandoned
+            || group.is_passing() && !facts.never_commits && facts.beyond_end.is_empty() =>
+        {
+            return None;
+        }
+        _ if facts.blocked_partition.is_some() => {
+            "An open transaction holds it up: look at the producer."
+        }
+        _ if facts.never_commits => {
+            "It has never committed: it keeps its offsets elsewhere, or fails on its first message."
+        }
+        _ if !facts.beyond_end.is_empty() => {
+            "Its offsets lie beyond the end of the topic, so it may skip messages."
+        }
         _ if !facts.unowned.is_empty() => "Some partitions get messages, and no member reads them.",
         _ if facts.downstream_limit.is_some() => {
             "More consumers did no more: the limit is downstream, or its members work on partitions side by side."
         }
-        _ if facts.slowed.is_some_and(|slowed| slowed.proven) => "It has slowed: each message takes longer than it did.",
-        _ if holds(Status::UnderPartitioned) => "The topic has too few partitions for the consumers that it needs.",
-        _ if holds(Status::NeedsConsumers) => "It has too few consumers, and the topic has partitions for more.",
+        _ if facts.slowed.is_some_and(|slowed| slowed.proven) => {
+            "It has slowed: each message takes longer than it did."
+        }
+        _ if holds(Status::UnderPartitioned) => {
+            "The topic has too few partitions for the consumers that it needs."
+        }
+        _ if holds(Status::NeedsConsumers) => {
+            "It has too few consumers, and the topic has partitions for more."
+        }
         _ if holds(Status::Skewed) => "One partition or member is given more than it can do.",
         _ if facts.rewound.is_some() => "Its offsets were set back.",
         _ if group.away.is_some() && facts.behind => "It is not running.",
-        _ if holds(Status::Lagging) || facts.lag_grows => "More messages arrive than it gets through.",
+        _ if holds(Status::Lagging) || facts.lag_grows => {
+            "More messages arrive than it gets through."
+        }
         _ => return None,
     };
     Some(cause.to_owned())
@@ -42,7 +60,9 @@ fn stalled(subscription: &SubscriptionAdvisor, stall: &Stall) -> String {
         _ => {}
     }
     let mut text = match stall.offset {
-        Some(offset) => format!("It is stuck at offset {offset} of partition {}", stall.partitions[0]),
+        Some(offset) => {
+            format!("It is stuck at offset {offset} of partition {}", stall.partitions[0])
+        }
         None => format!("It is stuck before its first commit on partition {}", stall.partitions[0]),
     };
     text.extend(stall.client_id.iter().map(|id| format!(", in client {id:.100}")));

@@ -2,7 +2,7 @@
 
 use super::subscription::SubscriptionAdvisor;
 use super::topic::TopicAdvisor;
-use crate::model::facts::{Basis, Unclear};
+use crate::model::facts::{Basis, ProcessingTime, Unclear};
 use crate::model::policy::Parallelism;
 use crate::model::review::{Status, TopicReview};
 use crate::model::units::{counted, duration, number, percent};
@@ -61,6 +61,9 @@ pub fn topic(advisor: &TopicAdvisor, review: &TopicReview) -> String {
                 )
             }
             Some(subscription) => group(subscription, subscription.status()),
+            None if advisor.groups_unread => {
+                "Some groups could not be read, so who reads this topic is unknown.".to_owned()
+            }
             None => "No live group commits offsets on this topic, so nothing sizes it.".to_owned(),
         },
     };
@@ -94,7 +97,9 @@ pub fn group(subscription: &SubscriptionAdvisor, status: Status) -> String {
             format!("{name} is abandoned, and sizes nothing.")
         }
         _ if subscription.group.facts.stale => {
-            format!("The offsets of {name} could not be read lately, so how it is doing is unknown.")
+            format!(
+                "The offsets of {name} could not be read lately, so how it is doing is unknown."
+            )
         }
         _ if subscription.group.facts.is_passing() && !subscription.sizes => {
             format!("{name} is taken for a passing reader, and sizes nothing.")
@@ -135,7 +140,9 @@ fn cost(subscription: &SubscriptionAdvisor) -> String {
         _ if subscription.group.facts.unknown_workers => {
             "it has no members, and its consumers are not declared"
         }
-        _ if subscription.facts.lag.is_none() && subscription.group.facts.blind => "it has no commits to go by",
+        _ if subscription.facts.lag.is_none() && subscription.group.facts.blind => {
+            "it has no commits to go by"
+        }
         _ if subscription.group.facts.blind => "its members also read a topic that can't be seen",
         Some(Unclear::OldBacklog) => {
             "its backlog is older than the history, so it can't yet be told from a deliberate delay"
@@ -197,7 +204,8 @@ fn assumed(subscription: &SubscriptionAdvisor, way: Parallelism) -> Option<&'sta
              set parallelism = \"member\" for the group."
         }
     };
-    (rule.parallelism.is_none() && facts.parallelism == way && !facts.shares_partitions).then_some(text)
+    (rule.parallelism.is_none() && facts.parallelism == way && !facts.shares_partitions)
+        .then_some(text)
 }
 
 /// More consumers did no more. Members that work on partitions side by side look just the same.
@@ -234,7 +242,9 @@ fn needs_consumers(subscription: &SubscriptionAdvisor) -> String {
         .recommended_consumers(subscription.demand.partitions())
         .map(|count| format!(" Run {count}."));
     let caveat = match () {
-        _ if group.facts.shares_partitions => " A share group's members may outnumber the partitions.",
+        _ if group.facts.shares_partitions => {
+            " A share group's members may outnumber the partitions."
+        }
         _ if group.fills_its_widest_topic() => {
             " The range assignor would leave the new ones idle: use cooperative-sticky, or add partitions first."
         }
@@ -262,7 +272,7 @@ fn skewed(subscription: &SubscriptionAdvisor) -> String {
         );
     }
     let busy = topic.window_rate.unwrap_or(0.0)
-        * subscription.cost.and_then(|cost| cost.estimate.or(cost.lower)).unwrap_or(0.0);
+        * subscription.cost.as_ref().and_then(ProcessingTime::likely).unwrap_or(0.0);
     let hottest = topic.shares.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1));
     match hottest.filter(|_| {
         topic.hottest_share * busy > 1.0 || subscription.busiest_share() <= topic.hottest_share
@@ -310,7 +320,11 @@ fn lagging(subscription: &SubscriptionAdvisor) -> String {
     let remedy = match (subscription.cost.and_then(|cost| cost.estimate), facts.rate) {
         _ if !facts.lag_grows => String::new(),
         (Some(seconds), _) => {
-            let each = if subscription.group.facts.shares_partitions { "" } else { ", each with a partition" };
+            let each = if subscription.group.facts.shares_partitions {
+                ""
+            } else {
+                ", each with a partition"
+            };
             let consumers = counted(subscription.demand.minimum(rate, seconds), "consumer");
             format!(" If this lasts, it takes {consumers}{each}.")
         }
@@ -345,7 +359,10 @@ fn keeps_up(subscription: &SubscriptionAdvisor) -> String {
             )
         }
         None if subscription.group.facts.shares_partitions => {
-            format!("{name} is a share group, so partitions don't limit it; {}.", cost(subscription))
+            format!(
+                "{name} is a share group, so partitions don't limit it; {}.",
+                cost(subscription)
+            )
         }
         None => {
             format!("Nothing shows that {name} is short of partitions: {}.", cost(subscription))

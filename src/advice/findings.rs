@@ -80,7 +80,8 @@ fn partitions(all: &[u32]) -> Option<String> {
     if all.len() > NAMED {
         list.push(format!("{} more", all.len() - NAMED));
     }
-    (!all.is_empty()).then(|| format!("partition{} {}", if all.len() == 1 { "" } else { "s" }, list.join(", ")))
+    (!all.is_empty())
+        .then(|| format!("partition{} {}", if all.len() == 1 { "" } else { "s" }, list.join(", ")))
 }
 
 fn stalled(subscription: &SubscriptionAdvisor, stall: &Stall) -> String {
@@ -92,7 +93,8 @@ fn stalled(subscription: &SubscriptionAdvisor, stall: &Stall) -> String {
         duration(stall.seconds)
     );
     if let Some(offset) = stall.offset {
-        text += &format!(" It stands at offset {offset}{}.", if lone { "" } else { " of the first" });
+        text +=
+            &format!(" It stands at offset {offset}{}.", if lone { "" } else { " of the first" });
     }
     let member = if lone { "Its member" } else { "The member of the first" };
     text + &match (&stall.client_id, &stall.host) {
@@ -115,7 +117,8 @@ fn never_commits(subscription: &SubscriptionAdvisor) -> String {
 /// Says why messages that wait for an absent group are no stall.
 fn not_running(subscription: &SubscriptionAdvisor) -> Option<String> {
     let (group, facts) = (subscription.group.facts, subscription.facts);
-    let away = group.away.filter(|_| facts.behind && !group.abandoned && group.patience.is_none())?;
+    let away =
+        group.away.filter(|_| facts.behind && !group.abandoned && group.patience.is_none())?;
     let why = match group.role {
         Role::Unknown => "It has not been seen to run as a service",
         Role::Job if subscription.group.rule.kind == GroupKind::Steady => "It runs to no schedule",
@@ -154,7 +157,7 @@ fn slowed(subscription: &SubscriptionAdvisor) -> Option<String> {
     Some(format!(
         "{} has needed {} a message for {}, and needed {before} before. The new cost sizes the topic once it has lasted a day.",
         subscription.group.name,
-        duration(now.estimate.or(now.lower)?),
+        duration(now.likely()?),
         duration(slowed.for_seconds)
     ))
 }

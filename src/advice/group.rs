@@ -57,7 +57,15 @@ impl<'a> GroupLoad<'a> {
         if group.shares_partitions {
             (most_partitions, all_partitions) = (u32::MAX, u32::MAX);
         }
-        GroupLoad { name, facts: group, rule, load, most_partitions, all_partitions, each_topic_fits }
+        GroupLoad {
+            name,
+            facts: group,
+            rule,
+            load,
+            most_partitions,
+            all_partitions,
+            each_topic_fits,
+        }
     }
 
     /// The estimate, or failing that the lower bound.

@@ -14,7 +14,9 @@ const STOPS: (Seconds, Seconds) = (30.0, HOUR);
 pub fn of(subscription: &SubscriptionAdvisor) -> Headroom {
     let (lower, upper) = subscription.cost.map_or((None, None), |cost| (cost.lower, cost.upper));
     match () {
-        _ if subscription.group.facts.abandoned || subscription.group.facts.is_passing() => Headroom::Unknown,
+        _ if subscription.group.facts.abandoned || subscription.group.facts.is_passing() => {
+            Headroom::Unknown
+        }
         _ if subscription.status() < Status::Lagging => Headroom::Measured,
         _ if is_likely_short(subscription) => Headroom::LikelyShort,
         _ if lower.is_some() => Headroom::Measured,

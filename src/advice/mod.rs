@@ -63,7 +63,8 @@ pub fn review(facts: &Facts, policy: &Policy, previous: &Hysteresis) -> (Review,
             policy,
             groups_unread: facts.groups_unread,
         };
-        let (mut review, now) = advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
+        let (mut review, now) =
+            advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
         review.findings.extend(left.remove(name).unwrap_or_default());
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {

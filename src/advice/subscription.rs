@@ -68,8 +68,12 @@ impl<'a> SubscriptionAdvisor<'a> {
         ];
         for (status, verdict) in verdicts {
             let verdict = match verdict {
-                _ if self.group.facts.abandoned || self.group.facts.role == Role::Tool => Verdict::Void,
-                _ if status == Status::Unproven && self.group.facts.is_passing() && !self.sizes => Verdict::Void,
+                _ if self.group.facts.abandoned || self.group.facts.role == Role::Tool => {
+                    Verdict::Void
+                }
+                _ if status == Status::Unproven && self.group.facts.is_passing() && !self.sizes => {
+                    Verdict::Void
+                }
                 Verdict::Clear if unreadable => Verdict::Near,
                 // Whoever has added consumers wants to know at once whether that was enough.
                 Verdict::Near | Verdict::Clear if grown && status == Status::NeedsConsumers => {
@@ -110,7 +114,7 @@ impl<'a> SubscriptionAdvisor<'a> {
 
     /// The sizing cost's estimate, or failing that its lower bound.
     pub fn likely_cost(&self) -> Option<Seconds> {
-        self.sizing_cost.and_then(|cost| cost.estimate.or(cost.lower))
+        self.sizing_cost.as_ref().and_then(ProcessingTime::likely)
     }
 
     /// The fewest consumers at the peak, if a message takes so long.
@@ -227,8 +231,11 @@ impl<'a> SubscriptionAdvisor<'a> {
         if open(self.likely_peak().max(present * self.demand.growth), self.demand.partitions()) {
             return Some(Status::UnderPartitioned);
         }
-        let (load, room) = (self.group.load, self.group.usable_workers()? * self.demand.usable_share());
-        (load.lower..load.upper.unwrap_or(f64::INFINITY)).contains(&room).then_some(Status::NeedsConsumers)
+        let (load, room) =
+            (self.group.load, self.group.usable_workers()? * self.demand.usable_share());
+        (load.lower..load.upper.unwrap_or(f64::INFINITY))
+            .contains(&room)
+            .then_some(Status::NeedsConsumers)
     }
 
     /// On a topic that is to have so many partitions.

@@ -56,7 +56,12 @@ impl<'a> TopicAdvisor<'a> {
         let mut review = TopicReview {
             topic: name.clone(),
             status,
-            headroom: self.live().filter(|live| !live.group.facts.is_passing()).map(headroom::of).min().unwrap_or_default(),
+            headroom: self
+                .live()
+                .filter(|live| !live.group.facts.is_passing())
+                .map(headroom::of)
+                .min()
+                .unwrap_or_default(),
             owner: demand.rule.owner.clone(),
             partitions: topic.partitions,
             required: self.required().filter(|_| status != Status::Learning),

@@ -47,9 +47,15 @@ fn http(http: &HttpSettings) -> Checked {
     period("http.timeout", http.timeout, SHORTEST_PERIOD..=HOUR)?;
     given(http.external_url.as_ref(), |url| {
         let plain = url.split_once("://").is_some_and(|(scheme, rest)| {
-            ["http", "https"].contains(&scheme) && !rest.is_empty() && !rest.contains(['@', '#', '?', ' '])
+            ["http", "https"].contains(&scheme)
+                && !rest.is_empty()
+                && !rest.contains(['@', '#', '?', ' '])
         });
-        require("http.external_url", plain, "must be like https://partwise.example.com, with no password or query")
+        require(
+            "http.external_url",
+            plain,
+            "must be like https://partwise.example.com, with no password or query",
+        )
     })?;
     let Some(auth) = &http.basic_auth else { return Ok(()) };
     let usable = !auth.username.is_empty() && !auth.username.contains(':');
@@ -95,7 +101,9 @@ fn topic(rule: &TopicRule) -> Checked {
 fn group(rule: &GroupRule) -> Checked {
     given(rule.processing_time, |time| period("processing_time", time, TIME_PER_MESSAGE))?;
     given(rule.consumers, |consumers| count("consumers", consumers, COUNT))?;
-    given(rule.max_pause, |pause| period("max_pause", pause, Duration::from_secs(1)..=LONGEST_HISTORY))?;
+    given(rule.max_pause, |pause| {
+        period("max_pause", pause, Duration::from_secs(1)..=LONGEST_HISTORY)
+    })?;
     given(rule.max_lag, |lag| period("max_lag", lag, Duration::from_millis(1)..=LONGEST_HISTORY))
 }
 

@@ -96,6 +96,10 @@ impl GroupCost {
     }
 
     fn measure_backlogs(&mut self, found: BusyPeriods, history: &GroupHistory) {
+        if found.void {
+            (self.busy_periods, self.mix) = Default::default();
+            return self.subscriptions.values_mut().for_each(SubscriptionCost::drop_backlogs);
+        }
         for period in backlog::usable(found.closed.iter()).into_iter().rev() {
             self.busy_periods.push_front(period.clone());
         }

@@ -98,7 +98,9 @@ impl Estimator {
 
     /// Slow brokers leave work waiting for no fault of the cost, so a probe that was cut short is of no use.
     pub fn learn_probe(&mut self, probe: &Probe, history: &History) {
-        let Some(cost) = self.groups.get_mut(&probe.group).filter(|_| !probe.cut_short) else { return };
+        let Some(cost) = self.groups.get_mut(&probe.group).filter(|_| !probe.cut_short) else {
+            return;
+        };
         let (mut probe, shift) = (probe.clone(), history.clock.place(probe.time) - probe.time);
         probe.time = probe.time + shift;
         for read in &mut probe.reads {

@@ -28,6 +28,12 @@ pub mod backlog {
     /// Standard deviations, and also messages, allowed for chance when paces are compared. Every
     /// commit of every worker is tested, so it takes more than a single measurement does.
     pub const PACE_SIGMAS: f64 = 4.0;
+    /// So many commit intervals off the pace, close together, show work done out of order.
+    pub const SWINGS: u32 = 3;
+    /// So many usual commit intervals in a row show that earlier odd ones were incidents.
+    pub const SWINGS_WITHIN: u32 = 4;
+    /// Such a worker may have done this many times its largest commit, and not yet committed it.
+    pub const HIDDEN_JUMPS: f64 = 1.5;
     /// The weight that the pace so far keeps at each commit, so that it follows about the last ten.
     pub const PACE_MEMORY: f64 = 0.9;
     /// A share of the messages. Paces are compared only if their mixes of topics have this much in common.
@@ -113,7 +119,7 @@ pub mod probe {
     /// A step covers at most one in so many of the messages between it and its commit.
     pub const FINE_STEPS: usize = 4;
     /// Steps in one fit, which bounds its time and memory. The oldest give way.
-    pub const MOST_STEPS: usize = 4_000;
+    pub const MOST_STEPS: usize = 12_000;
     /// Commits older than this are left out, as costs drift with the data.
     pub const LIFE: Seconds = 6.0 * HOUR;
     /// A fit is repeated after the first of these times if the first of these shares of its commits is
@@ -135,9 +141,9 @@ pub mod probe {
     /// The search divides the log-likelihood by this, so that it also visits the less likely consumers.
     pub const TEMPERATURE: f32 = 2.0;
     /// Standard deviations to each bound.
-    pub const SIGMAS: f64 = 3.2;
+    pub const SIGMAS: f64 = 2.8;
     /// The bounds are never narrower than this share of the estimate, as no model is exactly right.
-    pub const NARROWEST: f64 = 0.04;
+    pub const NARROWEST: f64 = 0.03;
     /// The bounds of a worker that is mostly idle are widened by this share of the pace (or of two
     /// arrivals' time), as the moment of each arrival and commit is all that there is to go by.
     pub const RESOLUTION: f64 = 0.15;
@@ -155,6 +161,16 @@ pub mod probe {
     /// A share of the time between two messages. Polls that take this long keep a worker mostly busy
     /// by themselves.
     pub const POLLING: f64 = 0.5;
+    /// Messages. With so many waiting, a client that takes batches never takes just one.
+    pub const DEEP: i64 = 6;
+    /// So many of the commits behind that many, and this share of them, show that it takes one at a time.
+    pub const SINGLES: (f64, f64) = (12.0, 0.3);
+    /// Messages that wait, on average, for a worker that takes them in batches.
+    pub const SEVERAL: f64 = 2.5;
+    /// A share of the reads. If so many see a commit, there are more commits than can be seen.
+    pub const EVERY_READ: f64 = 0.8;
+    /// Messages that wait for longer than this, behind such frequent commits, wait for more than the network.
+    pub const SLOW_POLL: Seconds = 0.2;
 }
 
 pub mod restart {

@@ -41,7 +41,8 @@ fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
         let mut sum = WorkerRead { committed_at: first.committed_at, ..WorkerRead::default() };
         for (index, (probe, columns)) in topics.iter().enumerate() {
             let at = probe.reads.partition_point(|read| read.committed_at < first.committed_at);
-            let read = probe.reads.get(at).filter(|read| read.committed_at == first.committed_at)?;
+            let read =
+                probe.reads.get(at).filter(|read| read.committed_at == first.committed_at)?;
             sum.end_at = sum.end_at.max(read.end_at);
             for &column in columns {
                 let end = (*read.end.get(column)?)?;
@@ -61,8 +62,11 @@ fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
 mod tests {
     use super::*;
 
-    fn probe(topic: &str, rows: &[(f64, [Option<i64>; 2], [i64; 2])]) -> Probe {
-        let read = |(at, committed, end): &(f64, [Option<i64>; 2], [i64; 2])| ProbeRead {
+    /// The time, the commits and the end offsets.
+    type Row = (f64, [Option<i64>; 2], [i64; 2]);
+
+    fn probe(topic: &str, rows: &[Row]) -> Probe {
+        let read = |(at, committed, end): &Row| ProbeRead {
             committed_at: Time(*at),
             committed: committed.to_vec(),
             end_at: Time(at + 0.01),

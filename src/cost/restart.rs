@@ -41,10 +41,12 @@ impl Drain {
     fn spans(&self) -> impl Iterator<Item = Seconds> {
         let commits = &self.commits;
         let halves = std::iter::successors(Some(HALF), |half| Some(half + half.div_ceil(4)));
-        let spans = halves.map_while(|half| commits.get(commits.len().checked_sub(2 * half + 2)?..));
+        let spans =
+            halves.map_while(|half| commits.get(commits.len().checked_sub(2 * half + 2)?..));
         spans.filter_map(|span| {
             let [before, first, .., last] = span else { return None };
-            let pace = |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
+            let pace =
+                |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
             let middle = &span[span.len() / 2];
             let messages = (last.offset - first.offset) as f64;
             // The first commit says where the worker stood at some moment since the one before.

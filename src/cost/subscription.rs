@@ -64,6 +64,12 @@ impl SubscriptionCost {
         }
     }
 
+    /// Drops what backlogs were taken to show.
+    pub fn drop_backlogs(&mut self) {
+        self.measurements.retain(|old| old.kind != Kind::Backlog);
+        self.change.baseline.take_if(|old| old.kind == Kind::Backlog);
+    }
+
     pub fn member_left(&mut self, now: Time) {
         self.member_left = now;
         for bound in &mut self.upper_bounds {

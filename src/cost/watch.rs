@@ -36,7 +36,12 @@ impl CloseWatch {
     }
 
     /// The evidence that has come of the probes since the last sample, by topic.
-    pub fn learn(&mut self, read: &GroupRead, workers: &[Worker], fits: &mut usize) -> Vec<(Name, Measured)> {
+    pub fn learn(
+        &mut self,
+        read: &GroupRead,
+        workers: &[Worker],
+        fits: &mut usize,
+    ) -> Vec<(Name, Measured)> {
         let (history, mut evidence) = (read.history, Vec::new());
         if history.member_left == read.now {
             self.fits.clear();
@@ -55,18 +60,22 @@ impl CloseWatch {
         let draining = read.now - history.reassigned <= DRAIN + read.context.interval;
         self.drains.retain(|_, _| draining);
         let probes = std::mem::take(&mut self.held);
-        for worker in workers.iter().filter(|worker| !probes.is_empty() && worker.can_be_watched()) {
+        for worker in workers.iter().filter(|worker| !probes.is_empty() && worker.can_be_watched())
+        {
             let assignment = &worker.id.assignment;
             let reads = reads::of_worker(&probes, assignment);
             let topics: Vec<Name> = assignment.keys().cloned().collect();
             // A restart may be a rewind, and a sample may not yet have shown it.
-            let compacted = |name| read.topics.get(name).and_then(|t| t.config).is_some_and(|c| c.compacted);
+            let compacted =
+                |name| read.topics.get(name).and_then(|t| t.config).is_some_and(|c| c.compacted);
             if let ([topic], true) = (&topics[..], draining && !reads.is_empty())
                 && !compacted(topic)
             {
-                let since = reads.iter().copied().filter(|read| read.committed_at > self.back_after);
+                let since =
+                    reads.iter().copied().filter(|read| read.committed_at > self.back_after);
                 let upper = self.drains.entry(assignment.clone()).or_default().add(since);
-                let bound = |upper| (topic.clone(), Measured::at_most(upper, Kind::Restart, read.now));
+                let bound =
+                    |upper| (topic.clone(), Measured::at_most(upper, Kind::Restart, read.now));
                 evidence.extend(upper.map(bound));
             }
             let rate = worker.id.rate(read.topics, read.context.window);
@@ -74,6 +83,7 @@ impl CloseWatch {
                 self.fits.entry(topics).or_default().follow(assignment, &reads, history.reassigned);
             }
         }
+        let worker_count = workers.iter().map(|worker| worker.id.threads).sum();
         for (topics, fit) in &mut self.fits {
             if *fits >= FITS_A_SAMPLE || !fit.is_due(read.now) {
                 continue;
@@ -82,7 +92,9 @@ impl CloseWatch {
             let Some(findings) = fit.refit(read.now) else { continue };
             let told_apart = if topics.len() > TOPICS { TOPICS - 1 } else { TOPICS };
             let costs = topics.iter().zip(findings.by_topic).take(told_apart);
-            evidence.extend(costs.filter_map(|(topic, cost)| Some((topic.clone(), cost?))));
+            evidence.extend(costs.filter_map(|(topic, cost)| {
+                Some((topic.clone(), Measured { worker_count, ..cost? }))
+            }));
         }
         evidence
     }
@@ -94,7 +106,11 @@ impl CloseWatch {
     }
 
     /// The workers that such rates keep busy, going by those that divide their time between topics.
-    pub fn mixed_load(&self, rate: impl Fn(&Name) -> Option<f64>, all_topics: usize) -> Option<Load> {
+    pub fn mixed_load(
+        &self,
+        rate: impl Fn(&Name) -> Option<f64>,
+        all_topics: usize,
+    ) -> Option<Load> {
         let shared = self.fits.iter().filter(|(topics, _)| (2..=TOPICS).contains(&topics.len()));
         let loads = shared.filter_map(|(topics, fit)| {
             let load = fit.findings?.load(&topics.iter().map(&rate).collect::<Option<Vec<_>>>()?);

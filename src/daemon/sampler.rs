@@ -17,8 +17,8 @@ use super::state_dir::StateDir;
 use crate::model::observation::{Observation, Probe};
 use crate::model::policy::Policy;
 use crate::pipeline::Pipeline;
-use crate::source::{DIRECT, Source};
 use crate::source::trace::Writer;
+use crate::source::{DIRECT, Source};
 
 /// How far an interval may differ from the configured one. At 10 s, it takes a few samples to
 /// lose any phase against the clients' 5 s commit timers.
@@ -147,7 +147,8 @@ impl Sampler {
             due = due.min(Instant::now() + self.policy.sampling.interval.mul_f64(1.0 + JITTER));
             self.start_probe();
         }
-        let save = |state: &mut StateDir| state.save_at_exit(self.pipeline.memory(), &self.published);
+        let save =
+            |state: &mut StateDir| state.save_at_exit(self.pipeline.memory(), &self.published);
         let saved = self.state.as_mut().map_or(Ok(()), save);
         self.recording.take().map_or(Ok(()), |recording| recording.writer.finish()).and(saved)
     }

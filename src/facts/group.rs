@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use super::context::Context;
-use super::topic::least_share;
 use super::stall::Reader;
+use super::topic::least_share;
 use super::{lag, role};
 use crate::cost::group::GroupCost;
 use crate::cost::measured::Measured;
@@ -151,7 +151,9 @@ fn costs(
         Some(Unclear::OldBacklog)
     } else if workers().any(|worker| worker.id.assignment.len() > 1) {
         Some(Unclear::SharedWorkers)
-    } else if workers().any(|worker| worker.id.rate(&context.history.topics, context.window) > FASTEST) {
+    } else if workers()
+        .any(|worker| worker.id.rate(&context.history.topics, context.window) > FASTEST)
+    {
         Some(Unclear::TooCheap)
     } else {
         cost.watch.unclear(name)
@@ -191,13 +193,16 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
         let passed = topic.start(p)?.saturating_sub(offset(&subscription.committed, p)?);
         u64::try_from(passed).ok().filter(|passed| *passed > subscription.resting_lag(p))
     };
-    let beyond_end = |p: &usize| subscription.beyond_end && is_beyond_end(&subscription.committed, topic, *p);
+    let beyond_end =
+        |p: &usize| subscription.beyond_end && is_beyond_end(&subscription.committed, topic, *p);
 
     facts.lags = subscription.lags(topic).collect();
     facts.lag = position.messages;
     facts.largest_lag = facts.lags.iter().copied().max().flatten();
     facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
-    facts.lag_seconds_growth = lag::ageing(subscription, context).filter(|_| !position.age_unknown);
+    let stands = standstill.stall.is_some() || group.dormant >= context.window;
+    let ageing = if stands { Some(1.0) } else { lag::ageing(subscription, context) };
+    facts.lag_seconds_growth = ageing.filter(|_| !position.age_unknown);
     facts.lost_messages = (0..topic.ends.len()).filter_map(lost).fold(0, u64::saturating_add);
     facts.rate = latest.map(|bucket| bucket.rate());
     facts.residence = lag::residence(subscription, context);

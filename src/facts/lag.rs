@@ -49,11 +49,14 @@ pub fn catch_up(lag: u64, progress: LagBucket, topic: &TopicHistory) -> Option<S
     (gain > doubt * progress.rate()).then(|| lag as f64 / gain)
 }
 
-/// Seconds that the oldest message ages each second, over the last window.
+/// Seconds that the oldest message ages each second: over the last window, or over more
+/// where samples are too few for that.
 pub fn ageing(subscription: &Subscription, context: &Context) -> Option<f64> {
-    let [first, _, last] = thirds(subscription, context.window, context)?;
-    // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
-    Some((f64::from(last.least_age - first.least_age) / (context.window * 2.0 / 3.0)).min(1.0))
+    [context.window, WINDOWS * context.window].into_iter().find_map(|span| {
+        let [first, _, last] = thirds(subscription, span, context)?;
+        // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
+        Some((f64::from(last.least_age - first.least_age) / (span * 2.0 / 3.0)).min(1.0))
+    })
 }
 
 /// Whether the lag stands well above its mean of the last window, as one that grows from little does.
@@ -89,7 +92,10 @@ pub fn grows(
             let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
             let age_noise = (SIGNIFICANT * passed).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * passed));
             // A trough is seen only at a sample, which shifts it within its third.
-            let (halfway, slack) = (f64::from(middle.least_lag - first.least_lag) / growth, context.interval / passed / 2.0);
+            let (halfway, slack) = (
+                f64::from(middle.least_lag - first.least_lag) / growth,
+                context.interval / passed / 2.0,
+            );
             parts.iter().all(|part| part.commits > 0)
                 && context.now - absent > span
                 && (EVEN_GROWTH.start - slack..EVEN_GROWTH.end + slack).contains(&halfway)

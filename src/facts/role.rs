@@ -6,13 +6,15 @@ use crate::history::life::{Habit, SHORT_PAUSE, is_tool};
 use crate::history::subscription::Subscription;
 use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
+use crate::model::Name;
 use crate::model::facts::Role;
 use crate::model::policy::{GroupKind, GroupRule};
 use crate::model::time::{DAY, Seconds};
 
 /// A passing reader that has shown no life for this long is abandoned. It outlasts a weekend.
 const READER_ABANDONED: Seconds = 3.0 * DAY;
-/// A service is followed for longer than Kafka, by default, keeps its messages and its offsets.
+/// A service is followed until a day after its topics lose what it has not read, and at least for
+/// longer than Kafka keeps offsets by default.
 const SERVICE_ABANDONED: Seconds = 8.0 * DAY;
 /// A group that has never been seen alive and is further behind than this was left long ago.
 const LONG_AGO: Seconds = DAY;
@@ -49,27 +51,41 @@ pub fn of(name: &str, group: &GroupHistory, rule: &GroupRule, context: &Context)
         _ => Some(window),
     };
     let patience = rule.max_pause.map(|pause| pause.as_secs_f64()).or(patience);
+    let retention =
+        |(name, _): (&Name, _)| context.history.topics.get(name)?.config?.retention_seconds;
     let given_up = match role {
         _ if rule.max_lag.is_some() || rule.max_pause.is_some() => f64::INFINITY,
         Role::Tool => window,
         Role::Unknown => READER_ABANDONED,
-        Role::Service => SERVICE_ABANDONED,
+        Role::Service => group
+            .reads()
+            .filter_map(retention)
+            .fold(SERVICE_ABANDONED, |most, kept| most.max(kept + DAY)),
         Role::Job => SERVICE_ABANDONED.max(context.policy.advice.history.as_secs_f64()),
     };
     let never_alive = role == Role::Unknown && !group.seen_alive && group.dormant >= window;
     let long_dormant = group.dormant >= given_up + patience.unwrap_or(0.0);
-    let left_behind = |(topic, subscription)| is_left_behind(topic, subscription, long_dormant, context);
+    let left_behind =
+        |(topic, subscription)| is_left_behind(topic, subscription, long_dormant, context);
     Expectation {
         role,
         kind: if role == Role::Job { GroupKind::Scheduled } else { rule.kind },
         patience,
-        abandoned: (long_dormant || never_alive) && group.reads().any(|(topic, s)| left_behind((&**topic, s))),
+        abandoned: (long_dormant || never_alive)
+            && group.reads().any(|(topic, s)| left_behind((&**topic, s))),
     }
 }
 
-fn is_left_behind(topic: &str, subscription: &Subscription, by_any_lag: bool, context: &Context) -> bool {
+fn is_left_behind(
+    topic: &str,
+    subscription: &Subscription,
+    by_any_lag: bool,
+    context: &Context,
+) -> bool {
     let Some(topic) = context.history.topics.get(topic) else { return false };
-    let waiting = |(partition, lag): (usize, Option<u64>)| lag.filter(|lag| *lag > subscription.resting_lag(partition));
+    let waiting = |(partition, lag): (usize, Option<u64>)| {
+        lag.filter(|lag| *lag > subscription.resting_lag(partition))
+    };
     let lag = subscription.lags(topic).enumerate().filter_map(waiting).fold(0, u64::saturating_add);
     let overtaken = (0..topic.ends.len()).any(|p| {
         offset(&subscription.committed, p).is_some_and(|committed| topic.start(p) > Some(committed))

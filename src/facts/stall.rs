@@ -5,7 +5,6 @@ use super::role::Expectation;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
 use crate::history::topic::{TopicHistory, offset};
-use crate::history::trend::WINDOWS;
 use crate::model::facts::{Role, Stall};
 use crate::model::observation::{GroupState, Member};
 use crate::model::time::Seconds;
@@ -56,12 +55,17 @@ impl Reader<'_> {
             if waited >= (window / 3.0).max(2.0 * subscription.usual_pause) {
                 found.idle_lag = found.idle_lag.saturating_add(lag.unwrap_or(0));
             }
-            if waited < window {
+            if waited < self.max_pause.unwrap_or(window).min(window) {
                 continue;
             }
             let owner = self.owner(partition as u32);
             let overdue = self.is_overdue(waited, lag);
-            if owner.is_none() && (assigned || (committed.is_none() && !self.group.subscribes && self.group.dormant < window)) {
+            if owner.is_none()
+                && (assigned
+                    || (committed.is_none()
+                        && !self.group.subscribes
+                        && self.group.dormant < window))
+            {
                 found.unowned.push(partition as u32);
             }
             if !has_commits {
@@ -88,7 +92,9 @@ impl Reader<'_> {
     }
 
     fn owner(&self, partition: u32) -> Option<&Member> {
-        let owns = |member: &&Member| member.assignment.get(self.name).is_some_and(|all| all.contains(&partition));
+        let owns = |member: &&Member| {
+            member.assignment.get(self.name).is_some_and(|all| all.contains(&partition))
+        };
         self.group.members.values().find(owns)
     }
 
@@ -98,7 +104,8 @@ impl Reader<'_> {
             return wait.seconds.into();
         }
         // It is not followed closely, so the age of what waits must do.
-        let arrival = committed.and_then(|at| self.topic.arrivals.of(partition, at.saturating_add(1)));
+        let arrival =
+            committed.and_then(|at| self.topic.arrivals.of(partition, at.saturating_add(1)));
         arrival.map_or(0.0, |arrival| self.group.dormant.min(self.context.now - arrival.by))
     }
 
@@ -112,15 +119,13 @@ impl Reader<'_> {
         }
         let usual = self.context.window.max(UNUSUAL * subscription.usual_pause);
         let in_hand = lag.is_some_and(|lag| lag as f64 <= STEPS_IN_HAND * subscription.in_hand);
-        let missed_a_run = expected.patience.is_some_and(|patience| waited.max(group.dormant) >= patience);
+        let missed_a_run =
+            expected.patience.is_some_and(|patience| waited.max(group.dormant) >= patience);
         let running = !group.members.is_empty() || group.dormant < self.context.window;
         match (expected.role, group.life.runs.back()) {
             // What waited for this run to begin has not waited for a job that hangs.
-            (Role::Job, Some(run)) if !group.members.is_empty() && !run.committed => {
-                missed_a_run || self.context.now - run.start >= WINDOWS * self.context.window
-            }
             (Role::Job, Some(run)) if !group.members.is_empty() => {
-                waited.min(self.context.now - run.start) >= usual && !in_hand
+                missed_a_run || (waited.min(self.context.now - run.start) >= usual && !in_hand)
             }
             (Role::Job, _) => missed_a_run,
             _ if group.subscribes && group.members.is_empty() => missed_a_run,

@@ -26,7 +26,9 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
     TopicFacts {
         partitions: topic.ends.len() as u32,
         watched,
-        held: topic.peaks.held(context.now - context.policy.advice.history.as_secs_f64(), context.window),
+        held: topic
+            .peaks
+            .held(context.now - context.policy.advice.history.as_secs_f64(), context.window),
         stale,
         rate: topic.meter.last(PRESENT * context.window).rate().filter(|_| !stale),
         window_rate: (!stale && window.seconds > 0.0).then(|| window.messages / context.window),
@@ -54,5 +56,9 @@ pub fn facts(topic: &TopicHistory, context: &Context) -> TopicFacts {
 /// The least share of the topic's messages that partitions which received so many can have.
 pub fn least_share(topic: &TopicHistory, received: f64) -> f64 {
     let all: f64 = topic.received.iter().sum();
-    if all > 0.0 { (received - SIGMAS * (received * topic.lumps.size()).sqrt()).max(0.0) / all } else { 0.0 }
+    if all > 0.0 {
+        (received - SIGMAS * (received * topic.lumps.size()).sqrt()).max(0.0) / all
+    } else {
+        0.0
+    }
 }

@@ -72,7 +72,8 @@ mod tests {
     #[test]
     fn a_missing_partition_is_unread_for_as_long_as_metadata_can_be_stale() {
         let mut doubt = Doubt::default();
-        let mut judge = |minute: u32| doubt.judge(&KNOWN, &[Some(55)], Time(f64::from(minute) * MINUTE));
+        let mut judge =
+            |minute: u32| doubt.judge(&KNOWN, &[Some(55)], Time(f64::from(minute) * MINUTE));
         assert!((0..10).all(|minute| judge(minute) == Belief::Doubted(vec![Some(55), None])));
         assert_eq!(judge(10), Belief::Confirmed);
     }

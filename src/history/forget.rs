@@ -72,7 +72,8 @@ mod tests {
             topic.peaks.year = (0..days).map(|day| DayPeak { day, rate: 1.0 }).collect();
             topic
         };
-        let mut all: BTreeMap<Name, _> = (0..MOST_KEPT + 9).map(|n| (n.to_string().into(), gone(1))).collect();
+        let mut all: BTreeMap<Name, _> =
+            (0..MOST_KEPT + 9).map(|n| (n.to_string().into(), gone(1))).collect();
         all.insert("orders".into(), gone(30));
         topics(&mut all, Time(400.0 * DAY));
         assert_eq!((all.len(), all["orders"].peaks.year.len()), (MOST_KEPT, 30));

@@ -107,7 +107,9 @@ impl GroupHistory {
         let (nothing, charted) = (Vec::new(), self.is_charted(name, context));
         for (name, subscription) in &mut self.subscriptions {
             let committed = sample.committed.get(name).unwrap_or(&nothing);
-            let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else { continue };
+            let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else {
+                continue;
+            };
             if topic.read_in(&context.tick) {
                 subscription.check_against_ends(committed, topic);
             }
@@ -166,7 +168,9 @@ impl GroupHistory {
         self.gone = None;
         let (followed, charted) = (self.seen_alive, self.is_charted(name, context));
         for (name, subscription) in &mut self.subscriptions {
-            let Some(topic) = topics.get(name).filter(|_| followed && !subscription.left) else { continue };
+            let Some(topic) = topics.get(name).filter(|_| followed && !subscription.left) else {
+                continue;
+            };
             let step = SinceLastRead {
                 now: now.time,
                 seconds: Some(watched).filter(|s| *s > 0.0),
@@ -186,7 +190,8 @@ impl GroupHistory {
     /// What a passing reader left behind is nobody's lag.
     fn is_charted(&self, name: &str, context: &Context) -> bool {
         self.dormant < context.window
-            || !(is_tool(name) || matches!(self.life.habit(context.window), Habit::OneOff | Habit::Unseen))
+            || !(is_tool(name)
+                || matches!(self.life.habit(context.window), Habit::OneOff | Habit::Unseen))
     }
 
     fn has_committed(&self, sample: &GroupSample) -> bool {
@@ -196,7 +201,13 @@ impl GroupHistory {
         })
     }
 
-    fn notice_life(&mut self, sample: &GroupSample, committed: bool, watched: Seconds, context: &Context) {
+    fn notice_life(
+        &mut self,
+        sample: &GroupSample,
+        committed: bool,
+        watched: Seconds,
+        context: &Context,
+    ) {
         let has_members = !sample.members.is_empty();
         self.subscribes |= has_members;
         if !has_members && !committed {
@@ -206,6 +217,11 @@ impl GroupHistory {
         let rested = std::mem::take(&mut self.dormant) >= context.window;
         self.life.found_running &= self.seen_alive || !rested;
         self.seen_alive = true;
+        // A group without members shows life only when it has work, so a quiet topic is no pause.
+        let mut waits = self.subscriptions.values().flat_map(|subscription| &subscription.waits);
+        let rested = rested
+            && (self.subscribes
+                || waits.any(|wait| f64::from(wait.seconds) >= context.window / 2.0));
         self.life.stir(context.tick.now, rested, committed);
     }
 

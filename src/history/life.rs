@@ -89,7 +89,8 @@ impl Life {
         let counts = |(index, run): (usize, &Run)| (index == 0 || run.committed).then_some(*run);
         let runs: Vec<Run> = self.runs.iter().enumerate().filter_map(counts).collect();
         if runs.len() == 1 {
-            let service = long || self.found_running || length(&runs[0]) >= SERVICE_WINDOWS * window;
+            let service =
+                long || self.found_running || length(&runs[0]) >= SERVICE_WINDOWS * window;
             return if service { Habit::Service } else { Habit::OneOff };
         }
         let latest = &runs[runs.len().saturating_sub(LATEST_RUNS)..];
@@ -152,7 +153,10 @@ mod tests {
 
     #[test]
     fn one_run_is_a_service_if_it_was_long() {
-        assert_eq!([habit(&[]), habit(&[(0.0, 0.1)]), habit(&[(0.0, 1.0)])], [Habit::Unseen, Habit::OneOff, Habit::Service]);
+        assert_eq!(
+            [habit(&[]), habit(&[(0.0, 0.1)]), habit(&[(0.0, 1.0)])],
+            [Habit::Unseen, Habit::OneOff, Habit::Service]
+        );
     }
 
     #[test]
@@ -171,7 +175,10 @@ mod tests {
 
     #[test]
     fn one_missed_night_does_not_excuse_the_next() {
-        assert_eq!(overdue_hours(&[0.0, 24.0, 48.0, 96.0, 120.0].map(|start| (start, 1.0))), Some(25.0));
+        assert_eq!(
+            overdue_hours(&[0.0, 24.0, 48.0, 96.0, 120.0].map(|start| (start, 1.0))),
+            Some(25.0)
+        );
     }
 
     #[test]

@@ -44,9 +44,13 @@ mod tests {
     fn batches_that_move_on_are_lumps_and_a_hot_key_is_not() {
         let (mut sticky, mut hot) = (Lumps::default(), Lumps::default());
         for step in 0..60 {
-            let to = |partition: usize, messages| (0..6).map(move |p| if p == partition { messages } else { 0.0 });
+            let to = |partition: usize, messages| {
+                (0..6).map(move |p| if p == partition { messages } else { 0.0 })
+            };
             sticky.add(&to(step / 15, 10.0).collect::<Vec<_>>());
-            hot.add(&to(0, 10.0).zip(to(1 + step % 5, 1.0)).map(|(a, b)| a + b).collect::<Vec<_>>());
+            hot.add(
+                &to(0, 10.0).zip(to(1 + step % 5, 1.0)).map(|(a, b)| a + b).collect::<Vec<_>>(),
+            );
         }
         assert_eq!((sticky.size(), hot.size()), (150.0, 1.0));
     }

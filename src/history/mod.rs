@@ -174,7 +174,8 @@ impl History {
         self.groups_unread = sample.groups_incomplete;
         let listing = context.tick.stamp(None);
         let saw_them_come = context.tick.step(self.groups_listed, listing).is_some();
-        self.groups_listed = Some(listing).filter(|_| !sample.groups_incomplete).or(self.groups_listed);
+        self.groups_listed =
+            Some(listing).filter(|_| !sample.groups_incomplete).or(self.groups_listed);
         for (name, reading) in sample.groups.iter().filter(|(name, _)| includes(name)) {
             self.groups_unread |= matches!(reading, Reading::Failed);
             match (reading, self.groups.get_mut(name)) {

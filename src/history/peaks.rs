@@ -57,7 +57,9 @@ impl Peaks {
                     (today.peak, today.peak_at) = (mean, now);
                 }
             }
-            None => self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window }),
+            None => {
+                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window })
+            }
         }
         // A day gives way only to days that were watched: not to a stop, nor to a clock that ran ahead.
         let history = context.policy.advice.history.as_secs_f64();
@@ -102,7 +104,8 @@ impl Peaks {
             {
                 before = Some(apart.peak_over(window).max(before.unwrap_or(0.0)));
             }
-            twice = before.map(|before: f64| before.min(day.peak_over(window)).max(twice.unwrap_or(0.0)));
+            twice = before
+                .map(|before: f64| before.min(day.peak_over(window)).max(twice.unwrap_or(0.0)));
         }
         let twice = twice.filter(|_| self.count().seconds >= PROVISIONAL_FOR);
         Some(Peak { rate: twice.unwrap_or(highest), provisional: twice.is_none() })

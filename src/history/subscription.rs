@@ -101,7 +101,8 @@ impl Subscription {
 
     /// It takes two reads, since a commit that is read after the end offset may well be past it.
     pub fn check_against_ends(&mut self, committed: &Offsets, topic: &TopicHistory) {
-        self.beyond_end = (0..committed.len()).any(|p| [committed, &self.committed].iter().all(|read| is_beyond_end(read, topic, p)));
+        self.beyond_end = (0..committed.len())
+            .any(|p| [committed, &self.committed].iter().all(|read| is_beyond_end(read, topic, p)));
     }
 
     /// The lag at which the group may have done all that there is to do.
@@ -133,7 +134,8 @@ impl Subscription {
         };
         if moves.partitions > 0 {
             self.usual_step = moves.done as f64 / f64::from(moves.partitions);
-            let shown = if moves.waited >= window { f64::MAX } else { self.in_hand * IN_HAND_GROWTH + 1.0 };
+            let shown =
+                if moves.waited >= window { f64::MAX } else { self.in_hand * IN_HAND_GROWTH + 1.0 };
             self.in_hand = self.usual_step.min(shown);
             let left = moves.left;
             self.trend.add_trough(
@@ -144,7 +146,9 @@ impl Subscription {
             if step.anonymous && left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step)
             {
                 let waits = self.waits.iter_mut().zip(committed);
-                waits.filter(|(_, commit)| commit.is_some()).for_each(|(wait, _)| wait.seconds = 0.0);
+                waits
+                    .filter(|(_, commit)| commit.is_some())
+                    .for_each(|(wait, _)| wait.seconds = 0.0);
             }
         }
         let bucket = LagBucket {
@@ -184,7 +188,8 @@ impl Subscription {
             let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
             wait.reaches_end |= lag <= MARKER && new >= start && topic.end(partition) >= Some(new);
             if new == old {
-                wait.seconds = if lag > wait.resting_lag() { wait.seconds + seconds as f32 } else { 0.0 };
+                wait.seconds =
+                    if lag > wait.resting_lag() { wait.seconds + seconds as f32 } else { 0.0 };
                 continue;
             }
             self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());

@@ -87,6 +87,14 @@ impl TopicHistory {
         }
         match self.doubt.judge(&self.ends, &sample.end, read.time) {
             Belief::Sound => {}
+            // Straight after a leap, it is the leap that is in doubt.
+            Belief::Doubted(_)
+                if self.leap > 0.0
+                    && sample.end.len() >= self.ends.len()
+                    && self.gone.is_none() =>
+            {
+                self.accept_cut(name, sample, read.time);
+            }
             Belief::Doubted(ends) => {
                 self.note_ends(&ends, read, needed);
                 return None;
@@ -133,11 +141,14 @@ impl TopicHistory {
             return self.start_afresh(name, now);
         }
         tracing::info!(topic = name, "the topic's end offsets went back; its peaks are kept");
-        self.meter.retract(std::mem::take(&mut self.leap));
-        let ends = std::mem::take(&mut self.ends).into_iter().enumerate();
+        // What went back may be a leap that was never true.
+        let leap = std::mem::take(&mut self.leap);
+        self.meter.retract(leap);
+        let ends = std::mem::take(&mut self.ends).into_iter();
+        let ends = ends.map(|end| Some(end?.saturating_sub(leap as i64))).enumerate();
         let earlier = |partition: usize| self.ends_before_cut.get(partition).copied();
         self.ends_before_cut = ends.map(|(p, end)| end.max(earlier(p)).unwrap_or(0)).collect();
-        (self.log_since, self.arrivals) = (now, Arrivals::default());
+        (self.log_since, self.arrivals, self.doubt) = (now, Arrivals::default(), Doubt::default());
         (self.read_whole, self.starts, self.layout) = (None, None, None);
     }
 
@@ -162,7 +173,11 @@ impl TopicHistory {
             return self.meter.add(now, Count::default(), context.window);
         };
         let rates = [self.peaks.highest(context.window), self.meter.last(context.window).rate()];
-        let leap = rates.into_iter().flatten().reduce(f64::max).map_or(f64::MAX, |rate| LEAP * rate * seconds);
+        let leap = rates
+            .into_iter()
+            .flatten()
+            .reduce(f64::max)
+            .map_or(f64::MAX, |rate| LEAP * rate * seconds);
         let new: Vec<f64> = (0..self.counted_ends.len())
             .map(|partition| self.arrived(partition, before.get(partition).copied(), leap))
             .collect();
@@ -188,7 +203,7 @@ impl TopicHistory {
         let since = |offset: i64| end.saturating_sub(offset).max(0) as f64;
         let Some(before) = before else { return 0.0 };
         match self.ends_before_cut.get(partition) {
-            Some(&high) if before < high && (end >= high || since(before) > leap) => since(high),
+            Some(&high) if before < high && (end >= high || since(before) > leap) => 0.0,
             _ => since(before),
         }
     }
@@ -219,7 +234,8 @@ impl TopicHistory {
 
     /// The offset at which an open transaction stops `read_committed` readers.
     pub fn open_transaction(&self, partition: usize) -> Option<i64> {
-        offset(self.stable.as_ref()?, partition).filter(|stable| Some(*stable) < self.end(partition))
+        offset(self.stable.as_ref()?, partition)
+            .filter(|stable| Some(*stable) < self.end(partition))
     }
 
     /// Whether an open transaction hides all that follows the offset.

@@ -284,3 +284,13 @@ pub struct ProcessingTime {
     /// How long ago the evidence was last seen.
     pub age: Option<Seconds>,
 }
+
+impl ProcessingTime {
+    /// The estimate, or failing that the lower bound.
+    // Inlined behind an `Option`, LLVM picks one of the two by address before it has checked that the
+    // `Option` holds anything, and the program crashes: https://github.com/rust-lang/rust/issues/159035.
+    #[inline(never)]
+    pub fn likely(&self) -> Option<Seconds> {
+        self.estimate.or(self.lower)
+    }
+}

@@ -31,7 +31,7 @@ const AWAY: Seconds = 3.0 * MINUTE;
 /// A group keeps its place for this long, since only commits within one unbroken watch can be compared.
 const TURN: Seconds = 8.0 * MINUTE;
 /// How long a group whose status is in doubt is watched before it rests.
-const ALLOWANCE_IN_DOUBT: Seconds = 40.0 * MINUTE;
+const ALLOWANCE_IN_DOUBT: Seconds = HOUR;
 /// The same for any other group. It is also the length of its turns.
 const ALLOWANCE: Seconds = 3.0 * MINUTE;
 /// A group that has had its allowance gets one more turn after each rest.
@@ -158,7 +158,8 @@ impl ProbeSchedule {
 fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Status> {
     let mut doubts = BTreeMap::new();
     for reviewed in review.topics.iter().flat_map(|topic| &topic.groups) {
-        let measured = reviewed.processing_time.and_then(|time| Some(history.clock.now - time.age?));
+        let measured =
+            reviewed.processing_time.and_then(|time| Some(history.clock.now - time.age?));
         let group = history.groups.get(&reviewed.group);
         let outdated = measured.zip(group).is_some_and(|(at, group)| at < group.reassigned);
         if let Some(doubt) = outdated.then_some(Status::UnderPartitioned).or(reviewed.in_doubt) {
@@ -202,7 +203,9 @@ fn is_unassigned(group: &GroupHistory) -> bool {
 fn first_partitions(group: &GroupHistory, history: &History) -> Assignment {
     let each = MOST_UNASSIGNED / group.reads().count().max(1);
     let first = |name: &Name| {
-        let count = history.topics.get(name).filter(|topic| topic.gone.is_none())?.ends.len().min(each) as u32;
+        let count =
+            history.topics.get(name).filter(|topic| topic.gone.is_none())?.ends.len().min(each)
+                as u32;
         (count > 0).then(|| (name.clone(), (0..count).collect()))
     };
     group.reads().map(|(name, _)| name).filter_map(first).collect()

@@ -105,7 +105,8 @@ fn read_plan(
 fn can_wait(group: &GroupHistory, now: Time) -> bool {
     let Some(read) = group.read.filter(|_| group.members.is_empty()) else { return false };
     // The listing does not show when a group that runs without members is back.
-    let lately_alive = group.seen_alive && group.dormant < if group.subscribes { DORMANT_EVERY } else { 8.0 * DAY };
+    let lately_alive = group.seen_alive
+        && group.dormant < if group.subscribes { DORMANT_EVERY } else { 8.0 * DAY };
     !lately_alive && now - read.time < (group.dormant * DORMANT_SHARE).min(DORMANT_EVERY)
 }
 
@@ -119,7 +120,10 @@ fn add_extra_offsets(
 ) {
     let running = !group.members.is_empty() || !group.subscribes;
     for (name, subscription) in group.reads() {
-        let Some(topic) = history.topics.get(name).filter(|topic| running && topic.gone.is_none()) else { continue };
+        let Some(topic) = history.topics.get(name).filter(|topic| running && topic.gone.is_none())
+        else {
+            continue;
+        };
         let paused = subscription
             .waits
             .iter()

@@ -19,7 +19,8 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
 }
 
 fn topic(old: v1::Topic) -> v2::Topic {
-    let day = |v1::Day { day, peak, peak_at, count }| v2::Day { day, peak, peak_at, count, window: 0.0 };
+    let day =
+        |v1::Day { day, peak, peak_at, count }| v2::Day { day, peak, peak_at, count, window: 0.0 };
     v2::Topic {
         id: old.id,
         read: old.read,
@@ -37,7 +38,10 @@ fn topic(old: v1::Topic) -> v2::Topic {
         layout: old.layout,
         config: old.config,
         records: old.records,
-        peaks: v2::Peaks { year: old.peaks.year, recent: old.peaks.recent.into_iter().map(day).collect() },
+        peaks: v2::Peaks {
+            year: old.peaks.year,
+            recent: old.peaks.recent.into_iter().map(day).collect(),
+        },
         ends_before_cut: Vec::new(),
         leap: 0.0,
     }
@@ -45,7 +49,8 @@ fn topic(old: v1::Topic) -> v2::Topic {
 
 /// Version 1 took every group that it had seen alive for a service.
 fn life(old: &v1::Group) -> v2::Life {
-    let last_seen = old.accounted.as_ref().filter(|_| old.seen_alive).map(|read| read.time - old.dormant);
+    let last_seen =
+        old.accounted.as_ref().filter(|_| old.seen_alive).map(|read| read.time - old.dormant);
     let runs = last_seen.map(|end| v2::Run { start: end, end, committed: true });
     v2::Life { runs: runs.into_iter().collect(), found_running: true }
 }
@@ -66,11 +71,26 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         if cost.baseline.is_some() {
             costs.insert(topic.clone(), evidence(cost));
         }
-        let wait = |v1::Wait { seconds, before, overtaken }| v2::Wait { seconds, before, overtaken, reaches_end: false };
+        let wait = |v1::Wait { seconds, before, overtaken }| v2::Wait {
+            seconds,
+            before,
+            overtaken,
+            reaches_end: false,
+        };
         let (waits, in_hand) = (waits.into_iter().map(wait).collect(), usual_step);
         subscriptions.insert(
             topic,
-            v2::Subscription { committed, waits, usual_pause, usual_step, in_hand, left: false, trend, rewound, skipped },
+            v2::Subscription {
+                committed,
+                waits,
+                usual_pause,
+                usual_step,
+                in_hand,
+                left: false,
+                trend,
+                rewound,
+                skipped,
+            },
         );
     }
     let group = v2::Group {

@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::v1::{
-    Arrivals, Broker, Busy, Chart, Clock, Count, DayPeak, Episode, GroupStanding, GroupState,
-    Jump, Layout, Member, Meter, Pool, Question, Records, Slice, Stamp, Standing, Status,
-    TopicConfig, TopicStanding, Trend, Trough,
+    Arrivals, Broker, Busy, Chart, Clock, Count, DayPeak, Episode, GroupStanding, GroupState, Jump,
+    Layout, Member, Meter, Pool, Question, Records, Slice, Stamp, Standing, Status, TopicConfig,
+    TopicStanding, Trend, Trough,
 };
 
 type Name = std::sync::Arc<str>;

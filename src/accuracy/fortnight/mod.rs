@@ -22,7 +22,8 @@ struct Incident {
 
 const fn incident(group: &'static str, alert: &'static str, day: f64, hours: [f64; 3]) -> Incident {
     let midnight = day * DAY;
-    let (from, by, until) = (midnight + hours[0] * HOUR, midnight + hours[1] * HOUR, midnight + hours[2] * HOUR);
+    let (from, by, until) =
+        (midnight + hours[0] * HOUR, midnight + hours[1] * HOUR, midnight + hours[2] * HOUR);
     Incident { group, alert, from, by, until }
 }
 
@@ -37,7 +38,11 @@ const INCIDENTS: [Incident; 6] = [CRASH, HANG, POISON, SLOWDOWN, MISSED_RUN, LOS
 
 fn topic(name: &str, rate: f64, retention: Seconds) -> TopicSpec {
     let config = TopicConfig { retention_seconds: Some(retention), ..TopicConfig::default() };
-    TopicSpec { linger: 2.0, config, ..TopicSpec::new(name, 2, Traffic { daily_swing: 0.3, ..Traffic::steady(rate) }) }
+    TopicSpec {
+        linger: 2.0,
+        config,
+        ..TopicSpec::new(name, 2, Traffic { daily_swing: 0.3, ..Traffic::steady(rate) })
+    }
 }
 
 fn cluster() -> Watch {
@@ -59,7 +64,12 @@ fn cluster() -> Watch {
         GroupSpec::new("deploys", "orders", 2, 0.03),
         GroupSpec::new(SLOWDOWN.group, "events", 2, 0.1),
         GroupSpec { delay: 10.0 * MINUTE, ..group("retrier", "retries") },
-        GroupSpec { memberless: true, commit: Commit::Finished, commit_interval: 15.0 * MINUTE, ..group("checkpoints", "events") },
+        GroupSpec {
+            memberless: true,
+            commit: Commit::Finished,
+            commit_interval: 15.0 * MINUTE,
+            ..group("checkpoints", "events")
+        },
         group(LOSS.group, "logs"),
         group("settles", "payments"),
         group("moves", "logs"),
@@ -88,12 +98,17 @@ fn plan_everyday(watch: &mut Watch) {
     }
     [0.2, 7.2].into_iter().for_each(|day| run("weekly", day * DAY, 20.0));
     [0.4, 1.7, 5.55, 6.1, 12.6].into_iter().for_each(|day| run("replayer", day * DAY, 3.0));
-    for (name, day, minutes) in [("console-consumer-7", 3.3, 2.0), ("console-consumer-8", 6.6, 200.0), ("debug", 4.4, 10.0)] {
+    for (name, day, minutes) in
+        [("console-consumer-7", 3.3, 2.0), ("console-consumer-8", 6.6, 200.0), ("debug", 4.4, 10.0)]
+    {
         watch.cluster.add_group_later(day * DAY, GroupSpec::new(name, "logs", 1, 0.001));
         watch.cluster.change_group(name, day * DAY + minutes * MINUTE, Members(0));
     }
     watch.cluster.change_group("deploys", 10.0 * HOUR, Members(0)).repeats(0.7 * DAY);
-    watch.cluster.change_group("deploys", 10.0 * HOUR + 3.0 * MINUTE, Members(2)).repeats(0.7 * DAY);
+    watch
+        .cluster
+        .change_group("deploys", 10.0 * HOUR + 3.0 * MINUTE, Members(2))
+        .repeats(0.7 * DAY);
     for (group, change) in [("moves", Members(0)), ("moved", SkipToEnd), ("moved", Members(2))] {
         watch.cluster.change_group(group, MOVE, change);
     }
@@ -119,7 +134,9 @@ const MOVE: Seconds = 3.5 * DAY;
 /// A simulated group has fixed topics, so two of them play the one that moves.
 fn as_seen(mut sample: Sample) -> Observation {
     let moved = sample.groups.remove("moved").filter(|_| sample.time - START >= MOVE);
-    if let (Some(Reading::Read(mut new)), Some(Reading::Read(old))) = (moved, sample.groups.get_mut("moves")) {
+    if let (Some(Reading::Read(mut new)), Some(Reading::Read(old))) =
+        (moved, sample.groups.get_mut("moves"))
+    {
         new.committed.append(&mut old.committed);
         *old = new;
     }

@@ -1,5 +1,6 @@
 //! Recordings of real consumers, each with its scenario and the cost that they measured themselves.
 
+mod fleet;
 mod probes;
 mod traces;
 

@@ -88,7 +88,10 @@ impl fmt::Display for Sweep {
                 self.tally(|v| v.named),
             ),
             ("Steady loads of 85% to 100% called `under_partitioned`", self.tally(|v| v.warned)),
-            ("The same, at 100 messages a second or fewer on a worker", self.tally(|v| v.warned_in_range)),
+            (
+                "The same, at 100 messages a second or fewer on a worker",
+                self.tally(|v| v.warned_in_range),
+            ),
             ("Steady loads of 60% or less that were ever told to act", self.tally(|v| v.nagged)),
             ("Groups that never stopped, but were ever called stalled", self.tally(|v| v.paged)),
         ];
@@ -127,6 +130,12 @@ fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
         let contained = !verdict.contained.is_empty() && verdict.contained.iter().all(|yes| *yes);
         assert!(contained && !verdict.false_alarm, "{case} ({seed}): {:?}", verdict.complaints);
     }
+}
+
+#[test]
+fn a_hang_amid_two_topics_is_not_taken_for_the_cost_of_one() {
+    let verdict = judge(&Workload::draw_with_frameworks(2_491)).0;
+    assert!(verdict.reported == Some(true) && !verdict.false_alarm, "{:?}", verdict.complaints);
 }
 
 #[test]

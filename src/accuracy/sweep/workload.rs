@@ -287,7 +287,8 @@ impl Workload {
     pub fn saturated_cost(&self, topic: usize, factor: f64) -> Seconds {
         let commits =
             if self.group.commit == Commit::EachPoll { self.group.commit_seconds } else { 0.0 };
-        self.group.costs[topic].1 * factor + (commits + self.group.poll_seconds) / self.group.poll_records as f64
+        self.group.costs[topic].1 * factor
+            + (commits + self.group.poll_seconds) / self.group.poll_records as f64
     }
 
     /// The share of its workers' time that the group needs at the end, outside bursts.

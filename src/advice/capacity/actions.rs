@@ -54,7 +54,9 @@ fn for_status(topic: &TopicReview, subject: &Subject) -> Option<Action> {
                 format!("Plan a new topic of {} in place of {now}", counted(to, "partition"));
             Some(Action { partitions: Some(to), ..Action::new(Do::Shrink, summary) })
         }
-        Status::Idle if !usage::holds_state(topic) => Some(Action::new(Do::Retire, "Ask whether it is still needed")),
+        Status::Idle if !usage::holds_state(topic) => {
+            Some(Action::new(Do::Retire, "Ask whether it is still needed"))
+        }
         _ => None,
     }
 }
@@ -77,7 +79,7 @@ fn growing(mut action: Action, topic: &TopicReview, subject: &Subject, to: u32) 
 fn plan_ahead(topic: &TopicReview, subject: &Subject) -> Option<Action> {
     let (forecast, inputs) = (topic.capacity.forecast?, topic.sizing.as_ref()?);
     let ahead = subject.policy.capacity.plan_ahead.as_secs_f64() / DAY;
-    let days = forecast.days_until_under_partitioned.or(forecast.days_at_most);
+    let days = forecast.days_left();
     let days = days.filter(|days| f64::from(*days) <= ahead)?;
     let monthly = forecast.monthly_growth?;
     // Straight growth: compounding it for months would buy, for good, what may never come.
@@ -124,9 +126,11 @@ fn for_group(group: &GroupReview, topic: &TopicReview) -> Option<Action> {
             Action::new(Do::FixSkew, format!("Spread the keys, or the assignment of {name}"))
         }
         Status::Lagging => Action::new(Do::InvestigateLag, format!("Find out why {name} lags")),
-        Status::Unproven | Status::Ok if group.headroom == Headroom::LikelyShort => {
-            load_test(Do::ConfirmShortage, format!("Confirm that {name} is short of headroom"), group)
-        }
+        Status::Unproven | Status::Ok if group.headroom == Headroom::LikelyShort => load_test(
+            Do::ConfirmShortage,
+            format!("Confirm that {name} is short of headroom"),
+            group,
+        ),
         Status::Unproven => load_test(Do::LoadTest, format!("Load-test {name}"), group),
         _ => return None,
     };

@@ -192,7 +192,8 @@ fn brokers_for(load: &Load, replicas: u64, budget: &Budget) -> u32 {
 }
 
 fn down(brokers: &[BrokerLoad]) -> Option<Finding> {
-    let ids: Vec<BrokerId> = brokers.iter().filter(|b| !b.up && b.load.replicas > 0).filter_map(|b| b.id).collect();
+    let ids: Vec<BrokerId> =
+        brokers.iter().filter(|b| !b.up && b.load.replicas > 0).filter_map(|b| b.id).collect();
     (!ids.is_empty()).then(|| {
         let are = if ids.len() == 1 { "is" } else { "are" };
         let message =

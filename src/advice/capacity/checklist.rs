@@ -47,7 +47,7 @@ fn verdict(check: Check, topic: &TopicReview) -> Verdict {
         ),
         Check::Growth => {
             let forecast = capacity.forecast.filter(|forecast| forecast.trend != Trend::Unsteady);
-            let days = forecast.and_then(|f| f.days_until_under_partitioned.or(f.days_at_most));
+            let days = forecast.and_then(|f| f.days_left());
             (forecast.is_some(), days.is_some_and(|days| days <= NEAR_DAYS))
         }
         Check::HotKeys => (

@@ -29,7 +29,8 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
             (Some(0.0), Some((FindingKind::DataLost, lost(&live))))
         } else {
             let risk = retention.and_then(|retention| risk(&live, retention, subject));
-            let soonest = |a: &Risk, b: &Risk| a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
+            let soonest =
+                |a: &Risk, b: &Risk| a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
             let risks = risk.into_iter().chain(expiry(&live, subject));
             let (seconds, message) = risks.min_by(soonest).unwrap_or_default();
             (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
@@ -57,7 +58,8 @@ type Risk = (Option<Seconds>, Option<String>);
 /// Kafka deletes the offsets of a group that has been away for long, and the group then starts where
 /// `auto.offset.reset` says: by default, past all that waits.
 fn expiry(live: &LiveGroup, subject: &Subject) -> Option<Risk> {
-    let (away, policy) = (live.group.away.filter(|_| live.subscription.stall.is_some())?, &subject.policy.capacity);
+    let (away, policy) =
+        (live.group.away.filter(|_| live.subscription.stall.is_some())?, &subject.policy.capacity);
     let left = (policy.offsets_retention.as_secs_f64() - away).max(0.0);
     let message = format!(
         "{} has been away for {}. Kafka forgets its offsets in {}, and it then skips what waits unless its auto.offset.reset is earliest.",

@@ -13,7 +13,14 @@ const HOT_SHARE: f64 = 0.8;
 /// The topics of Kafka Streams, Connect, MirrorMaker and Debezium, for where settings can't be read or
 /// do not give them away.
 const STATE_SUFFIXES: [&str; 8] = [
-    "-changelog", "connect-configs", "connect-offsets", "connect-status", ".internal", "heartbeats", "schema-history", "schemahistory",
+    "-changelog",
+    "connect-configs",
+    "connect-offsets",
+    "connect-status",
+    ".internal",
+    "heartbeats",
+    "schema-history",
+    "schemahistory",
 ];
 
 pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
@@ -27,7 +34,8 @@ fn hot_partition(subject: &Subject) -> Option<Finding> {
     let ratio = subject.measured.skew_ratio.filter(|_| subject.measured.partitions > 1)?;
     let shares = subject.measured.shares.iter().map(|share| f64::from(*share));
     let (partition, share) = shares.enumerate().max_by(|a, b| a.1.total_cmp(&b.1))?;
-    let beyond_chance = subject.measured.hottest_share * f64::from(subject.measured.partitions) > 1.0;
+    let beyond_chance =
+        subject.measured.hottest_share * f64::from(subject.measured.partitions) > 1.0;
     (beyond_chance && (ratio >= HOT_RATIO || share >= HOT_SHARE)).then(|| {
         let (share, ratio) = (percent(share), number((ratio * 10.0).round() / 10.0));
         let message = format!(
@@ -72,12 +80,14 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
         || subject.facts.groups_unread
         || topic.status == Status::Learning
         || holds_state(topic);
-    (!unknowable && subject.live_groups(topic).all(|live| live.group.role == Role::Tool)).then(|| {
-        let message = format!(
-            "It takes {} messages a second, and no group reads it. \
+    (!unknowable && subject.live_groups(topic).all(|live| live.group.role == Role::Tool)).then(
+        || {
+            let message = format!(
+                "It takes {} messages a second, and no group reads it. \
              A reader that commits no offsets would not show.",
-            number(rate)
-        );
-        finding(FindingKind::Unread, message)
-    })
+                number(rate)
+            );
+            finding(FindingKind::Unread, message)
+        },
+    )
 }

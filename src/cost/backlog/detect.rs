@@ -7,9 +7,11 @@
 
 use std::collections::VecDeque;
 
+use super::swings::Swings;
 use crate::cost::commits::{Commit, Depth};
 use crate::cost::interval::{CommitInterval, Work};
 use crate::cost::params::backlog::*;
+use crate::model::Name;
 use crate::model::time::Seconds;
 
 /// How an interval compares with those that led up to it.
@@ -33,6 +35,7 @@ pub struct Backlog {
     /// Intervals with work that are not yet clear of the floor, each with how far behind it was.
     pending: VecDeque<(CommitInterval, Depth)>,
     open: Option<CommitInterval>,
+    swings: Swings,
 }
 
 impl Default for Backlog {
@@ -44,6 +47,7 @@ impl Default for Backlog {
             first: None,
             pending: VecDeque::new(),
             open: None,
+            swings: Swings::default(),
         }
     }
 }
@@ -54,6 +58,8 @@ pub struct BusyPeriods {
     pub closed: Vec<CommitInterval>,
     /// A busy period began or grew.
     pub grew: bool,
+    /// A worker turned out to work out of order, so that earlier busy periods say nothing.
+    pub void: bool,
 }
 
 impl Backlog {
@@ -77,8 +83,8 @@ impl Backlog {
         self.floor.age.is_infinite() && !self.pending.is_empty()
     }
 
-    pub fn add(&mut self, commit: Commit, found: &mut BusyPeriods) -> Pace {
-        let pace = self.judge(&commit.interval);
+    pub fn add(&mut self, mut commit: Commit, found: &mut BusyPeriods) -> Pace {
+        let pace = self.judge_in_order(&mut commit, found);
         let gap = commit.gap;
         if pace == Pace::Fast && self.first.is_none() {
             // A jump shows nothing of how soon the worker gets to a message.
@@ -96,6 +102,9 @@ impl Backlog {
             self.hold(commit.interval, commit.behind);
         }
         self.confirm(gap, found);
+        if let Some(open) = self.open.as_mut().filter(|_| self.swings.are_usual()) {
+            open.start_slack = open.start_slack.max(open.end_slack);
+        }
         // Against a lone first interval, it is as likely that that one was slow.
         if pace == Pace::Fast { Pace::Usual } else { pace }
     }
@@ -107,13 +116,39 @@ impl Backlog {
 
     /// Starts afresh, keeping only what is proven.
     pub fn forget(&mut self, found: &mut BusyPeriods) {
-        found.closed.extend(std::mem::take(self).open);
+        let Backlog { open, swings, .. } = std::mem::take(self);
+        self.swings = swings;
+        found.closed.extend(open);
+    }
+
+    /// No interval is odd for a worker that works out of order, but each is known less well.
+    fn judge_in_order(&mut self, commit: &mut Commit, found: &mut BusyPeriods) -> Pace {
+        self.swings.add(&commit.interval, commit.had_work);
+        if !self.swings.are_usual() {
+            let pace = self.judge(&commit.interval);
+            self.swings.count(pace != Pace::Usual);
+            if !self.swings.are_usual() {
+                return pace;
+            }
+            self.interrupt();
+            (self.open, self.pending, found.void) = (None, VecDeque::new(), true);
+        }
+        commit.interval.start_slack += self.swings.hidden();
+        commit.interval.end_slack += self.swings.hidden();
+        Pace::Usual
     }
 
     fn judge(&self, interval: &CommitInterval) -> Pace {
-        let comparable =
-            self.pace.as_ref().filter(|(_, work)| work.likeness(&interval.work) >= SAME_MIX);
-        let Some((seconds, work)) = comparable else { return Pace::Usual };
+        let Some((seconds, work)) = &self.pace else { return Pace::Usual };
+        if work.likeness(&interval.work) < SAME_MIX {
+            // No topic's messages cost more than if they had taken all the time so far.
+            let most = |(topic, messages): &(Name, f64)| {
+                seconds / work.of(topic)
+                    * (messages * OFF_PACE + PACE_SIGMAS * (messages.sqrt() + 1.0))
+            };
+            let hung = interval.busy().least > interval.work.0.iter().map(most).sum();
+            return if hung { Pace::Slow } else { Pace::Usual };
+        }
         let (cost, messages) = (seconds / work.total(), interval.work.total());
         // Both sums vary: this interval's, and that of the pace so far.
         let chance =

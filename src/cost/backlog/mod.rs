@@ -3,6 +3,7 @@
 
 mod detect;
 mod measure;
+mod swings;
 
 pub use self::detect::{Backlog, BusyPeriods, Pace};
 pub use self::measure::{Pool, latest_mix, measure, usable};

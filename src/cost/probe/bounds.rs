@@ -71,10 +71,8 @@ struct Legs {
     usual_wait: f32,
     /// A poll is known to take this many messages, if so many wait.
     largest_poll: f32,
-}
-
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+    /// The workers take one message at a time, so what a poll costs is part of a message's cost.
+    single: bool,
 }
 
 impl ProbeFit {
@@ -92,7 +90,8 @@ impl ProbeFit {
     /// Whether there are enough legs for a fit, and enough of them are new.
     pub fn is_due(&mut self, now: Time) -> bool {
         self.forget_before(now - LIFE);
-        let (all, new) = (self.legs().count(), self.legs().filter(|l| l.time > self.fitted).count());
+        let (all, new) =
+            (self.legs().count(), self.legs().filter(|l| l.time > self.fitted).count());
         if self.workers.values().any(|worker| worker.reversals > REVERSALS) {
             self.unclear = Some(Unclear::OutOfOrder);
             return false;
@@ -130,7 +129,7 @@ impl ProbeFit {
         let mut steps = 0;
         let too_many = legs.iter().find(|(_, more)| {
             steps += more;
-            steps > knob("STEPS", MOST_STEPS as f64) as usize
+            steps > MOST_STEPS
         });
         self.forget_before(too_many.map_or(Time::default(), |(time, _)| *time));
     }
@@ -150,7 +149,8 @@ impl ProbeFit {
     }
 
     fn fit(&mut self, now: Time) -> Option<Findings> {
-        let legs = Legs::of(&self.legs().collect::<Vec<_>>());
+        let single = self.workers.values().any(|worker| worker.polls.are_single());
+        let legs = Legs::of(&self.legs().collect::<Vec<_>>(), single);
         let unit = *self.unit.get_or_insert(legs.spacing);
         let workers = &self.workers;
         let score = |point: &Point| {
@@ -167,9 +167,6 @@ impl ProbeFit {
             sample.iter().filter_map(|walker| legs.consumer(&walker.point, unit)).collect();
         let best = *plausible.first()?;
         let mixed = legs.bounds(&plausible, |consumer| legs.mean_cost(consumer), 1.0, now);
-        if knob("SHOW", 0.0) > 0.0 {
-            eprintln!("FIT legs {} steps {} msgs {} spacing {:.4} pace {:.2} wait {:.2}/{:.2} q {:.1}: {:.3}/{:.3}/{:.3} {:.3?}", legs.count, legs.steps, legs.messages, legs.spacing, legs.pace, legs.least_wait, legs.usual_wait, legs.largest_poll, mixed.lower / legs.spacing as f64, mixed.estimate.unwrap() / legs.spacing as f64, mixed.upper / legs.spacing as f64, best);
-        }
         let busy = mixed.estimate? / f64::from(legs.spacing) >= QUEUES;
         let enough = legs.count >= FEWEST_COMMITS_FOR_LOWER;
         let proven = busy && enough && mixed.upper <= mixed.lower * ESTIMABLE;
@@ -178,6 +175,9 @@ impl ProbeFit {
         self.unclear = match () {
             _ if proven || !enough => None,
             _ if poll >= POLLING * f64::from(legs.spacing) => Some(Unclear::SmallBatches),
+            _ if !open && workers.values().any(|worker| worker.polls.never_rest()) => {
+                Some(Unclear::SmallBatches)
+            }
             _ => open.then_some(Unclear::Waits),
         };
         self.best = proven.then_some(best);
@@ -191,14 +191,17 @@ impl ProbeFit {
         };
         let by_topic = std::array::from_fn(|topic| {
             let share = Some(legs.shares[topic]).filter(|share| *share > 0.0)?;
-            Some(finish(legs.bounds(&plausible, |consumer| consumer.costs[topic], share, now), share))
+            Some(finish(
+                legs.bounds(&plausible, |consumer| consumer.costs[topic], share, now),
+                share,
+            ))
         });
         Some(Findings { mixed: finish(mixed, 1.0), shares: legs.shares.map(f64::from), by_topic })
     }
 }
 
 impl Legs {
-    fn of(legs: &[&Leg]) -> Legs {
+    fn of(legs: &[&Leg], single: bool) -> Legs {
         let steps = || legs.iter().flat_map(|leg| &leg.steps);
         let messages: f32 = steps().map(|step| step.messages).sum();
         let quantile = |share: f32, of: &dyn Fn(&Leg) -> f32| {
@@ -216,6 +219,7 @@ impl Legs {
             shares: std::array::from_fn(share),
             spacing: legs.iter().map(|leg| leg.seconds).sum::<f32>() / messages,
             pace: quantile(0.5, &|leg| leg.blur),
+            single,
             least_wait,
             usual_wait,
             largest_poll: quantile(0.9, &|leg| leg.batch - leg.rate * leg.last_arrival).max(1.0),
@@ -234,7 +238,7 @@ impl Legs {
         let consumer = Consumer {
             costs: weights.map(|weight| load * unit * weight / mean_weight),
             spread: spread.exp(),
-            poll: poll * poll * unit,
+            poll: if self.single { 0.0 } else { poll * poll * unit },
             delay: delay * unit,
             jitter: jitter.exp() * unit,
             staleness: staleness * staleness,
@@ -245,7 +249,7 @@ impl Legs {
         let real = load > 0.0
             && (0.05..3.0).contains(&consumer.spread)
             && consumer.delay > earliest
-            && (poll >= 0.0 && jitter > -3.0)
+            && ((0.0..1e3).contains(&poll) && jitter > -3.0)
             && (0.0..1.2).contains(&staleness)
             && [timer, second, third].iter().all(|log| log.abs() < 6.0);
         real.then_some(consumer)
@@ -285,7 +289,7 @@ impl Legs {
         let upper = reach(plausible.iter().map(with_poll).collect(), 1.0);
         let idle = f64::from(1.0 - self.mean_cost(&plausible[0]) / self.spacing).max(0.0);
         let chance = SIGMAS * f64::from(plausible[0].spread / (self.messages * share).sqrt());
-        let narrowest = knob("NARROW", NARROWEST).hypot(chance) * estimate
+        let narrowest = NARROWEST.hypot(chance) * estimate
             + RESOLUTION * f64::from(self.pace.min(2.0 * self.spacing)) * idle;
         let upper: Seconds = upper.max(estimate + narrowest) * RARE_COSTS;
         let lower = lower.min(estimate - narrowest).max(0.0);
@@ -299,5 +303,5 @@ fn reach(mut values: Vec<f32>, side: f64) -> f64 {
     let median = f64::from(values[values.len() / 2]);
     let beyond = values.iter().map(|value| ((f64::from(*value) - median) * side).max(0.0));
     let variance = 2.0 * beyond.map(|far| far * far).sum::<f64>() / values.len() as f64;
-    median + side * knob("Z", SIGMAS) * (variance / f64::from(TEMPERATURE)).sqrt()
+    median + side * SIGMAS * (variance / f64::from(TEMPERATURE)).sqrt()
 }

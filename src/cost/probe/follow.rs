@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::polls::Polls;
 use crate::cost::params::probe::*;
 use crate::cost::reads::{TOPICS, WorkerRead};
 use crate::model::time::{Seconds, Time};
@@ -54,6 +55,7 @@ pub struct Follower {
     /// How often the commits have gone back.
     pub reversals: u32,
     pub watched: Seconds,
+    pub polls: Polls,
     last: Option<WorkerRead>,
     /// The messages from `offset` on. Those that were there before the watch have no known time.
     waiting: VecDeque<Arrival>,
@@ -106,11 +108,13 @@ impl Follower {
             return;
         };
         self.watched += read.end_at - last.end_at;
+        self.polls.add(&last, &read);
         self.note_arrivals(&last, &read);
         let commit =
             Commit { after: last.committed_at, by: read.committed_at, offset: read.committed };
         let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
-        if read.committed > last.committed && commit.offset - self.offset >= COMMIT_STRIDE && apart {
+        if read.committed > last.committed && commit.offset - self.offset >= COMMIT_STRIDE && apart
+        {
             self.open.get_or_insert(commit);
         }
         if let Some(commit) = self.open.take_if(|commit| commit.offset < read.end()) {

@@ -1,12 +1,14 @@
 //! Evidence from probes: a worker that keeps up is seldom behind, but the busier it is, the longer
 //! the queue that its commits leave behind.
 //!
-//! [`follow`] cuts a worker's reads into legs, from commit to commit. [`queue`] predicts when a given
+//! [`follow`] cuts a worker's reads into legs, from commit to commit, and [`polls`] notes their
+//! size. [`queue`] predicts when a given
 //! consumer would have made each commit, [`search`] finds the consumers that predict them well, and
 //! [`bounds`] says what their costs have in common.
 
 mod bounds;
 mod follow;
+mod polls;
 mod queue;
 mod search;
 

@@ -50,7 +50,8 @@ impl Miss {
     /// The log-likelihood: normal, but with tails in which one pause can't decide everything.
     pub fn score(self) -> f32 {
         let size = self.deviations.abs();
-        let loss = if size <= ODD { size * size / 2.0 } else { ODD * ODD * (0.5 + (size / ODD).ln()) };
+        let loss =
+            if size <= ODD { size * size / 2.0 } else { ODD * ODD * (0.5 + (size / ODD).ln()) };
         -loss - self.deviation.ln()
     }
 }
@@ -143,7 +144,8 @@ mod tests {
 
     /// Two legs, the second with ten messages that arrived together so long before its commit.
     fn miss(consumer: Consumer, arrived: f32) -> f32 {
-        let step = Step { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
+        let step =
+            Step { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
         let leg = |steps| Leg {
             time: Time(0.0),
             steps,

@@ -52,7 +52,8 @@ impl<const N: usize> Search<N> {
                 }
                 let point = self.propose(index, random);
                 let new = Walker { point, score: score(&point) };
-                if new.score - self.walkers[index].score > temperature * random.random::<f32>().ln() {
+                if new.score - self.walkers[index].score > temperature * random.random::<f32>().ln()
+                {
                     self.walkers[index] = new;
                 }
             }

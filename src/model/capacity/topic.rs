@@ -239,3 +239,12 @@ impl From<EveryDay> for DailyPeaks {
         DailyPeaks(dated.filter_map(|(rate, day)| Some(DayPeak { day, rate: rate? })).collect())
     }
 }
+
+impl Forecast {
+    /// The days until the topic is under-partitioned, or failing that the most that they can be.
+    // Not inlined, for the reason given at `ProcessingTime::likely`.
+    #[inline(never)]
+    pub fn days_left(&self) -> Option<u32> {
+        self.days_until_under_partitioned.or(self.days_at_most)
+    }
+}

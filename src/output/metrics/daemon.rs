@@ -57,7 +57,12 @@ pub const FAMILIES: &[Family] = &[
     Family::single(
         "sampling_incomplete",
         "1 if the cluster answers, but some topic or group could not be read.",
-        |scrape| flag(scrape.stats.is_fresh() && (scrape.review.groups_unread || unreadable(scrape) != [0, 0])),
+        |scrape| {
+            flag(
+                scrape.stats.is_fresh()
+                    && (scrape.review.groups_unread || unreadable(scrape) != [0, 0]),
+            )
+        },
     ),
     Family::labelled(
         "unreadable",

@@ -66,10 +66,14 @@ pub(super) fn render(review: &Review) -> anyhow::Result<String> {
     let mut writer = csv::Writer::from_writer(Vec::new());
     let (first, last) = COLUMNS.split_at(BEFORE_TIME);
     let name = |column: &Column| column.0;
-    writer.write_record(first.iter().map(name).chain(["time", "caveats"]).chain(last.iter().map(name)))?;
+    writer.write_record(
+        first.iter().map(name).chain(["time", "caveats"]).chain(last.iter().map(name)),
+    )?;
     for topic in &review.topics {
         let cell = |column: &Column| column.1(topic);
-        writer.write_record(first.iter().map(cell).chain(about.clone()).chain(last.iter().map(cell)))?;
+        writer.write_record(
+            first.iter().map(cell).chain(about.clone()).chain(last.iter().map(cell)),
+        )?;
     }
     Ok(String::from_utf8(writer.into_inner()?)?)
 }

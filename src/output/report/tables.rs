@@ -142,7 +142,7 @@ pub(super) fn outlook(review: &Review) -> Table {
 
 /// The one number by which forecasts are sorted.
 pub(super) fn days_left(forecast: Forecast) -> Option<u32> {
-    forecast.days_until_under_partitioned.or(forecast.days_at_most).or(forecast.days_at_least)
+    forecast.days_left().or(forecast.days_at_least)
 }
 
 /// How many times its peak a topic takes: by the estimate, or else at least. The latter says nothing

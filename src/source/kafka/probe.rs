@@ -51,7 +51,12 @@ impl Routes {
     }
 }
 
-pub fn run(client: &Client, routes: Routes, request: &ProbeRequest, stop: &AtomicBool) -> Vec<Probe> {
+pub fn run(
+    client: &Client,
+    routes: Routes,
+    request: &ProbeRequest,
+    stop: &AtomicBool,
+) -> Vec<Probe> {
     let (exchange, clock) = (Exchange::new(client, BROKER_TIMEOUT, BROKER_TIMEOUT), Clock::start());
     let mut prober = Prober { exchange, routes, request, clock, stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));

@@ -85,7 +85,9 @@ impl KafkaSource {
     fn try_sample(&self, plan: &ReadPlan, clock: Clock) -> Result<Sample, String> {
         let deadline = Deadline::after(self.policy.timeout, &self.interrupted);
         let SamplerState { catalog, session: kept } = &mut *lock(&self.sampler);
-        if let Some(outdated) = kept.take_if(|old| self.settings.has_rotated(old.client.credentials_stamp)) {
+        if let Some(outdated) =
+            kept.take_if(|old| self.settings.has_rotated(old.client.credentials_stamp))
+        {
             tracing::info!("the Kafka credentials have changed; connecting with the new ones");
             outdated.close();
         }

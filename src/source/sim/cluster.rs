@@ -181,7 +181,10 @@ impl Cluster {
                 return (name, Reading::NotAsked);
             }
             let coordinator = Some(self.coordinator(index));
-            (name, Reading::Read(GroupSample { coordinator, ..group.sample(self.now, &self.topics) }))
+            (
+                name,
+                Reading::Read(GroupSample { coordinator, ..group.sample(self.now, &self.topics) }),
+            )
         };
         Sample {
             time: self.time(),
@@ -224,7 +227,9 @@ impl Cluster {
 
     /// Ends probes now.
     pub fn end(&self, probes: &mut [Probe], cut_short: bool) {
-        probes.iter_mut().for_each(|probe| (probe.time, probe.cut_short) = (self.time(), cut_short));
+        probes
+            .iter_mut()
+            .for_each(|probe| (probe.time, probe.cut_short) = (self.time(), cut_short));
     }
 
     /// Busy time over messages done, as the group's consumers would measure it themselves.

@@ -300,7 +300,8 @@ impl Worker {
         let work =
             if spec.variable { context.random.exponentials(count as f64) } else { count as f64 };
         let ends_poll = spec.commit.polls() && count == self.poll_left;
-        let polls = if ends_poll { (self.poll as f64 / spec.poll_records as f64).ceil() } else { 0.0 };
+        let polls =
+            if ends_poll { (self.poll as f64 / spec.poll_records as f64).ceil() } else { 0.0 };
         self.run = Some(Run {
             cursor: next.cursor,
             count,
@@ -326,12 +327,15 @@ impl Worker {
         let mut unseen_until = until;
         if spec.commit == Commit::BetweenPolls {
             self.skip_commits(
-                until - spec.commit_interval - 2.0 * (cost * spec.poll_records as f64 + spec.poll_seconds),
+                until
+                    - spec.commit_interval
+                    - 2.0 * (cost * spec.poll_records as f64 + spec.poll_seconds),
                 spec,
             );
             unseen_until = until.min(self.next_commit);
         }
-        let with_commit = cost + (spec.commit_seconds + spec.poll_seconds) / spec.poll_records as f64;
+        let with_commit =
+            cost + (spec.commit_seconds + spec.poll_seconds) / spec.poll_records as f64;
         let polls = fitting(unseen_until - self.clock, with_commit, spec) / spec.poll_records;
         buffered.min(polls.max(1) * spec.poll_records)
     }

@@ -43,7 +43,7 @@ fn every_format_says_that_a_review_is_stale() {
         ("text", "STALE: The cluster last answered"),
         ("markdown", "> **Stale.**"),
         ("html", "<strong>Stale</strong>"),
-        ("csv", ",Stale\n"),
+        ("csv", ",Stale,"),
         ("json", "\"stale\":true"),
     ] {
         assert!(replay(&trace, format).contains(mark), "{format}");

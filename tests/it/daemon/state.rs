@@ -95,10 +95,12 @@ mod live {
     fn two_signals_at_once_still_save_and_a_last_save_that_fails_is_an_error() {
         for disk_is_full in [false, true] {
             let dir = TempDir::new().unwrap();
-            let mut daemon = run_on_kafka(&["--state-dir", text(dir.path())], &watching("last-save", "100ms"));
+            let mut daemon =
+                run_on_kafka(&["--state-dir", text(dir.path())], &watching("last-save", "100ms"));
             daemon.wait_until_ready();
             if disk_is_full {
-                std::os::unix::fs::symlink("/dev/full", dir.path().join("partwise.state.tmp")).unwrap();
+                std::os::unix::fs::symlink("/dev/full", dir.path().join("partwise.state.tmp"))
+                    .unwrap();
             }
             daemon.signal("INT");
             assert_eq!(daemon.stop().success(), !disk_is_full, "{}", daemon.log());

@@ -19,7 +19,15 @@ struct Java(Child);
 impl Java {
     fn start(arguments: &[&str]) -> Java {
         let mut command = Command::new(LOCAL_KAFKA);
-        Java(command.args(arguments).stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Java(
+            command
+                .args(arguments)
+                .stdin(Stdio::null())
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 }
 
@@ -39,7 +47,9 @@ fn join(cluster: &Cluster, group: &str, protocol_type: &str, assignment: &[u8]) 
     let number = |number: usize| (number as u32).to_be_bytes().to_vec();
     let mut broker = TcpStream::connect(cluster.bootstrap()).unwrap();
     let mut ask = |api: u32, body: &[Vec<u8>]| {
-        let request = [number(api as usize), number(0), text(b"odd"), text(group.as_bytes()), body.concat()].concat();
+        let request =
+            [number(api as usize), number(0), text(b"odd"), text(group.as_bytes()), body.concat()]
+                .concat();
         broker.write_all(&[number(request.len()), request].concat()).unwrap();
         let mut length = [0; 4];
         broker.read_exact(&mut length).unwrap();
@@ -49,11 +59,25 @@ fn join(cluster: &Cluster, group: &str, protocol_type: &str, assignment: &[u8]) 
     };
     let timeout = number(600_000);
     let protocols = [number(1), text(b"p"), number(0)].concat();
-    let joined = ask(JOIN_GROUP_V2, &[timeout.clone(), timeout, text(b""), text(protocol_type.as_bytes()), protocols]);
+    let joined = ask(
+        JOIN_GROUP_V2,
+        &[timeout.clone(), timeout, text(b""), text(protocol_type.as_bytes()), protocols],
+    );
     assert_eq!(joined[8..10], [0, 0], "the error code");
     // After the generation and the protocol comes the leader, which is this member.
-    let (generation, member) = (joined[10..14].to_vec(), joined[17..19 + usize::from(joined[18])].to_vec());
-    let synced = ask(SYNC_GROUP_V0, &[generation, member.clone(), number(1), member, number(assignment.len()), assignment.to_vec()]);
+    let (generation, member) =
+        (joined[10..14].to_vec(), joined[17..19 + usize::from(joined[18])].to_vec());
+    let synced = ask(
+        SYNC_GROUP_V0,
+        &[
+            generation,
+            member.clone(),
+            number(1),
+            member,
+            number(assignment.len()),
+            assignment.to_vec(),
+        ],
+    );
     assert_eq!(synced[4..6], [0, 0], "the error code");
 }
 
@@ -92,8 +116,12 @@ fn a_member_whose_assignment_cannot_be_read_still_has_its_lag() {
     commit(cluster, name, name, &[(0, 3)]);
     join(cluster, name, "consumer", br#"{"garbled":[0]}"#);
     let watch = Watch::only(cluster, name);
-    let review = watch.daemon.wait_for("a lag", PATIENCE, |review| reader(review, name)["lag"] == 7);
-    assert_eq!((&reader(&review, name)["members"], &review["sampling"]["errors"]), (&json!(1), &json!(0)));
+    let review =
+        watch.daemon.wait_for("a lag", PATIENCE, |review| reader(review, name)["lag"] == 7);
+    assert_eq!(
+        (&reader(&review, name)["members"], &review["sampling"]["errors"]),
+        (&json!(1), &json!(0))
+    );
 }
 
 #[test]
@@ -105,21 +133,41 @@ fn a_share_group_has_members_and_lag_sizes_no_partitions_and_unread_leaves_its_t
     cluster.create_topic(name, 2, 1);
     let _traffic = Traffic::start(cluster, name, 50.0);
     let bootstrap = cluster.bootstrap();
-    let member = Java::start(&["tool", "consumer.ConsoleShareConsumer", "--bootstrap-server", &bootstrap, "--topic", name, "--group", name]);
+    let member = Java::start(&[
+        "tool",
+        "consumer.ConsoleShareConsumer",
+        "--bootstrap-server",
+        &bootstrap,
+        "--topic",
+        name,
+        "--group",
+        name,
+    ]);
     let mut watch = Watch::only(cluster, name);
     watch.sample_where("a member with both partitions", |sample| {
         let group = &sample["groups"][name];
         let mut members = group["members"].as_object().into_iter().flatten();
         group["type"] == "share" && members.any(|(_, topics)| topics[name] == json!([0, 1]))
     });
-    watch.daemon.wait_for("progress", PATIENCE, |r| reader(r, name)["messages_per_second"].as_f64() > Some(20.0));
+    watch.daemon.wait_for("progress", PATIENCE, |r| {
+        reader(r, name)["messages_per_second"].as_f64() > Some(20.0)
+    });
     drop(member);
-    let review = watch.daemon.wait_for("a backlog", PATIENCE, |r| reader(r, name)["lag"].as_u64() > Some(400));
+    let review = watch
+        .daemon
+        .wait_for("a backlog", PATIENCE, |r| reader(r, name)["lag"].as_u64() > Some(400));
     assert_eq!(reader(&review, name)["sizes"], false);
 
-    let blind = Watch::start(cluster, &format!("interval = '1s'\ndirect_reads = false\n{}", including(name)));
-    let review = blind.daemon.wait_for("a status", PATIENCE, |review| topic(review, name)["status"] == "ok");
-    assert!(review["groups_unread"] == true && !findings(&review, name).contains(&"unread"), "{review}");
+    let blind = Watch::start(
+        cluster,
+        &format!("interval = '1s'\ndirect_reads = false\n{}", including(name)),
+    );
+    let review =
+        blind.daemon.wait_for("a status", PATIENCE, |review| topic(review, name)["status"] == "ok");
+    assert!(
+        review["groups_unread"] == true && !findings(&review, name).contains(&"unread"),
+        "{review}"
+    );
     assert_eq!(blind.daemon.metric("sampling_incomplete", &[]), Some(1.0));
 }
 
@@ -132,13 +180,20 @@ fn a_streams_group_has_members_with_their_partitions_and_lag() {
     cluster.create_topic(name, 2, 1);
     let _traffic = Traffic::start(cluster, name, 50.0);
     let source = shipped("tests/it/live/ReadingStream.java");
-    let _application = Java::start(&["java", source.to_str().unwrap(), &cluster.bootstrap(), name, state.path().to_str().unwrap()]);
+    let _application = Java::start(&[
+        "java",
+        source.to_str().unwrap(),
+        &cluster.bootstrap(),
+        name,
+        state.path().to_str().unwrap(),
+    ]);
     let mut watch = Watch::only(cluster, name);
     watch.sample_where("a member with both partitions", |sample| {
         let group = &sample["groups"][name];
         let mut members = group["members"].as_object().into_iter().flatten();
         group["type"] == "streams" && members.any(|(_, topics)| topics[name] == json!([0, 1]))
     });
-    let review = watch.daemon.wait_for("a lag", PATIENCE, |review| reader(review, name)["lag"].is_u64());
+    let review =
+        watch.daemon.wait_for("a lag", PATIENCE, |review| reader(review, name)["lag"].is_u64());
     assert_eq!(reader(&review, name)["members"], 1);
 }

@@ -103,18 +103,31 @@ fn a_group_without_members_that_has_stood_at_an_open_transaction_for_hours_is_no
     producer.init_transactions(PATIENCE).unwrap();
     in_transaction(&producer, name, 500);
 
-    let (start, mut past) = (now() - 7_200.0, json!({"format": "partwise-trace", "version": 1}).to_string());
+    let (start, mut past) =
+        (now() - 7_200.0, json!({"format": "partwise-trace", "version": 1}).to_string());
     for second in (0..=7_200).step_by(10) {
         let done = second.min(300);
-        let (topics, groups) = (json!({name: {"end": [done + (second - done) / 14]}}), json!({name: {"state": "empty", "committed": {name: [done]}}}));
-        past += &format!("\n{}", json!({"time": start + f64::from(second), "topics": topics, "groups": groups}));
+        let (topics, groups) = (
+            json!({name: {"end": [done + (second - done) / 14]}}),
+            json!({name: {"state": "empty", "committed": {name: [done]}}}),
+        );
+        past += &format!(
+            "\n{}",
+            json!({"time": start + f64::from(second), "topics": topics, "groups": groups})
+        );
     }
     let (trace, state) = (dir.path().join("past.jsonl"), dir.path().join("state"));
     std::fs::write(&trace, past).unwrap();
-    partwise::run(&["replay", trace.to_str().unwrap(), "--state-dir", state.to_str().unwrap()]).success();
-    let config = format!("state.dir = {state:?}\nadvice.interval = '1s'\n[sampling]\ninterval = '1s'\n{}", including(name));
+    partwise::run(&["replay", trace.to_str().unwrap(), "--state-dir", state.to_str().unwrap()])
+        .success();
+    let config = format!(
+        "state.dir = {state:?}\nadvice.interval = '1s'\n[sampling]\ninterval = '1s'\n{}",
+        including(name)
+    );
     let daemon = Daemon::run(&cluster.bootstrap(), &config);
-    let review = daemon.wait_for("an open transaction", PATIENCE, |r| findings(r, name).contains(&"open_transaction"));
+    let review = daemon.wait_for("an open transaction", PATIENCE, |r| {
+        findings(r, name).contains(&"open_transaction")
+    });
     assert_eq!(reader(&review, name)["stalled"], false);
 }
 
@@ -125,7 +138,9 @@ fn a_group_whose_members_have_left_is_stalled_and_its_lag_grows() {
     let _traffic = Traffic::start(cluster, name, 50.0);
     let consumers = Consumers::new(cluster, name, name, QUICK).members(2);
     // A group that is first seen to start, and stops soon after, would be taken for a passing reader.
-    Watch::only(cluster, name).daemon.wait_for("members", PATIENCE, |r| reader(r, name)["members"] == 2);
+    Watch::only(cluster, name)
+        .daemon
+        .wait_for("members", PATIENCE, |r| reader(r, name)["members"] == 2);
     let watch = Watch::only(cluster, name);
     watch.daemon.wait_for_status(name, "ok", PATIENCE);
 

@@ -200,7 +200,7 @@ fn retention_by_size_can_be_the_nearer_limit_and_a_loss_comes_first() {
 fn hot_partitions_idle_members_unread_and_misnamed_topics_are_found() {
     let mut story = Story::with_brokers(3);
     let hot = story.topic("shop.orders", 3, 3, 10.0);
-    (hot.shares, hot.skew_ratio) = (vec![0.1, 0.8, 0.1], Some(2.4));
+    (hot.shares, hot.skew_ratio, hot.hottest_share) = (vec![0.1, 0.8, 0.1], Some(2.4), 0.7);
     story.group("billing", "shop.orders", 1);
     story.facts.groups.get_mut("billing").unwrap().idle_members = 1;
     story.topic("Scratch", 3, 3, 10.0);

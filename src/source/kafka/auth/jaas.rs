@@ -35,14 +35,16 @@ const OAUTH: &[(&str, &str)] = &[
 ];
 
 /// Strimzi's options for other ways to get a token, which would log in as someone else if passed over.
-const OTHER_GRANTS: &[&str] = &["oauth.refresh.token", "oauth.password.grant.", "oauth.client.assertion"];
+const OTHER_GRANTS: &[&str] =
+    &["oauth.refresh.token", "oauth.password.grant.", "oauth.client.assertion"];
 const EXTENSIONS: &[&str] = &["extension_", "oauth.sasl.extension."];
 const TRUST_STORE: &str = "oauth.ssl.truststore.";
 const TOKEN_FILE: &str = "oauth.access.token.location";
 
 /// A quoted value, which is kept as it is, or a comment.
 static COMMENT: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r#"(=\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;"']+))|//[^\n]*|/\*(?s:.*?)\*/"#).expect("valid")
+    Regex::new(r#"(=\s*(?:"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|[^\s;"']+))|//[^\n]*|/\*(?s:.*?)\*/"#)
+        .expect("valid")
 });
 
 static MODULE: LazyLock<Regex> = LazyLock::new(|| {
@@ -119,9 +121,15 @@ impl JaasEntry {
     pub fn ignored(&self) -> impl Iterator<Item = String> {
         let is_used = |name: &str| {
             OAUTH.iter().any(|(option, _)| *option == name)
-                || EXTENSIONS.iter().chain(&[TRUST_STORE, TOKEN_FILE]).any(|start| name.starts_with(start))
+                || EXTENSIONS
+                    .iter()
+                    .chain(&[TRUST_STORE, TOKEN_FILE])
+                    .any(|start| name.starts_with(start))
         };
-        self.options.keys().filter(move |name| name.starts_with("oauth.") && !is_used(name)).cloned()
+        self.options
+            .keys()
+            .filter(move |name| name.starts_with("oauth.") && !is_used(name))
+            .cloned()
     }
 
     fn apply_oauth(&self, properties: &mut Properties) -> Result<()> {
@@ -136,7 +144,9 @@ impl JaasEntry {
         } else {
             self.copy(OAUTH, properties);
         }
-        let extension = |key: &str| EXTENSIONS.iter().find_map(|start| Some(key.strip_prefix(start)?.to_owned()));
+        let extension = |key: &str| {
+            EXTENSIONS.iter().find_map(|start| Some(key.strip_prefix(start)?.to_owned()))
+        };
         let extensions: Vec<String> = (self.options.iter())
             .filter_map(|(key, value)| Some(format!("{}={value}", extension(key)?)))
             .collect();
@@ -146,7 +156,8 @@ impl JaasEntry {
         let option =
             |name: &str| self.options.get(name).or(self.options.get(&format!("oauth.{name}")));
         if let Some(text) = option("ssl.truststore.certificates") {
-            properties.default_to("https.ca.pem", stores::rewrap(text).context("sasl.jaas.config")?);
+            properties
+                .default_to("https.ca.pem", stores::rewrap(text).context("sasl.jaas.config")?);
         }
         if let Some(location) = option("ssl.truststore.location") {
             let password = option("ssl.truststore.password").map_or("", String::as_str);

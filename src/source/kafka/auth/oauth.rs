@@ -87,7 +87,12 @@ impl TokenSource {
                 Ok(token) => {
                     let expires = Time(token.expires_ms as f64 / 1e3);
                     let next_attempt = now + (expires - now) * RENEW_AT_SHARE;
-                    *renewal = Renewal { next_attempt, expires, token: Some(token.clone()), last_error: None };
+                    *renewal = Renewal {
+                        next_attempt,
+                        expires,
+                        token: Some(token.clone()),
+                        last_error: None,
+                    };
                     return Ok(Some(token));
                 }
                 Err(error) => {
@@ -199,7 +204,9 @@ impl Server {
             .post(&self.url)
             .header("Authorization", http::basic_auth(&self.client_id, &self.client_secret))
             .header("Accept", "application/json")
-            .send_form([("grant_type", "client_credentials")].into_iter().chain(scope).chain(audience))?;
+            .send_form(
+                [("grant_type", "client_credentials")].into_iter().chain(scope).chain(audience),
+            )?;
         let body = answer.body_mut().with_config().limit(LARGEST_ANSWER).read_to_vec()?;
         Ok((answer.status().as_u16(), body))
     }

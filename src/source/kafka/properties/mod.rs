@@ -33,7 +33,11 @@ impl Properties {
     pub fn read(path: &Path) -> Result<Properties> {
         let (text, mut properties) = (file::text(path, file::MAX_BYTES)?, Properties::default());
         let text = SURROGATE_PAIR.replace_all(&text, |found: &Captures| {
-            let units = found.iter().skip(1).flatten().flat_map(|hex| u16::from_str_radix(hex.as_str(), 16));
+            let units = found
+                .iter()
+                .skip(1)
+                .flatten()
+                .flat_map(|hex| u16::from_str_radix(hex.as_str(), 16));
             let pair = String::from_utf16_lossy(&units.collect::<Vec<_>>());
             if pair.is_empty() { found[0].to_owned() } else { pair }
         });
@@ -44,7 +48,8 @@ impl Properties {
                 anyhow!("{}, line {line}: malformed \\u escape; write a \\ as \\\\", path.display())
             })?;
         let garbled = |(key, value): &(&String, &String)| {
-            value.contains(char::REPLACEMENT_CHARACTER) && (is_secret(key) || key.starts_with("sasl."))
+            value.contains(char::REPLACEMENT_CHARACTER)
+                && (is_secret(key) || key.starts_with("sasl."))
         };
         if let Some((key, _)) = properties.0.iter().find(garbled) {
             bail!("{}: the value of {key} is not UTF-8; save the file as that", path.display());

@@ -48,6 +48,9 @@ pub struct Catalog {
     pub racks_read: Option<Instant>,
     pub topics: BTreeMap<Name, KnownTopic>,
     pub groups: BTreeMap<Name, KnownGroup>,
+    /// Groups of kinds that librdkafka can't read, and when they were last looked for.
+    pub out_of_reach: Vec<Name>,
+    pub out_of_reach_read: Option<Instant>,
     pub share_progress: ShareProgress,
     /// Some groups have no coordinator.
     pub groups_offline: bool,
@@ -104,7 +107,8 @@ impl Catalog {
     /// Returns whether there was room for the group.
     pub fn list_group(&mut self, found: ListedGroup, coordinator: BrokerId, room: usize) -> bool {
         let ListedGroup { name, state, group_type } = found;
-        let group = KnownGroup { coordinator, state, group_type, listed: true, missing_since: None };
+        let group =
+            KnownGroup { coordinator, state, group_type, listed: true, missing_since: None };
         if let Some(known) = self.groups.get_mut(&*name) {
             *known = group;
         } else if self.groups.len() < room {

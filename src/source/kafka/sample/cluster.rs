@@ -77,7 +77,8 @@ impl Sampling<'_> {
         let brokers: Vec<BrokerId> = brokers.collect();
         self.ask_for_groups(brokers.iter().map(|&broker| (broker, Request::ListGroups)), listings);
         let answered = brokers.into_iter().filter(|broker| listings.answered.contains(broker));
-        let requests: Vec<_> = answered.map(|id| (id, Request::ListShareAndStreamsGroups)).collect();
+        let requests: Vec<_> =
+            answered.map(|id| (id, Request::ListShareAndStreamsGroups)).collect();
         self.ask_for_groups(requests, listings);
     }
 

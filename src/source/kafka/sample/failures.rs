@@ -10,6 +10,7 @@ use crate::source::kafka::transport::Code;
 pub enum Cause {
     Broker(BrokerId, Code),
     NoLeader,
+    NeedsDirectReads,
     Metadata(Code),
 }
 
@@ -34,6 +35,7 @@ impl Failures {
                 Cause::Broker(id, Code::TIMED_OUT) => format!("broker {id} did not answer in time"),
                 Cause::Broker(id, code) => format!("{code} (broker {id})"),
                 Cause::NoLeader => "there is no leader".to_owned(),
+                Cause::NeedsDirectReads => "share and Streams groups need direct reads".to_owned(),
                 Cause::Metadata(code) => code.to_string(),
             };
             format!("could not read {what} {name}{more}: {cause}")

@@ -11,7 +11,9 @@ use super::share::ShareLags;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member, Reading};
 use crate::model::{BrokerId, Name, Offsets};
 use crate::source::kafka::clock::Deadline;
-use crate::source::kafka::transport::{Answer, ClassicGroups, Code, PartitionOffset, Request, assignment};
+use crate::source::kafka::transport::{
+    Answer, ClassicGroups, Code, PartitionOffset, Request, assignment,
+};
 
 /// Describing all classic groups at once saves two requests for each that has members, but covers
 /// the excluded and the dead too. About this many of those cost as much as two requests.
@@ -28,7 +30,12 @@ impl Sampling<'_> {
             let reading = if group.listed && !skipped {
                 let (state, coordinator) = (group.state, Some(group.coordinator));
                 let group_type = Some(group.group_type);
-                Reading::Read(GroupSample { state, group_type, coordinator, ..GroupSample::default() })
+                Reading::Read(GroupSample {
+                    state,
+                    group_type,
+                    coordinator,
+                    ..GroupSample::default()
+                })
             } else if group.listed || group.missing_since.is_some() {
                 Reading::NotAsked
             } else {
@@ -48,7 +55,9 @@ impl Sampling<'_> {
             match described.remove(name).filter(|_| is_classic(group)) {
                 Some(found) => (sample.state, sample.members) = found,
                 None if is_empty(group) => {}
-                None => requests.push((group, Request::DescribeGroup(name.clone(), group.group_type))),
+                None => {
+                    requests.push((group, Request::DescribeGroup(name.clone(), group.group_type)))
+                }
             }
             requests.push(match group.group_type {
                 GroupType::Share => (group, Request::ShareOffsets(name.clone())),
@@ -64,6 +73,9 @@ impl Sampling<'_> {
         });
         let requests = requests.into_iter().map(|(group, request)| (group.coordinator, request));
         let share_lags = self.ask_coordinators(requests.collect(), &mut groups, deadline);
+        groups.extend(
+            self.groups_out_of_reach(deadline).into_iter().map(|name| (name, Reading::Failed)),
+        );
         (groups, share_lags)
     }
 
@@ -115,7 +127,8 @@ impl Sampling<'_> {
     ) -> Option<ClassicGroups> {
         let brokers = self.catalog.brokers.len();
         let pays = wanted > brokers && in_cluster <= wanted * BYSTANDERS_PER_GROUP;
-        let direct = self.catalog.brokers.iter().all(|b| self.client.why_not_direct(b.id).is_none());
+        let direct =
+            self.catalog.brokers.iter().all(|b| self.client.why_not_direct(b.id).is_none());
         if direct || !pays || self.healthy_brokers().len() < brokers {
             return None;
         }

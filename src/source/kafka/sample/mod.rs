@@ -8,6 +8,7 @@ mod cluster;
 mod context;
 mod failures;
 mod groups;
+mod out_of_reach;
 mod records;
 mod share;
 mod topics;

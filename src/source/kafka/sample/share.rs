@@ -23,7 +23,9 @@ impl ShareProgress {
         groups: &mut BTreeMap<Name, Reading<GroupSample>>,
         topics: &BTreeMap<Name, Reading<TopicSample>>,
     ) {
-        self.0.retain(|(group, topic, _), _| groups.contains_key(group) && topics.contains_key(topic));
+        self.0.retain(|(group, topic, _), _| {
+            groups.contains_key(group) && topics.contains_key(topic)
+        });
         for (name, lags) in lags {
             let Some(Reading::Read(group)) = groups.get_mut(&name) else { continue };
             for (topic, offsets) in &mut group.committed {

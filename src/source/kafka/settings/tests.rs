@@ -144,7 +144,14 @@ fn what_cannot_work_gets_one_line_with_the_way_out_and_no_secret() {
         (login("AWS_MSK_IAM", "IAMLoginModule", ""), "cannot run the Java class"),
         (login("OAUTHBEARER", "OAuthBearerLoginModule", ""), "token.endpoint.url"),
         (plain.replace("\\\n", "\n"), "PLAIN needs sasl.username"),
-        (login("OAUTHBEARER", "OAuthBearerLoginModule", &format!("oauth.refresh.token={PASSWORD}")), "oauth.refresh.token needs Java"),
+        (
+            login(
+                "OAUTHBEARER",
+                "OAuthBearerLoginModule",
+                &format!("oauth.refresh.token={PASSWORD}"),
+            ),
+            "oauth.refresh.token needs Java",
+        ),
         (plain.replace("\";", ";"), "sasl.jaas.config is malformed"),
     ] {
         let (settings, _directory) = with_file(&contents, "");
@@ -164,7 +171,10 @@ fn a_secret_file_overrides_the_login_and_its_rotation_is_noticed() {
     let before = settings.credentials_stamp();
     assert!(!settings.has_rotated(before));
     fs::remove_file(directory.path().join("secret")).unwrap();
-    assert!(!settings.has_rotated(before), "a file that is briefly missing must not close the client");
+    assert!(
+        !settings.has_rotated(before),
+        "a file that is briefly missing must not close the client"
+    );
 
     fs::write(directory.path().join("secret"), "rotated").unwrap();
     assert!(settings.has_rotated(before));
@@ -223,7 +233,8 @@ fn what_javas_tools_take_makes_a_client() {
         "sasl.oauthbearer.clock.skew.seconds=5\nsasl.kerberos.kinit.cmd=/usr/bin/kinit",
     ] {
         let start = login("PLAIN", "PlainLoginModule", "username=a password=b");
-        let (settings, _directory) = with_file(format!("{start}bootstrap.servers=127.0.0.1:1\n{line}"), "");
+        let (settings, _directory) =
+            with_file(format!("{start}bootstrap.servers=127.0.0.1:1\n{line}"), "");
         let config = client_config(&settings, Duration::from_secs(8), "").unwrap();
         assert!(config.get("sasl.kerberos.kinit.cmd").is_none());
         Handle::new(&config).unwrap_or_else(|error| panic!("{line}: {error}"));
@@ -238,7 +249,8 @@ fn a_password_survives_comments_around_it_and_any_character_in_it() {
         (r"p\ud83d\uDE00", "p😀"),
         (r"p\\\\ud83d", r"p\ud83d"),
     ] {
-        let options = format!("/* old: username=\"x\" */ username=me password=\"{written}\"; // rotated");
+        let options =
+            format!("/* old: username=\"x\" */ username=me password=\"{written}\"; // rotated");
         let file = login("PLAIN", "PlainLoginModule", &options);
         assert_eq!(value(&with_file(file, "").0, "sasl.password"), meant);
     }
@@ -248,11 +260,15 @@ fn a_password_survives_comments_around_it_and_any_character_in_it() {
 
 #[test]
 fn strimzis_options_take_effect_or_are_named() {
-    let options = "oauth.access.token.location=\"/token\" oauth.sasl.extension.tenant=a oauth.http.retries=3";
-    let (settings, _directory) = with_file(login("OAUTHBEARER", "OAuthBearerLoginModule", options), "");
+    let options =
+        "oauth.access.token.location=\"/token\" oauth.sasl.extension.tenant=a oauth.http.retries=3";
+    let (settings, _directory) =
+        with_file(login("OAUTHBEARER", "OAuthBearerLoginModule", options), "");
     assert_eq!(settings.ignored_properties(), ["oauth.http.retries"]);
     let pem = "-----BEGIN CERTIFICATE----- AAAA -----END CERTIFICATE-----";
-    let entry = format!("OAuthBearerLoginModule required {options} oauth.ssl.truststore.certificates='{pem}';");
+    let entry = format!(
+        "OAuthBearerLoginModule required {options} oauth.ssl.truststore.certificates='{pem}';"
+    );
     let mut properties = Properties::default();
     jaas::parse(&entry).unwrap().apply(&mut properties).unwrap();
     assert_eq!(properties.get("sasl.oauthbearer.extensions"), Some("tenant=a"));

@@ -102,7 +102,8 @@ pub struct Translation {
 
 /// `from_file` tells the properties that only the Java file gives.
 pub fn translate(mut given: Properties, from_file: impl Fn(&str) -> bool) -> Result<Translation> {
-    let mut ignored = given.discard(|key| is_irrelevant(key) || (FALSE_FRIENDS.contains(&key) && from_file(key)));
+    let mut ignored =
+        given.discard(|key| is_irrelevant(key) || (FALSE_FRIENDS.contains(&key) && from_file(key)));
     for (key, value) in READ_ONLY {
         if given.take(key).is_some_and(|asked| asked != *value) {
             ignored.push(key.to_string());
@@ -190,7 +191,10 @@ fn address(server: &str) -> Result<String> {
     Ok(format!("{host}:{port}"))
 }
 
-fn translate_sasl(given: &mut Properties, ignored: &mut Vec<String>) -> Result<Option<TokenSource>> {
+fn translate_sasl(
+    given: &mut Properties,
+    ignored: &mut Vec<String>,
+) -> Result<Option<TokenSource>> {
     if let Some(text) = given.take("sasl.jaas.config") {
         let login = jaas::parse(&text)?;
         login.apply(given)?;

@@ -137,7 +137,8 @@ pub fn client_config(
     }
     // librdkafka refuses a longest wait below the first. Java takes the first as constant then.
     let backoff = |key| config.get(key).and_then(|ms| ms.parse::<u32>().ok());
-    if let Some(longest) = backoff("reconnect.backoff.ms").max(backoff("reconnect.backoff.max.ms")) {
+    if let Some(longest) = backoff("reconnect.backoff.ms").max(backoff("reconnect.backoff.max.ms"))
+    {
         config.set("reconnect.backoff.max.ms", longest.to_string());
     }
     if let Some(servers) = config.get("bootstrap.servers").filter(|_| !known_brokers.is_empty()) {

@@ -53,10 +53,14 @@ impl Request {
         match self {
             Request::OffsetFetch(..)
             | Request::ListOffsets(..)
-            | Request::DescribeGroup(_, GroupType::Classic) => &[Transport::Direct, Transport::Librdkafka],
+            | Request::DescribeGroup(_, GroupType::Classic) => {
+                &[Transport::Direct, Transport::Librdkafka]
+            }
             Request::ListShareAndStreamsGroups
             | Request::ShareOffsets(_)
-            | Request::DescribeGroup(_, GroupType::Share | GroupType::Streams) => &[Transport::Direct],
+            | Request::DescribeGroup(_, GroupType::Share | GroupType::Streams) => {
+                &[Transport::Direct]
+            }
             _ => &[Transport::Librdkafka],
         }
     }
@@ -64,7 +68,9 @@ impl Request {
     /// The group that it asks about, if it asks about one.
     pub fn group(&self) -> Option<&Name> {
         match self {
-            Request::DescribeGroup(name, _) | Request::ShareOffsets(name) | Request::OffsetFetch(name, _) => Some(name),
+            Request::DescribeGroup(name, _)
+            | Request::ShareOffsets(name)
+            | Request::OffsetFetch(name, _) => Some(name),
             _ => None,
         }
     }
@@ -77,7 +83,10 @@ pub enum Answer<'a> {
     Members(GroupState, BTreeMap<Name, Member>),
     /// To `OffsetFetch` and to `ListOffsets`.
     Offsets(Vec<PartitionOffset<'a>>),
-    ShareOffsets { starts: Vec<PartitionOffset<'a>>, lags: Vec<PartitionOffset<'a>> },
+    ShareOffsets {
+        starts: Vec<PartitionOffset<'a>>,
+        lags: Vec<PartitionOffset<'a>>,
+    },
     /// By topic.
     Configs(Vec<(Cow<'a, str>, Result<ConfigEntries<'a>, Code>)>),
     /// By topic. The id is 0 if the topic is gone, or the broker is too old to have ids.

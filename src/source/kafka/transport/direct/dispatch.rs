@@ -39,8 +39,12 @@ pub async fn send(to: Target<'_>, requests: &[Request]) -> Result<usize> {
         Some(ListOffsets(..)) => call::<ListOffsetsRequest>(to, requests).await,
         Some(ListShareAndStreamsGroups) => call::<ListGroupsRequest>(to, requests).await,
         Some(ShareOffsets(_)) => call::<DescribeShareGroupOffsetsRequest>(to, requests).await,
-        Some(DescribeGroup(_, GroupType::Classic)) => call::<DescribeGroupsRequest>(to, requests).await,
-        Some(DescribeGroup(_, GroupType::Share)) => call::<ShareGroupDescribeRequest>(to, requests).await,
+        Some(DescribeGroup(_, GroupType::Classic)) => {
+            call::<DescribeGroupsRequest>(to, requests).await
+        }
+        Some(DescribeGroup(_, GroupType::Share)) => {
+            call::<ShareGroupDescribeRequest>(to, requests).await
+        }
         Some(DescribeGroup(_, GroupType::Streams)) => {
             call::<StreamsGroupDescribeRequest>(to, requests).await
         }

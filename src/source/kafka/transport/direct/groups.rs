@@ -36,7 +36,11 @@ pub fn members<'a>(reply: &Described, request: &Request) -> Result<Answer<'a>, C
 }
 
 pub fn member(client_id: StrBytes, host: StrBytes, assignment: Assignment) -> Member {
-    Member { host: Some(host.as_str().into()), client_id: Some(client_id.as_str().into()), assignment }
+    Member {
+        host: Some(host.as_str().into()),
+        client_id: Some(client_id.as_str().into()),
+        assignment,
+    }
 }
 
 /// The protocols have several names for the time between two assignments.
@@ -77,7 +81,8 @@ impl Api for ListGroupsRequest {
     fn answer<'a>(reply: &'a Self::Reply, _: &'a Request) -> Result<Answer<'a>, Code> {
         let groups = reply.as_ref().map_err(|code| *code)?.iter();
         let groups = groups.filter_map(|[name, _, state_name, type_name]| {
-            let group_type = GroupType::named(type_name).filter(|kind| NEWER_TYPES.contains(kind))?;
+            let group_type =
+                GroupType::named(type_name).filter(|kind| NEWER_TYPES.contains(kind))?;
             Some(ListedGroup { name: name.as_str().into(), state: state(state_name), group_type })
         });
         Ok(Answer::Groups(groups.collect()))

@@ -54,7 +54,8 @@ impl Call for OffsetFetchRequest {
         };
         let _throttle_ms = reply.i32()?;
         let groups = reply.records(|r| {
-            let (name, topics) = (r.text()?, r.records(|r| Ok((r.text()?, r.records(partition)?)))?);
+            let (name, topics) =
+                (r.text()?, r.records(|r| Ok((r.text()?, r.records(partition)?)))?);
             Ok((name, Code::check_broker(r.i16()?).map(|()| topics)))
         })?;
         Ok(groups.into_iter().collect())

@@ -85,7 +85,8 @@ impl Call for DescribeShareGroupOffsetsRequest {
         };
         let _throttle_ms = reply.i32()?;
         let groups = reply.records(|r| {
-            let (name, topics, error, _message) = (r.text()?, r.records(topic)?, r.i16()?, r.text()?);
+            let (name, topics, error, _message) =
+                (r.text()?, r.records(topic)?, r.i16()?, r.text()?);
             Ok((name, Code::check_broker(error).map(|()| topics.into_iter().unzip())))
         })?;
         Ok(groups.into_iter().collect())
@@ -95,7 +96,8 @@ impl Call for DescribeShareGroupOffsetsRequest {
 impl Api for DescribeShareGroupOffsetsRequest {
     fn join(requests: &[Request]) -> (Self, usize) {
         let all_topics = DescribeShareGroupOffsetsRequestGroup::default().with_topics(None);
-        let groups = leading_groups(requests).map(|name| all_topics.clone().with_group_id(text(name).into()));
+        let groups = leading_groups(requests)
+            .map(|name| all_topics.clone().with_group_id(text(name).into()));
         let joined = Self::default().with_groups(groups.collect());
         let count = joined.groups.len();
         (joined, count)

@@ -35,7 +35,8 @@ impl Call for StreamsGroupDescribeRequest {
         let _throttle_ms = reply.i32()?;
         let groups = reply.records(|r| {
             let (error, _message, name, state_name) = (r.i16()?, r.text()?, r.text()?, r.text()?);
-            let (_epochs, topology) = ([r.i32()?, r.i32()?], r.optional(topology)?.unwrap_or_default());
+            let (_epochs, topology) =
+                ([r.i32()?, r.i32()?], r.optional(topology)?.unwrap_or_default());
             let members = r.records(|r| one_member(r, &topology))?.into_iter().collect();
             let _operations = r.i32()?;
             Ok((name, Code::check_broker(error).map(|()| (state(&state_name), members))))
@@ -76,7 +77,8 @@ fn one_member(r: &mut Reader, topology: &Topology) -> Result<(Name, Member)> {
     let (_endpoint, _tags) = (r.optional(|r| Ok((r.text()?, r.i16()?)))?, pairs(r)?);
     let task_offset = |r: &mut Reader| Ok((r.text()?, r.i32()?, r.i64()?));
     let (_offsets, _end_offsets) = (r.records(task_offset)?, r.records(task_offset)?);
-    let (active, _target, _is_classic) = (r.record(active_tasks)?, r.record(active_tasks)?, r.take(1)?);
+    let (active, _target, _is_classic) =
+        (r.record(active_tasks)?, r.record(active_tasks)?, r.take(1)?);
     let mut assignment = Assignment::new();
     for (subtopology, partitions) in active {
         for topic in topology.get(&subtopology).into_iter().flatten() {

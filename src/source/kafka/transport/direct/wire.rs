@@ -74,7 +74,11 @@ impl Reader {
 
     /// A null counts as empty.
     fn length(&mut self, fixed: fn(&mut Reader) -> Result<i32>) -> Result<usize> {
-        Ok(if self.flexible { self.varint()?.saturating_sub(1) } else { fixed(self)?.max(0) as usize })
+        Ok(if self.flexible {
+            self.varint()?.saturating_sub(1)
+        } else {
+            fixed(self)?.max(0) as usize
+        })
     }
 
     pub fn bytes(&mut self) -> Result<Bytes> {
@@ -105,11 +109,17 @@ impl Reader {
         Ok(record)
     }
 
-    pub fn records<T>(&mut self, mut fields: impl FnMut(&mut Reader) -> Result<T>) -> Result<Vec<T>> {
+    pub fn records<T>(
+        &mut self,
+        mut fields: impl FnMut(&mut Reader) -> Result<T>,
+    ) -> Result<Vec<T>> {
         self.list(|reply| reply.record(&mut fields))
     }
 
-    pub fn optional<T>(&mut self, fields: impl FnOnce(&mut Reader) -> Result<T>) -> Result<Option<T>> {
+    pub fn optional<T>(
+        &mut self,
+        fields: impl FnOnce(&mut Reader) -> Result<T>,
+    ) -> Result<Option<T>> {
         (self.rest.try_get_i8()? >= 0).then(|| self.record(fields)).transpose()
     }
 }
