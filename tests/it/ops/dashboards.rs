@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::support::kafka::eventually;
 use crate::support::partwise::Daemon;
@@ -99,4 +99,26 @@ fn every_panel_has_data_and_every_rule_evaluates_on_the_demo() {
         assert_ne!(rule["health"], "err", "{rule}");
         assert!(!rule["alerts"].to_string().contains("error expanding template"), "{rule}");
     }
+}
+
+#[test]
+fn the_fleet_shows_no_all_clear_while_kafka_is_unreachable_and_misleads_in_nothing_else() {
+    let read = |name| fs::read_to_string(shipped(&format!("dashboards/{name}.json"))).unwrap();
+    let fleet: Value = serde_json::from_str(&read("fleet")).unwrap();
+    let stalled = items(&fleet["panels"]).find(|panel| panel["title"] == "Stalled").unwrap();
+    let expr = text(&stalled["targets"][0]["expr"]).replace("$cluster", ".*");
+    let test = json!({
+        "interval": "1m",
+        "input_series": [{"series": "partwise_sampling_stale", "values": "0 1"}],
+        "promql_expr_test": [
+            {"expr": expr, "eval_time": "0m", "exp_samples": [{"labels": "{}", "value": 0}]},
+            {"expr": expr, "eval_time": "1m"},
+        ],
+    });
+    promtool(&["test", "rules", "/dev/stdin"], &json!({"tests": [test]}).to_string());
+    // Grafana gives a missing value the first colour, and rounds with the unit `short`.
+    assert_eq!(stalled["fieldConfig"]["defaults"]["thresholds"]["steps"][0]["color"], "text");
+    assert!(["fleet", "topic", "capacity"].iter().all(|name| !read(name).contains("\"short\"")));
+    assert_eq!(fleet["links"][0]["includeVars"], false);
+    assert!(!read("topic").contains("expected_lag"));
 }

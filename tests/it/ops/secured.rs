@@ -171,6 +171,16 @@ fn client_properties_with_a_token_server() {
 }
 
 #[test]
+fn reading_records_takes_no_token_of_its_own() {
+    let (url, issued) = SecuredBroker::shared().token_server("kafka", 3600);
+    let files = ClientFiles::on("SASL");
+    let daemon = files.run(&format!("sampling.read_records = true\n{}", oauth(&url)));
+    // Records are read with the second sample.
+    eventually("samples", || daemon.metric("samples_total", &[]).filter(|count| *count >= 3.0));
+    assert_eq!(issued.load(Ordering::Relaxed), 1);
+}
+
+#[test]
 fn strimzis_audience_reaches_the_token_server() {
     let (sender, received) = std::sync::mpsc::channel();
     let server = super::web::serve(None, move |request| {
