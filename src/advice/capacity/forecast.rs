@@ -104,7 +104,7 @@ pub fn forecast(fit: &Fit, peak: Option<f64>, limit: Limit) -> Forecast {
     Forecast {
         trend: fit.trend,
         history_days: fit.days,
-        monthly_growth: best.map(|curve| curve.change_after(MONTH_DAYS)),
+        monthly_growth: best.map(|_| weighed(&curves, |curve| curve.change_after(MONTH_DAYS))),
         messages_per_second: best.map(Curve::top),
         days_at_least: at_least
             .filter(|days| days.is_finite() && *days >= WEEK_DAYS)
@@ -117,14 +117,17 @@ pub fn forecast(fit: &Fit, peak: Option<f64>, limit: Limit) -> Forecast {
     }
 }
 
-/// The curves' days until `limit`, weighed together, if they are sure enough and agree.
-fn one_date(curves: &[Curve], limit: f64) -> Option<f64> {
+/// The mean of a figure over the curves, by how likely each is. In a few weeks linear and compound
+/// growth fit about as well, so the best curve's own figure would jump whenever they change places.
+fn weighed(curves: &[Curve], figure: impl Fn(&Curve) -> f64) -> f64 {
     let weights: f64 = curves.iter().map(|curve| curve.weight).sum();
-    let mean = |of: &dyn Fn(&Curve) -> f64| {
-        curves.iter().map(|curve| curve.weight * of(curve)).sum::<f64>() / weights
-    };
-    let days = mean(&|curve| curve.days_until(limit));
-    let variance = mean(&|curve| {
+    curves.iter().map(|curve| curve.weight * figure(curve)).sum::<f64>() / weights
+}
+
+/// The curves' days until `limit`, if they are sure enough and agree.
+fn one_date(curves: &[Curve], limit: f64) -> Option<f64> {
+    let days = weighed(curves, |curve| curve.days_until(limit));
+    let variance = weighed(curves, |curve| {
         let [early, late] = [1.0, -1.0].map(|errors| curve.steeper(errors).days_until(limit));
         ((late - early) / 2.0).powi(2) + (curve.days_until(limit) - days).powi(2)
     });

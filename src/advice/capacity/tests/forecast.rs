@@ -147,3 +147,22 @@ fn two_weeks_are_too_few_and_a_falling_peak_has_no_date() {
     assert_eq!((found.trend, found.days_until_under_partitioned), (Trend::Shrinking, None));
     assert!((found.monthly_growth.unwrap() + 0.26).abs() < 0.02, "{found:?}");
 }
+
+#[test]
+fn the_growth_does_not_jump_where_linear_and_compound_change_places() {
+    let found = (0..=100).map(|step| {
+        let compound = f64::from(step) / 100.0;
+        let level = |day: i32| {
+            let age = f64::from(day + 30) / 30.0;
+            let growth = compound * 1.6_f64.powf(age) + (1.0 - compound) * (1.0 + 0.6 * age);
+            1000.0 * weekly(0, day) * growth
+        };
+        outlook(&peaks(30, 0.01, &mut Pcg64::seed_from_u64(7), level), 5000.0).unwrap()
+    });
+    let found: Vec<Forecast> = found.collect();
+    assert_eq!((found[0].trend, found[100].trend), (Trend::Linear, Trend::Compound));
+    for pair in found.windows(2) {
+        let [before, after] = [0, 1].map(|index| pair[index].monthly_growth.unwrap());
+        assert!((after / before - 1.0).abs() < 0.05, "{pair:?}");
+    }
+}
