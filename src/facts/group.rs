@@ -9,10 +9,12 @@ use crate::cost::group::GroupCost;
 use crate::cost::measured::Measured;
 use crate::cost::params::probe::FASTEST;
 use crate::cost::subscription::SubscriptionCost;
+use crate::cost::worker::Worker;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::{Jump, Subscription, is_beyond_end};
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
+use crate::model::NameMap;
 use crate::model::client_metrics::ClientMetric;
 use crate::model::facts::{
     Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts, Unclear,
@@ -20,7 +22,6 @@ use crate::model::facts::{
 use crate::model::observation::GroupState;
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds};
-use crate::model::{Name, NameMap};
 
 /// The processing time can't exceed the residence time by much. It can by some, since librdkafka
 /// commits a message as it hands it over: hence a factor and a generous allowance.
@@ -39,7 +40,6 @@ pub fn facts(
     let idle =
         group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
     let (idle, expected) = (idle.count() as u32, role::of(name, group, rule, context));
-    let visible = |(name, _): &(&Name, &Subscription)| topics.contains_key(name);
     let mut facts = GroupFacts {
         state: group.state,
         members,
@@ -52,8 +52,7 @@ pub fn facts(
         abandoned: expected.abandoned,
         rebalancing: group.rebalances.storm(context.now, context.window),
         left_topics: (group.subscriptions.iter())
-            .filter(|(_, subscription)| subscription.left)
-            .filter(visible)
+            .filter(|(name, subscription)| subscription.left && topics.contains_key(name))
             .map(|(name, _)| name.clone())
             .collect(),
         stale: context.is_stale(group.accounted),
@@ -75,9 +74,15 @@ pub fn facts(
         topics: NameMap::new(),
     };
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
-    for (name, subscription) in group.reads().filter(visible) {
+    let mut assignments: Vec<_> =
+        cost.workers.iter().map(|worker| (worker, worker.id.assignment.in_order())).collect();
+    let mut visible = topics.in_order();
+    for (name, subscription) in group.reads().filter(|(name, _)| visible(name).is_some()) {
         let topic = &context.history.topics[name];
-        let mut on_topic = costs(cost, name, subscription, topic, context);
+        let assigned: Vec<_> = (assignments.iter_mut())
+            .filter_map(|(worker, partitions)| Some((*worker, partitions(name)?)))
+            .collect();
+        let mut on_topic = costs(cost, &assigned, (name, subscription), topic, context);
         if !facts.stale && !context.is_stale(topic.read) {
             let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
             progress(&mut on_topic, &reader);
@@ -128,8 +133,9 @@ fn workers(
 /// every topic takes at least `k` times as long.
 fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> {
     let mix = cost.mix.as_ref()?;
+    let mut topics = topics.in_order();
     let rates =
-        mix.work.topics().iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
+        mix.work.topics().iter().map(|(name, done)| Some(topics(name)?.window_rate? / done));
     let rates: Vec<f64> = rates.collect::<Option<_>>()?;
     let (least, most) =
         (rates.iter().copied().reduce(f64::min)?, rates.iter().copied().reduce(f64::max)?);
@@ -143,11 +149,11 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
     })
 }
 
-/// What holds even while the group can't be read.
+/// What holds even while the group can't be read. `assigned` has the workers with partitions of the topic.
 fn costs(
     cost: &GroupCost,
-    name: &str,
-    subscription: &Subscription,
+    assigned: &[(&Worker, &Vec<u32>)],
+    (name, subscription): (&str, &Subscription),
     topic: &TopicHistory,
     context: &Context,
 ) -> SubscriptionFacts {
@@ -166,9 +172,6 @@ fn costs(
         bound.upper =
             bound.upper.map(|upper| upper.min(RESIDENCE_FACTOR * residence + RESIDENCE_ALLOWANCE));
     }
-    let assigned: Vec<_> = (cost.workers.iter())
-        .filter_map(|worker| Some((worker, worker.id.assignment.get(name)?)))
-        .collect();
     let workers = || assigned.iter().map(|(worker, _)| worker);
     let busiest = (assigned.iter())
         .map(|(worker, partitions)| topic.received.by(partitions) / f64::from(worker.id.threads));
@@ -238,9 +241,9 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
         (Some(lag), Some(latest)) => lag::catch_up(lag, latest, topic),
         _ => None,
     };
-    facts.lag_grows = position.messages.is_some_and(|lag| {
-        lag::grows(subscription, group.absent, lag, standstill.idle_lag, context)
-    });
+    facts.lag_grows = position
+        .messages
+        .is_some_and(|lag| lag::grows(subscription, group, lag, standstill.idle_lag, context));
     facts.falling_behind = facts.behind
         && position.messages.is_some_and(|lag| lag::is_high(subscription, lag, context));
     facts.interrupted =

@@ -2,10 +2,11 @@
 
 use super::context::Context;
 use crate::cost::params::COMMIT_TIMER;
+use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
 use crate::history::topic::{PRESENT, TopicHistory};
 use crate::history::trend::{LagBucket, Trough, WINDOWS};
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// A rate needs a few commits, or it would mostly show where the last one fell.
 const COMMITS_FOR_A_RATE: u32 = 4;
@@ -15,6 +16,13 @@ const WATCHED_SHARE: f64 = 0.6;
 const SIGNIFICANT: f64 = 0.02;
 /// So is growth by a few messages.
 const FEW_MESSAGES: f64 = 10.0;
+/// Seconds a second. A backlog that ages so fast gets a quarter more messages than are done.
+const STEEP: f64 = 0.2;
+/// Windows. A commit that leaves messages of this age undone is no ordinary late one.
+const FAR_BEHIND: f64 = 0.5;
+/// A factor. A client that commits whole fetches takes longer for each by its overload, so growth
+/// between rare commits stands for this many times as long as it was seen.
+const NEXT_COMMIT: f64 = 4.0;
 const HIGH: f64 = 1.15;
 /// Growth throughout a span has come about halfway in the middle of it.
 const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
@@ -69,15 +77,15 @@ pub fn is_high(subscription: &Subscription, lag: u64, context: &Context) -> bool
 
 /// Whether lag has grown throughout a window, in messages and in age, while commits went on.
 /// `idle_lag` waits on partitions that nobody works on, and does not count; nor does any span in
-/// which the members were `absent`.
+/// which the members were absent.
 pub fn grows(
     subscription: &Subscription,
-    absent: Time,
+    group: &GroupHistory,
     lag: u64,
     idle_lag: u64,
     context: &Context,
 ) -> bool {
-    grows_between_rare_commits(subscription, absent, context)
+    grows_between_rare_commits(subscription, group, context)
         || [1.0, WINDOWS].into_iter().any(|windows| {
             let span = windows * context.window;
             let Some(parts @ [first, middle, last]) = thirds(subscription, span, context) else {
@@ -97,7 +105,7 @@ pub fn grows(
                 context.interval / passed / 2.0,
             );
             parts.iter().all(|part| part.commits > 0)
-                && context.now - absent > span
+                && context.now - group.absent > span
                 && (EVEN_GROWTH.start - slack..EVEN_GROWTH.end + slack).contains(&halfway)
                 && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
                 && lag as f64 > f64::from(last.least_lag) + growth / 4.0
@@ -106,23 +114,37 @@ pub fn grows(
         })
 }
 
+/// It takes two rises between commits, as one may be a hang. One steep rise is enough for members that
+/// were already far behind, since their next commit may be an hour away.
 fn grows_between_rare_commits(
     subscription: &Subscription,
-    absent: Time,
+    group: &GroupHistory,
     context: &Context,
 ) -> bool {
-    let rare = subscription
-        .trend
-        .latest(context.window, 0)
-        .is_some_and(|window| window.commits < COMMITS_FOR_A_RATE);
-    let Some(troughs @ [first, _, last]) = subscription.trend.troughs().filter(|_| rare) else {
-        return false;
+    let rises = |[earlier, later]: [&Trough; 2], share: f64| {
+        let noise = (share * (later.at - earlier.at)).max(AGE_NOISE) + context.interval;
+        group.absent < earlier.at && later.lag > earlier.lag && later.age - earlier.age > noise
     };
-    let rises = |pair: &[Trough]| {
-        let noise = (SIGNIFICANT * (pair[1].at - pair[0].at)).max(AGE_NOISE) + context.interval;
-        pair[1].lag > pair[0].lag && pair[1].age - pair[0].age > noise
-    };
-    absent < first.at && context.now - last.at < last.at - first.at && troughs.windows(2).all(rises)
+    let mut troughs = subscription.trend.troughs.iter().rev();
+    let (Some(last), Some(before)) = (troughs.next(), troughs.next()) else { return false };
+    let twice = (troughs.next())
+        .filter(|first| rises([first, before], SIGNIFICANT) && rises([before, last], SIGNIFICANT));
+    let steeply = group.subscribes
+        && before.age > FAR_BEHIND * context.window
+        && rises([before, last], STEEP);
+    let Some(first) = twice.or(steeply.then_some(before)) else { return false };
+    commits_rarely(subscription, context)
+        && context.now - last.at < NEXT_COMMIT * (last.at - first.at)
+}
+
+/// Members that each commit rarely may still do so one after the other, in many samples.
+fn commits_rarely(subscription: &Subscription, context: &Context) -> bool {
+    let waits = &subscription.waits;
+    let long =
+        waits.iter().filter(|wait| f64::from(wait.before.max(wait.seconds)) >= context.window);
+    let window = subscription.trend.latest(context.window, 0);
+    window.is_some_and(|window| window.commits < COMMITS_FOR_A_RATE)
+        || 2 * long.count() > waits.len()
 }
 
 fn thirds(subscription: &Subscription, span: Seconds, context: &Context) -> Option<[LagBucket; 3]> {

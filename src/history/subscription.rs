@@ -132,16 +132,15 @@ impl Subscription {
             self.trend.interrupt();
             return position;
         };
+        let left = moves.left;
+        if let Some(lag) = left.messages {
+            self.trend.add_trough(Trough { at: step.now, lag, age: left.age }, window);
+        }
         if moves.partitions > 0 {
             self.usual_step = moves.done as f64 / f64::from(moves.partitions);
             let shown =
                 if moves.waited >= window { f64::MAX } else { self.in_hand * IN_HAND_GROWTH + 1.0 };
             self.in_hand = self.usual_step.min(shown);
-            let left = moves.left;
-            self.trend.add_trough(
-                Trough { at: step.now, lag: left.messages.unwrap_or(0), age: left.age },
-                window,
-            );
             // Without members, a partition that rests can't be told from one that waits its turn.
             if step.anonymous && left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step)
             {
@@ -178,6 +177,13 @@ impl Subscription {
                     wait.seconds += if arrived { seconds as f32 } else { 0.0 };
                     continue;
                 }
+                // A first commit does not say how much was done, but it shows what is left.
+                (None, Some(new)) if wait.seconds > 0.0 => {
+                    *wait = Wait::default();
+                    let lag = topic.lag(partition, new).unwrap_or(0);
+                    moves.leave(lag, wait, (topic, partition), step.now);
+                    continue;
+                }
                 _ => {
                     *wait = Wait::default();
                     continue;
@@ -202,10 +208,7 @@ impl Subscription {
             let first = if overtaken { start.clamp(old, new) } else { old };
             moves.done = moves.done.saturating_add(new.abs_diff(first));
             moves.partitions += 1;
-            moves.left.messages = moves.left.messages.max(Some(lag));
-            if lag > wait.resting_lag() {
-                moves.left.include_age(topic, partition, lag, step.now);
-            }
+            moves.leave(lag, wait, (topic, partition), step.now);
         }
         self.committed.clone_from(committed);
         moves
@@ -236,6 +239,16 @@ impl Subscription {
 pub fn is_beyond_end(committed: &Offsets, topic: &TopicHistory, partition: usize) -> bool {
     let ends = offset(committed, partition).zip(topic.end(partition));
     ends.is_some_and(|(committed, end)| committed > end.saturating_add(1))
+}
+
+impl Moves {
+    /// Notes the lag that a commit has left on a partition.
+    fn leave(&mut self, lag: u64, wait: &Wait, place: (&TopicHistory, usize), now: Time) {
+        self.left.messages = self.left.messages.max(Some(lag));
+        if lag > wait.resting_lag() {
+            self.left.include_age(place.0, place.1, lag, now);
+        }
+    }
 }
 
 impl Wait {

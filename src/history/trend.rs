@@ -91,10 +91,6 @@ impl LagTrend {
         }
     }
 
-    pub fn troughs(&self) -> Option<[Trough; TROUGHS]> {
-        self.troughs.iter().copied().collect::<Vec<_>>().try_into().ok()
-    }
-
     /// After a gap or a jump, later commits can't be compared with earlier ones.
     pub fn interrupt(&mut self) {
         self.troughs.clear();

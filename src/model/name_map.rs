@@ -44,6 +44,20 @@ impl<V> NameMap<V> {
         Some(&self.0[self.place(name).ok()?].1)
     }
 
+    /// A `get` for names that come in order. It searches only where it has to skip entries, so it is
+    /// quick both for a few names and for all of them.
+    pub fn in_order<'a>(&'a self) -> impl FnMut(&str) -> Option<&'a V> {
+        let mut rest = &self.0[..];
+        move |name| {
+            let mut order = (*rest.first()?.0).cmp(name);
+            if order.is_lt() {
+                rest = &rest[rest.partition_point(|(known, _)| **known < *name)..];
+                order = (*rest.first()?.0).cmp(name);
+            }
+            order.is_eq().then(|| rest.split_off_first()).flatten().map(|(_, value)| value)
+        }
+    }
+
     pub fn get_key_value(&self, name: &str) -> Option<(&Name, &V)> {
         let (name, value) = &self.0[self.place(name).ok()?];
         Some((name, value))
@@ -264,7 +278,7 @@ impl Visitor<'_> for KeyVisitor {
 
 #[cfg(test)]
 mod tests {
-    use std::collections::BTreeMap;
+    use std::collections::{BTreeMap, BTreeSet};
 
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -291,6 +305,9 @@ mod tests {
                 for name in (0..30).map(|name| name.to_string()) {
                     prop_assert_eq!(map.get(&name), model.get(&*name));
                 }
+                let asked: BTreeSet<_> = batches[0].iter().map(|(name, _)| name.to_string()).collect();
+                let mut get = map.in_order();
+                prop_assert!(asked.iter().all(|name| get(name) == model.get(&**name)));
             }
         }
     }
