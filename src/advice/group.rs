@@ -44,8 +44,9 @@ impl<'a> GroupLoad<'a> {
         let (mut most_partitions, mut all_partitions, mut each_topic_fits) = (0, 0_u32, true);
         let (mut least_missed, mut most_missed) = (1.0_f64, 0.0_f64);
         let add = |sum: Option<f64>, more: Option<f64>| Some(sum? + more?);
+        let mut topics = facts.topics.in_order();
         for (name, consumer) in &group.topics {
-            let Some(topic) = facts.topics.get(name) else { continue };
+            let Some(topic) = topics(name) else { continue };
             let asked = policy.what_if.growth_of(name).unwrap_or(1.0);
             (least_asked, most_asked) = (least_asked.min(asked), most_asked.max(asked));
             least_missed = least_missed.min(topic.window_missed);

@@ -80,7 +80,6 @@ pub fn review(
         let (mut review, now) =
             advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
         review.findings.extend(left.remove(name).unwrap_or_default());
-        review.findings.shrink_to_fit();
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {
             hysteresis.topics.insert(name.clone(), now);

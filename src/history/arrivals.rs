@@ -1,7 +1,5 @@
 //! When each offset arrived: end offsets as they stood at past moments, thinner with age.
 
-use std::collections::VecDeque;
-
 use crate::model::time::{DAY, MINUTE, Seconds, Time};
 
 /// Where a consumer may ask, neighbours lie within this share of their age of each other.
@@ -15,8 +13,11 @@ const UNKNOWN: i64 = -1;
 
 #[derive(Debug, Default)]
 pub struct Arrivals {
-    /// Oldest first.
-    pub checkpoints: VecDeque<(Time, Box<[i64]>)>,
+    /// Of the checkpoints, oldest first.
+    times: Vec<Time>,
+    /// Their end offsets, a row of `partitions` for each. One block is quicker to search than many.
+    ends: Vec<i64>,
+    partitions: usize,
 }
 
 /// The two moments between which a message arrived.
@@ -33,18 +34,44 @@ pub struct Arrival {
 impl Arrivals {
     /// `needed` is the age of the oldest message that a consumer has yet to process.
     pub fn push(&mut self, now: Time, ends: &[Option<i64>], needed: Seconds) {
-        self.checkpoints.push_back((now, ends.iter().map(|end| end.unwrap_or(UNKNOWN)).collect()));
+        self.add_checkpoint(now, ends.iter().map(|end| end.unwrap_or(UNKNOWN)));
         let fine_for = 1.25 * needed + MINUTE;
-        for middle in (1..self.checkpoints.len().saturating_sub(3)).rev() {
-            let (older, newer) = (self.checkpoints[middle - 1].0, self.checkpoints[middle + 1].0);
+        for middle in (1..self.times.len().saturating_sub(3)).rev() {
+            let (older, newer) = (self.times[middle - 1], self.times[middle + 1]);
             let age = now - newer;
             if newer - older <= age * if age <= fine_for { FINE } else { COARSE } {
-                self.checkpoints.remove(middle);
+                self.remove(middle);
             }
         }
-        while self.checkpoints.get(1).is_some_and(|(time, _)| now - *time > OLDEST) {
-            self.checkpoints.pop_front();
+        while self.times.get(1).is_some_and(|time| now - *time > OLDEST) {
+            self.remove(0);
         }
+    }
+
+    /// Oldest first, each with the end offset of every partition.
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = (Time, &[i64])> {
+        let row = |index: usize| &self.ends[index * self.partitions..][..self.partitions];
+        self.times.iter().enumerate().map(move |(index, time)| (*time, row(index)))
+    }
+
+    /// Adds one after the others. A partition that was added later was empty before.
+    pub fn add_checkpoint(&mut self, time: Time, ends: impl ExactSizeIterator<Item = i64>) {
+        if ends.len() > self.partitions {
+            let added = std::iter::repeat_n(&0, ends.len() - self.partitions);
+            let rows = self.checkpoints().flat_map(|(_, row)| row.iter().chain(added.clone()));
+            (self.ends, self.partitions) = (rows.copied().collect(), ends.len());
+        }
+        self.times.push(time);
+        if self.ends.capacity() < self.times.len() * self.partitions {
+            self.ends.reserve_exact((1 + self.times.len() / 8) * self.partitions);
+        }
+        self.ends.extend(ends);
+        self.ends.resize(self.times.len() * self.partitions, 0);
+    }
+
+    fn remove(&mut self, checkpoint: usize) {
+        self.times.remove(checkpoint);
+        self.ends.drain(checkpoint * self.partitions..(checkpoint + 1) * self.partitions);
     }
 
     /// `None` if the offset has not been written.
@@ -66,10 +93,10 @@ impl Arrivals {
         self.ends(partition).nth(1).map(|(_, end)| end)
     }
 
-    /// Newest first. A partition that was added later was empty before.
+    /// Newest first.
     fn ends(&self, partition: usize) -> impl Iterator<Item = (Time, i64)> {
-        let ends = self.checkpoints.iter().rev();
-        ends.map(move |(time, ends)| (*time, ends.get(partition).copied().unwrap_or(0)))
+        let ends = self.checkpoints().rev();
+        ends.map(move |(time, ends)| (time, ends.get(partition).copied().unwrap_or(0)))
             .filter(|(_, end)| *end != UNKNOWN)
     }
 }
@@ -99,8 +126,16 @@ mod tests {
     }
 
     #[test]
+    fn a_partition_that_was_added_was_empty_before_and_the_others_keep_their_past() {
+        let mut arrivals = steady(1, |_| 0.0);
+        arrivals.push(Time(20.0), &[Some(1_200), Some(7)], 0.0);
+        let rows: Vec<_> = arrivals.checkpoints().map(|(_, ends)| ends).collect();
+        assert_eq!(rows, [[1_000, 0], [1_100, 0], [1_200, 7]]);
+    }
+
+    #[test]
     fn memory_is_bounded_and_small_while_consumers_keep_up() {
-        assert!(steady(100_000, |_| 5.0).checkpoints.len() < 40);
-        assert!(steady(100_000, |now| now).checkpoints.len() < 250);
+        assert!(steady(100_000, |_| 5.0).times.len() < 40);
+        assert!(steady(100_000, |now| now).times.len() < 250);
     }
 }

@@ -41,7 +41,8 @@ impl Costs {
         members: u32,
         rise: Rise,
     ) {
-        self.0.retain(|topic, _| group.topics.contains_key(topic));
+        let mut read = group.topics.in_order();
+        self.0.retain(|topic, _| read(topic).is_some());
         let configured = rule.processing_time.map(sizing::seconds);
         let (for_all, is_configured) = (configured.or(mixed(group, facts)), configured.is_some());
         for (topic, subscription) in &group.topics {
@@ -117,6 +118,7 @@ fn measured(topic: &Name, group: &GroupFacts) -> Option<ProcessingTime> {
 fn mixed(group: &GroupFacts, facts: &Facts) -> Option<Seconds> {
     let unknown = |topic: &Name| measured(topic, group).is_none_or(|time| time.estimate.is_none());
     let busy = group.mixed_load.as_ref()?.estimate.filter(|_| group.topics.keys().any(unknown))?;
-    let rates = group.topics.keys().map(|topic| facts.topics.get(topic)?.window_rate);
+    let mut topics = facts.topics.in_order();
+    let rates = group.topics.keys().map(|topic| topics(topic)?.window_rate);
     Some(busy / rates.sum::<Option<f64>>()?).filter(|seconds| seconds.is_normal())
 }

@@ -50,7 +50,8 @@ pub fn uncommitted(subscription: &SubscriptionFacts, rate: f64) -> f64 {
 
 /// Whether more members have partitions than the group's widest topic has.
 pub fn spreads_topics(group: &GroupFacts, facts: &Facts) -> bool {
-    let partitions = group.topics.keys().filter_map(|topic| facts.topics.get(topic));
+    let mut topics = facts.topics.in_order();
+    let partitions = group.topics.keys().filter_map(|topic| topics(topic));
     let widest = partitions.map(|topic| topic.partitions).max();
     group.state == GroupState::Stable
         && widest.is_some_and(|widest| group.members - group.idle_members > widest)
@@ -64,8 +65,9 @@ impl<'a> Load<'a> {
         spreads_topics: bool,
         catch_up: Seconds,
     ) -> Load<'a> {
+        let mut topics = facts.topics.in_order();
         let topic = |(name, subscription): (&'a Name, &SubscriptionFacts)| {
-            let topic = facts.topics.get(name)?;
+            let topic = topics(name)?;
             let lag = subscription.lag.filter(|_| has_backlog(subscription)).unwrap_or(0) as f64;
             let waiting = lag - uncommitted(subscription, topic.rate.unwrap_or(0.0));
             Some(TopicLoad {

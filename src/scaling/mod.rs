@@ -74,7 +74,8 @@ impl Scaling {
             if running(group) > 0 && !self.groups.contains_key(name) {
                 self.groups.insert(name.clone(), GroupScaling::new(running(group), facts));
             }
-            let unreadable = |topic: &Name| facts.topics.get(topic).is_none_or(|topic| topic.stale);
+            let mut topics = facts.topics.in_order();
+            let unreadable = |topic: &Name| topics(topic).is_none_or(|topic| topic.stale);
             if let Some(scaling) = self.groups.get_mut(name)
                 && !group.stale
                 && !group.topics.keys().any(unreadable)

@@ -151,14 +151,14 @@ fn add_extra_offsets(
     plan: &mut ReadPlan,
 ) {
     let running = !group.members.is_empty() || !group.subscribes;
+    let behind = workers.iter().filter(|worker| worker.backlog.running());
+    let mut behind: Vec<_> = behind.map(|worker| worker.id.assignment.in_order()).collect();
     for (name, subscription) in group.reads() {
         let paused = subscription
             .waits
             .iter()
             .any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
-        let backlogged = workers
-            .iter()
-            .any(|worker| worker.backlog.running() && worker.id.assignment.contains_key(name));
+        let backlogged = behind.iter_mut().any(|assigned| assigned(name).is_some());
         if !(running && (paused || backlogged)) {
             continue;
         }

@@ -89,7 +89,19 @@ stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
     received, quiet, layout, config, records, ends_before_cut, leap
 } unsaved { stable, doubt, lumps });
-stored!(v2::Arrivals = Arrivals { checkpoints });
+impl Stored<Arrivals> for v2::Arrivals {
+    fn save(arrivals: &Arrivals) -> Self {
+        let checkpoints = arrivals.checkpoints().map(|(time, ends)| (time.0, ends.to_vec()));
+        v2::Arrivals { checkpoints: checkpoints.collect() }
+    }
+    fn load(self) -> Arrivals {
+        let mut arrivals = Arrivals::default();
+        for (time, ends) in self.checkpoints {
+            arrivals.add_checkpoint(time.load(), ends.into_iter());
+        }
+        arrivals
+    }
+}
 stored!(v2::Meter = Meter { points });
 stored!(v2::Count = Count { messages, seconds });
 stored!(v2::Peaks = Peaks { year, recent });

@@ -58,6 +58,9 @@ pub fn complete(
         };
         complete_topic(topic, &subject);
         settle(topic);
+        // Each dead group has a finding, so spare room adds up. A copy has none, while the allocator
+        // ignores `shrink_to_fit` for less than half.
+        topic.findings = topic.findings.to_vec();
         cluster.add(topic, &subject);
     }
     review.cluster = cluster.judge(policy);

@@ -183,10 +183,14 @@ impl<'a> Entry<'a> {
 
     fn note_statuses(&self, page: &mut Arc<Page>, topic: &TopicReview) {
         let groups = topic.groups.iter().map(|group| (Some(group.group.clone()), group.status));
-        for (group, status) in groups.chain([(None, topic.status)]) {
-            if page.statuses.get(&group).is_none_or(|held| held.0 != status) {
-                Arc::make_mut(page).statuses.insert(group, (status, self.facts.time));
-            }
+        let changed = groups.chain([(None, topic.status)]).filter_map(|(group, status)| {
+            let is_new = page.statuses.get(&group).is_none_or(|held| held.0 != status);
+            is_new.then_some((group, (status, self.facts.time)))
+        });
+        let mut changed: BTreeMap<_, _> = changed.collect();
+        if !changed.is_empty() {
+            // Unlike insertions in order, this fills the map's nodes.
+            Arc::make_mut(page).statuses.append(&mut changed);
         }
         if page.statuses.len() > topic.groups.len() + 1 {
             let present: BTreeSet<&Name> = topic.groups.iter().map(|group| &group.group).collect();
