@@ -155,6 +155,9 @@ pub mod probe {
     /// A rare slow message adds more to the mean than to the queue at most commits, so the upper bound
     /// is raised by this factor.
     pub const RARE_COSTS: f64 = 1.05;
+    /// A factor. A process that has just started is slower than it will be, while it compiles its code
+    /// and fills its caches. A lower bound from commits within `restart::DRAIN` is lowered by this.
+    pub const WARM_UP: f64 = 1.1;
     /// Below this utilisation a worker hardly ever has a queue, so its work can't be told from its
     /// client's latency. An upper bound is all that anyone needs there.
     pub const QUEUES: f64 = 0.55;

@@ -213,7 +213,7 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
     let position = subscription.lag(topic, context.now);
     let standstill = reader.standstill();
     let latest = lag::latest(subscription, context);
-    let lately = |jump: Option<Jump>| {
+    let lately = |jump: Option<&Jump>| {
         jump.filter(|jump| context.now - jump.at < WINDOWS * context.window)
             .map(|jump| jump.messages)
     };
@@ -253,6 +253,6 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
     facts.unowned = standstill.unowned;
     facts.never_commits = standstill.never_commits;
     facts.beyond_end = (0..topic.ends.len()).filter(beyond_end).map(|p| p as u32).collect();
-    facts.rewound = lately(subscription.rewound);
-    facts.skipped = lately(subscription.skipped);
+    facts.rewound = lately(subscription.rewound.as_deref());
+    facts.skipped = lately(subscription.skipped.as_deref());
 }

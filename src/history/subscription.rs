@@ -30,8 +30,9 @@ pub struct Subscription {
     /// Some commit lies beyond the end of its partition.
     pub beyond_end: bool,
     pub trend: LagTrend,
-    pub rewound: Option<Jump>,
-    pub skipped: Option<Jump>,
+    // Boxed, since they are rare and dead groups are many.
+    pub rewound: Option<Box<Jump>>,
+    pub skipped: Option<Box<Jump>>,
 }
 
 /// How long a partition has had work without a commit. Before the first one, it is unknown where the
@@ -120,10 +121,10 @@ impl Subscription {
     ) -> Lag {
         let moves = self.advance(committed, topic, step);
         if moves.back > 0 {
-            self.rewound = Some(Jump { at: step.now, messages: moves.back });
+            self.rewound = Some(Box::new(Jump { at: step.now, messages: moves.back }));
         }
         if step.leapt && step.caught_up && moves.done > 0 {
-            self.skipped = Some(Jump { at: step.now, messages: moves.done });
+            self.skipped = Some(Box::new(Jump { at: step.now, messages: moves.done }));
         }
         let position = self.lag(topic, step.now);
         let is_work = moves.back == 0 && !step.leapt;

@@ -11,7 +11,7 @@ use crate::history::History;
 use crate::history::group::GroupHistory;
 use crate::history::topic::PRESENT;
 use crate::model::Name;
-use crate::model::facts::Unclear;
+use crate::model::facts::{Basis, Unclear};
 use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Policy;
 use crate::model::read_plan::{Assignment, ProbeRequest};
@@ -32,6 +32,9 @@ const AWAY: Seconds = 3.0 * MINUTE;
 const TURN: Seconds = 8.0 * MINUTE;
 /// How long a group whose status is in doubt is watched before it rests.
 const ALLOWANCE_IN_DOUBT: Seconds = HOUR;
+/// The same for a group whose shortage only a probe has shown. Doubt ends at the first fit that proves
+/// one, which favours a fit that is too high by chance, so the watch goes on.
+const ALLOWANCE_TO_CONFIRM: Seconds = 20.0 * MINUTE;
 /// The same for any other group. It is also the length of its turns.
 const ALLOWANCE: Seconds = 3.0 * MINUTE;
 /// A group that has had its allowance gets one more turn after each rest.
@@ -72,6 +75,8 @@ enum Claim {
     OwnTurn,
     /// The worst status that a probe could settle.
     Doubt(Status),
+    /// A probe has shown a shortage, and more commits would make its figure surer.
+    Confirm,
     Routine,
 }
 
@@ -160,15 +165,18 @@ impl ProbeSchedule {
     }
 }
 
-/// The worst status that is open for each group. A cost from before a rebalance leaves all of them open.
-fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Status> {
+/// What is open for each group. A cost from before a rebalance leaves every status open.
+fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Claim> {
     let mut doubts = BTreeMap::new();
     for reviewed in review.topics.iter().flat_map(|topic| &topic.groups) {
         let measured =
             reviewed.processing_time.and_then(|time| Some(history.clock.now - time.age?));
         let group = history.groups.get(&reviewed.group);
         let outdated = measured.zip(group).is_some_and(|(at, group)| at < group.reassigned);
-        if let Some(doubt) = outdated.then_some(Status::UnderPartitioned).or(reviewed.in_doubt) {
+        let open = outdated.then_some(Status::UnderPartitioned).or(reviewed.in_doubt);
+        let by_probe = reviewed.status <= Status::NeedsConsumers
+            && reviewed.processing_time.is_some_and(|time| time.basis == Basis::Probe);
+        if let Some(doubt) = open.map(Claim::Doubt).or(by_probe.then_some(Claim::Confirm)) {
             let worst = doubts.entry(&reviewed.group).or_insert(doubt);
             *worst = doubt.min(*worst);
         }
@@ -179,7 +187,7 @@ fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Statu
 fn claim(
     group: &GroupHistory,
     cost: &GroupCost,
-    doubt: Option<Status>,
+    doubt: Option<Claim>,
     turns: Turns,
     now: Time,
 ) -> Option<Claim> {
@@ -194,12 +202,18 @@ fn claim(
     }
     let disorderly = |topic: &Name| cost.watch.unclear(topic) == Some(Unclear::OutOfOrder);
     let doubt = doubt.filter(|_| !group.subscriptions.keys().any(disorderly));
-    let allowance = if doubt.is_some() { ALLOWANCE_IN_DOUBT } else { ALLOWANCE };
-    if now - turns.until <= SLICE && now - turns.from < TURN.min(allowance) {
+    let (turn, allowance) = match doubt {
+        Some(Claim::Confirm) => (0.0, ALLOWANCE_TO_CONFIRM),
+        Some(_) => (TURN, ALLOWANCE_IN_DOUBT),
+        None => (ALLOWANCE, ALLOWANCE),
+    };
+    let is_watched = now - turns.until <= SLICE;
+    if is_watched && now - turns.from < turn {
         return Some(Claim::OwnTurn);
     }
-    let due = turns.watched < allowance || now - turns.until >= REST;
-    due.then(|| doubt.map_or(Claim::Routine, Claim::Doubt))
+    let goes_on = is_watched && now - turns.from < ALLOWANCE;
+    let due = goes_on || turns.watched < allowance || now - turns.until >= REST;
+    due.then(|| doubt.unwrap_or(Claim::Routine))
 }
 
 fn is_unassigned(group: &GroupHistory) -> bool {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use serde::{Serialize, Serializer};
 
-use super::mapping::{Stored, stored};
+use super::mapping::{Stored, stored, stored_in_boxes};
 use super::v2;
 use crate::advice::hysteresis::{
     GroupHysteresis, HeldStatuses, Hysteresis, SizingInputs, TopicHysteresis,
@@ -170,14 +170,7 @@ stored!(enum v2::Status = Status {
     UnderPartitioned NeedsConsumers Skewed Lagging Unproven Idle OverPartitioned Learning Ok
 });
 
-impl Stored<Box<SubscriptionCost>> for v2::Cost {
-    fn save(cost: &Box<SubscriptionCost>) -> Self {
-        <Self as Stored<SubscriptionCost>>::save(cost)
-    }
-    fn load(self) -> Box<SubscriptionCost> {
-        Box::new(self.load())
-    }
-}
+stored_in_boxes!(v2::Cost = SubscriptionCost, v2::Jump = Jump);
 
 impl Stored<Work> for Vec<(Name, f64)> {
     fn save(work: &Work) -> Self {

@@ -48,6 +48,21 @@ macro_rules! stored {
 }
 pub(super) use stored;
 
+/// Lets stored types stand for their working types in a `Box` too.
+macro_rules! stored_in_boxes {
+    ($($stored:ty = $working:ty),*) => {$(
+        impl Stored<Box<$working>> for $stored {
+            fn save(working: &Box<$working>) -> Self {
+                Stored::<$working>::save(working)
+            }
+            fn load(self) -> Box<$working> {
+                Box::new(self.load())
+            }
+        }
+    )*};
+}
+pub(super) use stored_in_boxes;
+
 macro_rules! stored_as_they_are {
     ($($plain:ty),*) => {$(
         impl Stored<$plain> for $plain {
@@ -74,7 +89,7 @@ macro_rules! stored_as_lists {
         }
     )*};
 }
-stored_as_lists!(Vec<W>, VecDeque<W>, Box<[W]>, Arc<[W]>);
+stored_as_lists!(Vec<W>, VecDeque<W>, Arc<[W]>);
 
 impl Stored<Time> for f64 {
     fn save(working: &Time) -> f64 {

@@ -58,9 +58,7 @@ pub fn complete(
         };
         complete_topic(topic, &subject);
         settle(topic);
-        // Each dead group has a finding, so spare room adds up. A copy has none, while the allocator
-        // ignores `shrink_to_fit` for less than half.
-        topic.findings = topic.findings.to_vec();
+        drop_spare_room(topic);
         cluster.add(topic, &subject);
     }
     review.cluster = cluster.judge(policy);
@@ -74,6 +72,13 @@ pub fn complete(
     actions.extend(disks::assess(review, facts, policy));
     actions.sort_by_key(|action| (action.urgency, action.kind));
     review.cluster.actions = actions;
+}
+
+/// Each dead group has a finding and an explanation, so their spare room adds up. A copy has none,
+/// while the allocator ignores `shrink_to_fit` unless it frees half.
+fn drop_spare_room(topic: &mut TopicReview) {
+    topic.findings = topic.findings.to_vec();
+    topic.groups.iter_mut().for_each(|group| group.explanation = group.explanation[..].to_owned());
 }
 
 fn complete_topic(topic: &mut TopicReview, subject: &Subject) {

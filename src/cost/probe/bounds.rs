@@ -11,6 +11,7 @@ use super::search::Search;
 use crate::cost::assign::Assignment;
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::params::probe::*;
+use crate::cost::params::restart::DRAIN;
 use crate::cost::reads::{TOPICS, WorkerRead};
 use crate::model::facts::{Load, Unclear};
 use crate::model::time::{Seconds, Time};
@@ -27,6 +28,8 @@ pub struct ProbeFit {
     /// The consumer that explained the legs best, if it was proven.
     best: Option<Consumer>,
     fitted: Time,
+    /// When the workers got their partitions.
+    settled: Time,
     pub findings: Option<Findings>,
     pub unclear: Option<Unclear>,
 }
@@ -73,11 +76,14 @@ struct Legs {
     largest_poll: f32,
     /// The workers take one message at a time, so what a poll costs is part of a message's cost.
     single: bool,
+    /// The share of the messages that came just after a restart.
+    cold: f64,
 }
 
 impl ProbeFit {
     /// Up to `settled`, a rebalance may have held the worker up.
     pub fn follow(&mut self, worker: &Assignment, reads: &[WorkerRead], settled: Time) {
+        self.settled = settled;
         let follower = self.workers.entry(worker.clone()).or_default();
         reads.iter().for_each(|read| follower.add(*read, settled));
     }
@@ -150,7 +156,7 @@ impl ProbeFit {
 
     fn fit(&mut self, now: Time) -> Option<Findings> {
         let single = self.workers.values().any(|worker| worker.polls.are_single());
-        let legs = Legs::of(&self.legs().collect::<Vec<_>>(), single);
+        let legs = Legs::of(&self.legs().collect::<Vec<_>>(), single, self.settled);
         let unit = *self.unit.get_or_insert(legs.spacing);
         let workers = &self.workers;
         let score = |points: &[Point]| {
@@ -204,7 +210,7 @@ impl ProbeFit {
 }
 
 impl Legs {
-    fn of(legs: &[&Leg], single: bool) -> Legs {
+    fn of(legs: &[&Leg], single: bool, settled: Time) -> Legs {
         let steps = || legs.iter().flat_map(|leg| &leg.steps);
         let messages: f32 = steps().map(|step| step.messages).sum();
         let quantile = |share: f32, of: &dyn Fn(&Leg) -> f32| {
@@ -215,7 +221,10 @@ impl Legs {
         let least_wait = quantile(0.0, &|leg| -leg.last_arrival).max(0.0);
         let usual_wait = quantile(0.5, &|leg| -leg.last_arrival).max(0.0);
         let share = |topic: usize| steps().map(|step| step.by_topic[topic]).sum::<f32>() / messages;
+        let cold = legs.iter().filter(|leg| (0.0..DRAIN).contains(&(leg.time - settled)));
+        let cold: f32 = cold.flat_map(|leg| &leg.steps).map(|step| step.messages).sum();
         Legs {
+            cold: f64::from(cold / messages),
             count: legs.len(),
             steps: steps().count(),
             messages,
@@ -295,7 +304,7 @@ impl Legs {
         let narrowest = NARROWEST.hypot(chance) * estimate
             + RESOLUTION * f64::from(self.pace.min(2.0 * self.spacing)) * idle;
         let upper: Seconds = upper.max(estimate + narrowest) * RARE_COSTS;
-        let lower = lower.min(estimate - narrowest).max(0.0);
+        let lower = lower.min(estimate - narrowest).max(0.0) / WARM_UP.powf(self.cold);
         Measured { lower, estimate: Some(estimate), ..Measured::at_most(upper, Kind::Probe, now) }
     }
 }
