@@ -1,6 +1,6 @@
 //! How soon the default probe budget gets round a whole fleet.
 
-use super::timeline::in_milliseconds;
+use super::timeline::{contains, in_milliseconds};
 use super::watch::Watch;
 use crate::model::observation::Observation;
 use crate::model::review::Status;
@@ -62,6 +62,17 @@ fn print_coverage() {
     println!(
         "Of {all} groups at 90% load, warned within 15, 30 and 60 minutes: {:?}",
         [15.0, 30.0, 60.0].map(by)
+    );
+    let holds = |group: &&GroupSpec| {
+        let (time, truth) = (watch.timeline.of(&group.name).processing(), group.costs[0].1);
+        time.is_some_and(|time| {
+            contains(time, truth, truth + group.commit_seconds / group.poll_records as f64)
+        })
+    };
+    println!(
+        "Last bounds that contain the truth: {} of {}",
+        groups.iter().filter(holds).count(),
+        groups.len()
     );
     println!("False alarms: {false_alarms}. Requests a second: {requests:.1}");
     assert!(false_alarms == 0 && 10 * by(60.0) >= 9 * all);

@@ -187,3 +187,34 @@ fn a_dead_service_is_followed_until_its_data_is_lost_however_long_the_retention(
     let course = watch.until(12.5 * 24.0 * HOUR).since(2.0 * HOUR);
     course.always("a stall", |moment| moment.stalled).finds(FindingKind::DataLost);
 }
+
+#[test]
+fn an_overloaded_group_that_commits_many_minutes_apart_is_lagging_from_one_commit_to_the_next() {
+    let whole_fetches = (Commit::EachPoll, 9_000);
+    let full_files = (Commit::FullFile(3_000), 500);
+    for (commit, poll_records) in [whole_fetches, full_files] {
+        let slow = GroupSpec { commit, poll_records, ..group(4, 0.25) };
+        let mut watch = Watch::of(topic(4, 48.0), slow);
+        let course = watch.until(90.0 * MINUTE).since(30.0 * MINUTE);
+        course.always("a call to act", |moment| moment.status <= Lagging);
+    }
+}
+
+#[test]
+fn a_sink_with_full_files_that_hangs_once_and_catches_up_is_not_lagging() {
+    let sink = GroupSpec { commit: Commit::FullFile(3_000), ..group(1, 0.05) };
+    let mut watch = Watch::of(topic(1, 5.0), sink);
+    watch.cluster.change_group(GROUP, 35.0 * MINUTE, Hang(0));
+    watch.cluster.change_group(GROUP, 50.0 * MINUTE, Resume);
+    watch.until(2.0 * HOUR).never(Lagging);
+}
+
+#[test]
+fn a_shortage_that_a_probe_has_shown_is_watched_for_a_while_longer() {
+    let mut watch = Watch::of(topic(2, 38.0), group(2, 0.05));
+    let requests = [10.0, 19.0, 25.0, 50.0].map(|minutes| {
+        watch.until(minutes * MINUTE).is(UnderPartitioned);
+        watch.pipeline().health().probe_requests
+    });
+    assert!(requests[0] < requests[1] && requests[2] == requests[3], "{requests:?}");
+}

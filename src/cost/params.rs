@@ -133,6 +133,10 @@ pub mod probe {
     /// A worker's commits may go back this often, as after a rebalance, before they count as out of order.
     pub const REVERSALS: u32 = 2;
 
+    /// The standard deviations of a commit timer's period that are tried: from a thread of its own, over
+    /// one that waits for the poll in hand, to no timer at all.
+    pub const TIMER_DRIFTS: [Seconds; 8] = [0.01, 0.02, 0.04, 0.08, 0.16, 0.4, 1.5, 10.0];
+
     pub const FEWEST_COMMITS: usize = 12;
     /// A lower bound can lead to advice that can't be undone, so it takes more.
     pub const FEWEST_COMMITS_FOR_LOWER: usize = 24;

@@ -31,29 +31,25 @@ impl Drain {
             } else if read.committed > last.committed {
                 let (after, by) = (last.committed_at, read.committed_at);
                 self.commits.push(Commit { after, by, offset: read.committed });
-                lowest = self.spans().fold(lowest, f64::min);
+                lowest = self.bound().map_or(lowest, |bound| bound.min(lowest));
             }
         }
         lowest.is_finite().then_some(lowest)
     }
 
-    /// The bound from each of a few spans, long and short, that end at the newest commit.
-    fn spans(&self) -> impl Iterator<Item = Seconds> {
-        let commits = &self.commits;
-        let halves = std::iter::successors(Some(HALF), |half| Some(half + half.div_ceil(4)));
-        let spans =
-            halves.map_while(|half| commits.get(commits.len().checked_sub(2 * half + 2)?..));
-        spans.filter_map(|span| {
-            let [before, first, .., last] = span else { return None };
-            let pace =
-                |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
-            let middle = &span[span.len() / 2];
-            let messages = (last.offset - first.offset) as f64;
-            // The first commit says where the worker stood at some moment since the one before.
-            let whole = (last.by - before.after) / messages;
-            let slowest = whole.max(pace(first, middle)).max(pace(middle, last));
-            (messages >= FEWEST_MESSAGES).then(|| slowest * (1.0 + SIGMAS / messages.sqrt()))
-        })
+    /// The bound from all the commits so far. A later start would be no safer for looking faster: a
+    /// worker that finishes messages out of order may have done thousands that no commit showed yet.
+    fn bound(&self) -> Option<Seconds> {
+        let [before, first, .., last] = &self.commits[..] else { return None };
+        let pace =
+            |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
+        let middle = &self.commits[self.commits.len() / 2];
+        let messages = (last.offset - first.offset) as f64;
+        // The first commit says where the worker stood at some moment since the one before.
+        let whole = (last.by - before.after) / messages;
+        let slowest = whole.max(pace(first, middle)).max(pace(middle, last));
+        (self.commits.len() >= 2 * HALF + 2 && messages >= FEWEST_MESSAGES)
+            .then(|| slowest * (1.0 + SIGMAS / messages.sqrt()))
     }
 }
 
@@ -75,6 +71,13 @@ mod tests {
     fn a_drain_of_a_few_seconds_bounds_the_cost_closely() {
         let upper = bound(|read| 500 * (read / 2).min(25) + read).unwrap();
         assert!((0.000_39..0.000_48).contains(&upper), "{upper}");
+    }
+
+    #[test]
+    fn commits_that_catch_up_with_work_done_out_of_order_do_not_pass_for_speed() {
+        // It does 20 messages a read throughout, and its commits show that from the 60th on.
+        let upper = bound(|read| (read + (read - 30).max(0) * 38).min(20 * read)).unwrap();
+        assert!(upper >= 0.005, "{upper}");
     }
 
     #[test]

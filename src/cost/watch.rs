@@ -89,6 +89,7 @@ impl CloseWatch {
                 continue;
             }
             *fits += 1;
+            fit.commits_when_done = history.commits_when_done(read.name);
             let Some(findings) = fit.refit(read.now) else { continue };
             let told_apart = if topics.len() > TOPICS { TOPICS - 1 } else { TOPICS };
             let costs = topics.iter().zip(findings.by_topic).take(told_apart);

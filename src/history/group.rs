@@ -167,6 +167,18 @@ impl GroupHistory {
         rule.parallelism.or(recognised.then_some(Parallelism::Partition)).unwrap_or_default()
     }
 
+    /// The Java client commits only what a poll has been through with, where librdkafka commits a message
+    /// as it hands it over. Its default client ids give it away.
+    pub fn commits_when_done(&self, name: &str) -> bool {
+        let is_java = |id: &str| {
+            id.starts_with("connector-consumer-")
+                || id.contains("-StreamThread-")
+                || id.strip_prefix("consumer-").is_some_and(|rest| rest.starts_with(name))
+        };
+        self.members.values().all(|member| member.client_id.as_deref().is_some_and(is_java))
+            && !self.members.is_empty()
+    }
+
     /// The sample left the group out because nothing moves in it.
     pub fn pass_over(
         &mut self,

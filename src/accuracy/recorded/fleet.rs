@@ -73,13 +73,13 @@ fn check(table: &str, misses: usize, percent: usize) -> (Truth, Timeline) {
 
 #[test]
 fn the_first_fleet_gets_its_statuses_and_true_bounds() {
-    check("first", 3, 99);
+    check("first", 2, 99);
 }
 
 /// It falls short of the aim of 99%: `docs/accuracy.md` says where.
 #[test]
 fn the_second_fleet_gets_its_statuses_and_no_more_false_bounds() {
-    check("second", 3, 97);
+    check("second", 2, 98);
 }
 
 /// The second table, with the Java applications' own metrics.

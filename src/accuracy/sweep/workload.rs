@@ -234,6 +234,10 @@ impl Workload {
                 }
             }
         }
+        if group.commit != Commit::HandedOver && seed.is_multiple_of(2) {
+            // The Java client's default, which partwise recognises.
+            group.client_id.get_or_insert("consumer-billing-1");
+        }
         if group.commit.polls() && chance(random, 0.6) {
             // Traffic falls so that the load at full polls stays as it was drawn.
             group.poll_seconds = log_uniform(random, 0.001, 1.0);

@@ -6,8 +6,10 @@ use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
 
 use super::follow::{Follower, Leg};
+use super::polls::Polls;
 use super::queue::{self, Consumer};
 use super::search::Search;
+use super::timer;
 use crate::cost::assign::Assignment;
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::params::probe::*;
@@ -30,6 +32,8 @@ pub struct ProbeFit {
     fitted: Time,
     /// When the workers got their partitions.
     settled: Time,
+    /// The client is known never to commit a message before it is done.
+    pub commits_when_done: bool,
     pub findings: Option<Findings>,
     pub unclear: Option<Unclear>,
 }
@@ -69,6 +73,9 @@ struct Legs {
     /// The seconds between two messages, and between two reads.
     spacing: f32,
     pace: f32,
+    /// How much too short the waits may seem on average. A batch that came at once is spread over
+    /// the time between two reads, and of several commits in it only the last is seen.
+    misdated: f32,
     /// The shortest and the usual time from a message's arrival to the commit that ends with it.
     least_wait: f32,
     usual_wait: f32,
@@ -78,6 +85,7 @@ struct Legs {
     single: bool,
     /// The share of the messages that came just after a restart.
     cold: f64,
+    commits_when_done: bool,
 }
 
 impl ProbeFit {
@@ -91,6 +99,10 @@ impl ProbeFit {
     fn legs(&self) -> impl Iterator<Item = &Leg> {
         let all = self.workers.values().flat_map(|worker| worker.legs.iter().skip(1));
         all.filter(|leg| !leg.steps.is_empty())
+    }
+
+    fn polls(&self) -> impl Iterator<Item = &Polls> {
+        self.workers.values().map(|worker| &worker.polls)
     }
 
     /// Whether there are enough legs for a fit, and enough of them are new.
@@ -155,15 +167,15 @@ impl ProbeFit {
     }
 
     fn fit(&mut self, now: Time) -> Option<Findings> {
-        let single = self.workers.values().any(|worker| worker.polls.are_single());
-        let legs = Legs::of(&self.legs().collect::<Vec<_>>(), single, self.settled);
+        let legs = Legs::of(self);
         let unit = *self.unit.get_or_insert(legs.spacing);
-        let workers = &self.workers;
+        let workers = self.workers.values();
+        let sharpened: Vec<_> = workers.map(|worker| timer::sharpened(&worker.legs)).collect();
         let score = |points: &[Point]| {
             let consumers = std::array::from_fn(|lane| legs.consumer(points.get(lane)?, unit));
             let mut sums = consumers.map(|consumer| consumer.and(Some(0.0)));
-            for worker in workers.values() {
-                queue::predict(&consumers, &worker.legs, |lane, _, miss| {
+            for legs in &sharpened {
+                queue::predict(&consumers, legs, |lane, _, miss| {
                     sums[lane] = sums[lane].map(|sum| sum + miss.score());
                 });
             }
@@ -184,9 +196,7 @@ impl ProbeFit {
         self.unclear = match () {
             _ if proven || !enough => None,
             _ if poll >= POLLING * f64::from(legs.spacing) => Some(Unclear::SmallBatches),
-            _ if !open && workers.values().any(|worker| worker.polls.never_rest()) => {
-                Some(Unclear::SmallBatches)
-            }
+            _ if !open && self.polls().any(Polls::never_rest) => Some(Unclear::SmallBatches),
             _ => open.then_some(Unclear::Waits),
         };
         self.best = proven.then_some(best);
@@ -210,7 +220,8 @@ impl ProbeFit {
 }
 
 impl Legs {
-    fn of(legs: &[&Leg], single: bool, settled: Time) -> Legs {
+    fn of(fit: &ProbeFit) -> Legs {
+        let legs: Vec<&Leg> = fit.legs().collect();
         let steps = || legs.iter().flat_map(|leg| &leg.steps);
         let messages: f32 = steps().map(|step| step.messages).sum();
         let quantile = |share: f32, of: &dyn Fn(&Leg) -> f32| {
@@ -221,17 +232,22 @@ impl Legs {
         let least_wait = quantile(0.0, &|leg| -leg.last_arrival).max(0.0);
         let usual_wait = quantile(0.5, &|leg| -leg.last_arrival).max(0.0);
         let share = |topic: usize| steps().map(|step| step.by_topic[topic]).sum::<f32>() / messages;
-        let cold = legs.iter().filter(|leg| (0.0..DRAIN).contains(&(leg.time - settled)));
+        let cold = legs.iter().filter(|leg| (0.0..DRAIN).contains(&(leg.time - fit.settled)));
         let cold: f32 = cold.flat_map(|leg| &leg.steps).map(|step| step.messages).sum();
+        let pace = quantile(0.5, &|leg| leg.blur);
+        let in_batches = quantile(0.5, &|leg| (leg.batch - 1.0) / (leg.rate * leg.blur).max(1.0));
+        let hidden_commits = fit.polls().map(|polls| polls.commit_share().powi(2) as f32);
         Legs {
+            misdated: pace / 2.0 * hidden_commits.fold(in_batches, f32::max).min(1.0),
+            commits_when_done: fit.commits_when_done,
             cold: f64::from(cold / messages),
             count: legs.len(),
             steps: steps().count(),
             messages,
             shares: std::array::from_fn(share),
             spacing: legs.iter().map(|leg| leg.seconds).sum::<f32>() / messages,
-            pace: quantile(0.5, &|leg| leg.blur),
-            single,
+            pace,
+            single: fit.polls().any(Polls::are_single),
             least_wait,
             usual_wait,
             largest_poll: quantile(0.9, &|leg| leg.batch - leg.rate * leg.last_arrival).max(1.0),
@@ -256,8 +272,8 @@ impl Legs {
             staleness: staleness * staleness,
             timer: timer.exp() * unit,
         };
-        // librdkafka commits a message before it is done, and arrivals are dated only to within a read.
-        let earliest = -(load * unit + self.pace / 2.0);
+        // librdkafka commits a message before it is done.
+        let earliest = -self.misdated - if self.commits_when_done { 0.0 } else { load * unit };
         let real = load > 0.0
             && (0.05..3.0).contains(&consumer.spread)
             && consumer.delay > earliest

@@ -15,14 +15,29 @@ pub struct Leg {
     pub steps: Vec<Step>,
     /// From the commit before.
     pub seconds: f32,
+    /// The reads in that time that saw a commit.
+    pub commits: u32,
     /// The commit was made at some moment in a span of this length.
     pub blur: f32,
+    /// Of that moment.
+    pub commit_variance: f32,
     /// When the last message that it covers arrived, and the first that it does not.
     pub last_arrival: f32,
     pub next_arrival: f32,
     /// Messages a second, and how many of them arrive together.
     pub rate: f32,
     pub batch: f32,
+}
+
+impl Leg {
+    /// The commit was made `later` than was thought, and the one before it `before` later.
+    pub fn move_commit(&mut self, later: f32, before: f32, variance: f32) {
+        (self.time, self.commit_variance) = (self.time + f64::from(later), variance);
+        self.seconds += if self.steps.is_empty() { 0.0 } else { later - before };
+        self.last_arrival -= later;
+        self.next_arrival -= later;
+        self.steps.iter_mut().for_each(|step| step.arrival -= later);
+    }
 }
 
 /// Messages that can't be begun before the first of them has arrived.
@@ -47,6 +62,8 @@ struct Commit {
     after: Time,
     by: Time,
     offset: i64,
+    /// Which it is of those that were seen since the last leg's, from 1.
+    number: u32,
 }
 
 #[derive(Debug, Default)]
@@ -64,6 +81,8 @@ pub struct Follower {
     open: Option<Commit>,
     /// The last leg's commit, if the next can follow on from it.
     previous: Option<Time>,
+    /// The commits that have been seen since the last leg's.
+    commits: u32,
     traffic: Traffic,
 }
 
@@ -110,8 +129,9 @@ impl Follower {
         self.watched += read.end_at - last.end_at;
         self.polls.add(&last, &read);
         self.note_arrivals(&last, &read);
-        let commit =
-            Commit { after: last.committed_at, by: read.committed_at, offset: read.committed };
+        self.commits += u32::from(read.committed > last.committed);
+        let (after, by) = (last.committed_at, read.committed_at);
+        let commit = Commit { after, by, offset: read.committed, number: self.commits };
         let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
         if read.committed > last.committed && commit.offset - self.offset >= COMMIT_STRIDE && apart
         {
@@ -147,12 +167,14 @@ impl Follower {
         let time = commit.after + (commit.by - commit.after) / 2.0;
         let done: Vec<_> = self.waiting.drain(..(commit.offset - self.offset) as usize).collect();
         let previous = self.previous.replace(time).filter(|previous| *previous > settled);
-        self.offset = commit.offset;
+        (self.offset, self.commits) = (commit.offset, self.commits - commit.number);
         self.legs.push_back(Leg {
             time,
             steps: previous.map_or(Vec::new(), |_| steps(&done, time, self.traffic.rate())),
             seconds: previous.map_or(0.0, |previous| (time - previous) as f32),
+            commits: commit.number,
             blur: (commit.by - commit.after) as f32,
+            commit_variance: (commit.by - commit.after).powi(2) as f32 / 12.0,
             last_arrival: (done[done.len() - 1].at - time) as f32,
             next_arrival: (self.waiting[0].at - time) as f32,
             rate: self.traffic.rate() as f32,

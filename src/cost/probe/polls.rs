@@ -33,6 +33,11 @@ impl Polls {
         }
     }
 
+    /// The share of the reads that saw a commit.
+    pub fn commit_share(&self) -> f64 {
+        self.commits / self.reads.max(1.0)
+    }
+
     /// Whether it commits one message at a time, however many wait. Then it has no cost that fuller
     /// polls would share.
     pub fn are_single(&self) -> bool {

@@ -144,7 +144,7 @@ impl Consumer {
         let stale = self.staleness * (done - leg.last_arrival).max(0.0);
         let idle = (leg.next_arrival - done).clamp(0.0, self.timer);
         let variance =
-            self.jitter * self.jitter + evenly(leg.blur) + evenly(2.0 * stale) + evenly(idle);
+            self.jitter * self.jitter + leg.commit_variance + evenly(2.0 * stale) + evenly(idle);
         (self.delay + stale + idle / 2.0, variance)
     }
 }
@@ -208,7 +208,9 @@ mod tests {
             time: Time(0.0),
             steps,
             seconds: 5.0,
+            commits: 1,
             blur: 0.1,
+            commit_variance: evenly(0.1),
             last_arrival: -arrived,
             next_arrival: -arrived,
             rate: 1e-6,
