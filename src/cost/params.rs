@@ -110,6 +110,8 @@ pub mod probe {
     pub const LONGEST_GAP: Seconds = 4.0;
     /// More messages than this waiting on one worker are a backlog, or too cheap to follow one by one.
     pub const MOST_WAITING: i64 = 20_000;
+    /// A worker on several topics is not followed while messages wait for this long, and so many of them.
+    pub const MIXED_BACKLOG: (Seconds, usize) = (5.0, 100);
     /// A worker's rate and batches are those of about so many of its last messages.
     pub const TRAFFIC_MEMORY: f64 = 1_000.0;
     /// Commits closer together than this, in time or in messages, say much the same, so only the first

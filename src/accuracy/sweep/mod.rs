@@ -139,6 +139,12 @@ fn a_hang_amid_two_topics_is_not_taken_for_the_cost_of_one() {
 }
 
 #[test]
+fn a_backlog_on_two_topics_is_not_charged_to_them_in_the_order_of_arrival() {
+    let verdict = judge(&Workload::draw_with_frameworks(401_906)).0;
+    assert!(verdict.contained == [true; 2] && !verdict.false_alarm, "{:?}", verdict.complaints);
+}
+
+#[test]
 #[ignore = "takes minutes; bench/accuracy runs it, on ACCURACY=\"[COUNT [FIRST]]\""]
 fn print_sweep() {
     let arguments = super::arguments();

@@ -163,10 +163,20 @@ impl Follower {
         self.waiting.extend(new);
     }
 
+    /// Whether the messages that were done are about those that came first. In a backlog a client takes
+    /// one partition after the other, and the sum of its commits does not say of which topic.
+    fn is_in_order(&self, now: Time) -> bool {
+        let oldest = self.waiting[0];
+        now - oldest.at < MIXED_BACKLOG.0
+            || self.waiting.len() < MIXED_BACKLOG.1
+            || self.waiting.iter().all(|message| message.topic == oldest.topic)
+    }
+
     fn end_leg(&mut self, commit: Commit, settled: Time) {
         let time = commit.after + (commit.by - commit.after) / 2.0;
         let done: Vec<_> = self.waiting.drain(..(commit.offset - self.offset) as usize).collect();
-        let previous = self.previous.replace(time).filter(|previous| *previous > settled);
+        let previous = self.previous.replace(time);
+        let previous = previous.filter(|previous| *previous > settled && self.is_in_order(time));
         (self.offset, self.commits) = (commit.offset, self.commits - commit.number);
         self.legs.push_back(Leg {
             time,

@@ -119,17 +119,17 @@ mod tests {
             let read = WorkerRead { committed_at: Time(at), committed, end_at: Time(at), ends };
             follower.add(read, Time(0.0));
         }
-        let deviation = |legs: &VecDeque<Leg>, squared: &dyn Fn(&Leg, f64) -> f64| {
-            assert!(legs.len() > 100);
-            let made =
-                |leg: &Leg| commits[commits.partition_point(|at| *at <= leg.time.0 + 0.3) - 1];
-            let all = legs.iter().zip(&follower.legs).map(|(leg, read)| squared(leg, made(read)));
-            (all.sum::<f64>() / legs.len() as f64).sqrt()
+        assert!(follower.legs.len() > 100);
+        let made = |read: &Leg| commits[commits.partition_point(|at| *at <= read.time.0 + 0.3) - 1];
+        let mean = |values: &[f64]| values.iter().sum::<f64>() / values.len() as f64;
+        let deviation = |legs: &VecDeque<Leg>| {
+            let both = legs.iter().zip(&follower.legs);
+            let off: Vec<f64> = both.map(|(leg, read)| leg.time.0 - made(read)).collect();
+            mean(&off.iter().map(|one| (one - mean(&off)).powi(2)).collect::<Vec<_>>()).sqrt()
         };
-        let off = |leg: &Leg, made: f64| (leg.time.0 - made).powi(2);
-        let claimed = |leg: &Leg, _| f64::from(leg.commit_variance);
         let sharp = sharpened(&follower.legs);
-        [deviation(&follower.legs, &off), deviation(&sharp, &off), deviation(&sharp, &claimed)]
+        let claimed: Vec<f64> = sharp.iter().map(|leg| leg.commit_variance.into()).collect();
+        [deviation(&follower.legs), deviation(&sharp), mean(&claimed).sqrt()]
     }
 
     #[test]
