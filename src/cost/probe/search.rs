@@ -17,6 +17,10 @@ const KEPT: usize = 14;
 const MOST_ROUNDS: usize = 150;
 /// While the middle walker scores this many temperatures below the best, they are still gathering.
 const GATHERED: f32 = 5.0;
+/// One walker on a narrow peak would keep the others too hot to stay on it. So once they have come no
+/// closer for this many rounds, the temperature is lowered by a further factor in each.
+const PATIENCE: usize = 20;
+const COOLING: f32 = 0.95;
 /// A walker this many temperatures below the best is stuck, and joins another.
 const STUCK: f32 = 12.0;
 
@@ -50,15 +54,20 @@ impl<const N: usize> Search<N> {
         let points = |walkers: &[Walker<N>]| walkers.iter().map(|walker| walker.point).collect();
         self.walkers = self.walkers.chunks(LANES).map(points).flat_map(scored).collect();
         let (mut sample, mut cool_rounds) = (Vec::new(), 0);
+        let (mut lowest_heat, mut stalled, mut cooled) = (f32::INFINITY, 0, 1.0);
         for _ in 0..MOST_ROUNDS {
             self.walkers.sort_by(|a, b| b.score.total_cmp(&a.score));
             let (best, middle) = (self.walkers[0].score, self.walkers[WALKERS / 2].score);
-            let temperature = ((best - middle) / GATHERED).max(TEMPERATURE);
+            let heat = (best - middle) / GATHERED;
+            (lowest_heat, stalled) =
+                if heat < lowest_heat { (heat, 0) } else { (lowest_heat, stalled + 1) };
+            cooled *= if stalled > PATIENCE { COOLING } else { 1.0 };
+            let temperature = (heat * cooled).max(TEMPERATURE);
             let is_stuck = |walker: &Walker<N>| walker.score < best - STUCK * temperature;
             let moves = from_fn(|index| Move::new(index, is_stuck(&self.walkers[index]), random));
             self.make(&moves, temperature, scored);
-            cool_rounds += usize::from(temperature <= TEMPERATURE);
-            if cool_rounds > SETTLING && temperature <= TEMPERATURE {
+            cool_rounds += usize::from(heat <= TEMPERATURE);
+            if cool_rounds > SETTLING && heat <= TEMPERATURE {
                 sample.extend(self.walkers.iter().filter(|walker| walker.score > f32::MIN));
             }
             if cool_rounds == SETTLING + KEPT {
@@ -138,11 +147,26 @@ mod tests {
         let score = |[x, y]: &[f32; 2]| Some(-((x - 3.0).powi(2) + ((x - y) / 0.01).powi(2)) / 2.0);
         let guess = |random: &mut Pcg64Mcg| [(); 2].map(|()| random.random_range(-50.0..50.0));
         let scores = |points: &[[f32; 2]]| from_fn(|lane| score(points.get(lane)?));
-        let sample = Search::default().run(guess, scores, random);
+        let runs = (0..20).map(|_| Search::default().run(guess, scores, random));
+        let sample: Vec<_> = runs.flatten().collect();
+        assert!(sample.len() > 18 * KEPT * WALKERS, "{}", sample.len());
         let mean = |of: fn(f32) -> f32| {
             sample.iter().map(|walker| of(walker.point[0] - 3.0)).sum::<f32>() / sample.len() as f32
         };
         let variance = mean(|x| x * x) / TEMPERATURE;
-        assert!(mean(|x| x).abs() < 0.7 && (0.5..2.0).contains(&variance), "{variance}");
+        assert!(mean(|x| x).abs() < 0.3 && (0.7..1.5).contains(&variance), "{variance}");
+    }
+
+    #[test]
+    fn all_join_a_walker_that_is_alone_on_a_narrow_peak() {
+        let random = &mut Pcg64Mcg::seed_from_u64(1);
+        let score = |point: &[f32; 6]| {
+            let squared: f32 = point.iter().map(|x| x * x).sum();
+            (squared < 100.0).then(|| -20.0 * (squared + 1e-4).ln())
+        };
+        let mut search = Search { walkers: vec![Walker { point: [0.0; 6], score: 0.0 }] };
+        let guess = |random: &mut Pcg64Mcg| [(); 6].map(|()| random.random_range(-3.0..3.0));
+        let sample = search.run(guess, |points| from_fn(|lane| score(points.get(lane)?)), random);
+        assert!(!sample.is_empty() && sample.iter().all(|walker| walker.point[0].abs() < 0.1));
     }
 }
