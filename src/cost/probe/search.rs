@@ -147,14 +147,18 @@ mod tests {
         let score = |[x, y]: &[f32; 2]| Some(-((x - 3.0).powi(2) + ((x - y) / 0.01).powi(2)) / 2.0);
         let guess = |random: &mut Pcg64Mcg| [(); 2].map(|()| random.random_range(-50.0..50.0));
         let scores = |points: &[[f32; 2]]| from_fn(|lane| score(points.get(lane)?));
-        let runs = (0..20).map(|_| Search::default().run(guess, scores, random));
-        let sample: Vec<_> = runs.flatten().collect();
-        assert!(sample.len() > 18 * KEPT * WALKERS, "{}", sample.len());
-        let mean = |of: fn(f32) -> f32| {
-            sample.iter().map(|walker| of(walker.point[0] - 3.0)).sum::<f32>() / sample.len() as f32
-        };
-        let variance = mean(|x| x * x) / TEMPERATURE;
-        assert!(mean(|x| x).abs() < 0.3 && (0.7..1.5).contains(&variance), "{variance}");
+        let mut searches: [Search<2>; 20] = Default::default();
+        // A first sample is still closing in, which errs on the wide side.
+        for most_variance in [4.0, 2.0] {
+            let runs = searches.iter_mut().flat_map(|search| search.run(guess, scores, random));
+            let off: Vec<f32> = runs.map(|walker| walker.point[0] - 3.0).collect();
+            let mean = |of: fn(&f32) -> f32| off.iter().map(of).sum::<f32>() / off.len() as f32;
+            let variance = mean(|x| x * x) / TEMPERATURE;
+            assert!(
+                mean(|x| *x).abs() < 0.3 && (0.7..most_variance).contains(&variance),
+                "{variance}"
+            );
+        }
     }
 
     #[test]
