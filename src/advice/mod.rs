@@ -18,7 +18,7 @@ mod subscription;
 mod topic;
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use self::demand::Demand;
 use self::group::GroupLoad;
@@ -26,7 +26,6 @@ use self::hysteresis::Hysteresis;
 use self::journal::Journal;
 use self::subscription::SubscriptionAdvisor;
 use self::topic::TopicAdvisor;
-use crate::model::Name;
 use crate::model::capacity::Date;
 use crate::model::change::USUAL_LOOK_BACK;
 use crate::model::concern::Concern;
@@ -34,6 +33,7 @@ use crate::model::facts::{Facts, SubscriptionFacts};
 use crate::model::finding::Finding;
 use crate::model::policy::Policy;
 use crate::model::review::{GroupSummary, Review, Status, TopicReview};
+use crate::model::{InOrder, Name};
 
 /// The review, and what the next one needs to know of it.
 pub fn review(
@@ -47,7 +47,8 @@ pub fn review(
     let groups: Vec<GroupLoad> = (facts.groups.iter())
         .map(|(name, group)| GroupLoad::new(name, group, policy, facts))
         .collect();
-    let mut subscriptions: BTreeMap<&Name, Vec<(&GroupLoad, &SubscriptionFacts)>> = BTreeMap::new();
+    let mut subscriptions: HashMap<&Name, Vec<(&GroupLoad, &SubscriptionFacts)>> =
+        HashMap::with_capacity(facts.topics.len());
     let mut left: BTreeMap<&Name, Vec<Finding>> = BTreeMap::new();
     for group in &groups {
         for topic in &group.facts.left_topics {
@@ -58,11 +59,11 @@ pub fn review(
         }
     }
 
-    let (mut topics, mut hysteresis) =
-        (Vec::with_capacity(facts.topics.len()), Hysteresis::default());
+    let (mut topics, mut held) = (Vec::with_capacity(facts.topics.len()), Vec::new());
+    let mut previous = InOrder::new(&previous.topics);
     for (name, topic) in &facts.topics {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
-        let before = previous.topics.get(name).filter(|before| before.inputs == demand.inputs());
+        let before = previous.get(name).filter(|before| before.inputs == demand.inputs());
         let subscriptions = subscriptions.remove(name).unwrap_or_default();
         let alone = subscriptions.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
         let judge = |(group, consumer)| {
@@ -82,7 +83,7 @@ pub fn review(
         review.findings.extend(left.remove(name).unwrap_or_default());
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {
-            hysteresis.topics.insert(name.clone(), now);
+            held.push((name.clone(), now));
         }
     }
 
@@ -109,7 +110,7 @@ pub fn review(
     review.accepted = accepted;
     review.changes =
         (!policy.what_if.is_asked()).then(|| journal.changes(facts.time, USUAL_LOOK_BACK));
-    (review, hysteresis, journal)
+    (review, Hysteresis { topics: held.into_iter().collect() }, journal)
 }
 
 /// Worst first: what needs work, by its worst label that is not accepted, and then by how much is at stake.

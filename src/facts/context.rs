@@ -2,11 +2,13 @@
 
 use crate::history::History;
 use crate::history::clock::Stamp;
+use crate::history::index::TopicIndex;
 use crate::model::policy::Policy;
 use crate::model::time::{Seconds, Time};
 
 pub struct Context<'a> {
     pub history: &'a History,
+    pub topics: TopicIndex<'a>,
     pub policy: &'a Policy,
     /// On the history's clock.
     pub now: Time,

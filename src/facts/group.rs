@@ -14,7 +14,6 @@ use crate::history::group::GroupHistory;
 use crate::history::subscription::{Jump, Subscription, is_beyond_end};
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
-use crate::model::NameMap;
 use crate::model::client_metrics::ClientMetric;
 use crate::model::facts::{
     Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts, Unclear,
@@ -22,6 +21,7 @@ use crate::model::facts::{
 use crate::model::observation::GroupState;
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds};
+use crate::model::{InOrder, Name, NameMap};
 
 /// The processing time can't exceed the residence time by much. It can by some, since librdkafka
 /// commits a message as it hands it over: hence a factor and a generous allowance.
@@ -76,19 +76,28 @@ pub fn facts(
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
     let mut assignments: Vec<_> =
         cost.workers.iter().map(|worker| (worker, worker.id.assignment.in_order())).collect();
-    let mut visible = topics.in_order();
-    for (name, subscription) in group.reads().filter(|(name, _)| visible(name).is_some()) {
-        let topic = &context.history.topics[name];
+    let (mut visible, mut evidence) = (topics.in_order(), InOrder::new(&cost.subscriptions));
+    let on_topic = |(name, subscription): (&Name, &Subscription)| {
+        let topic = visible(name).and(context.topics.get(name))?;
         let assigned: Vec<_> = (assignments.iter_mut())
             .filter_map(|(worker, partitions)| Some((*worker, partitions(name)?)))
             .collect();
-        let mut on_topic = costs(cost, &assigned, (name, subscription), topic, context);
+        let mut on_topic = costs(
+            (cost, evidence.get(name).map(Box::as_ref)),
+            &assigned,
+            (name, subscription),
+            topic,
+            context,
+        );
         if !facts.stale && !context.is_stale(topic.read) {
             let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
             progress(&mut on_topic, &reader);
         }
-        facts.topics.insert(name.clone(), on_topic);
-    }
+        Some((name.clone(), on_topic))
+    };
+    let mut topics = Vec::with_capacity(group.subscriptions.len());
+    topics.extend(group.reads().filter_map(on_topic));
+    facts.topics = topics.into_iter().collect();
     facts
 }
 
@@ -151,7 +160,7 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
 
 /// What holds even while the group can't be read. `assigned` has the workers with partitions of the topic.
 fn costs(
-    cost: &GroupCost,
+    (cost, evidence): (&GroupCost, Option<&SubscriptionCost>),
     assigned: &[(&Worker, &Vec<u32>)],
     (name, subscription): (&str, &Subscription),
     topic: &TopicHistory,
@@ -164,7 +173,6 @@ fn costs(
         upper: Some(measured.upper),
         age: Some((context.now - measured.time).max(0.0).round()),
     };
-    let evidence = cost.subscriptions.get(name).map(Box::as_ref);
     let mut processing = evidence.and_then(SubscriptionCost::present).map(time);
     if let Some(bound) = processing.as_mut().filter(|time| time.basis == Basis::Bound)
         && let Some(residence) = lag::residence(subscription, context)

@@ -11,12 +11,14 @@ use self::context::Context;
 use crate::cost::Estimator;
 use crate::cost::group::GroupCost;
 use crate::history::History;
+use crate::history::index::TopicIndex;
 use crate::model::facts::{BrokerFacts, Facts};
 use crate::model::policy::Policy;
 
 pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts {
     let context = Context {
         history,
+        topics: TopicIndex::new(&history.topics),
         policy,
         now: history.clock.now,
         window: policy.advice.peak_window.as_secs_f64(),

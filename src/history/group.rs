@@ -140,6 +140,10 @@ impl GroupHistory {
             }
         }
         // Clients drain their partitions one at a time, so those of a busy worker wait their turn.
+        let all_moved = |it: &Subscription| it.waits.iter().all(|wait| wait.seconds == 0.0);
+        if busy.is_empty() || self.subscriptions.values().all(all_moved) {
+            return;
+        }
         for (topic, partition) in busy {
             let waits =
                 self.subscriptions.get_mut(&topic).map(|subscription| &mut subscription.waits);

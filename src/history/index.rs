@@ -1,4 +1,4 @@
-//! Finds topics by name while a sample's groups are learnt, for which each worker looks up each of its own.
+//! Finds topics by name in a pass over all groups, each of which looks up each of its own.
 
 use std::collections::{BTreeMap, HashMap};
 

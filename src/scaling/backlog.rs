@@ -140,7 +140,7 @@ impl Backlog {
     /// The most consumers that the group may have just now. Arrivals always get theirs, at the cost
     /// from before the backlog, since that does not depend on the members.
     pub fn ceiling(&self, load: &Load) -> u32 {
-        let for_arrivals = load.for_arrivals(|topic| self.costs_before.believed(topic), 1.0);
+        let for_arrivals = load.for_arrivals(&self.costs_before.believed(load), 1.0);
         match self.limit {
             Some(Limit { useful, holds_since: Some(_), .. }) => for_arrivals.max(useful),
             _ => for_arrivals.max(self.proven.members).saturating_mul(STEP),

@@ -4,10 +4,11 @@
 //! cost is to add members without end. So a cost that rose together with the members is believed only
 //! if it put the group behind, and more members then helped.
 
-use crate::model::facts::{Facts, GroupFacts, ProcessingTime};
+use super::load::Load;
+use crate::model::NameMap;
+use crate::model::facts::{Facts, GroupFacts, ProcessingTime, SubscriptionFacts};
 use crate::model::policy::GroupRule;
 use crate::model::time::Seconds;
-use crate::model::{Name, NameMap};
 use crate::sizing;
 
 /// What to make of a higher cost that was measured with more members.
@@ -76,23 +77,29 @@ impl Costs {
         self.0.is_empty()
     }
 
-    pub fn believed(&self, topic: &Name) -> Option<Seconds> {
-        Some(self.0.get(topic)?.believed)
+    /// Of each of the load's topics, like the next two.
+    pub fn believed(&self, load: &Load) -> Vec<Option<Seconds>> {
+        self.believed_or(load, |_| None)
     }
 
-    /// The cost by which consumers may be added.
-    pub fn least(&self, topic: &Name, group: &GroupFacts) -> Option<Seconds> {
-        self.believed(topic).or(measured(topic, group).and_then(|time| time.lower))
+    /// The costs by which consumers may be added.
+    pub fn least(&self, load: &Load) -> Vec<Option<Seconds>> {
+        self.believed_or(load, |time| time.lower)
     }
 
-    /// The cost by which consumers may be taken away.
-    pub fn most(&self, topic: &Name, group: &GroupFacts) -> Option<Seconds> {
-        self.believed(topic).or(measured(topic, group).and_then(|time| time.upper))
+    /// The costs by which consumers may be taken away.
+    pub fn most(&self, load: &Load) -> Vec<Option<Seconds>> {
+        self.believed_or(load, |time| time.upper)
     }
 
-    /// Whether the group has ever been seen to work. A quiet spell says nothing of one that has not.
-    pub fn has_bound(&self, group: &GroupFacts) -> bool {
-        group.topics.keys().any(|topic| self.most(topic, group).is_some())
+    fn believed_or(
+        &self,
+        load: &Load,
+        bound: fn(ProcessingTime) -> Option<Seconds>,
+    ) -> Vec<Option<Seconds>> {
+        let mut costs = self.0.in_order();
+        let mut believed = |topic| Some(costs(topic)?.believed);
+        load.measured().map(|(topic, time)| believed(topic).or(time.and_then(bound))).collect()
     }
 }
 
@@ -110,14 +117,11 @@ impl Cost {
     }
 }
 
-fn measured(topic: &Name, group: &GroupFacts) -> Option<ProcessingTime> {
-    group.topics.get(topic)?.processing
-}
-
 /// The mean cost of a message, for workers that divide their time between topics in an unknown way.
 fn mixed(group: &GroupFacts, facts: &Facts) -> Option<Seconds> {
-    let unknown = |topic: &Name| measured(topic, group).is_none_or(|time| time.estimate.is_none());
-    let busy = group.mixed_load.as_ref()?.estimate.filter(|_| group.topics.keys().any(unknown))?;
+    let unknown = |it: &SubscriptionFacts| it.processing.is_none_or(|time| time.estimate.is_none());
+    let busy =
+        group.mixed_load.as_ref()?.estimate.filter(|_| group.topics.values().any(unknown))?;
     let mut topics = facts.topics.in_order();
     let rates = group.topics.keys().map(|topic| topics(topic)?.window_rate);
     Some(busy / rates.sum::<Option<f64>>()?).filter(|seconds| seconds.is_normal())

@@ -2,7 +2,7 @@
 
 use crate::cost::params::COMMIT_TIMER;
 use crate::model::Name;
-use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts};
+use crate::model::facts::{Facts, GroupFacts, ProcessingTime, SubscriptionFacts};
 use crate::model::observation::GroupState;
 use crate::model::policy::Policy;
 use crate::model::time::Seconds;
@@ -22,6 +22,7 @@ struct TopicLoad<'a> {
     partitions: u32,
     hottest_share: f64,
     arriving: Option<f64>,
+    measured: Option<ProcessingTime>,
     /// What it takes on top of that to be rid of the backlog in time.
     catching_up: f64,
 }
@@ -75,6 +76,7 @@ impl<'a> Load<'a> {
                 partitions: topic.partitions,
                 hottest_share: topic.hottest_share,
                 arriving: topic.rate,
+                measured: subscription.processing,
                 catching_up: waiting.max(0.0) / catch_up,
             })
         };
@@ -89,6 +91,12 @@ impl<'a> Load<'a> {
             usable: group.topics.keys().map(usable).fold(1.0, f64::min),
             blind: group.blind,
         }
+    }
+
+    /// Its topics, in order, with what has been measured of their costs. The methods below take a
+    /// cost for each.
+    pub fn measured(&self) -> impl Iterator<Item = (&'a Name, Option<ProcessingTime>)> {
+        self.topics.iter().map(|topic| (topic.name, topic.measured))
     }
 
     /// Beyond this, some would have no partition.
@@ -107,34 +115,37 @@ impl<'a> Load<'a> {
     }
 
     /// Whether these costs account for all the work that there is.
-    pub fn is_known(&self, cost: impl Fn(&Name) -> Option<Seconds>) -> bool {
-        let known = |topic: &TopicLoad| {
-            topic
-                .arriving
-                .is_some_and(|rate| rate + topic.catching_up == 0.0 || cost(topic.name).is_some())
+    pub fn is_known(&self, costs: &[Option<Seconds>]) -> bool {
+        let known = |(topic, cost): (&TopicLoad, &Option<Seconds>)| {
+            topic.arriving.is_some_and(|rate| rate + topic.catching_up == 0.0 || cost.is_some())
         };
-        !self.blind && self.topics.iter().all(known)
+        !self.blind && self.topics.iter().zip(costs).all(known)
     }
 
     /// The consumers for `factor` times the arrivals and the backlog. The backlog may use up the
     /// headroom. A topic without a cost counts as no work.
-    pub fn consumers(&self, cost: impl Fn(&Name) -> Option<Seconds>, factor: f64) -> u32 {
+    pub fn consumers(&self, costs: &[Option<Seconds>], factor: f64) -> u32 {
         let all = |topic: &TopicLoad| topic.arriving.unwrap_or(0.0) + topic.catching_up;
-        let to_catch_up = self.fewest(|topic| all(topic) * cost(topic.name).unwrap_or(0.0), 1.0);
-        to_catch_up.max(self.for_arrivals(cost, factor))
+        let to_catch_up = self.fewest(all, costs, 1.0);
+        to_catch_up.max(self.for_arrivals(costs, factor))
     }
 
     /// The consumers for `factor` times the arrivals alone, with headroom.
-    pub fn for_arrivals(&self, cost: impl Fn(&Name) -> Option<Seconds>, factor: f64) -> u32 {
-        let busy =
-            |topic: &TopicLoad| topic.arriving.zip(cost(topic.name)).map_or(0.0, |(r, c)| r * c);
-        self.fewest(busy, self.usable / factor)
+    pub fn for_arrivals(&self, costs: &[Option<Seconds>], factor: f64) -> u32 {
+        self.fewest(|topic| topic.arriving.unwrap_or(0.0), costs, self.usable / factor)
     }
 
     /// The fewest consumers whose busiest is busy for at most `share` of its time, or else all
-    /// that can be used. `busy` gives the consumers that a topic keeps busy all the time.
-    fn fewest(&self, busy: impl Fn(&TopicLoad) -> f64, share: f64) -> u32 {
-        let busy: Vec<f64> = self.topics.iter().map(busy).collect();
+    /// that can be used. `rate` gives the messages a second that a topic asks of them.
+    fn fewest(
+        &self,
+        rate: impl Fn(&TopicLoad) -> f64,
+        costs: &[Option<Seconds>],
+        share: f64,
+    ) -> u32 {
+        let topics = self.topics.iter().zip(costs);
+        let busy: Vec<f64> =
+            topics.map(|(topic, cost)| rate(topic) * cost.unwrap_or(0.0)).collect();
         let (mut too_few, mut enough) = (0, self.most_for_visible_topics());
         while enough - too_few > 1 {
             let count = too_few + (enough - too_few) / 2;

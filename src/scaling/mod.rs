@@ -129,18 +129,19 @@ impl GroupScaling {
         if group.parallelism == Parallelism::Partition {
             return self.stay(usual);
         }
-        let at_least = |topic: &Name| self.costs.least(topic, group);
-        let at_most = |topic: &Name| self.costs.most(topic, group);
+        let (at_least, at_most) = (&self.costs.least(&load), &self.costs.most(&load));
+        // A quiet spell says nothing of a group that has never been seen to work.
+        let has_bound = at_most.iter().any(Option::is_some);
         let ceiling = self.backlog.as_ref().map_or(u32::MAX, |backlog| backlog.ceiling(&load));
         let needed = load.consumers(at_least, 1.0).min(ceiling);
         let enough = load.is_known(at_most).then(|| load.consumers(at_most, MARGIN).min(ceiling));
-        let measured = load.is_known(|topic| self.costs.believed(topic)) && !self.costs.is_empty();
+        let measured = load.is_known(&self.costs.believed(&load)) && !self.costs.is_empty();
         let limited = self.backlog.as_ref().is_some_and(Backlog::is_limited);
 
         let basis = match enough {
             _ if measured && limited => DesiredBasis::DownstreamLimit,
             _ if measured || needed > usual => DesiredBasis::Load,
-            Some(enough) if enough < usual && self.costs.has_bound(group) => DesiredBasis::Bound,
+            Some(enough) if enough < usual && has_bound => DesiredBasis::Bound,
             _ => return self.stay(usual),
         };
         if met_limit {

@@ -6,6 +6,7 @@ use crate::cost::Estimator;
 use crate::cost::worker::Worker;
 use crate::history::History;
 use crate::history::group::GroupHistory;
+use crate::history::index::TopicIndex;
 use crate::history::topic::TopicHistory;
 use crate::model::policy::Policy;
 use crate::model::read_plan::ReadPlan;
@@ -120,11 +121,12 @@ fn read_plan(
             .collect(),
         ..ReadPlan::default()
     };
+    let topics = TopicIndex::new(&history.topics);
     for (name, group) in
         history.groups.iter().filter(|(_, group)| group.gone.is_none() && group.seen_alive)
     {
         let workers = estimator.groups.get(name).map_or(&[][..], |cost| &cost.workers);
-        add_extra_offsets(group, workers, history, window, &mut plan);
+        add_extra_offsets(group, workers, &topics, window, &mut plan);
         if is_lately_alive(group) {
             plan.live_groups.insert(name.clone());
         }
@@ -146,7 +148,7 @@ fn is_lately_alive(group: &GroupHistory) -> bool {
 fn add_extra_offsets(
     group: &GroupHistory,
     workers: &[Worker],
-    history: &History,
+    topics: &TopicIndex,
     window: Seconds,
     plan: &mut ReadPlan,
 ) {
@@ -162,7 +164,7 @@ fn add_extra_offsets(
         if !(running && (paused || backlogged)) {
             continue;
         }
-        let Some(topic) = history.topics.get(name).filter(|topic| topic.gone.is_none()) else {
+        let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else {
             continue;
         };
         plan.stable_offsets.insert(name.clone());

@@ -31,8 +31,8 @@ use crate::model::policy::{Policy, TopicRule};
 use crate::model::review::{Review, TopicReview};
 use crate::model::units::listed;
 
-/// Completes a review whose statuses and recommendations are settled. Each topic passes through
-/// `settle` before it counts towards the cluster, so that advice which is accepted does not.
+/// Completes a review whose statuses and recommendations are settled, and whose topics are in the order
+/// of their names. Each topic passes through `settle` before it counts towards the cluster, so that advice which is accepted does not.
 pub fn complete(
     review: &mut Review,
     facts: &Facts,
@@ -43,8 +43,9 @@ pub fn complete(
     let tool_flags = commands::tool_flags(&policy.capacity);
     let streams = cautions::streams_applications(facts);
     let widest_topics = usage::widest_topics(facts);
+    let mut topics = facts.topics.in_order();
     for topic in &mut review.topics {
-        let Some(measured) = facts.topics.get(&topic.topic) else { continue };
+        let Some(measured) = topics(&topic.topic) else { continue };
         let subject = Subject {
             facts,
             policy,

@@ -14,7 +14,6 @@ use std::sync::Arc;
 
 pub use self::accept::Baseline;
 use self::concerns::{Concerns, is_clearly_worse};
-use crate::model::Name;
 use crate::model::accepted::Accepted;
 use crate::model::capacity::Action;
 use crate::model::change::LONGEST_LOOK_BACK;
@@ -23,6 +22,7 @@ use crate::model::facts::Facts;
 use crate::model::policy::Policy;
 use crate::model::review::{Status, TopicReview};
 use crate::model::time::{MINUTE, Seconds, Time, Timestamp};
+use crate::model::{InOrder, Name};
 
 /// What ends and is back within this time never ended: a restart or a brief lull is no news.
 const BRIEFLY: Seconds = 15.0 * MINUTE;
@@ -210,10 +210,9 @@ impl<'a> Entry<'a> {
             note_concerns(&mut self.next.cluster, &concerns, now, |_| blind);
         }
         date(actions, &self.next.cluster);
-        for (name, page) in &self.previous.topics {
-            if self.next.topics.contains_key(name) {
-                continue;
-            }
+        let mut entered = InOrder::new(&self.next.topics);
+        let gone = self.previous.topics.iter().filter(|(name, _)| entered.get(name).is_none());
+        for (name, page) in gone.collect::<Vec<_>>() {
             let mut page = page.clone();
             if page.gone.is_none() {
                 Arc::make_mut(&mut page).gone = Some(now);
