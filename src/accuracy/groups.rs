@@ -218,3 +218,12 @@ fn a_shortage_that_a_probe_has_shown_is_watched_for_a_while_longer() {
     });
     assert!(requests[0] < requests[1] && requests[2] == requests[3], "{requests:?}");
 }
+
+#[test]
+fn a_consumer_that_takes_seconds_for_a_message_is_watched_once_it_has_a_queue() {
+    let mut busy = Watch::of(topic(4, 0.92), group(4, 4.0));
+    busy.until(40.0 * MINUTE).is(UnderPartitioned).bounds_hold(4.0);
+    let mut idle = Watch::of(topic(4, 0.6), group(4, 0.1));
+    idle.until(40.0 * MINUTE).stays_healthy();
+    assert_eq!(idle.pipeline().health().probe_requests, 0);
+}

@@ -10,6 +10,7 @@ use crate::cost::params::restart::DRAIN;
 use crate::history::History;
 use crate::history::group::GroupHistory;
 use crate::history::topic::PRESENT;
+use crate::history::trend::{LagBucket, WINDOWS};
 use crate::model::Name;
 use crate::model::facts::{Basis, Unclear};
 use crate::model::observation::{GroupState, Probe};
@@ -18,8 +19,11 @@ use crate::model::read_plan::{Assignment, ProbeRequest};
 use crate::model::review::{Review, Status};
 use crate::model::time::{HOUR, MINUTE, Seconds, Time};
 
-/// Below this many messages a second on a worker, a probe sees too few; samples see its queue.
-const SLOWEST: f64 = 0.3;
+/// Messages a second on a worker. Below the first a fit takes long, so it is watched only if its group
+/// has a queue. Below the second, a turn sees too few.
+const SLOWEST: (f64, f64) = (0.3, 0.05);
+/// Messages that wait for each worker of such a group, on average. One may be a transaction marker.
+const QUEUE: f64 = 1.5;
 /// The shortest and the longest time between two reads. Within them, there is a read for each message.
 const PACES: (Seconds, Seconds) = (0.1, 0.5);
 /// Workers watched of one group, the busiest first. More would add little to what they have in common.
@@ -141,7 +145,7 @@ impl ProbeSchedule {
                 batch.add(name, &first_partitions(group, history), PACES.0);
                 continue;
             }
-            for (partitions, rate) in busiest_workers(cost, history, window) {
+            for (partitions, rate) in busiest_workers((group, cost), history, window) {
                 if claim == Claim::Restart || rate <= FASTEST {
                     batch.add(name, partitions, (1.0 / rate).clamp(PACES.0, PACES.1));
                 }
@@ -234,7 +238,7 @@ fn first_partitions(group: &GroupHistory, history: &History) -> Assignment {
 /// Each with its messages a second. Rates that are much alike count as the same, so that the choice
 /// does not change from one probe to the next.
 fn busiest_workers<'a>(
-    cost: &'a GroupCost,
+    (group, cost): (&GroupHistory, &'a GroupCost),
     history: &History,
     window: Seconds,
 ) -> Vec<(&'a Assignment, f64)> {
@@ -246,7 +250,10 @@ fn busiest_workers<'a>(
     let mut workers: Vec<_> =
         workers.map(|id| (&id.assignment, id.rate(&history.topics, window))).collect();
     let busiest = workers.iter().map(|(_, rate)| *rate).fold(0.0, f64::max);
-    workers.retain(|(_, rate)| *rate >= SLOWEST);
+    let trends = group.reads().filter_map(|(_, it)| it.trend.latest(WINDOWS * window, 0));
+    let waiting: f64 = trends.map(LagBucket::mean_lag).sum();
+    let has_queue = waiting >= QUEUE * f64::from(cost.worker_count());
+    workers.retain(|(_, rate)| *rate >= if has_queue { SLOWEST.1 } else { SLOWEST.0 });
     workers.sort_by_key(|(_, rate)| (busiest / rate).log2() as u32);
     workers.truncate(MOST_WORKERS);
     workers
