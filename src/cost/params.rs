@@ -110,8 +110,6 @@ pub mod probe {
     pub const LONGEST_GAP: Seconds = 4.0;
     /// More messages than this waiting on one worker are a backlog, or too cheap to follow one by one.
     pub const MOST_WAITING: i64 = 20_000;
-    /// A worker on several topics is not followed while messages wait for this long, and so many of them.
-    pub const MIXED_BACKLOG: (Seconds, usize) = (5.0, 100);
     /// A worker's rate and batches are those of about so many of its last messages.
     pub const TRAFFIC_MEMORY: f64 = 1_000.0;
     /// Commits closer together than this, in time or in messages, say much the same, so only the first
@@ -174,6 +172,9 @@ pub mod probe {
     pub const DEEP: i64 = 6;
     /// So many of the commits behind that many, and this share of them, show that it takes one at a time.
     pub const SINGLES: (f64, f64) = (12.0, 0.3);
+    /// A worker that goes for the time of so many messages without a commit, while one waits, has paused.
+    /// With this share of its time in pauses, it fetches in batches, however it commits.
+    pub const PAUSES: (f64, f64) = (6.0, 0.05);
     /// Messages that wait, on average, for a worker that takes them in batches.
     pub const SEVERAL: f64 = 2.5;
     /// A share of the reads. If so many see a commit, there are more commits than can be seen.

@@ -15,9 +15,16 @@ pub struct WorkerRead {
     pub end_at: Time,
     /// In the order of the assignment's topics.
     pub ends: [i64; TOPICS],
+    /// The part of `committed` that is on each topic after the first.
+    pub committed_on_others: [i64; TOPICS - 1],
 }
 
 impl WorkerRead {
+    pub fn commits(&self) -> [i64; TOPICS] {
+        let [second, third] = self.committed_on_others;
+        [self.committed - second - third, second, third]
+    }
+
     pub fn end(&self) -> i64 {
         self.ends.iter().fold(0, |sum, end| sum.saturating_add(*end))
     }
@@ -47,10 +54,13 @@ fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
             for &column in columns {
                 let end = (*read.end.get(column)?)?;
                 // A partition that has never had a message has no commit either.
-                let committed = read.committed.get(column)?.or((end == 0).then_some(0))?;
+                let committed = read.committed.get(column)?.or((end == 0).then_some(0))?.max(0);
                 let ends = &mut sum.ends[index.min(TOPICS - 1)];
                 (*ends, sum.committed) =
                     (ends.checked_add(end)?, sum.committed.checked_add(committed)?);
+                if let Some(other) = index.min(TOPICS - 1).checked_sub(1) {
+                    sum.committed_on_others[other] += committed;
+                }
             }
         }
         Some(sum)

@@ -49,7 +49,7 @@ impl Pool {
         let chance = SIGMAS / self.work.total().sqrt();
         let selection = SELECTION * self.deviations / self.work.total();
         Busy {
-            least: (least / (1.0 + chance.max(selection))).min(likely * (1.0 - NARROWEST)),
+            least: (least / (1.0 + chance.hypot(selection))).min(likely * (1.0 - NARROWEST)),
             likely,
             most: (most / (1.0 - chance.min(0.9))).max(likely * (1.0 + NARROWEST)),
         }

@@ -61,7 +61,7 @@ struct Arrival {
 struct Commit {
     after: Time,
     by: Time,
-    offset: i64,
+    offsets: [i64; TOPICS],
     /// Which it is of those that were seen since the last leg's, from 1.
     number: u32,
 }
@@ -74,9 +74,9 @@ pub struct Follower {
     pub watched: Seconds,
     pub polls: Polls,
     last: Option<WorkerRead>,
-    /// The messages from `offset` on. Those that were there before the watch have no known time.
+    /// The messages from `offsets` on. Those that were there before the watch have no known time.
     waiting: VecDeque<Arrival>,
-    offset: i64,
+    offsets: [i64; TOPICS],
     /// A commit ends a leg once the message after it has arrived.
     open: Option<Commit>,
     /// The last leg's commit, if the next can follow on from it.
@@ -123,7 +123,7 @@ impl Follower {
         self.reversals += u32::from(last.is_some_and(|last| read.committed < last.committed));
         let Some(last) = last.filter(|last| self.can_go_on(last, &read)) else {
             self.waiting.clear();
-            (self.offset, self.open, self.previous) = (read.end(), None, None);
+            (self.offsets, self.open, self.previous) = (read.ends, None, None);
             return;
         };
         self.watched += read.end_at - last.end_at;
@@ -131,13 +131,16 @@ impl Follower {
         self.note_arrivals(&last, &read);
         self.commits += u32::from(read.committed > last.committed);
         let (after, by) = (last.committed_at, read.committed_at);
-        let commit = Commit { after, by, offset: read.committed, number: self.commits };
+        let commit = Commit { after, by, offsets: read.commits(), number: self.commits };
         let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
-        if read.committed > last.committed && commit.offset - self.offset >= COMMIT_STRIDE && apart
-        {
+        let dated = commit.offsets.iter().zip(self.offsets).all(|(new, old)| *new >= old);
+        let far = read.committed - self.offset() >= COMMIT_STRIDE;
+        if read.committed > last.committed && dated && far && apart {
             self.open.get_or_insert(commit);
         }
-        if let Some(commit) = self.open.take_if(|commit| commit.offset < read.end()) {
+        if let Some(commit) =
+            self.open.take_if(|commit| commit.offsets.iter().sum::<i64>() < read.end())
+        {
             self.end_leg(commit, settled);
         }
     }
@@ -145,9 +148,10 @@ impl Follower {
     fn can_go_on(&self, last: &WorkerRead, read: &WorkerRead) -> bool {
         let spans = [read.committed_at - last.committed_at, read.end_at - last.end_at];
         spans.iter().all(|span| *span > 0.0 && *span <= LONGEST_GAP)
-            && (last.committed..=read.end()).contains(&read.committed)
+            && read.committed >= last.committed
+            && read.commits().iter().zip(read.ends).all(|(commit, end)| *commit <= end)
             && last.ends.iter().zip(read.ends).all(|(before, now)| (0..=now).contains(before))
-            && read.end() - self.offset <= MOST_WAITING
+            && read.end() - self.offset() <= MOST_WAITING
     }
 
     /// Spreads each topic's new messages evenly between the two reads.
@@ -163,21 +167,27 @@ impl Follower {
         self.waiting.extend(new);
     }
 
-    /// Whether the messages that were done are about those that came first. In a backlog a client takes
-    /// one partition after the other, and the sum of its commits does not say of which topic.
-    fn is_in_order(&self, now: Time) -> bool {
-        let oldest = self.waiting[0];
-        now - oldest.at < MIXED_BACKLOG.0
-            || self.waiting.len() < MIXED_BACKLOG.1
-            || self.waiting.iter().all(|message| message.topic == oldest.topic)
+    /// A client with much to do takes one partition after the other, so each topic has its own place.
+    fn take_done(&mut self, commit: &Commit) -> Vec<Arrival> {
+        let mut done = Vec::new();
+        self.waiting.retain(|message| {
+            let is_done = self.offsets[message.topic] < commit.offsets[message.topic];
+            self.offsets[message.topic] += i64::from(is_done);
+            done.extend(is_done.then_some(*message));
+            !is_done
+        });
+        done
+    }
+
+    fn offset(&self) -> i64 {
+        self.offsets.iter().fold(0, |sum, offset| sum.saturating_add(*offset))
     }
 
     fn end_leg(&mut self, commit: Commit, settled: Time) {
         let time = commit.after + (commit.by - commit.after) / 2.0;
-        let done: Vec<_> = self.waiting.drain(..(commit.offset - self.offset) as usize).collect();
-        let previous = self.previous.replace(time);
-        let previous = previous.filter(|previous| *previous > settled && self.is_in_order(time));
-        (self.offset, self.commits) = (commit.offset, self.commits - commit.number);
+        let done = self.take_done(&commit);
+        let previous = self.previous.replace(time).filter(|previous| *previous > settled);
+        self.commits -= commit.number;
         self.legs.push_back(Leg {
             time,
             steps: previous.map_or(Vec::new(), |_| steps(&done, time, self.traffic.rate())),
@@ -221,7 +231,13 @@ mod tests {
         for read in reads {
             let (at, end) = (Time(read as f64 / 2.0), 1_000 + 5 * read);
             let committed = 997 + 300 * (read / 60);
-            let read = WorkerRead { committed_at: at, committed, end_at: at, ends: [end, 0, 0] };
+            let read = WorkerRead {
+                committed_at: at,
+                committed,
+                end_at: at,
+                ends: [end, 0, 0],
+                ..WorkerRead::default()
+            };
             follower.add(read, Time(settled));
         }
     }

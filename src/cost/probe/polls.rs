@@ -1,6 +1,6 @@
 //! What the size of a worker's commits says about its polls.
 
-use crate::cost::params::probe::{DEEP, EVERY_READ, SEVERAL, SINGLES, SLOW_POLL};
+use crate::cost::params::probe::{DEEP, EVERY_READ, PAUSES, SEVERAL, SINGLES, SLOW_POLL};
 use crate::cost::reads::WorkerRead;
 
 /// Sums over all the reads of one worker.
@@ -17,6 +17,9 @@ pub struct Polls {
     /// The commits after one that left many messages, and those of them that covered only one.
     deep: f64,
     singles: f64,
+    /// The seconds for which messages have waited since the latest commit, and those of all pauses.
+    waited: f64,
+    paused: f64,
 }
 
 impl Polls {
@@ -25,7 +28,14 @@ impl Polls {
         self.messages += (read.end() - last.end()) as f64;
         self.reads += 1.0;
         self.lag += (read.end() - read.committed) as f64;
+        if read.committed == last.committed && last.end() > last.committed + 1 {
+            self.waited += read.end_at - last.end_at;
+        }
         if read.committed > last.committed {
+            let waited = std::mem::take(&mut self.waited);
+            if waited * self.messages > PAUSES.0 * self.seconds {
+                self.paused += waited;
+            }
             let deep = std::mem::replace(&mut self.left, last.end() - read.committed) >= DEEP;
             self.commits += 1.0;
             self.deep += f64::from(deep);
@@ -38,10 +48,11 @@ impl Polls {
         self.commits / self.reads.max(1.0)
     }
 
-    /// Whether it commits one message at a time, however many wait. Then it has no cost that fuller
-    /// polls would share.
+    /// Whether it commits one message at a time, however many wait, and does not pause between fetches.
+    /// Then it has no cost that fuller polls would share.
     pub fn are_single(&self) -> bool {
         self.singles >= SINGLES.0.max(SINGLES.1 * self.deep)
+            && self.paused <= PAUSES.1 * self.seconds
     }
 
     /// Whether each poll takes the several messages that came during the one before. They then wait for

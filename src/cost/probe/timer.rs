@@ -116,7 +116,13 @@ mod tests {
         for at in (0..1_600).map(|read| 0.6 * f64::from(read)) {
             let last = commits.iter().rfind(|commit| **commit <= at).unwrap_or(&0.0);
             let (committed, ends) = ((last * 10.0) as i64, [(at * 10.0) as i64 + 5, 0, 0]);
-            let read = WorkerRead { committed_at: Time(at), committed, end_at: Time(at), ends };
+            let read = WorkerRead {
+                committed_at: Time(at),
+                committed,
+                end_at: Time(at),
+                ends,
+                ..WorkerRead::default()
+            };
             follower.add(read, Time(0.0));
         }
         assert!(follower.legs.len() > 100);
