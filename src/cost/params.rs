@@ -130,6 +130,8 @@ pub mod probe {
     pub const CHANGED: f32 = 6.0;
     /// Standard deviations. A commit that is further off follows a pause or a jump.
     pub const ODD: f32 = 3.5;
+    /// A factor. A worker's longest wait is left out if it is this many times its next longest.
+    pub const LONE_WAIT: f32 = 3.0;
     /// A worker's commits may go back this often, as after a rebalance, before they count as out of order.
     pub const REVERSALS: u32 = 2;
 

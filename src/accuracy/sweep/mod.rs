@@ -144,6 +144,7 @@ fn busy_looking_workloads_within_their_headroom_raise_no_false_alarm() {
         (401_906, "a backlog on two topics is not worked off in the order of arrival"),
         (602_305, "nor are large batches on two topics"),
         (602_702, "a member commits each message, and waits between fetches"),
+        (701_804, "a hang between two rare commits comes with a burst"),
         (600_288, "slow messages queue up by chance behind a delay"),
     ];
     for (seed, case) in hard {

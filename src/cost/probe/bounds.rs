@@ -1,6 +1,6 @@
 //! Adds up the probes of those of a group's workers that read the same topics, and says what they show.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg64Mcg;
@@ -170,7 +170,8 @@ impl ProbeFit {
         let legs = Legs::of(self);
         let unit = *self.unit.get_or_insert(legs.spacing);
         let workers = self.workers.values();
-        let sharpened: Vec<_> = workers.map(|worker| timer::sharpened(&worker.legs)).collect();
+        let mut sharpened: Vec<_> = workers.map(|worker| timer::sharpened(&worker.legs)).collect();
+        sharpened.iter_mut().for_each(leave_out_lone_wait);
         let score = |points: &[Point]| {
             let consumers = std::array::from_fn(|lane| legs.consumer(points.get(lane)?, unit));
             let mut sums = consumers.map(|consumer| consumer.and(Some(0.0)));
@@ -322,6 +323,18 @@ impl Legs {
         let upper: Seconds = upper.max(estimate + narrowest) * RARE_COSTS;
         let lower = lower.min(estimate - narrowest).max(0.0) / WARM_UP.powf(self.cold);
         Measured { lower, estimate: Some(estimate), ..Measured::at_most(upper, Kind::Probe, now) }
+    }
+}
+
+/// One long wait may be a hang between two commits, which would pass for work, and outweigh all the
+/// short ones.
+fn leave_out_lone_wait(legs: &mut VecDeque<Leg>) {
+    let mut longest: Vec<&mut Leg> = legs.iter_mut().filter(|leg| !leg.steps.is_empty()).collect();
+    longest.sort_by(|a, b| a.last_arrival.total_cmp(&b.last_arrival));
+    if let [first, second, _, ..] = &mut longest[..]
+        && -first.last_arrival > LONE_WAIT * (first.blur - second.last_arrival)
+    {
+        first.steps.clear();
     }
 }
 
