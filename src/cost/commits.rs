@@ -6,8 +6,8 @@ use super::params::COMMIT_TIMER;
 use super::params::backlog::LONG_INTERVAL_GAPS;
 use crate::history::group::GroupRead;
 use crate::history::topic::{TopicHistory, offset};
+use crate::model::Name;
 use crate::model::time::{Seconds, Time};
-use crate::model::{InOrder, Name};
 
 /// How far behind a worker is.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -179,11 +179,11 @@ impl CommitReader {
         self.cursors.resize(worker.partitions().count(), Cursor::default());
         self.cursors.shrink_to_fit();
         let (mut cursors, mut commits) =
-            (self.cursors.iter_mut(), InOrder::new(&read.sample.committed));
+            (self.cursors.iter_mut(), read.sample.committed.in_order());
         for (name, partitions) in &worker.assignment {
             let cursors = cursors.by_ref().take(partitions.len());
             let topic = read.topics.get(name).filter(|topic| topic.gone.is_none());
-            let (Some(topic), Some(committed)) = (topic, commits.get(name)) else {
+            let (Some(topic), Some(committed)) = (topic, commits(name)) else {
                 // A topic that has never had a message has no commits, and takes no time either.
                 self.blind |= topic.is_none_or(|topic| topic.ends.is_empty() || topic.quiet == 0.0);
                 cursors.for_each(|cursor| *cursor = Cursor::default());

@@ -13,8 +13,8 @@ use super::throughput::upper_bounds;
 use super::watch::CloseWatch;
 use super::worker::Worker;
 use crate::history::group::{Activity, GroupHistory, GroupRead};
+use crate::model::Name;
 use crate::model::policy::Parallelism;
-use crate::model::{InOrder, Name};
 
 #[derive(Debug, Default)]
 pub struct GroupCost {
@@ -44,8 +44,8 @@ impl GroupCost {
     pub fn learn(&mut self, read: &GroupRead, backlogs: Backlogs, fits: &mut usize) -> Activity {
         let (mut found, mut activity) = (BusyPeriods::default(), Activity::default());
         self.update_workers(read, &mut found);
-        let mut known = InOrder::new(&read.history.subscriptions);
-        self.subscriptions.retain(|topic, _| known.get(topic).is_some());
+        let mut known = read.history.subscriptions.in_order();
+        self.subscriptions.retain(|topic, _| known(topic).is_some());
         if read.history.member_left == read.now {
             self.subscriptions.values_mut().for_each(|cost| cost.member_left(read.now));
         }

@@ -11,23 +11,24 @@ pub const TOPICS: usize = 3;
 #[derive(Debug, Clone, Copy, Default)]
 pub struct WorkerRead {
     pub committed_at: Time,
-    pub committed: i64,
+    /// By topic, in the order of the assignment, like `ends`.
+    pub commits: [i64; TOPICS],
     pub end_at: Time,
-    /// In the order of the assignment's topics.
     pub ends: [i64; TOPICS],
-    /// The part of `committed` that is on each topic after the first.
-    pub committed_on_others: [i64; TOPICS - 1],
 }
 
 impl WorkerRead {
-    pub fn commits(&self) -> [i64; TOPICS] {
-        let [second, third] = self.committed_on_others;
-        [self.committed - second - third, second, third]
+    pub fn committed(&self) -> i64 {
+        total(self.commits)
     }
 
     pub fn end(&self) -> i64 {
-        self.ends.iter().fold(0, |sum, end| sum.saturating_add(*end))
+        total(self.ends)
     }
+}
+
+pub fn total(by_topic: [i64; TOPICS]) -> i64 {
+    by_topic.into_iter().fold(0, i64::saturating_add)
 }
 
 /// The reads that have all of a worker's partitions, in order.
@@ -55,15 +56,12 @@ fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
                 let end = (*read.end.get(column)?)?;
                 // A partition that has never had a message has no commit either.
                 let committed = read.committed.get(column)?.or((end == 0).then_some(0))?.max(0);
-                let ends = &mut sum.ends[index.min(TOPICS - 1)];
-                (*ends, sum.committed) =
-                    (ends.checked_add(end)?, sum.committed.checked_add(committed)?);
-                if let Some(other) = index.min(TOPICS - 1).checked_sub(1) {
-                    sum.committed_on_others[other] += committed;
-                }
+                let topic = index.min(TOPICS - 1);
+                sum.ends[topic] = sum.ends[topic].checked_add(end)?;
+                sum.commits[topic] = sum.commits[topic].checked_add(committed)?;
             }
         }
-        Some(sum)
+        Some(sum).filter(|sum| sum.committed() < i64::MAX)
     };
     Some(topics.first()?.0.reads.iter().filter_map(sum).collect())
 }
@@ -95,8 +93,8 @@ mod tests {
         ];
         let assignment = [("a".into(), vec![7]), ("b".into(), vec![4, 7])].into();
         let reads = of_worker(&probes, &assignment);
-        let sums: Vec<_> = reads.iter().map(|read| (read.committed, read.ends)).collect();
-        assert_eq!(sums, [(5, [6, 4, 0])]);
+        let sums: Vec<_> = reads.iter().map(|read| (read.commits, read.ends)).collect();
+        assert_eq!(sums, [([2, 3, 0], [6, 4, 0])]);
         assert!(of_worker(&probes, &[("a".into(), vec![4, 5])].into()).is_empty());
     }
 }

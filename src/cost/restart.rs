@@ -26,11 +26,11 @@ impl Drain {
         let mut lowest = f64::INFINITY;
         for read in reads {
             let Some(last) = self.last.replace(read) else { continue };
-            if read.committed < last.committed || read.committed_at <= last.committed_at {
+            if read.committed() < last.committed() || read.committed_at <= last.committed_at {
                 self.commits.clear();
-            } else if read.committed > last.committed {
+            } else if read.committed() > last.committed() {
                 let (after, by) = (last.committed_at, read.committed_at);
-                self.commits.push(Commit { after, by, offset: read.committed });
+                self.commits.push(Commit { after, by, offset: read.committed() });
                 lowest = self.bound().map_or(lowest, |bound| bound.min(lowest));
             }
         }
@@ -61,7 +61,7 @@ mod tests {
     fn bound(committed: impl Fn(i64) -> i64) -> Option<Seconds> {
         let read = |index: i64| WorkerRead {
             committed_at: Time(index as f64 / 10.0),
-            committed: committed(index),
+            commits: [committed(index), 0, 0],
             ..WorkerRead::default()
         };
         Drain::default().add((0..100).map(read))

@@ -9,6 +9,7 @@ use super::life::{Habit, Life, is_tool};
 use super::rebalances::Rebalances;
 use super::subscription::{SinceLastRead, Subscription};
 use super::topic::{PRESENT, WorstLag, offset};
+use crate::model::client_id::JavaClientId;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{Seconds, Time};
@@ -117,9 +118,9 @@ impl GroupHistory {
         });
 
         let (nothing, charted) = (Vec::new(), self.is_charted(name, context));
-        let mut commits = InOrder::new(&sample.committed);
+        let mut commits = sample.committed.in_order();
         for (name, subscription) in self.subscriptions.iter_mut() {
-            let committed = commits.get(name).unwrap_or(&nothing);
+            let committed = commits(name).unwrap_or(&nothing);
             let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else {
                 continue;
             };
@@ -174,11 +175,7 @@ impl GroupHistory {
     /// The Java client commits only what a poll has been through with, where librdkafka commits a message
     /// as it hands it over. Its default client ids give it away.
     pub fn commits_when_done(&self, name: &str) -> bool {
-        let is_java = |id: &str| {
-            id.starts_with("connector-consumer-")
-                || id.contains("-StreamThread-")
-                || id.strip_prefix("consumer-").is_some_and(|rest| rest.starts_with(name))
-        };
+        let is_java = |id| JavaClientId::parse(id).is_some_and(|id| id.is_default_in(name));
         self.members.values().all(|member| member.client_id.as_deref().is_some_and(is_java))
             && !self.members.is_empty()
     }
@@ -224,9 +221,9 @@ impl GroupHistory {
     }
 
     fn has_committed(&self, sample: &GroupSample) -> bool {
-        let mut subscriptions = InOrder::new(&self.subscriptions);
+        let mut subscriptions = self.subscriptions.in_order();
         sample.committed.iter().any(|(topic, offsets)| {
-            let before = subscriptions.get(topic).map_or(&[][..], |known| &known.committed);
+            let before = subscriptions(topic).map_or(&[][..], |known| &known.committed);
             offsets.iter().enumerate().any(|(partition, new)| *new > offset(before, partition))
         })
     }
@@ -300,12 +297,12 @@ impl GroupHistory {
         assignments.sort();
         assignments.dedup();
         let mut assigned = InOrder::new(assignments.iter().map(|topic| (*topic, ())));
-        let mut commits = InOrder::new(&sample.committed);
+        let mut commits = sample.committed.in_order();
         let settled = sample.state != GroupState::Rebalancing
             && sample.members.values().any(|member| !member.assignment.is_empty());
         self.subscriptions.retain(|name, subscription| {
             let Some(topic) = topics.get(name) else { return false };
-            let (committed, assigned) = (commits.get(name), assigned.get(name).is_some());
+            let (committed, assigned) = (commits(name), assigned.get(name).is_some());
             let moved = committed.is_some_and(|new| *new > subscription.committed);
             if assigned || (moved && !subscription.committed.is_empty()) {
                 (subscription.left, subscription.unassigned) = (false, 0.0);
@@ -322,8 +319,8 @@ impl GroupHistory {
         });
         let committed = sample.committed.iter().filter(|(_, offsets)| any_commit(offsets));
         for read in [committed.map(|(topic, _)| topic).collect(), assignments] {
-            let mut known = InOrder::new(&self.subscriptions);
-            let new = read.into_iter().filter(|topic| known.get(topic).is_none());
+            let mut known = self.subscriptions.in_order();
+            let new = read.into_iter().filter(move |topic| known(topic).is_none());
             let new: Vec<Name> = new.filter_map(|topic| topics.name(topic)).collect();
             self.subscriptions
                 .extend(new.into_iter().map(|topic| (topic, Subscription::default())));

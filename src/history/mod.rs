@@ -38,7 +38,7 @@ use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds, Time};
-use crate::model::{BrokerId, InOrder, Name, NameMap};
+use crate::model::{BrokerId, InOrder, Name, NameMap, add_all};
 
 /// A broker that is missing from the samples still counts for this long, as in a rolling restart.
 const BROKER_GRACE: Seconds = 10.0 * MINUTE;
@@ -144,9 +144,9 @@ impl History {
         let new = sample.topics.keys().filter(|name| known.get(name).is_none() && includes(name));
         let new = new.map(|name| (name.clone(), TopicHistory::default())).collect();
         add_all(&mut self.topics, new);
-        let mut readings = InOrder::new(&sample.topics);
+        let mut readings = sample.topics.in_order();
         let learn = |(name, topic): (&Name, &mut TopicHistory)| {
-            match readings.get(name).filter(|_| includes(name)) {
+            match readings(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
                     let worst = self.worst_lag.remove(name).unwrap_or_default();
                     return topic.learn((name, sample), worst.age, context);
@@ -220,9 +220,9 @@ impl History {
         let mut readings = sample.groups.iter();
         self.groups_unread |=
             readings.any(|(name, it)| matches!(it, Reading::Failed) && includes(name));
-        let mut readings = InOrder::new(&sample.groups);
+        let mut readings = sample.groups.in_order();
         for (name, group) in &mut self.groups {
-            match (readings.get(name), includes(name)) {
+            match (readings(name), includes(name)) {
                 (Some(Reading::Read(sample)), true) => {
                     group.learn((name, sample), topics, context, worst, estimate);
                 }
@@ -233,15 +233,5 @@ impl History {
             }
         }
         forget::groups(&mut self.groups, now);
-    }
-}
-
-/// Entries that are inserted one by one, in order, leave a map's nodes half empty. Appending fills
-/// them, but moves every entry, so it is for when many are new.
-fn add_all<T>(all: &mut BTreeMap<Name, T>, mut new: BTreeMap<Name, T>) {
-    if new.len() > all.len() {
-        all.append(&mut new);
-    } else {
-        all.extend(new);
     }
 }

@@ -112,6 +112,13 @@ fn a_few_random_workloads_raise_no_false_alarm() {
     assert!(sweep.passes(), "see one with `bench/accuracy seed N`:\n{sweep}");
 }
 
+#[track_caller]
+fn assert_true_and_quiet(workload: &Workload, case: &str) {
+    let verdict = judge(workload).0;
+    let contained = verdict.contained == vec![true; workload.topics.len()];
+    assert!(contained && !verdict.false_alarm, "{case}: {workload}\n{verdict:?}");
+}
+
 #[test]
 fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
     let hard = [
@@ -126,9 +133,7 @@ fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
         (101_106, "commits trail transaction markers"),
     ];
     for (seed, case) in hard {
-        let verdict = judge(&Workload::draw(seed)).0;
-        let contained = !verdict.contained.is_empty() && verdict.contained.iter().all(|yes| *yes);
-        assert!(contained && !verdict.false_alarm, "{case} ({seed}): {:?}", verdict.complaints);
+        assert_true_and_quiet(&Workload::draw(seed), case);
     }
 }
 
@@ -148,8 +153,7 @@ fn busy_looking_workloads_within_their_headroom_raise_no_false_alarm() {
         (600_288, "slow messages queue up by chance behind a delay"),
     ];
     for (seed, case) in hard {
-        let verdict = judge(&Workload::draw_with_frameworks(seed)).0;
-        assert!(!verdict.contained.is_empty() && !verdict.false_alarm, "{case}: {verdict:?}");
+        assert_true_and_quiet(&Workload::draw_with_frameworks(seed), case);
     }
 }
 

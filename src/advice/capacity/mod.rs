@@ -32,7 +32,8 @@ use crate::model::review::{Review, TopicReview};
 use crate::model::units::listed;
 
 /// Completes a review whose statuses and recommendations are settled, and whose topics are in the order
-/// of their names. Each topic passes through `settle` before it counts towards the cluster, so that advice which is accepted does not.
+/// of their names. Each topic passes through `settle` before it counts towards the cluster, so that
+/// advice which is accepted does not.
 pub fn complete(
     review: &mut Review,
     facts: &Facts,

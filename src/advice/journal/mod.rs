@@ -22,7 +22,7 @@ use crate::model::facts::Facts;
 use crate::model::policy::Policy;
 use crate::model::review::{Status, TopicReview};
 use crate::model::time::{MINUTE, Seconds, Time, Timestamp};
-use crate::model::{InOrder, Name};
+use crate::model::{InOrder, Name, add_all};
 
 /// What ends and is back within this time never ended: a restart or a brief lull is no news.
 const BRIEFLY: Seconds = 15.0 * MINUTE;
@@ -187,10 +187,9 @@ impl<'a> Entry<'a> {
             let is_new = page.statuses.get(&group).is_none_or(|held| held.0 != status);
             is_new.then_some((group, (status, self.facts.time)))
         });
-        let mut changed: BTreeMap<_, _> = changed.collect();
+        let changed: BTreeMap<_, _> = changed.collect();
         if !changed.is_empty() {
-            // Unlike insertions in order, this fills the map's nodes.
-            Arc::make_mut(page).statuses.append(&mut changed);
+            add_all(&mut Arc::make_mut(page).statuses, changed);
         }
         if page.statuses.len() > topic.groups.len() + 1 {
             let present: BTreeSet<&Name> = topic.groups.iter().map(|group| &group.group).collect();

@@ -7,8 +7,8 @@ use rand_pcg::Pcg64Mcg;
 
 use super::follow::{Follower, Leg};
 use super::polls::Polls;
-use super::queue::{self, Consumer};
-use super::search::Search;
+use super::queue::{self, Consumer, LANES};
+use super::search::{Likelihood, Search};
 use super::timer;
 use crate::cost::assign::Assignment;
 use crate::cost::measured::{Kind, Measured};
@@ -86,6 +86,30 @@ struct Legs {
     /// The share of the messages that came just after a restart.
     cold: f64,
     commits_when_done: bool,
+}
+
+/// What a consumer has to explain.
+struct Commits<'a> {
+    legs: &'a Legs,
+    /// By worker.
+    sharpened: Vec<VecDeque<Leg>>,
+    unit: f32,
+}
+
+impl Likelihood<9> for Commits<'_> {
+    fn is_in_bounds(&self, point: &Point) -> bool {
+        self.legs.consumer(point, self.unit).is_some()
+    }
+
+    fn scores(&self, points: &[Point]) -> [f32; LANES] {
+        let consumers =
+            std::array::from_fn(|lane| self.legs.consumer(points.get(lane)?, self.unit));
+        let mut sums = [0.0; LANES];
+        for legs in &self.sharpened {
+            queue::predict(&consumers, legs, |lane, _, miss| sums[lane] += miss.score());
+        }
+        sums
+    }
 }
 
 impl ProbeFit {
@@ -172,18 +196,9 @@ impl ProbeFit {
         let workers = self.workers.values();
         let mut sharpened: Vec<_> = workers.map(|worker| timer::sharpened(&worker.legs)).collect();
         sharpened.iter_mut().for_each(leave_out_lone_wait);
-        let score = |points: &[Point]| {
-            let consumers = std::array::from_fn(|lane| legs.consumer(points.get(lane)?, unit));
-            let mut sums = consumers.map(|consumer| consumer.and(Some(0.0)));
-            for legs in &sharpened {
-                queue::predict(&consumers, legs, |lane, _, miss| {
-                    sums[lane] = sums[lane].map(|sum| sum + miss.score());
-                });
-            }
-            sums
-        };
+        let commits = Commits { legs: &legs, sharpened, unit };
         let random = &mut Pcg64Mcg::seed_from_u64(legs.steps as u64);
-        let mut sample = self.search.run(|random| legs.guess(random), score, random);
+        let mut sample = self.search.run(|random| legs.guess(random), &commits, random);
         sample.sort_by(|a, b| b.score.total_cmp(&a.score));
         let plausible: Vec<_> =
             sample.iter().filter_map(|walker| legs.consumer(&walker.point, unit)).collect();

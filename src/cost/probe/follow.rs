@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::polls::Polls;
 use crate::cost::params::probe::*;
-use crate::cost::reads::{TOPICS, WorkerRead};
+use crate::cost::reads::{TOPICS, WorkerRead, total};
 use crate::model::time::{Seconds, Time};
 
 /// A commit, and the messages since the one before. Its seconds count from the commit, so most are negative.
@@ -120,7 +120,7 @@ impl Follower {
     /// Up to `settled`, a rebalance may have held the worker up.
     pub fn add(&mut self, read: WorkerRead, settled: Time) {
         let last = self.last.replace(read);
-        self.reversals += u32::from(last.is_some_and(|last| read.committed < last.committed));
+        self.reversals += u32::from(last.is_some_and(|last| read.committed() < last.committed()));
         let Some(last) = last.filter(|last| self.can_go_on(last, &read)) else {
             self.waiting.clear();
             (self.offsets, self.open, self.previous) = (read.ends, None, None);
@@ -129,18 +129,16 @@ impl Follower {
         self.watched += read.end_at - last.end_at;
         self.polls.add(&last, &read);
         self.note_arrivals(&last, &read);
-        self.commits += u32::from(read.committed > last.committed);
+        self.commits += u32::from(read.committed() > last.committed());
         let (after, by) = (last.committed_at, read.committed_at);
-        let commit = Commit { after, by, offsets: read.commits(), number: self.commits };
+        let commit = Commit { after, by, offsets: read.commits, number: self.commits };
         let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
         let dated = commit.offsets.iter().zip(self.offsets).all(|(new, old)| *new >= old);
-        let far = read.committed - self.offset() >= COMMIT_STRIDE;
-        if read.committed > last.committed && dated && far && apart {
+        let far = read.committed() - total(self.offsets) >= COMMIT_STRIDE;
+        if read.committed() > last.committed() && dated && far && apart {
             self.open.get_or_insert(commit);
         }
-        if let Some(commit) =
-            self.open.take_if(|commit| commit.offsets.iter().sum::<i64>() < read.end())
-        {
+        if let Some(commit) = self.open.take_if(|commit| total(commit.offsets) < read.end()) {
             self.end_leg(commit, settled);
         }
     }
@@ -148,10 +146,10 @@ impl Follower {
     fn can_go_on(&self, last: &WorkerRead, read: &WorkerRead) -> bool {
         let spans = [read.committed_at - last.committed_at, read.end_at - last.end_at];
         spans.iter().all(|span| *span > 0.0 && *span <= LONGEST_GAP)
-            && read.committed >= last.committed
-            && read.commits().iter().zip(read.ends).all(|(commit, end)| *commit <= end)
+            && read.committed() >= last.committed()
+            && read.commits.iter().zip(read.ends).all(|(commit, end)| *commit <= end)
             && last.ends.iter().zip(read.ends).all(|(before, now)| (0..=now).contains(before))
-            && read.end() - self.offset() <= MOST_WAITING
+            && read.end() - total(self.offsets) <= MOST_WAITING
     }
 
     /// Spreads each topic's new messages evenly between the two reads.
@@ -177,10 +175,6 @@ impl Follower {
             !is_done
         });
         done
-    }
-
-    fn offset(&self) -> i64 {
-        self.offsets.iter().fold(0, |sum, offset| sum.saturating_add(*offset))
     }
 
     fn end_leg(&mut self, commit: Commit, settled: Time) {
@@ -233,10 +227,9 @@ mod tests {
             let committed = 997 + 300 * (read / 60);
             let read = WorkerRead {
                 committed_at: at,
-                committed,
+                commits: [committed, 0, 0],
                 end_at: at,
                 ends: [end, 0, 0],
-                ..WorkerRead::default()
             };
             follower.add(read, Time(settled));
         }

@@ -27,19 +27,19 @@ impl Polls {
         self.seconds += read.end_at - last.end_at;
         self.messages += (read.end() - last.end()) as f64;
         self.reads += 1.0;
-        self.lag += (read.end() - read.committed) as f64;
-        if read.committed == last.committed && last.end() > last.committed + 1 {
+        self.lag += (read.end() - read.committed()) as f64;
+        if read.committed() == last.committed() && last.end() > last.committed() + 1 {
             self.waited += read.end_at - last.end_at;
         }
-        if read.committed > last.committed {
+        if read.committed() > last.committed() {
             let waited = std::mem::take(&mut self.waited);
             if waited * self.messages > PAUSES.0 * self.seconds {
                 self.paused += waited;
             }
-            let deep = std::mem::replace(&mut self.left, last.end() - read.committed) >= DEEP;
+            let deep = std::mem::replace(&mut self.left, last.end() - read.committed()) >= DEEP;
             self.commits += 1.0;
             self.deep += f64::from(deep);
-            self.singles += f64::from(deep && read.committed == last.committed + 1);
+            self.singles += f64::from(deep && read.committed() == last.committed() + 1);
         }
     }
 
@@ -75,7 +75,7 @@ mod tests {
     /// Ten reads and ten messages a second, with these commits.
     fn kind(committed: fn(i64) -> i64) -> (bool, bool) {
         let read = |index: i64| WorkerRead {
-            committed: committed(index),
+            commits: [committed(index), 0, 0],
             end_at: Time(index as f64 / 10.0),
             ends: [index, 0, 0],
             ..WorkerRead::default()

@@ -183,15 +183,20 @@ fn later(done: Done<Lanes>, arrival: Lanes) -> Done<Lanes> {
     let (lead, span_squared) = (done.mean - arrival, 12.0 * done.variance);
     let (is_clear, is_ahead) =
         ((4.0 * lead * lead).simd_ge(span_squared), lead.simd_gt(Lanes::ZERO));
+    let clear = Done {
+        mean: is_ahead.select(done.mean, arrival),
+        variance: is_ahead.select(done.variance, Lanes::ZERO),
+    };
+    // Most steps are clear, and what follows is a third of a step's time.
+    if is_clear.all() {
+        return clear;
+    }
     let span = span_squared.sqrt();
     let busy = 0.5 + lead / span;
     Done {
-        mean: is_clear
-            .select(is_ahead.select(done.mean, arrival), arrival + span * busy * busy / 2.0),
-        variance: is_clear.select(
-            is_ahead.select(done.variance, Lanes::ZERO),
-            done.variance * busy * busy * busy * (4.0 - 3.0 * busy),
-        ),
+        mean: is_clear.select(clear.mean, arrival + span * busy * busy / 2.0),
+        variance: is_clear
+            .select(clear.variance, done.variance * busy * busy * busy * (4.0 - 3.0 * busy)),
     }
 }
 

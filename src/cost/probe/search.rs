@@ -30,6 +30,28 @@ pub struct Walker<const N: usize> {
     pub score: f32,
 }
 
+impl<const N: usize> Walker<N> {
+    fn unscored(point: [f32; N]) -> Walker<N> {
+        Walker { point, score: f32::MIN }
+    }
+}
+
+/// What is searched.
+pub trait Likelihood<const N: usize> {
+    fn is_in_bounds(&self, point: &[f32; N]) -> bool;
+
+    /// The log-likelihoods of up to `LANES` points that are in bounds. One takes as long as all.
+    fn scores(&self, points: &[[f32; N]]) -> [f32; LANES];
+}
+
+/// Scores up to `LANES` walkers that are in bounds.
+fn score<const N: usize>(walkers: &mut [&mut Walker<N>], likelihood: &impl Likelihood<N>) {
+    let points: Vec<_> = walkers.iter().map(|walker| walker.point).collect();
+    for (walker, score) in walkers.iter_mut().zip(likelihood.scores(&points)) {
+        walker.score = if score.is_finite() { score } else { f32::MIN };
+    }
+}
+
 /// The population, which starts each search from where the last one left it.
 #[derive(Debug, Default)]
 pub struct Search<const N: usize> {
@@ -38,21 +60,16 @@ pub struct Search<const N: usize> {
 
 impl<const N: usize> Search<N> {
     /// Returns a sample of the plausible points, which is empty if the walkers never gathered.
-    /// `score` gives the log-likelihoods of up to `LANES` points, and `None` for one that is out of bounds.
     pub fn run(
         &mut self,
         mut guess: impl FnMut(&mut Pcg64Mcg) -> [f32; N],
-        score: impl Fn(&[[f32; N]]) -> [Option<f32>; LANES],
+        likelihood: &impl Likelihood<N>,
         random: &mut Pcg64Mcg,
     ) -> Vec<Walker<N>> {
-        let scored = |points: Vec<[f32; N]>| -> Vec<Walker<N>> {
-            let scores =
-                score(&points).map(|it| it.filter(|it| it.is_finite()).unwrap_or(f32::MIN));
-            points.into_iter().zip(scores).map(|(point, score)| Walker { point, score }).collect()
-        };
-        self.walkers.resize_with(WALKERS, || Walker { point: guess(random), score: 0.0 });
-        let points = |walkers: &[Walker<N>]| walkers.iter().map(|walker| walker.point).collect();
-        self.walkers = self.walkers.chunks(LANES).map(points).flat_map(scored).collect();
+        self.walkers.iter_mut().for_each(|walker| *walker = Walker::unscored(walker.point));
+        self.walkers.resize_with(WALKERS, || Walker::unscored(guess(random)));
+        let in_bounds = self.walkers.iter_mut().filter(|it| likelihood.is_in_bounds(&it.point));
+        in_bounds.collect::<Vec<_>>().chunks_mut(LANES).for_each(|some| score(some, likelihood));
         let (mut sample, mut cool_rounds) = (Vec::new(), 0);
         let (mut lowest_heat, mut stalled, mut cooled) = (f32::INFINITY, 0, 1.0);
         for _ in 0..MOST_ROUNDS {
@@ -65,7 +82,7 @@ impl<const N: usize> Search<N> {
             let temperature = (heat * cooled).max(TEMPERATURE);
             let is_stuck = |walker: &Walker<N>| walker.score < best - STUCK * temperature;
             let moves = from_fn(|index| Move::new(index, is_stuck(&self.walkers[index]), random));
-            self.make(&moves, temperature, scored);
+            self.make(&moves, temperature, likelihood);
             cool_rounds += usize::from(heat <= TEMPERATURE);
             if cool_rounds > SETTLING && heat <= TEMPERATURE {
                 sample.extend(self.walkers.iter().filter(|walker| walker.score > f32::MIN));
@@ -78,23 +95,30 @@ impl<const N: usize> Search<N> {
     }
 
     /// Makes the moves in turn. The points of the next few are scored together, as if none before them
-    /// were accepted. Most are not, and few depend on one that is.
+    /// were accepted. Most are not, and only a move that depends on one that is has to be scored again.
     fn make(
         &mut self,
         moves: &[Move<N>; WALKERS],
         temperature: f32,
-        scored: impl Fn(Vec<[f32; N]>) -> Vec<Walker<N>>,
+        likelihood: &impl Likelihood<N>,
     ) {
-        let mut ahead = Vec::new().into_iter();
+        let mut ahead = [Walker::unscored([f32::NAN; N]); WALKERS];
         for (index, step) in moves.iter().enumerate() {
-            let point = step.point(&self.walkers);
-            if ahead.as_slice().first().is_none_or(|next: &Walker<N>| next.point != point) {
-                let next = moves[index..].iter().take(LANES);
-                ahead = scored(next.map(|step| step.point(&self.walkers)).collect()).into_iter();
+            let mut wanted = ahead[index..].iter_mut().zip(&moves[index..]).map(|(new, step)| {
+                let point = step.point(&self.walkers);
+                let is_stale = new.point != point;
+                if is_stale {
+                    *new = Walker::unscored(point);
+                }
+                (is_stale && likelihood.is_in_bounds(&point)).then_some(new)
+            });
+            if let Some(first) = wanted.next().flatten() {
+                let next = std::iter::once(first).chain(wanted.flatten());
+                score(&mut next.take(LANES).collect::<Vec<_>>(), likelihood);
             }
-            let old = self.walkers[step.start];
-            let is_accepted = |new: &Walker<N>| new.score - old.score > temperature * step.luck;
-            self.walkers[index] = ahead.next().filter(is_accepted).unwrap_or(old);
+            let (old, new) = (self.walkers[step.start], ahead[index]);
+            let is_accepted = new.score - old.score > temperature * step.luck;
+            self.walkers[index] = if is_accepted { new } else { old };
         }
     }
 }
@@ -141,16 +165,25 @@ mod tests {
 
     use super::*;
 
+    impl<const N: usize, F: Fn(&[f32; N]) -> Option<f32>> Likelihood<N> for F {
+        fn is_in_bounds(&self, point: &[f32; N]) -> bool {
+            self(point).is_some()
+        }
+
+        fn scores(&self, points: &[[f32; N]]) -> [f32; LANES] {
+            from_fn(|lane| points.get(lane).map_or(0.0, |point| self(point).unwrap()))
+        }
+    }
+
     #[test]
     fn it_finds_a_narrow_ridge_from_afar_and_spreads_along_it() {
         let random = &mut Pcg64Mcg::seed_from_u64(1);
         let score = |[x, y]: &[f32; 2]| Some(-((x - 3.0).powi(2) + ((x - y) / 0.01).powi(2)) / 2.0);
         let guess = |random: &mut Pcg64Mcg| [(); 2].map(|()| random.random_range(-50.0..50.0));
-        let scores = |points: &[[f32; 2]]| from_fn(|lane| score(points.get(lane)?));
         let mut searches: [Search<2>; 20] = Default::default();
         // A first sample is still closing in, which errs on the wide side.
         for most_variance in [4.0, 2.0] {
-            let runs = searches.iter_mut().flat_map(|search| search.run(guess, scores, random));
+            let runs = searches.iter_mut().flat_map(|search| search.run(guess, &score, random));
             let off: Vec<f32> = runs.map(|walker| walker.point[0] - 3.0).collect();
             let mean = |of: fn(&f32) -> f32| off.iter().map(of).sum::<f32>() / off.len() as f32;
             let variance = mean(|x| x * x) / TEMPERATURE;
@@ -170,7 +203,7 @@ mod tests {
         };
         let mut search = Search { walkers: vec![Walker { point: [0.0; 6], score: 0.0 }] };
         let guess = |random: &mut Pcg64Mcg| [(); 6].map(|()| random.random_range(-3.0..3.0));
-        let sample = search.run(guess, |points| from_fn(|lane| score(points.get(lane)?)), random);
+        let sample = search.run(guess, &score, random);
         assert!(!sample.is_empty() && sample.iter().all(|walker| walker.point[0].abs() < 0.1));
     }
 }

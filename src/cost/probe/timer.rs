@@ -118,10 +118,9 @@ mod tests {
             let (committed, ends) = ((last * 10.0) as i64, [(at * 10.0) as i64 + 5, 0, 0]);
             let read = WorkerRead {
                 committed_at: Time(at),
-                committed,
+                commits: [committed, 0, 0],
                 end_at: Time(at),
                 ends,
-                ..WorkerRead::default()
             };
             follower.add(read, Time(0.0));
         }

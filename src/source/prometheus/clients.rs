@@ -1,13 +1,12 @@
 //! Reads how busy applications say they are, and ties each series to a group.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::sync::LazyLock;
 
 use anyhow::Result;
-use regex::Regex;
 
 use super::api::Api;
 use super::series::Series;
+use crate::model::client_id::JavaClientId;
 use crate::model::client_metrics::{BusyReading, ClientMetric, ClientMetrics};
 use crate::model::observation::Member;
 use crate::model::policy::Policy;
@@ -76,19 +75,11 @@ impl Directory {
 
     /// By its members if they are known, and otherwise by the id that each client takes by default.
     fn group_of(&self, client_id: &str) -> Option<&Name> {
-        static DEFAULT_ID: LazyLock<Regex> = LazyLock::new(|| {
-            let streams =
-                r"(.+)-[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}-StreamThread-\d+-consumer";
-            Regex::new(&format!(r"^(?:{streams}|consumer-(.+)-\d+|connector-consumer-(.+)-\d+)$"))
-                .expect("it is valid")
-        });
         if let Some(owner) = self.by_client_id.get(client_id) {
             return owner.as_ref();
         }
-        let parts = DEFAULT_ID.captures(client_id)?;
-        let connector = parts.get(3).map(|name| format!("connect-{}", name.as_str()));
-        let name = connector.as_deref().or(parts.get(1).or(parts.get(2)).map(|name| name.as_str()));
-        self.groups.get(name?).filter(|group| !self.described.contains(*group))
+        let name = JavaClientId::parse(client_id)?.group()?;
+        self.groups.get(&*name).filter(|group| !self.described.contains(*group))
     }
 }
 
