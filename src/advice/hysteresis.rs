@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Name;
 use crate::model::review::Status;
 use crate::model::time::{Seconds, Time};
+use crate::model::{Name, NameMap};
 
 /// Only topics that have something to hold on to have an entry.
 #[derive(Debug, Clone, Default)]
@@ -18,7 +18,7 @@ pub struct TopicHysteresis {
     pub inputs: SizingInputs,
     pub held: HeldStatuses,
     pub recommended: Option<(Status, u32)>,
-    pub groups: BTreeMap<Name, GroupHysteresis>,
+    pub groups: NameMap<GroupHysteresis>,
 }
 
 /// What a user can change, and then expects a new answer to at once.

@@ -164,6 +164,13 @@ impl CommitReader {
         }))
     }
 
+    /// The topics and partitions on which the sample of `now` showed no commit.
+    pub fn unmoved(&self, worker: &WorkerId, now: Time) -> impl Iterator<Item = (Name, u32)> {
+        let all = worker.partitions().zip(&self.cursors);
+        let unmoved = all.filter(move |(_, cursor)| cursor.moved_at != now);
+        unmoved.map(|((topic, partition), _)| (topic.clone(), partition))
+    }
+
     fn scan(&mut self, worker: &WorkerId, read: &GroupRead) -> Scan {
         let mut scan = Scan {
             work: Work::default(),

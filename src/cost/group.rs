@@ -54,8 +54,10 @@ impl GroupCost {
             let worker = &mut self.workers[index];
             let (step, since) = (worker.step(read, worker_count, &mut found), worker.since);
             activity.leapt |= step.leapt;
-            let busy = worker.id.partitions().filter(|_| step.behind);
-            activity.busy.extend(busy.map(|(topic, partition)| (topic.clone(), partition)));
+            if step.behind {
+                activity.behind = true;
+                activity.awaiting_turn.extend(worker.commits.unmoved(&worker.id, read.now));
+            }
             for (topic, upper) in step.backlog_windows.iter().flat_map(upper_bounds) {
                 self.subscriptions
                     .get_mut(topic)
@@ -108,14 +110,11 @@ impl GroupCost {
 
     /// The one way in for evidence of every kind.
     pub fn add(&mut self, topic: &Name, evidence: Measured, history: &GroupHistory) {
-        if history.subscriptions.contains_key(topic) {
-            let new = || {
-                Box::new(SubscriptionCost {
-                    member_left: history.member_left,
-                    ..Default::default()
-                })
-            };
-            self.subscriptions.entry(topic.clone()).or_insert_with(new).add(evidence);
+        if let Some(cost) = self.subscriptions.get_mut(topic) {
+            cost.add(evidence);
+        } else if history.subscriptions.contains_key(topic) {
+            let cost = SubscriptionCost { member_left: history.member_left, ..Default::default() };
+            self.subscriptions.entry(topic.clone()).or_insert(Box::new(cost)).add(evidence);
         }
     }
 

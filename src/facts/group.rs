@@ -12,7 +12,7 @@ use crate::cost::subscription::SubscriptionCost;
 use crate::cost::worker::Worker;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::{Jump, Subscription, is_beyond_end};
-use crate::history::topic::{TopicHistory, offset};
+use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
 use crate::model::client_metrics::ClientMetric;
 use crate::model::facts::{
@@ -82,22 +82,15 @@ pub fn facts(
         let assigned: Vec<_> = (assignments.iter_mut())
             .filter_map(|(worker, partitions)| Some((*worker, partitions(name)?)))
             .collect();
-        let mut on_topic = costs(
-            (cost, evidence.get(name).map(Box::as_ref)),
-            &assigned,
-            (name, subscription),
-            topic,
-            context,
-        );
+        let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
+        let mut on_topic = costs(&reader, cost, evidence.get(name).map(Box::as_ref), &assigned);
         if !facts.stale && !context.is_stale(topic.read) {
-            let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
             progress(&mut on_topic, &reader);
         }
         Some((name.clone(), on_topic))
     };
-    let mut topics = Vec::with_capacity(group.subscriptions.len());
-    topics.extend(group.reads().filter_map(on_topic));
-    facts.topics = topics.into_iter().collect();
+    facts.topics =
+        NameMap::with_room(group.subscriptions.len(), group.reads().filter_map(on_topic));
     facts
 }
 
@@ -160,12 +153,12 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
 
 /// What holds even while the group can't be read. `assigned` has the workers with partitions of the topic.
 fn costs(
-    (cost, evidence): (&GroupCost, Option<&SubscriptionCost>),
+    reader: &Reader,
+    cost: &GroupCost,
+    evidence: Option<&SubscriptionCost>,
     assigned: &[(&Worker, &Vec<u32>)],
-    (name, subscription): (&str, &Subscription),
-    topic: &TopicHistory,
-    context: &Context,
 ) -> SubscriptionFacts {
+    let Reader { name, subscription, topic, context, .. } = *reader;
     let time = |measured: Measured| ProcessingTime {
         basis: measured.basis(),
         lower: Some(measured.lower).filter(|lower| *lower > 0.0),

@@ -14,6 +14,7 @@ use crate::history::History;
 use crate::history::index::TopicIndex;
 use crate::model::facts::{BrokerFacts, Facts};
 use crate::model::policy::Policy;
+use crate::model::{InOrder, NameMap};
 
 pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts {
     let context = Context {
@@ -24,18 +25,21 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         window: policy.advice.peak_window.as_secs_f64(),
         interval: policy.sampling.interval.as_secs_f64(),
     };
-    let topics = (history.topics.iter())
-        .filter(|(_, topic)| topic.gone.is_none() && !topic.ends.is_empty())
-        .map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context)))
-        .collect();
+    let seen = history.topics.iter().filter(|(_, it)| it.gone.is_none() && !it.ends.is_empty());
+    let topics = NameMap::with_room(
+        history.topics.len(),
+        seen.map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context))),
+    );
     let unmeasured = GroupCost::default();
-    let cost = |name| estimator.groups.get(name).unwrap_or(&unmeasured);
-    let groups = (history.groups.iter())
-        .filter(|(_, group)| group.gone.is_none())
-        .map(|(name, group)| {
-            (name.clone(), group::facts(name, group, cost(name), &topics, &context))
-        })
-        .collect();
+    let mut costs = InOrder::new(&estimator.groups);
+    let seen = history.groups.iter().filter(|(_, group)| group.gone.is_none());
+    let groups = NameMap::with_room(
+        history.groups.len(),
+        seen.map(|(name, group)| {
+            let cost = costs.get(name).unwrap_or(&unmeasured);
+            (name.clone(), group::facts(name, group, cost, &topics, &context))
+        }),
+    );
     let brokers = (history.brokers.iter())
         .map(|(id, broker)| BrokerFacts {
             id: *id,

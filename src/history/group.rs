@@ -1,14 +1,12 @@
 //! What is remembered of one consumer group.
 
-use std::collections::HashMap;
-
 use super::clock::Stamp;
 use super::context::Context;
 use super::index::TopicIndex;
 use super::life::{Habit, Life, is_tool};
 use super::rebalances::Rebalances;
 use super::subscription::{SinceLastRead, Subscription};
-use super::topic::{PRESENT, WorstLag, offset};
+use super::topic::{PRESENT, offset};
 use crate::model::client_id::JavaClientId;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::policy::{GroupRule, Parallelism};
@@ -72,8 +70,11 @@ pub struct GroupRead<'a> {
 pub struct Activity {
     /// A worker's offsets moved faster than it can work.
     pub leapt: bool,
-    /// The topics and partitions of the workers that committed and still have work.
-    pub busy: Vec<(Name, u32)>,
+    /// Some worker committed, and still has work.
+    pub behind: bool,
+    /// The topics and partitions on which such a worker did not commit. Clients drain their partitions
+    /// one at a time, so these are not stuck.
+    pub awaiting_turn: Vec<(Name, u32)>,
 }
 
 impl GroupHistory {
@@ -82,7 +83,6 @@ impl GroupHistory {
         (name, sample): (&Name, &GroupSample),
         topics: &TopicIndex,
         context: &Context,
-        worst: &mut HashMap<Name, WorstLag>,
         estimate: &mut impl FnMut(&GroupRead) -> Activity,
     ) {
         let read = context.tick.stamp(sample.time);
@@ -106,7 +106,7 @@ impl GroupHistory {
         let gap = seconds.filter(|_| settled(self.state) && settled(sample.state));
         self.state = sample.state;
         self.update_subscriptions(sample, topics, watched.unwrap_or(0.0), context.window);
-        let Activity { leapt, busy } = estimate(&GroupRead {
+        let Activity { leapt, behind, awaiting_turn } = estimate(&GroupRead {
             name,
             history: self,
             sample,
@@ -133,19 +133,14 @@ impl GroupHistory {
             }
             let same_log =
                 last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
-            let (caught_up, anonymous) = (busy.is_empty(), !self.subscribes);
+            let (caught_up, anonymous) = (!behind, !self.subscribes);
             let step = SinceLastRead { now, seconds, same_log, leapt, caught_up, anonymous };
             let lag = subscription.follow(committed, topic, step, context.window);
             if charted {
-                worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+                topic.note_lag(lag.messages, lag.age);
             }
         }
-        // Clients drain their partitions one at a time, so those of a busy worker wait their turn.
-        let all_moved = |it: &Subscription| it.waits.iter().all(|wait| wait.seconds == 0.0);
-        if busy.is_empty() || self.subscriptions.values().all(all_moved) {
-            return;
-        }
-        for (topic, partition) in busy {
+        for (topic, partition) in awaiting_turn {
             let waits =
                 self.subscriptions.get_mut(&topic).map(|subscription| &mut subscription.waits);
             if let Some(wait) = waits.and_then(|waits| waits.get_mut(partition as usize)) {
@@ -181,13 +176,7 @@ impl GroupHistory {
     }
 
     /// The sample left the group out because nothing moves in it.
-    pub fn pass_over(
-        &mut self,
-        name: &str,
-        topics: &TopicIndex,
-        context: &Context,
-        worst: &mut HashMap<Name, WorstLag>,
-    ) {
+    pub fn pass_over(&mut self, name: &str, topics: &TopicIndex, context: &Context) {
         let now = context.tick.stamp(None);
         let watched = context.tick.step(self.accounted.replace(now), now).unwrap_or(0.0);
         self.dormant += watched;
@@ -208,7 +197,7 @@ impl GroupHistory {
             let lag =
                 subscription.follow(&subscription.committed.clone(), topic, step, context.window);
             if charted {
-                worst.entry(name.clone()).or_default().include(lag.messages, lag.age);
+                topic.note_lag(lag.messages, lag.age);
             }
         }
     }

@@ -59,8 +59,9 @@ impl Meter {
     pub fn last(&self, span: Seconds) -> Count {
         let Some(&(now, total)) = self.points.back() else { return Count::default() };
         let start = now - span;
-        let next =
-            self.points.partition_point(|(time, _)| *time <= start).min(self.points.len() - 1);
+        // The span is mostly the whole window, which ends the search at the second point.
+        let next = self.points.iter().position(|(time, _)| *time > start);
+        let next = next.unwrap_or(self.points.len() - 1);
         let ((from, low), (to, high)) = (self.points[next.saturating_sub(1)], self.points[next]);
         let share = if to > from { ((start - from) / (to - from)).clamp(0.0, 1.0) } else { 0.0 };
         Count {

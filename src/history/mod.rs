@@ -24,7 +24,7 @@ pub mod subscription;
 pub mod topic;
 pub mod trend;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use self::clock::{Clock, Stamp};
 use self::context::Context;
@@ -33,7 +33,7 @@ use self::group::{Activity, GroupHistory, GroupRead};
 use self::index::TopicIndex;
 use self::link::Link;
 use self::past::Missed;
-use self::topic::{TopicHistory, WorstLag};
+use self::topic::TopicHistory;
 use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
@@ -64,8 +64,6 @@ pub struct History {
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
     pub silences: u32,
-    /// By topic, since its end offsets were last read.
-    pub worst_lag: HashMap<Name, WorstLag>,
     /// The wall time of the latest sample or silence.
     pub latest: Option<Time>,
 }
@@ -129,8 +127,8 @@ impl History {
         self.learn_brokers(sample, tick.now);
         self.disks.learn(sample, &self.topics, tick.now);
         self.learn_groups(sample, &context, estimate);
-        for ((name, topic), seconds) in self.topics.iter_mut().zip(watched) {
-            let lag = self.worst_lag.get(name).and_then(|worst| worst.lag);
+        for (topic, seconds) in self.topics.values_mut().zip(watched) {
+            let lag = topic.worst_lag.get().lag;
             seconds.into_iter().for_each(|seconds| topic.draw(seconds, lag, &context));
         }
     }
@@ -148,8 +146,7 @@ impl History {
         let learn = |(name, topic): (&Name, &mut TopicHistory)| {
             match readings(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
-                    let worst = self.worst_lag.remove(name).unwrap_or_default();
-                    return topic.learn((name, sample), worst.age, context);
+                    return topic.learn((name, sample), context);
                 }
                 Some(_) => topic.gone = None,
                 None => {
@@ -160,10 +157,7 @@ impl History {
             }
             None
         };
-        let watched = self.topics.iter_mut().map(learn).collect();
-        // Only those that were not read are left.
-        self.worst_lag.retain(|name, _| self.topics.contains_key(name));
-        watched
+        self.topics.iter_mut().map(learn).collect()
     }
 
     /// A broker that is down still counts while it holds replicas, and for a while in any case.
@@ -196,7 +190,7 @@ impl History {
     ) {
         let includes = |name: &str| context.policy.sampling.includes_group(name);
         let now = context.tick.now;
-        let (topics, worst) = (&TopicIndex::new(&self.topics), &mut self.worst_lag);
+        let topics = &TopicIndex::new(&self.topics);
         self.groups_unread = sample.groups_incomplete;
         let listing = context.tick.stamp(None);
         let saw_them_come = context.tick.step(self.groups_listed, listing).is_some();
@@ -224,9 +218,9 @@ impl History {
         for (name, group) in &mut self.groups {
             match (readings(name), includes(name)) {
                 (Some(Reading::Read(sample)), true) => {
-                    group.learn((name, sample), topics, context, worst, estimate);
+                    group.learn((name, sample), topics, context, estimate);
                 }
-                (Some(Reading::NotAsked), true) => group.pass_over(name, topics, context, worst),
+                (Some(Reading::NotAsked), true) => group.pass_over(name, topics, context),
                 (Some(Reading::Failed), true) => group.gone = None,
                 (None, true) if sample.groups_incomplete => {}
                 _ => _ = group.gone.get_or_insert(now),

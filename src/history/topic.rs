@@ -1,5 +1,6 @@
 //! What is remembered of one topic.
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use super::arrivals::{Arrival, Arrivals};
@@ -57,6 +58,8 @@ pub struct TopicHistory {
     /// The messages of the last step, if it was a leap.
     pub leap: f64,
     pub lumps: Lumps,
+    /// Since its end offsets were last read. Each group adds its own, while it has all topics in view.
+    pub worst_lag: Cell<WorstLag>,
 }
 
 /// The furthest behind that any live group is on a topic, in messages and in time.
@@ -66,21 +69,19 @@ pub struct WorstLag {
     pub age: Seconds,
 }
 
-impl WorstLag {
-    pub fn include(&mut self, lag: Option<u64>, age: Seconds) {
-        (self.lag, self.age) = (self.lag.max(lag), self.age.max(age));
-    }
-}
-
 impl TopicHistory {
-    /// Returns the seconds watched since the last whole read, if there was no gap. `needed` is the
-    /// age of the oldest message that a group has yet to process.
+    pub fn note_lag(&self, lag: Option<u64>, age: Seconds) {
+        self.worst_lag
+            .update(|worst| WorstLag { lag: worst.lag.max(lag), age: worst.age.max(age) });
+    }
+
+    /// Returns the seconds watched since the last whole read, if there was no gap.
     pub fn learn(
         &mut self,
         (name, sample): (&str, &TopicSample),
-        needed: Seconds,
         context: &Context,
     ) -> Option<Seconds> {
+        let needed = self.worst_lag.take().age;
         let read = context.tick.stamp(sample.time);
         if self.id.as_ref().zip(sample.id.as_ref()).is_some_and(|(old, new)| old != new) {
             self.start_afresh(name, read.time);

@@ -1,5 +1,6 @@
 //! A map by name that takes no more room than its entries, be they one or thousands.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Index;
 
@@ -21,6 +22,14 @@ pub type Iter<'a, V> =
 impl<V> NameMap<V> {
     pub const fn new() -> Self {
         NameMap(Vec::new())
+    }
+
+    /// Collects at most so many entries without having to grow.
+    pub fn with_room(most: usize, entries: impl Iterator<Item = (Name, V)>) -> Self {
+        let mut map = NameMap(Vec::with_capacity(most));
+        map.0.extend(entries);
+        map.put_in_order();
+        map
     }
 
     pub fn len(&self) -> usize {
@@ -49,12 +58,9 @@ impl<V> NameMap<V> {
     pub fn in_order<'a>(&'a self) -> impl FnMut(&str) -> Option<&'a V> {
         let mut rest = &self.0[..];
         move |name| {
-            let mut order = (*rest.first()?.0).cmp(name);
-            if order.is_lt() {
-                rest = &rest[rest.partition_point(|(known, _)| **known < *name)..];
-                order = (*rest.first()?.0).cmp(name);
-            }
-            order.is_eq().then(|| rest.split_off_first()).flatten().map(|(_, value)| value)
+            let (skipped, found) = next_place(rest, name);
+            let passed = rest.split_off(..skipped + usize::from(found))?;
+            passed.get(skipped).map(|(_, value)| value)
         }
     }
 
@@ -86,7 +92,8 @@ impl<V> NameMap<V> {
     fn put_in_order(&mut self) {
         if !self.0.is_sorted_by(|(a, _), (b, _)| a < b) {
             self.0.reverse();
-            self.0.sort_by(|(a, _), (b, _)| a.cmp(b));
+            // Values may be large, and this moves each only once.
+            self.0.sort_by_cached_key(|(name, _)| name.clone());
             self.0.dedup_by(|(a, _), (b, _)| a == b);
         }
         self.0.shrink_to_fit();
@@ -128,6 +135,22 @@ impl<V> NameMap<V> {
     pub fn values_mut(&mut self) -> impl Iterator<Item = &mut V> {
         self.0.iter_mut().map(|(_, value)| value)
     }
+}
+
+/// How many entries come before the name, and whether it is the next. Mostly there are few or none, so
+/// the search begins with short strides.
+fn next_place<V>(entries: &[(Name, V)], name: &str) -> (usize, bool) {
+    let (mut passed, mut stride) = (0, 1);
+    while let Some((known, _)) = entries.get(passed + stride - 1) {
+        match (**known).cmp(name) {
+            Ordering::Less => (passed, stride) = (passed + stride, 2 * stride),
+            Ordering::Equal => return (passed + stride - 1, true),
+            Ordering::Greater => break,
+        }
+    }
+    let between = &entries[passed..entries.len().min(passed + stride - 1)];
+    let place = between.binary_search_by(|(known, _)| (**known).cmp(name));
+    (passed + place.unwrap_or_else(|place| place), place.is_ok())
 }
 
 /// A name that a map may or may not have.

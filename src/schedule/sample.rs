@@ -6,7 +6,6 @@ use crate::cost::Estimator;
 use crate::cost::worker::Worker;
 use crate::history::History;
 use crate::history::group::GroupHistory;
-use crate::history::index::TopicIndex;
 use crate::history::topic::TopicHistory;
 use crate::model::policy::Policy;
 use crate::model::read_plan::ReadPlan;
@@ -121,12 +120,11 @@ fn read_plan(
             .collect(),
         ..ReadPlan::default()
     };
-    let topics = TopicIndex::new(&history.topics);
     for (name, group) in
         history.groups.iter().filter(|(_, group)| group.gone.is_none() && group.seen_alive)
     {
         let workers = estimator.groups.get(name).map_or(&[][..], |cost| &cost.workers);
-        add_extra_offsets(group, workers, &topics, window, &mut plan);
+        add_extra_offsets(group, workers, &history.topics, window, &mut plan);
         if is_lately_alive(group) {
             plan.live_groups.insert(name.clone());
         }
@@ -148,7 +146,7 @@ fn is_lately_alive(group: &GroupHistory) -> bool {
 fn add_extra_offsets(
     group: &GroupHistory,
     workers: &[Worker],
-    topics: &TopicIndex,
+    topics: &BTreeMap<Name, TopicHistory>,
     window: Seconds,
     plan: &mut ReadPlan,
 ) {

@@ -51,6 +51,7 @@ pub fn complete(
             facts,
             policy,
             measured,
+            live_groups: live_groups(topic, facts),
             rule: policy.topic(&topic.topic),
             growth: policy.growth(&topic.topic),
             brokers: review.brokers,
@@ -76,9 +77,10 @@ pub fn complete(
     review.cluster.actions = actions;
 }
 
-/// Each dead group has a finding and an explanation, so their spare room adds up. A copy has none,
+/// With many topics or dead groups, the spare room of lists and texts adds up. A copy has none,
 /// while the allocator ignores `shrink_to_fit` unless it frees half.
 fn drop_spare_room(topic: &mut TopicReview) {
+    topic.capacity.actions.shrink_to_fit();
     topic.findings = topic.findings.to_vec();
     topic.groups.iter_mut().for_each(|group| group.explanation = group.explanation[..].to_owned());
 }
@@ -132,6 +134,8 @@ struct Subject<'a> {
     facts: &'a Facts,
     policy: &'a Policy,
     measured: &'a TopicFacts,
+    /// In the order of the review's groups.
+    live_groups: Vec<LiveGroup<'a>>,
     rule: &'a TopicRule,
     growth: f64,
     /// The count that advice is aligned to.
@@ -150,15 +154,13 @@ struct LiveGroup<'a> {
     subscription: &'a SubscriptionFacts,
 }
 
-impl<'a> Subject<'a> {
-    fn live_groups(&self, topic: &TopicReview) -> impl Iterator<Item = LiveGroup<'a>> {
-        let groups = &self.facts.groups;
-        topic.groups.iter().filter_map(move |review| {
-            let (name, group) = groups.get_key_value(&review.group)?;
-            let subscription = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
-            Some(LiveGroup { name, group, subscription })
-        })
-    }
+fn live_groups<'a>(topic: &TopicReview, facts: &'a Facts) -> Vec<LiveGroup<'a>> {
+    let live = topic.groups.iter().filter_map(|review| {
+        let (name, group) = facts.groups.get_key_value(&review.group)?;
+        let subscription = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
+        Some(LiveGroup { name, group, subscription })
+    });
+    live.collect()
 }
 
 fn finding(kind: FindingKind, message: String) -> Finding {

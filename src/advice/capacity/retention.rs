@@ -24,14 +24,14 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let retention = retention_seconds(subject, rate, size);
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
-    for live in subject.live_groups(topic).filter(|live| !live.group.is_passing()) {
+    for live in subject.live_groups.iter().filter(|live| !live.group.is_passing()) {
         let (seconds, found) = if live.subscription.lost_messages > 0 {
-            (Some(0.0), Some((FindingKind::DataLost, lost(&live))))
+            (Some(0.0), Some((FindingKind::DataLost, lost(live))))
         } else {
-            let risk = retention.and_then(|retention| risk(&live, retention, subject));
+            let risk = retention.and_then(|retention| risk(live, retention, subject));
             let soonest =
                 |a: &Risk, b: &Risk| a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
-            let risks = risk.into_iter().chain(expiry(&live, subject));
+            let risks = risk.into_iter().chain(expiry(live, subject));
             let (seconds, message) = risks.min_by(soonest).unwrap_or_default();
             (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
         };

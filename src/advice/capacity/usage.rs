@@ -54,7 +54,7 @@ pub(super) fn widest_topics(facts: &Facts) -> BTreeMap<&Name, &Name> {
 
 /// Told once for each group, on its widest topic: that is the one that limits its members.
 fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
-    (subject.live_groups(topic))
+    (subject.live_groups.iter())
         .filter(|live| subject.widest_topics.get(live.name) == Some(&&topic.topic))
         .map(|live| {
             let (idle, members) = (live.group.idle_members, live.group.members);
@@ -84,7 +84,7 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
         || subject.facts.groups_unread
         || topic.status == Status::Learning
         || holds_state(topic);
-    (!unknowable && subject.live_groups(topic).all(|live| live.group.role == Role::Tool)).then(
+    (!unknowable && subject.live_groups.iter().all(|live| live.group.role == Role::Tool)).then(
         || {
             let message = format!(
                 "It takes {} messages a second, and no group reads it. \

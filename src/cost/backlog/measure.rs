@@ -157,33 +157,30 @@ fn separate(periods: &[&CommitInterval]) -> BTreeMap<Name, Measured> {
         return BTreeMap::new();
     }
     let counts = std::iter::successors(Some(pools.len()), |count| (*count > 1).then(|| count / 2));
-    let bounds = counts.filter_map(|count| narrow(&pools[..count])).next().unwrap_or_default();
-    let measure = |(topic, (lower, upper)): (&Name, (Seconds, Seconds))| {
-        let estimate = (upper <= lower * ESTIMABLE).then(|| (lower + upper) / 2.0);
-        let newest = pools.iter().find(|pool| pool.work.of(topic) > 0.0)?;
-        Some((topic.clone(), measured((lower, estimate, upper), newest)))
-    };
-    bounds.into_iter().filter_map(measure).collect()
+    counts.filter_map(|count| narrow(&pools[..count])).next().unwrap_or_default()
 }
 
 /// `None` if no costs fit all the pools.
-fn narrow(pools: &[Pool]) -> Option<BTreeMap<&Name, (Seconds, Seconds)>> {
-    let (mut places, mut bounds) = (BTreeMap::<&Name, usize>::new(), Vec::new());
+fn narrow(pools: &[Pool]) -> Option<BTreeMap<Name, Measured>> {
+    // Each topic's messages, with the index of their pool.
+    let mut done: Vec<(&Name, f64, usize)> = Vec::new();
+    for (index, pool) in pools.iter().enumerate() {
+        done.extend(pool.work.topics().iter().map(|(topic, messages)| (topic, *messages, index)));
+    }
+    done.sort_by_key(|(topic, ..)| *topic);
     // Each pool's seconds, and its messages by their topic's place in `bounds`.
-    let mut rows: Vec<(Busy, Vec<(usize, f64)>)> = Vec::new();
-    for pool in pools {
-        let (busy, mut work) = (pool.expected(), Vec::new());
-        for (topic, messages) in pool.work.topics() {
+    let mut rows: Vec<_> = pools.iter().map(|pool| (pool.expected(), Vec::new())).collect();
+    let (mut bounds, mut newest) = (Vec::new(), Vec::new());
+    for of_topic in done.chunk_by(|a, b| a.0 == b.0) {
+        let mut upper = f64::INFINITY;
+        for &(_, messages, index) in of_topic {
+            let (busy, work) = &mut rows[index];
             // The mean of a topic's few messages may be well below that of all its messages.
-            let upper = busy.most / messages * (1.0 + SIGMAS / messages.sqrt());
-            let place = *places.entry(topic).or_insert_with(|| {
-                bounds.push((0.0, upper));
-                bounds.len() - 1
-            });
-            bounds[place].1 = upper.min(bounds[place].1);
-            work.push((place, *messages));
+            upper = upper.min(busy.most / messages * (1.0 + SIGMAS / messages.sqrt()));
+            work.push((bounds.len(), messages));
         }
-        rows.push((busy, work));
+        bounds.push((0.0, upper));
+        newest.push((of_topic[0].0, &pools[of_topic[0].2]));
     }
     for (busy, work) in std::iter::repeat_n(&rows, ROUNDS).flatten() {
         let (least, most) = work.iter().fold((0.0, 0.0), |(least, most), &(place, messages)| {
@@ -201,5 +198,9 @@ fn narrow(pools: &[Pool]) -> Option<BTreeMap<&Name, (Seconds, Seconds)>> {
             bounds[place] = (lower, upper);
         }
     }
-    Some(places.into_iter().map(|(topic, place)| (topic, bounds[place])).collect())
+    let measure = |((topic, pool), (lower, upper)): ((&Name, &Pool), (Seconds, Seconds))| {
+        let estimate = (upper <= lower * ESTIMABLE).then(|| (lower + upper) / 2.0);
+        (topic.clone(), measured((lower, estimate, upper), pool))
+    };
+    Some(newest.into_iter().zip(bounds).map(measure).collect())
 }

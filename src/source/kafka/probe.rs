@@ -57,7 +57,31 @@ impl Routes {
                 .collect(),
         }
     }
+
+    fn commit_requests(&self, request: &ProbeRequest) -> Step {
+        let requests = self.coordinators.iter().map(|(group, &coordinator)| {
+            let only = request.groups[group].clone().into_iter().collect();
+            (coordinator, Request::OffsetFetch(group.clone(), Some(only)))
+        });
+        requests.collect()
+    }
+
+    fn end_requests(&self, request: &ProbeRequest) -> Step {
+        let mut batches = Batches::default();
+        let mut wanted = BTreeMap::<&Name, BTreeSet<u32>>::new();
+        for (topic, partitions) in request.groups.values().flatten() {
+            wanted.entry(topic).or_default().extend(partitions);
+        }
+        for (topic, layout) in &self.layouts {
+            let led = |index: &u32| Some((layout.get(*index as usize)?, *index));
+            batches.add(topic, wanted[topic].iter().filter_map(led));
+        }
+        batches.requests(LogPosition::End)
+    }
 }
+
+/// Requests that go out together.
+type Step = Vec<(BrokerId, Request)>;
 
 pub fn run(
     client: &Client,
@@ -67,7 +91,8 @@ pub fn run(
 ) -> Vec<Probe> {
     let timeout = BROKER_TIMEOUT + ROUND_TRIPS * client.link.round_trip();
     let (exchange, clock) = (Exchange::new(client, timeout, timeout), Clock::start());
-    let mut prober = Prober { exchange, routes, request, clock, timeout, stop };
+    let steps = [routes.commit_requests(request), routes.end_requests(request)];
+    let mut prober = Prober { exchange, routes, found: Found::default(), clock, timeout, stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
     let mut probes = request.unstarted(clock.time(clock.started));
     let (mut slow_reads, mut quickest, mut finished) = (0, timeout, false);
@@ -75,7 +100,7 @@ pub fn run(
         // Counted from this read, so that a delay is never made up for with a burst.
         let (began, next) = (Instant::now(), end.within(pace));
         // What a quota allows is for the samples.
-        if !prober.read_into(&mut probes) || client.link.throttle().is_some() {
+        if !prober.read_into(&steps, &mut probes) || client.link.throttle().is_some() {
             break;
         }
         quickest = quickest.min(began.elapsed());
@@ -100,7 +125,7 @@ fn bounded(seconds: Seconds) -> Duration {
 struct Prober<'a> {
     exchange: Exchange,
     routes: Routes,
-    request: &'a ProbeRequest,
+    found: Found,
     clock: Clock,
     timeout: Duration,
     stop: &'a AtomicBool,
@@ -117,12 +142,20 @@ struct Found {
     ends: BTreeMap<Name, TopicOffsets>,
 }
 
+impl Found {
+    /// Keeps the room for the next read.
+    fn clear(&mut self) {
+        let commits = self.commits.values_mut().flat_map(BTreeMap::values_mut);
+        commits.chain(self.ends.values_mut()).for_each(Vec::clear);
+    }
+}
+
 impl Prober<'_> {
     /// Adds a read to each probe whose offsets all came. Returns whether it is worth going on.
-    fn read_into(&mut self, probes: &mut [Probe]) -> bool {
-        let mut found = Found::default();
-        self.ask(self.commit_requests(), &mut found);
-        self.ask(self.end_requests(), &mut found);
+    fn read_into(&mut self, steps: &[Step], probes: &mut [Probe]) -> bool {
+        self.found.clear();
+        steps.iter().for_each(|step| self.ask(step));
+        let found = &mut self.found;
         let mut any = false;
         for probe in probes {
             let commits = found.commits.get_mut(&probe.group).and_then(|all| offsets(all, probe));
@@ -135,28 +168,8 @@ impl Prober<'_> {
         any && !self.exchange.any_silent()
     }
 
-    fn commit_requests(&self) -> Vec<(BrokerId, Request)> {
-        let requests = self.routes.coordinators.iter().map(|(group, &coordinator)| {
-            let only = self.request.groups[group].clone().into_iter().collect();
-            (coordinator, Request::OffsetFetch(group.clone(), Some(only)))
-        });
-        requests.collect()
-    }
-
-    fn end_requests(&self) -> Vec<(BrokerId, Request)> {
-        let mut batches = Batches::default();
-        let mut wanted = BTreeMap::<&Name, BTreeSet<u32>>::new();
-        for (topic, partitions) in self.request.groups.values().flatten() {
-            wanted.entry(topic).or_default().extend(partitions);
-        }
-        for (topic, layout) in &self.routes.layouts {
-            let led = |index: &u32| Some((layout.get(*index as usize)?, *index));
-            batches.add(topic, wanted[topic].iter().filter_map(led));
-        }
-        batches.requests(LogPosition::End)
-    }
-
-    fn ask(&mut self, requests: Vec<(BrokerId, Request)>, found: &mut Found) {
+    fn ask(&mut self, step: &Step) {
+        let (requests, found) = (step.iter().cloned(), &mut self.found);
         self.exchange.run(requests, Deadline::after(self.timeout, self.stop), |response| {
             let Ok(Answer::Offsets(partitions)) = response.answer else { return };
             let at = self.clock.time(response.at);
@@ -180,8 +193,12 @@ fn offsets(topics: &mut BTreeMap<Name, TopicOffsets>, probe: &Probe) -> Option<(
     let found = topics.get_mut(&probe.topic)?;
     found.sort_unstable_by_key(|(index, _)| *index);
     let find = |index| Some(found[found.binary_search_by_key(&index, |(at, _)| at).ok()?].1);
-    let (times, offsets): (Vec<Time>, Offsets) =
-        probe.partitions.iter().map(find).collect::<Option<_>>()?;
-    let first = times.iter().copied().reduce(Time::min)?;
-    Some((first + (times.into_iter().reduce(Time::max)? - first) / 2.0, offsets))
+    let (mut first, mut last) = (Time(f64::MAX), Time(f64::MIN));
+    let mut offsets = Vec::with_capacity(probe.partitions.len());
+    for partition in &probe.partitions {
+        let (at, offset) = find(partition)?;
+        (first, last) = (first.min(at), last.max(at));
+        offsets.push(offset);
+    }
+    (first <= last).then(|| (first + (last - first) / 2.0, offsets))
 }

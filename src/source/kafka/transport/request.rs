@@ -26,7 +26,7 @@ pub enum LogPosition {
     End,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub enum Request {
     DescribeCluster,
     /// The groups that the broker coordinates, on the classic and the consumer protocol.
