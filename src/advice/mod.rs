@@ -99,9 +99,10 @@ pub fn review(
         brokers,
         what_if: policy.what_if.clone(),
         topics,
-        groups: groups.iter().filter(|group| !group.facts.topics.is_empty()).map(summary).collect(),
+        groups: Vec::with_capacity(groups.len()),
         ..Review::default()
     };
+    review.groups.extend(groups.iter().filter(|group| !group.facts.topics.is_empty()).map(summary));
     let mut entry = journal::Entry::new(journal, facts, policy);
     capacity::complete(&mut review, facts, policy, |topic| entry.topic(topic));
     review.cluster.findings.extend(link::finding(facts.sampling.link, policy));

@@ -163,7 +163,7 @@ fn separate(periods: &[&CommitInterval]) -> BTreeMap<Name, Measured> {
 /// `None` if no costs fit all the pools.
 fn narrow(pools: &[Pool]) -> Option<BTreeMap<Name, Measured>> {
     // Each topic's messages, with the index of their pool.
-    let mut done: Vec<(&Name, f64, usize)> = Vec::new();
+    let mut done = Vec::with_capacity(pools.iter().map(|pool| pool.work.topics().len()).sum());
     for (index, pool) in pools.iter().enumerate() {
         done.extend(pool.work.topics().iter().map(|(topic, messages)| (topic, *messages, index)));
     }

@@ -187,7 +187,7 @@ fn later(done: Done<Lanes>, arrival: Lanes) -> Done<Lanes> {
         mean: is_ahead.select(done.mean, arrival),
         variance: is_ahead.select(done.variance, Lanes::ZERO),
     };
-    // Most steps are clear, and what follows is a third of a step's time.
+    // This spares a root and a division, for which the next step would have to wait.
     if is_clear.all() {
         return clear;
     }
