@@ -51,7 +51,7 @@ impl Timeline {
                 findings: topic.findings.iter().map(|finding| finding.kind).collect(),
                 lag: group.and_then(|group| group.lag),
                 stalled: topic.groups.iter().any(|group| group.stalled),
-                processing: group.and_then(|group| group.processing_time),
+                processing: group.and_then(|group| group.processing_time()),
             });
         }
     }
@@ -88,7 +88,7 @@ impl<'a> Course<'a> {
     }
 
     pub fn processing(&self) -> Option<ProcessingTime> {
-        self.last.groups.first()?.processing_time
+        self.last.groups.first()?.processing_time()
     }
 
     pub fn first(&self, status: Status) -> Option<Seconds> {

@@ -148,7 +148,7 @@ fn slowed(subscription: &SubscriptionAdvisor) -> Option<String> {
         .slowed
         .as_deref()
         .filter(|slowed| slowed.proven && subscription.facts.downstream_limit.is_none())?;
-    let now = subscription.facts.processing?;
+    let now = subscription.facts.processing()?;
     let before = match slowed.before.estimate {
         Some(estimate) => duration(estimate),
         None => format!("at most {}", duration(slowed.before.upper?)),
@@ -162,8 +162,10 @@ fn slowed(subscription: &SubscriptionAdvisor) -> Option<String> {
 }
 
 fn disagreement(subscription: &SubscriptionAdvisor) -> Option<String> {
-    let (declared, measured) =
-        (sizing::seconds(subscription.group.rule.processing_time?), subscription.facts.processing?);
+    let (declared, measured) = (
+        sizing::seconds(subscription.group.rule.processing_time?),
+        subscription.facts.processing()?,
+    );
     let (bound, seconds) = match (measured.lower, measured.upper) {
         (Some(lower), _) if lower > declared * DISAGREES => ("at least", lower),
         (_, Some(upper)) if upper * DISAGREES < declared => ("at most", upper),

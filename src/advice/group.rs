@@ -131,5 +131,5 @@ pub fn present_cost(rule: &GroupRule, consumer: &SubscriptionFacts) -> Option<Pr
             upper: seconds,
             age: None,
         });
-    configured.or(consumer.processing)
+    configured.or(consumer.processing())
 }

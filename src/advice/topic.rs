@@ -384,7 +384,7 @@ fn group_review(
         stalled: facts.stall.is_some(),
         stale: group.facts.stale || (subscription.demand.facts.stale && facts.lags.is_empty()),
         sizes: subscription.sizes,
-        processing_time: subscription.cost,
+        processing_time: subscription.cost.map(Box::new),
         explanation: explain::group(subscription, status),
         cause: cause::of(subscription),
     }

@@ -52,10 +52,14 @@ pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
         return sharing(sample).into_iter().collect();
     }
     let side_by_side = read.history.parallelism(rule) == Parallelism::Partition;
+    // The history's own copy of a name is compared by its address, and its text need not be fetched.
+    let shared = |(topic, partitions): (&Name, &Vec<u32>)| {
+        (read.topics.name(topic).unwrap_or_else(|| topic.clone()), partitions.clone())
+    };
     let mut workers: Vec<_> = (sample.members.iter())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),
-            assignment: member.assignment.clone(),
+            assignment: member.assignment.iter().map(shared).collect(),
             threads: 1,
         })
         .collect();

@@ -194,12 +194,9 @@ fn costs(
         for_seconds: context.now - slowdown.since,
         proven: slowdown.proven,
     });
+    let before = slowed.filter(|_| !recent).map(|slowed| slowed.before);
     SubscriptionFacts {
-        processing: if recent {
-            processing
-        } else {
-            slowed.map(|slowed| slowed.before).or(processing)
-        },
+        processing: before.or(processing).map(Box::new),
         unclear: unclear.filter(|_| processing.is_none_or(|time| time.estimate.is_none())),
         slowed: slowed.filter(|_| recent).map(Box::new),
         downstream_limit: evidence.and_then(SubscriptionCost::downstream_limit),

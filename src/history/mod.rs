@@ -38,7 +38,7 @@ use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds, Time};
-use crate::model::{BrokerId, InOrder, Name, NameMap, add_all};
+use crate::model::{BrokerId, InOrder, Name, NameMap};
 
 /// A broker that is missing from the samples still counts for this long, as in a rolling restart.
 const BROKER_GRACE: Seconds = 10.0 * MINUTE;
@@ -227,5 +227,15 @@ impl History {
             }
         }
         forget::groups(&mut self.groups, now);
+    }
+}
+
+/// Entries that are inserted one by one, in order, leave a map's nodes half empty. Appending fills
+/// them, but moves every entry, so it is for when many are new.
+fn add_all<T>(all: &mut BTreeMap<Name, T>, mut new: BTreeMap<Name, T>) {
+    if new.len() > all.len() {
+        all.append(&mut new);
+    } else {
+        all.extend(new);
     }
 }

@@ -234,7 +234,7 @@ pub struct SubscriptionFacts {
     /// The longest that it usually goes without a commit while messages wait.
     pub commit_spacing: Seconds,
     /// As measured, whatever the config says.
-    pub processing: Option<ProcessingTime>,
+    pub processing: Option<Box<ProcessingTime>>,
     /// Why a close watch gave no figure, if it didn't.
     pub unclear: Option<Unclear>,
     pub slowed: Option<Box<Slowed>>,
@@ -262,6 +262,12 @@ pub struct SubscriptionFacts {
     /// Messages by which the offsets lately went back, or leapt ahead.
     pub rewound: Option<u64>,
     pub skipped: Option<u64>,
+}
+
+impl SubscriptionFacts {
+    pub fn processing(&self) -> Option<ProcessingTime> {
+        self.processing.as_deref().copied()
+    }
 }
 
 /// Why the bounds of a processing time stay wide.

@@ -1,7 +1,6 @@
 //! The data that the pipeline's stages hand to each other. It imports no stage.
 
 pub mod accepted;
-mod btree;
 pub mod capacity;
 pub mod change;
 pub mod client_id;
@@ -11,6 +10,7 @@ pub mod disk;
 pub mod facts;
 pub mod filter;
 pub mod finding;
+mod in_order;
 mod name_map;
 pub mod observation;
 pub mod past;
@@ -25,7 +25,7 @@ pub mod time;
 pub mod units;
 pub mod what_if;
 
-pub use self::btree::{InOrder, add_all};
+pub use self::in_order::InOrder;
 pub use self::name_map::NameMap;
 
 /// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.

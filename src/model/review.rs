@@ -84,6 +84,7 @@ named_enum! {
     }
 }
 
+/// One topic. Here and in its groups, what is large is boxed, since there may be 100,000 of each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TopicReview {
     pub topic: Name,
@@ -123,7 +124,7 @@ pub struct TopicReview {
     pub groups: Vec<GroupReview>,
     pub findings: Vec<Finding>,
     #[serde(flatten)]
-    pub capacity: TopicCapacity,
+    pub capacity: Box<TopicCapacity>,
 }
 
 /// The inputs from which a topic's ideal partition count was computed.
@@ -223,10 +224,16 @@ pub struct GroupReview {
     pub stale: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
-    pub processing_time: Option<ProcessingTime>,
+    pub processing_time: Option<Box<ProcessingTime>>,
     pub explanation: String,
     /// Why it is in trouble, if it is. It is a metric's label, so it holds no figure that keeps changing.
     pub cause: Option<String>,
+}
+
+impl GroupReview {
+    pub fn processing_time(&self) -> Option<ProcessingTime> {
+        self.processing_time.as_deref().copied()
+    }
 }
 
 /// One group, over all its topics.

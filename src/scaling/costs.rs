@@ -47,7 +47,7 @@ impl Costs {
         let configured = rule.processing_time.map(sizing::seconds);
         let (for_all, is_configured) = (configured.or(mixed(group, facts)), configured.is_some());
         for (topic, subscription) in &group.topics {
-            let time = subscription.processing;
+            let time = subscription.processing();
             let estimate = for_all.or(time.and_then(|time| time.estimate));
             let new = estimate.map(|seconds| Cost { believed: seconds, members, judged: seconds });
             match (self.0.get_mut(topic), new) {
@@ -119,7 +119,8 @@ impl Cost {
 
 /// The mean cost of a message, for workers that divide their time between topics in an unknown way.
 fn mixed(group: &GroupFacts, facts: &Facts) -> Option<Seconds> {
-    let unknown = |it: &SubscriptionFacts| it.processing.is_none_or(|time| time.estimate.is_none());
+    let unknown =
+        |it: &SubscriptionFacts| it.processing().is_none_or(|time| time.estimate.is_none());
     let busy =
         group.mixed_load.as_ref()?.estimate.filter(|_| group.topics.values().any(unknown))?;
     let mut topics = facts.topics.in_order();

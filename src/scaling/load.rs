@@ -76,7 +76,7 @@ impl<'a> Load<'a> {
                 partitions: topic.partitions,
                 hottest_share: topic.hottest_share,
                 arriving: topic.rate,
-                measured: subscription.processing,
+                measured: subscription.processing(),
                 catching_up: waiting.max(0.0) / catch_up,
             })
         };

@@ -36,7 +36,14 @@ impl Story {
             facts
                 .topics
                 .insert(name.clone(), TopicFacts { partitions, rate, ..Default::default() });
-            group.topics.insert(name, SubscriptionFacts { processing, rate, ..Default::default() });
+            group.topics.insert(
+                name,
+                SubscriptionFacts {
+                    processing: processing.map(Box::new),
+                    rate,
+                    ..Default::default()
+                },
+            );
         }
         facts.groups.insert("billing".into(), group);
         Story { scaling: Scaling::default(), facts }
@@ -134,10 +141,10 @@ fn a_cost_that_rose_with_the_members_adds_none_to_a_group_that_keeps_up() {
     let mut story = Story::new(4, &[(24, 450.0, measured(0.01))]);
     assert_eq!(story.after(1), Some((6, Load)));
     story.group().members = 6;
-    story.subscription().processing = measured(0.012);
+    story.subscription().processing = measured(0.012).map(Box::new);
     assert_eq!(story.after(30), Some((6, Load)));
     story.group().members = 4;
-    story.subscription().processing = measured(0.013);
+    story.subscription().processing = measured(0.013).map(Box::new);
     assert_eq!(story.after(1), Some((8, Load)), "with the same members, it is the code");
 }
 

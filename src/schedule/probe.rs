@@ -174,12 +174,12 @@ fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Claim
     let mut doubts = BTreeMap::new();
     for reviewed in review.topics.iter().flat_map(|topic| &topic.groups) {
         let measured =
-            reviewed.processing_time.and_then(|time| Some(history.clock.now - time.age?));
+            reviewed.processing_time().and_then(|time| Some(history.clock.now - time.age?));
         let group = history.groups.get(&reviewed.group);
         let outdated = measured.zip(group).is_some_and(|(at, group)| at < group.reassigned);
         let open = outdated.then_some(Status::UnderPartitioned).or(reviewed.in_doubt);
         let by_probe = reviewed.status <= Status::NeedsConsumers
-            && reviewed.processing_time.is_some_and(|time| time.basis == Basis::Probe);
+            && reviewed.processing_time().is_some_and(|time| time.basis == Basis::Probe);
         if let Some(doubt) = open.map(Claim::Doubt).or(by_probe.then_some(Claim::Confirm)) {
             let worst = doubts.entry(&reviewed.group).or_insert(doubt);
             *worst = doubt.min(*worst);

@@ -72,9 +72,7 @@ impl Stored<Arc<working::Page>> for Page {
         let statuses = page.statuses.iter();
         Page {
             gone: Stored::save(&page.gone),
-            statuses: statuses
-                .map(|(g, (it, since))| (g.clone(), it.to_string(), since.0))
-                .collect(),
+            statuses: statuses.map(|(g, it, since)| (g.clone(), it.to_string(), since.0)).collect(),
             courses: save_rows(&page.courses),
             baselines: save_rows(&page.baselines),
         }
@@ -82,7 +80,7 @@ impl Stored<Arc<working::Page>> for Page {
 
     fn load(self) -> Arc<working::Page> {
         let status = |((group, what), since): (Key, Time)| match what {
-            Concern::Status(status) => Some((group, (status, since))),
+            Concern::Status(status) => Some((group, status, since)),
             _ => None,
         };
         Arc::new(working::Page {

@@ -48,7 +48,7 @@ fn meaning(review: &Review) -> Json {
     let topics = review.topics.iter().map(|topic| {
         let costs = topic.groups.iter().map(|group| {
             let cost =
-                group.processing_time.map(|c| json!([c.basis, c.lower, c.estimate, c.upper]));
+                group.processing_time().map(|c| json!([c.basis, c.lower, c.estimate, c.upper]));
             (group.group.to_string(), cost.unwrap_or_default())
         });
         let meaning = json!({

@@ -70,7 +70,7 @@ fn partition_limit(topic: &TopicReview, subject: &Subject) -> Limit {
 
     // Nothing is certain while one group has no upper bound.
     let slowest = (topic.groups.iter().filter(|group| group.sizes))
-        .try_fold(0.0, |slowest, group| Some(group.processing_time?.upper?.max(slowest)));
+        .try_fold(0.0, |slowest, group| Some(group.processing_time()?.upper?.max(slowest)));
     let least = slowest.and_then(|slowest| lower(by_time(Some(slowest))));
     let time = sizing.processing_time;
     let estimate = match by_time(time.and_then(|time| time.estimate)) {

@@ -87,7 +87,7 @@ fn drop_spare_room(topic: &mut TopicReview) {
 
 fn complete_topic(topic: &mut TopicReview, subject: &Subject) {
     let measured = subject.measured;
-    topic.capacity = TopicCapacity {
+    *topic.capacity = TopicCapacity {
         watched_seconds: measured.watched,
         mean_messages_per_second: measured.mean_rate,
         config: measured.config,

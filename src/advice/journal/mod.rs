@@ -9,7 +9,7 @@ mod concerns;
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 pub use self::accept::Baseline;
@@ -22,7 +22,7 @@ use crate::model::facts::Facts;
 use crate::model::policy::Policy;
 use crate::model::review::{Status, TopicReview};
 use crate::model::time::{MINUTE, Seconds, Time, Timestamp};
-use crate::model::{InOrder, Name, add_all};
+use crate::model::{InOrder, Name};
 
 /// What ends and is back within this time never ended: a restart or a brief lull is no news.
 const BRIEFLY: Seconds = 15.0 * MINUTE;
@@ -46,8 +46,8 @@ pub type Key = (Option<Name>, Concern);
 pub struct Page {
     /// Since when the topic has been missing from the reviews.
     pub gone: Option<Time>,
-    /// The status of the topic and of each group, and since when it has held.
-    pub statuses: BTreeMap<Option<Name>, (Status, Time)>,
+    /// The status of the topic and then of each group, in order, and since when it has held.
+    pub statuses: Vec<(Option<Name>, Status, Time)>,
     pub courses: BTreeMap<Key, Course>,
     pub baselines: BTreeMap<Key, Baseline>,
 }
@@ -92,6 +92,12 @@ impl Page {
             }
         }
         ends
+    }
+
+    fn status_since(&self, group: &Option<Name>, status: Status) -> Option<Time> {
+        let index = self.statuses.binary_search_by_key(&group, |(group, ..)| group).ok()?;
+        let (_, held, since) = self.statuses[index];
+        (held == status).then_some(since)
     }
 
     fn since(&self, key: &Key) -> Option<Timestamp> {
@@ -161,10 +167,10 @@ impl<'a> Entry<'a> {
         }
         let recoveries = page.recoveries();
         let since = |group: Option<Name>, status| {
-            let (_, since) = page.statuses.get(&group).filter(|held| held.0 == status)?;
+            let since = page.status_since(&group, status)?;
             // A stall leaves the status `ok`, but nobody would call that time ok.
             let recovered = recoveries.get(&group).filter(|_| status == Status::Ok);
-            Some(Timestamp(recovered.map_or(*since, |recovered| recovered.max(*since))))
+            Some(Timestamp(recovered.map_or(since, |recovered| recovered.max(since))))
         };
         topic.status_since = since(None, topic.status);
         for group in &mut topic.groups {
@@ -183,18 +189,16 @@ impl<'a> Entry<'a> {
 
     fn note_statuses(&self, page: &mut Arc<Page>, topic: &TopicReview) {
         let groups = topic.groups.iter().map(|group| (Some(group.group.clone()), group.status));
-        let changed = groups.chain([(None, topic.status)]).filter_map(|(group, status)| {
-            let is_new = page.statuses.get(&group).is_none_or(|held| held.0 != status);
-            is_new.then_some((group, (status, self.facts.time)))
-        });
-        let changed: BTreeMap<_, _> = changed.collect();
-        if !changed.is_empty() {
-            add_all(&mut Arc::make_mut(page).statuses, changed);
-        }
-        if page.statuses.len() > topic.groups.len() + 1 {
-            let present: BTreeSet<&Name> = topic.groups.iter().map(|group| &group.group).collect();
-            let statuses = &mut Arc::make_mut(page).statuses;
-            statuses.retain(|group, _| group.as_ref().is_none_or(|name| present.contains(name)));
+        let present = groups.chain([(None, topic.status)]);
+        let has_held = |(group, status)| page.status_since(&group, status).is_some();
+        if page.statuses.len() != topic.groups.len() + 1 || !present.clone().all(has_held) {
+            let dated = present.map(|(group, status)| {
+                let since = page.status_since(&group, status).unwrap_or(self.facts.time);
+                (group, status, since)
+            });
+            let mut statuses: Vec<_> = dated.collect();
+            statuses.sort_by(|a, b| a.0.cmp(&b.0));
+            Arc::make_mut(page).statuses = statuses;
         }
         if page.gone.is_some() {
             Arc::make_mut(page).gone = None;

@@ -22,6 +22,7 @@ pub enum Pace {
     Fast,
 }
 
+/// Its intervals are boxed, since most workers are not behind.
 #[derive(Debug)]
 pub struct Backlog {
     /// The least that the worker has been behind by: it may be waiting for this much on purpose.
@@ -31,10 +32,10 @@ pub struct Backlog {
     /// Fading sums over the intervals with work that led up to the present one.
     pace: Option<(Seconds, Work)>,
     /// The first interval of a run, which has had nothing to be compared with.
-    first: Option<(CommitInterval, Depth)>,
+    first: Option<Box<(CommitInterval, Depth)>>,
     /// Intervals with work that are not yet clear of the floor, each with how far behind it was.
     pending: VecDeque<(CommitInterval, Depth)>,
-    open: Option<CommitInterval>,
+    open: Option<Box<CommitInterval>>,
     swings: Swings,
 }
 
@@ -65,7 +66,7 @@ pub struct BusyPeriods {
 impl Backlog {
     /// The busy period that may still grow.
     pub fn open(&self) -> Option<&CommitInterval> {
-        self.open.as_ref()
+        self.open.as_deref()
     }
 
     /// Whether the worker had work left over at its last commit.
@@ -118,7 +119,7 @@ impl Backlog {
     pub fn forget(&mut self, found: &mut BusyPeriods) {
         let Backlog { open, swings, .. } = std::mem::take(self);
         self.swings = swings;
-        found.closed.extend(open);
+        found.closed.extend(open.map(|open| *open));
     }
 
     /// No interval is odd for a worker that works out of order, but each is known less well.
@@ -168,10 +169,10 @@ impl Backlog {
         if let Some((earlier_seconds, earlier_work)) = &self.pace {
             seconds += earlier_seconds * PACE_MEMORY;
             work.add_all(earlier_work, PACE_MEMORY);
-            self.pending.extend(self.first.take());
+            self.pending.extend(self.first.take().map(|first| *first));
             self.pending.push_back((interval, behind));
         } else {
-            self.first = Some((interval, behind));
+            self.first = Some(Box::new((interval, behind)));
         }
         self.pace = Some((seconds, work));
         while self.pending.len() > PENDING_INTERVALS {
@@ -201,7 +202,7 @@ impl Backlog {
         for (interval, _) in self.pending.drain(..=last).filter(|(_, behind)| clear(behind)) {
             match &mut self.open {
                 Some(open) if continues(open, &interval) => open.extend(&interval),
-                open => found.closed.extend(open.replace(interval)),
+                open => found.closed.extend(open.replace(Box::new(interval)).map(|open| *open)),
             }
         }
         found.grew = true;

@@ -133,7 +133,7 @@ pub const FAMILIES: &[Family] = &[
         "Always 1. Carries what the processing time rests on: configured, backlog, probe, client or bound.",
         |scrape, series| {
             for (topic, group) in scrape.consumers() {
-                if let Some(time) = group.processing_time {
+                if let Some(time) = group.processing_time() {
                     series.add(&[&group.group, &topic.topic, time.basis.name()], Some(1.0));
                 }
             }
@@ -142,7 +142,7 @@ pub const FAMILIES: &[Family] = &[
     Family::consumer(
         "group_processing_age_seconds",
         "How long ago the evidence for the group's processing time was last seen.",
-        |group| group.processing_time?.age,
+        |group| group.processing_time()?.age,
     ),
     Family::labelled(
         "partition_lag_messages",
@@ -154,7 +154,7 @@ pub const FAMILIES: &[Family] = &[
 
 fn processing_bounds(scrape: &Scrape<'_>, series: &mut Series<'_>) {
     for (topic, group) in scrape.consumers() {
-        let Some(time) = group.processing_time else { continue };
+        let Some(time) = group.processing_time() else { continue };
         for (bound, seconds) in
             [("lower", time.lower), ("estimate", time.estimate), ("upper", time.upper)]
         {

@@ -32,7 +32,7 @@ fn what_is_unknown_has_no_series() {
     };
     let group = GroupReview {
         group: "billing".into(),
-        processing_time: Some(time),
+        processing_time: Some(Box::new(time)),
         lag_seconds: Some(f64::NAN),
         catch_up_seconds: Some(f64::INFINITY),
         ..GroupReview::default()

@@ -69,7 +69,10 @@ fn group((review, topic, group): GroupRow) -> Vec<Line> {
             group.lag.map(|lag| format!("lag {}", tables::count(lag))),
             tables::behind(group).map(|age| format!("{age} behind")),
             catch_up.map(|seconds| format!("catches up in {}", duration(seconds))),
-            group.processing_time.and_then(tables::processing).map(|it| format!("a message {it}")),
+            group
+                .processing_time()
+                .and_then(tables::processing)
+                .map(|it| format!("a message {it}")),
         ]),
     ];
     lines.extend(group.cause.clone().map(|cause| ("  Cause: ", cause)));

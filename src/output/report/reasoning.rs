@@ -109,7 +109,7 @@ pub(super) fn evidence(topic: &TopicReview) -> Vec<Line> {
     let sizing = topic.sizing.as_ref();
     let time = sizing.and_then(|sizing| Some((sizing.group.as_ref()?, sizing.processing_time?)));
     let time = time.map(|(group, time)| {
-        let now = topic.groups.iter().find(|it| it.group == *group).and_then(|it| it.processing_time);
+        let now = topic.groups.iter().find(|it| it.group == *group).and_then(|it| it.processing_time());
         match now.filter(|now| *now != time) {
             Some(now) => format!(
                 "{group} has slowed, and takes {}. Until that has lasted a day, partitions go by what it took before: {}",

@@ -249,7 +249,7 @@ pub(super) fn groups(rows: &[GroupRow], named: bool) -> Table {
         ("Catches up in", true, |(.., group)| {
             group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
         }),
-        ("Per message", true, |(.., group)| group.processing_time.and_then(processing)),
+        ("Per message", true, |(.., group)| group.processing_time().and_then(processing)),
         ("Headroom", false, |(.., group)| Some(group.headroom.name().replace('_', " "))),
     ];
     Table::new(&specs[usize::from(!named)..], rows)

@@ -93,7 +93,7 @@ fn afflict(story: &mut Story, group: &str, topic: &str, ailment: u8) {
     if ailment == 5 {
         let (basis, upper) = (Basis::Bound, rule.processing_time.take().map(|it| it.as_secs_f64()));
         story.subscription(group, topic).processing =
-            Some(ProcessingTime { basis, lower: None, estimate: None, upper, age: None });
+            Some(Box::new(ProcessingTime { basis, lower: None, estimate: None, upper, age: None }));
     }
 }
 
@@ -416,7 +416,7 @@ fn a_trouble_without_an_action_of_its_own_is_dated_and_a_proven_need_is_marked_a
     story.topic("orders", 3, 3, 170.0);
     let (lower, estimate, upper) = (Some(0.018), Some(0.02), Some(0.022));
     story.group("billing", "orders", 1).processing =
-        Some(ProcessingTime { basis: Basis::Backlog, lower, estimate, upper, age: None });
+        Some(Box::new(ProcessingTime { basis: Basis::Backlog, lower, estimate, upper, age: None }));
     story.policy.groups.clear();
     story.after(0.0);
     story.set_behind("billing", "orders", HOUR);
@@ -434,7 +434,7 @@ fn a_bound_is_marked_and_a_slowed_group_has_both_its_times_named() {
         ProcessingTime { basis, lower: it, estimate: it, upper: it, age: None }
     };
     let facts = story.group("billing", "orders", 1);
-    facts.processing = Some(time(0.401));
+    facts.processing = Some(Box::new(time(0.401)));
     facts.slowed = Some(
         crate::model::facts::Slowed { before: time(0.146), for_seconds: HOUR, proven: true }.into(),
     );

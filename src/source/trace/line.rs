@@ -156,8 +156,9 @@ fn any_type<'de, D: Deserializer<'de>>(input: D) -> Result<Option<GroupType>, D:
     Ok(Option::<String>::deserialize(input)?.and_then(|name| GroupType::named(name.trim())))
 }
 
-/// What was read, or the word for why nothing was.
-struct Entry<T>(Reading<T>);
+/// What was read, or the word for why nothing was. Boxed, since a list of them grows and is sorted
+/// as it is parsed.
+struct Entry<T>(Reading<Box<T>>);
 
 const FAILED: &str = "failed";
 const NOT_ASKED: &str = "not_asked";
@@ -187,7 +188,7 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Entry<T> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry<T>, A::Error> {
-        T::deserialize(MapAccessDeserializer::new(map)).map(|value| Entry(Reading::Read(value)))
+        Box::deserialize(MapAccessDeserializer::new(map)).map(|value| Entry(Reading::Read(value)))
     }
 
     fn visit_str<E: de::Error>(self, word: &str) -> Result<Entry<T>, E> {
@@ -203,20 +204,22 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for Entry<T> {
     }
 }
 
-fn convert<A, B: From<A>>(reading: Reading<A>) -> Reading<B> {
+fn convert<A, B>(reading: Reading<A>, into: impl Fn(A) -> B) -> Reading<B> {
     match reading {
-        Reading::Read(value) => Reading::Read(value.into()),
+        Reading::Read(value) => Reading::Read(into(value)),
         Reading::NotAsked => Reading::NotAsked,
         Reading::Failed => Reading::Failed,
     }
 }
 
 fn to_entries<A, B: From<A>>(map: NameMap<Reading<A>>) -> NameMap<Entry<B>> {
-    map.into_iter().map(|(name, reading)| (name, Entry(convert(reading)))).collect()
+    map.into_iter()
+        .map(|(name, reading)| (name, Entry(convert(reading, |read| Box::new(read.into())))))
+        .collect()
 }
 
 fn to_readings<A, B: From<A>>(map: NameMap<Entry<A>>) -> NameMap<Reading<B>> {
-    map.into_iter().map(|(name, entry)| (name, convert(entry.0))).collect()
+    map.into_iter().map(|(name, entry)| (name, convert(entry.0, |read| (*read).into()))).collect()
 }
 
 /// Kafka's tools write -1 or -1001 for an offset that they do not have.

@@ -75,7 +75,7 @@ fn a_group_that_is_far_behind_is_not_told_to_stop_now() {
     let mut story = story(3, 10.0, 20);
     let (basis, upper) = (Basis::Bound, Some(0.2));
     story.subscription("billing", "orders").processing =
-        Some(ProcessingTime { basis, lower: None, estimate: None, upper, age: None });
+        Some(Box::new(ProcessingTime { basis, lower: None, estimate: None, upper, age: None }));
     story.policy.groups.clear();
     story.policy.what_if.growth = Some(3.0);
     assert!(actions(&story)[0].summary.starts_with("Load-test billing: stop it for"));
@@ -251,7 +251,7 @@ fn a_what_if_takes_a_factor_for_each_team_and_ranks_the_unproven_by_risk() {
         story.topic(name, 3, 3, rate);
         let (basis, upper) = (Basis::Bound, Some(upper));
         story.group(name, name, 1).processing =
-            Some(ProcessingTime { basis, lower: None, estimate: None, upper, age: None });
+            Some(Box::new(ProcessingTime { basis, lower: None, estimate: None, upper, age: None }));
     }
     story.topic("tail", 3, 3, 10.0);
     story.group("console-consumer-1", "tail", 1);

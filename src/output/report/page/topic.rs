@@ -80,7 +80,7 @@ pub(super) fn row(
 
 pub(super) fn group_row((review, topic, group): GroupRow, rank: usize) -> Value {
     let summary = review.group(&group.group);
-    let time = group.processing_time;
+    let time = group.processing_time();
     let figures = [
         written(Some(group.consumers().into()), Some(tables::members(group))),
         written(group.required_consumers.map(f64::from), tables::required_consumers(group)),

@@ -1,22 +1,10 @@
-//! What keeps a large `BTreeMap` quick and small.
+//! Looks names up in a `BTreeMap` by walking through it, which takes no longer in a large map than in a
+//! small one. A `NameMap` has its own `in_order`, which can also skip.
 
-use std::collections::BTreeMap;
 use std::iter::Peekable;
 
 use super::Name;
 
-/// Entries that are inserted one by one, in order, leave a map's nodes half empty. Appending fills
-/// them, but moves every entry, so it is for when many are new.
-pub fn add_all<K: Ord, V>(all: &mut BTreeMap<K, V>, mut new: BTreeMap<K, V>) {
-    if new.len() > all.len() {
-        all.append(&mut new);
-    } else {
-        all.extend(new);
-    }
-}
-
-/// Looks names up by walking through a map, which takes no longer in a large one than in a small one.
-/// A `NameMap` has its own `in_order`, which can also skip.
 pub struct InOrder<I: Iterator>(Peekable<I>);
 
 impl<'a, V, I: Iterator<Item = (&'a Name, V)>> InOrder<I> {
@@ -38,7 +26,9 @@ impl<'a, V, I: Iterator<Item = (&'a Name, V)>> InOrder<I> {
 
 #[test]
 fn it_finds_what_is_there_past_names_that_either_side_lacks() {
-    let map = BTreeMap::from([("b", 1), ("c", 2), ("d", 3), ("f", 4)].map(|(k, v)| (k.into(), v)));
+    let map = std::collections::BTreeMap::from(
+        [("b", 1), ("c", 2), ("d", 3), ("f", 4)].map(|(k, v)| (k.into(), v)),
+    );
     let mut walk = InOrder::new(&map);
     let found = ["a", "b", "e", "f", "g"].map(|name| walk.get(name).copied());
     assert_eq!(found, [None, Some(1), None, Some(4), None]);
