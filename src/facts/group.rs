@@ -76,9 +76,9 @@ pub fn facts(
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
     let mut assignments: Vec<_> =
         cost.workers.iter().map(|worker| (worker, worker.id.assignment.in_order())).collect();
-    let (mut visible, mut evidence) = (topics.in_order(), InOrder::new(&cost.subscriptions));
+    let mut evidence = InOrder::new(&cost.subscriptions);
     let on_topic = |(name, subscription): (&Name, &Subscription)| {
-        let topic = visible(name).and(context.topics.get(name))?;
+        let topic = context.topics.get(name).filter(|topic| topic.is_in_sight())?;
         let assigned: Vec<_> = (assignments.iter_mut())
             .filter_map(|(worker, partitions)| Some((*worker, partitions(name)?)))
             .collect();

@@ -25,7 +25,7 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         window: policy.advice.peak_window.as_secs_f64(),
         interval: policy.sampling.interval.as_secs_f64(),
     };
-    let seen = history.topics.iter().filter(|(_, it)| it.gone.is_none() && !it.ends.is_empty());
+    let seen = history.topics.iter().filter(|(_, topic)| topic.is_in_sight());
     let topics = NameMap::with_room(
         history.topics.len(),
         seen.map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context))),

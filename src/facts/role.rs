@@ -51,8 +51,7 @@ pub fn of(name: &str, group: &GroupHistory, rule: &GroupRule, context: &Context)
         _ => Some(window),
     };
     let patience = rule.max_pause.map(|pause| pause.as_secs_f64()).or(patience);
-    let retention =
-        |(name, _): (&Name, _)| context.history.topics.get(name)?.config?.retention_seconds;
+    let retention = |(name, _): (&Name, _)| context.topics.get(name)?.config?.retention_seconds;
     let given_up = match role {
         _ if rule.max_lag.is_some() || rule.max_pause.is_some() => f64::INFINITY,
         Role::Tool => window,
@@ -72,17 +71,17 @@ pub fn of(name: &str, group: &GroupHistory, rule: &GroupRule, context: &Context)
         kind: if role == Role::Job { GroupKind::Scheduled } else { rule.kind },
         patience,
         abandoned: (long_dormant || never_alive)
-            && group.reads().any(|(topic, s)| left_behind((&**topic, s))),
+            && group.reads().any(|(topic, s)| left_behind((topic, s))),
     }
 }
 
 fn is_left_behind(
-    topic: &str,
+    topic: &Name,
     subscription: &Subscription,
     by_any_lag: bool,
     context: &Context,
 ) -> bool {
-    let Some(topic) = context.history.topics.get(topic) else { return false };
+    let Some(topic) = context.topics.get(topic) else { return false };
     let waiting = |(partition, lag): (usize, Option<u64>)| {
         lag.filter(|lag| *lag > subscription.resting_lag(partition))
     };

@@ -70,6 +70,11 @@ pub struct WorstLag {
 }
 
 impl TopicHistory {
+    /// It is there, and has been read.
+    pub fn is_in_sight(&self) -> bool {
+        self.gone.is_none() && !self.ends.is_empty()
+    }
+
     pub fn note_lag(&self, lag: Option<u64>, age: Seconds) {
         self.worst_lag
             .update(|worst| WorstLag { lag: worst.lag.max(lag), age: worst.age.max(age) });

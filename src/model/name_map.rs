@@ -1,6 +1,5 @@
 //! A map by name that takes no more room than its entries, be they one or thousands.
 
-use std::cmp::Ordering;
 use std::fmt;
 use std::ops::Index;
 
@@ -137,20 +136,15 @@ impl<V> NameMap<V> {
     }
 }
 
-/// How many entries come before the name, and whether it is the next. Mostly there are few or none, so
-/// the search begins with short strides.
+/// How many entries come before the name, and whether it is the next. It is often among the first few.
 fn next_place<V>(entries: &[(Name, V)], name: &str) -> (usize, bool) {
-    let (mut passed, mut stride) = (0, 1);
-    while let Some((known, _)) = entries.get(passed + stride - 1) {
-        match (**known).cmp(name) {
-            Ordering::Less => (passed, stride) = (passed + stride, 2 * stride),
-            Ordering::Equal => return (passed + stride - 1, true),
-            Ordering::Greater => break,
-        }
+    let (near, far) = entries.split_at(entries.len().min(2));
+    let mut orders = near.iter().map(|(known, _)| (**known).cmp(name)).enumerate();
+    if let Some((place, order)) = orders.find(|(_, order)| order.is_ge()) {
+        return (place, order.is_eq());
     }
-    let between = &entries[passed..entries.len().min(passed + stride - 1)];
-    let place = between.binary_search_by(|(known, _)| (**known).cmp(name));
-    (passed + place.unwrap_or_else(|place| place), place.is_ok())
+    let place = far.binary_search_by(|(known, _)| (**known).cmp(name));
+    (near.len() + place.unwrap_or_else(|place| place), place.is_ok())
 }
 
 /// A name that a map may or may not have.

@@ -63,14 +63,17 @@ struct GroupScaling {
 }
 
 impl Scaling {
-    /// Gives each live group of a review its desired consumers.
+    /// Gives each live group of a review its desired consumers. The summaries must be in the order of
+    /// their names.
     pub fn complete(&mut self, summaries: &mut [GroupSummary], facts: &Facts, policy: &Policy) {
+        let mut groups = facts.groups.in_order();
         self.groups.retain(|name, _| {
-            facts.groups.get(name).is_some_and(|group| !group.abandoned && !group.is_passing())
+            groups(name).is_some_and(|group| !group.abandoned && !group.is_passing())
         });
+        let mut groups = facts.groups.in_order();
         for summary in summaries {
             let name = &summary.group;
-            let Some(group) = facts.groups.get(name) else { continue };
+            let Some(group) = groups(name) else { continue };
             if running(group) > 0 && !self.groups.contains_key(name) {
                 self.groups.insert(name.clone(), GroupScaling::new(running(group), facts));
             }
