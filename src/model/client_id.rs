@@ -17,8 +17,11 @@ pub enum JavaClientId<'a> {
 
 impl<'a> JavaClientId<'a> {
     pub fn parse(id: &'a str) -> Option<Self> {
-        let streams = id.rsplit_once("-StreamThread-").map(|(process, _)| Self::Streams(process));
-        streams
+        // A thread's restore consumer is in no group.
+        let thread = id.strip_suffix("-consumer").and_then(|id| id.rsplit_once("-StreamThread-"));
+        let thread = thread.filter(|(_, number)| number.parse::<u32>().is_ok());
+        thread
+            .map(|(process, _)| Self::Streams(process))
             .or(id.strip_prefix("connector-consumer-").map(Self::Connect))
             .or(id.strip_prefix("consumer-").map(Self::Consumer))
     }
@@ -52,6 +55,7 @@ fn default_ids_give_away_the_client_and_mostly_the_group() {
         ("connector-consumer-s3-0", true, Some("connect-s3")),
         ("pay-2-1b9d6bcd-bbfd-4b2d-9b5d-ab8dfbbd4bed-StreamThread-1-consumer", true, Some("pay-2")),
         ("mine-StreamThread-1-consumer", true, None),
+        ("mine-StreamThread-1-restore-consumer", false, None),
         ("consumer-1", false, None),
         ("rdkafka", false, None),
     ];
