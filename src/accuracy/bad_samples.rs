@@ -32,7 +32,7 @@ fn sample(seconds: Seconds, change: impl FnOnce(&mut Vec<Option<i64>>)) -> Sampl
     change(&mut topic.end);
     Sample {
         time: START + seconds,
-        topics: [(TOPIC.into(), Reading::Read(topic))].into(),
+        topics: [(TOPIC.into(), Reading::of(topic))].into(),
         ..Sample::default()
     }
 }

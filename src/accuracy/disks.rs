@@ -108,7 +108,12 @@ impl Log {
                 .contains("log")
                 .then(|| offsets(self.first_on_disk(age))),
             layout: Some(
-                [PartitionLayout { leader: Some(1), replicas: vec![1], in_sync: vec![1] }].into(),
+                [PartitionLayout {
+                    leader: Some(1),
+                    replicas: vec![1].into(),
+                    in_sync: vec![1].into(),
+                }]
+                .into(),
             ),
             config: plan.configs.contains("log").then_some(config),
             ..TopicSample::default()
@@ -125,7 +130,7 @@ impl Log {
         Sample {
             time: START + age,
             brokers: vec![Broker { id: 1, rack: None }],
-            topics: [("log".into(), Reading::Read(topic))].into(),
+            topics: [("log".into(), Reading::of(topic))].into(),
             log_dirs: plan.log_dirs.then_some(dir).into_iter().collect(),
             ..Sample::default()
         }

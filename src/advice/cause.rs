@@ -21,7 +21,9 @@ pub fn of(subscription: &SubscriptionAdvisor) -> Option<String> {
     };
     let cause = match () {
         _ if group.abandoned
-            || group.is_passing() && !facts.never_commits && facts.beyond_end.is_empty() =>
+            || group.is_passing()
+                && !facts.never_commits
+                && facts.anomalies().beyond_end.is_empty() =>
         {
             return None;
         }
@@ -31,10 +33,12 @@ pub fn of(subscription: &SubscriptionAdvisor) -> Option<String> {
         _ if facts.never_commits => {
             "It has never committed: it keeps its offsets elsewhere, or fails on its first message."
         }
-        _ if !facts.beyond_end.is_empty() => {
+        _ if !facts.anomalies().beyond_end.is_empty() => {
             "Its offsets lie beyond the end of the topic, so it may skip messages."
         }
-        _ if !facts.unowned.is_empty() => "Some partitions get messages, and no member reads them.",
+        _ if !facts.anomalies().unowned.is_empty() => {
+            "Some partitions get messages, and no member reads them."
+        }
         _ if explain::rebalancing(subscription).is_some() => {
             "It keeps rebalancing: members crash, or take longer over a poll than max.poll.interval.ms."
         }
@@ -53,7 +57,7 @@ pub fn of(subscription: &SubscriptionAdvisor) -> Option<String> {
         _ if holds(Status::Skewed) => {
             return shortage("One partition or member is given more than it can do.");
         }
-        _ if facts.rewound.is_some() => "Its offsets were set back.",
+        _ if facts.anomalies().rewound.is_some() => "Its offsets were set back.",
         _ if group.away.is_some() && facts.behind => "It is not running.",
         _ if (holds(Status::Lagging) || subscription.is_far_behind())
             && facts.catch_up.is_some()

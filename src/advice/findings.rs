@@ -1,7 +1,7 @@
 //! What else there is to say of a group on a topic, besides the topic's status.
 
-use super::explain;
 use super::subscription::SubscriptionAdvisor;
+use super::{explain, room};
 use crate::model::Name;
 use crate::model::facts::{Role, Stall};
 use crate::model::finding::{Finding, FindingKind};
@@ -41,17 +41,17 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
             format!("An open transaction on partition {partition} holds {name} up; look at the producer.")
         })),
         (FindingKind::NeverCommits, facts.never_commits.then(|| never_commits(subscription))),
-        (FindingKind::UnownedPartitions, partitions(&facts.unowned).map(|those| {
+        (FindingKind::UnownedPartitions, partitions(&facts.anomalies().unowned).map(|those| {
             format!("Messages wait on {those}, which no member of {name} reads. A client that does not watch for new partitions needs a restart.")
         })),
-        (FindingKind::CommitBeyondEnd, partitions(&facts.beyond_end).map(|those| {
+        (FindingKind::CommitBeyondEnd, partitions(&facts.anomalies().beyond_end).map(|those| {
             format!("The offsets of {name} lie beyond the end of {those}, as those copied from another cluster do. Its lag is unknown, and it may skip messages: reset them.")
         })),
         (FindingKind::NotRunning, not_running(subscription)),
-        (FindingKind::OffsetsRewound, facts.rewound.map(|messages| {
+        (FindingKind::OffsetsRewound, facts.anomalies().rewound.map(|messages| {
             format!("The offsets of {name} went back by {}.", counted(messages, "message"))
         })),
-        (FindingKind::OffsetsSkipped, facts.skipped.map(|messages| {
+        (FindingKind::OffsetsSkipped, facts.anomalies().skipped.map(|messages| {
             format!("The offsets of {name} leapt {} to the end, far faster than it had been working.", counted(messages, "message"))
         })),
         (FindingKind::Abandoned, group.abandoned.then(|| {
@@ -64,7 +64,7 @@ pub fn of(subscription: &SubscriptionAdvisor, topic_status: Status) -> Vec<Findi
         (FindingKind::ClientMetricDropped, group.dropped_metric.as_ref().map(|why| format!("{name}: {why}"))),
     ];
     let finding = |(kind, message): (_, Option<String>)| {
-        Some(Finding { kind, group: Some(name.clone()), message: message? })
+        Some(Finding { kind, group: Some(name.clone()), message: room::drop_from_text(message?) })
     };
     messages.into_iter().filter_map(finding).collect()
 }

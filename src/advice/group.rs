@@ -2,7 +2,7 @@
 
 use crate::model::Name;
 use crate::model::facts::{
-    Basis, Facts, GroupFacts, Load, ProcessingTime, Role, SubscriptionFacts,
+    Basis, GroupFacts, Load, ProcessingTime, Role, SubscriptionFacts, TopicFacts,
 };
 use crate::model::policy::{GroupRule, Policy};
 use crate::model::time::Seconds;
@@ -35,7 +35,7 @@ impl<'a> GroupLoad<'a> {
         name: &'a Name,
         group: &'a GroupFacts,
         policy: &'a Policy,
-        facts: &Facts,
+        topics: impl Fn(&Name) -> Option<&'a TopicFacts>,
     ) -> GroupLoad<'a> {
         let rule = policy.group(name);
         let (mut least_asked, mut most_asked) = (f64::INFINITY, 0.0_f64);
@@ -44,7 +44,6 @@ impl<'a> GroupLoad<'a> {
         let (mut most_partitions, mut all_partitions, mut each_topic_fits) = (0, 0_u32, true);
         let (mut least_missed, mut most_missed) = (1.0_f64, 0.0_f64);
         let add = |sum: Option<f64>, more: Option<f64>| Some(sum? + more?);
-        let mut topics = facts.topics.in_order();
         for (name, consumer) in &group.topics {
             let Some(topic) = topics(name) else { continue };
             let asked = policy.what_if.growth_of(name).unwrap_or(1.0);

@@ -12,13 +12,14 @@ mod hot_key;
 pub mod hysteresis;
 pub mod journal;
 pub mod link;
+mod room;
 #[cfg(test)]
 pub mod story;
 mod subscription;
 mod topic;
 
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use self::demand::Demand;
 use self::group::GroupLoad;
@@ -35,6 +36,9 @@ use crate::model::policy::Policy;
 use crate::model::review::{GroupSummary, Review, Status, TopicReview};
 use crate::model::{InOrder, Name};
 
+/// The groups on one topic, in the order of their names.
+type Readers<'a> = Vec<(&'a GroupLoad<'a>, &'a SubscriptionFacts)>;
+
 /// The review, and what the next one needs to know of it.
 pub fn review(
     facts: &Facts,
@@ -44,29 +48,32 @@ pub fn review(
 ) -> (Review, Hysteresis, Journal) {
     let counted = u32::try_from(facts.brokers.len()).ok().filter(|count| *count > 0);
     let brokers = policy.pinned_brokers().or(counted.filter(|_| !policy.hides_brokers()));
+    let find_topic = facts.topics.hashed();
     let groups: Vec<GroupLoad> = (facts.groups.iter())
-        .map(|(name, group)| GroupLoad::new(name, group, policy, facts))
+        .map(|(name, group)| {
+            GroupLoad::new(name, group, policy, |topic| Some(find_topic(topic)?.1))
+        })
         .collect();
-    let mut subscriptions: HashMap<&Name, Vec<(&GroupLoad, &SubscriptionFacts)>> =
-        HashMap::with_capacity(facts.topics.len());
+    let mut readers = vec![Readers::new(); facts.topics.len()];
     let mut left: BTreeMap<&Name, Vec<Finding>> = BTreeMap::new();
     for group in &groups {
         for topic in &group.facts.left_topics {
             left.entry(topic).or_default().push(findings::left_topic(group.name));
         }
         for (topic, consumer) in &group.facts.topics {
-            subscriptions.entry(topic).or_default().push((group, consumer));
+            if let Some((place, _)) = find_topic(topic) {
+                readers[place].push((group, consumer));
+            }
         }
     }
 
     let (mut topics, mut held) = (Vec::with_capacity(facts.topics.len()), Vec::new());
     let mut previous = InOrder::new(&previous.topics);
-    for (name, topic) in &facts.topics {
+    for ((name, topic), subscriptions) in facts.topics.iter().zip(&readers) {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
         let before = previous.get(name).filter(|before| before.inputs == demand.inputs());
-        let subscriptions = subscriptions.remove(name).unwrap_or_default();
         let alone = subscriptions.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
-        let judge = |(group, consumer)| {
+        let judge = |&(group, consumer)| {
             let mut subscription = SubscriptionAdvisor::new(group, consumer, &demand, alone);
             let before = before.and_then(|before| before.groups.get(subscription.group.name));
             subscription.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
@@ -74,7 +81,7 @@ pub fn review(
         };
         let advisor = TopicAdvisor {
             demand: &demand,
-            subscriptions: subscriptions.into_iter().map(judge).collect(),
+            subscriptions: subscriptions.iter().map(judge).collect(),
             policy,
             groups_unread: facts.groups_unread,
         };
@@ -104,7 +111,7 @@ pub fn review(
     };
     review.groups.extend(groups.iter().filter(|group| !group.facts.topics.is_empty()).map(summary));
     let mut entry = journal::Entry::new(journal, facts, policy);
-    capacity::complete(&mut review, facts, policy, |topic| entry.topic(topic));
+    capacity::complete(&mut review, facts, &readers, policy, |topic| entry.topic(topic));
     review.cluster.findings.extend(link::finding(facts.sampling.link, policy));
     let (journal, accepted) = entry.finish(&mut review.cluster.actions);
     review.topics.sort_by_cached_key(rank);
@@ -140,7 +147,7 @@ fn rank(topic: &TopicReview) -> impl Ord + use<> {
 fn summary(group: &GroupLoad) -> GroupSummary {
     GroupSummary {
         group: group.name.clone(),
-        owner: group.rule.owner_of(group.name),
+        owner: group.rule.owner_of(group.name).map(Name::from),
         members: group.facts.members,
         utilization: group.utilization(),
         desired: None,

@@ -47,7 +47,7 @@ impl Story {
         let place = |partition: usize| {
             let broker =
                 |copy| ((first * partitions as usize + partition + copy) % brokers) as i32 + 1;
-            let replicas: Vec<i32> = (0..factor).map(broker).collect();
+            let replicas: crate::model::Replicas = (0..factor).map(broker).collect();
             PartitionLayout { leader: Some(replicas[0]), in_sync: replicas.clone(), replicas }
         };
         let config = TopicConfig {

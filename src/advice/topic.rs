@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::demand::Demand;
 use super::hysteresis::{TopicHysteresis, Verdict};
 use super::subscription::{SubscriptionAdvisor, WELL_CLEAR};
-use super::{cause, consumers, explain, findings, headroom, hot_key};
+use super::{cause, consumers, explain, findings, headroom, hot_key, room};
 use crate::model::Name;
 use crate::model::concern::Trouble;
 use crate::model::facts::{Basis, Unclear};
@@ -385,7 +385,7 @@ fn group_review(
         stale: group.facts.stale || (subscription.demand.facts.stale && facts.lags.is_empty()),
         sizes: subscription.sizes,
         processing_time: subscription.cost.map(Box::new),
-        explanation: explain::group(subscription, status),
+        explanation: room::drop_from_text(explain::group(subscription, status)),
         cause: cause::of(subscription),
     }
 }

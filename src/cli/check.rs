@@ -146,7 +146,7 @@ fn judge_reading(diagnosis: &mut Diagnosis, acls: &AclChecker, sample: &Sample) 
 
 fn read_topics(sample: &Sample) -> impl Iterator<Item = (&str, &TopicSample)> {
     sample.topics.iter().filter_map(|(name, topic)| match topic {
-        Reading::Read(topic) => Some((&**name, topic)),
+        Reading::Read(topic) => Some((&**name, &**topic)),
         Reading::NotAsked | Reading::Failed => None,
     })
 }

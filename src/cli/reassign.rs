@@ -157,7 +157,7 @@ fn placements(review: &Review) -> anyhow::Result<(Vec<Placement>, usize)> {
             placements.push(Placement {
                 topic: name.clone(),
                 partition,
-                replicas: at.replicas.clone(),
+                replicas: at.replicas.to_vec(),
                 traffic,
             });
         }

@@ -85,6 +85,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     if let Some(state) = state {
         state.seed(pipeline.memory())?;
     }
+    // The report can then take their memory.
+    drop((reader, pipeline));
     if !args.timeline {
         let (filter, mut review) = (args.filter.checked(&last.review)?, last.review);
         if !filter.is_empty() {

@@ -2,13 +2,15 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::smallvec;
+
 use crate::history::group::GroupRead;
 use crate::history::topic::TopicHistory;
-use crate::model::Name;
 use crate::model::observation::{GroupSample, GroupState};
 use crate::model::policy::Parallelism;
 pub use crate::model::read_plan::Assignment;
 use crate::model::time::Seconds;
+use crate::model::{Assigned, Name};
 
 /// What makes a worker the same one from sample to sample.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +31,7 @@ impl WorkerId {
 
     /// The messages a second that its partitions have lately had.
     pub fn rate(&self, topics: &BTreeMap<Name, TopicHistory>, window: Seconds) -> f64 {
-        let on_topic = |(name, partitions): (&Name, &Vec<u32>)| {
+        let on_topic = |(name, partitions): (&Name, &Assigned)| {
             let topic = topics.get(name)?;
             let all = Some(topic.received.total()).filter(|all| *all > 0.0)?;
             Some(topic.meter.last(window).rate()? * topic.received.by(partitions) / all)
@@ -40,26 +42,30 @@ impl WorkerId {
     fn one_for_each_partition(&self) -> impl Iterator<Item = WorkerId> {
         self.partitions().map(|(topic, partition)| WorkerId {
             member: self.member.clone(),
-            assignment: [(topic.clone(), vec![partition])].into(),
+            assignment: [(topic.clone(), smallvec![partition])].into(),
             threads: 1,
         })
     }
 }
 
 pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
+    let keep = |worker: WorkerId| WorkerId {
+        assignment: read.topics.to_keep(&worker.assignment),
+        ..worker
+    };
+    in_sample(read).into_iter().map(keep).collect()
+}
+
+fn in_sample(read: &GroupRead) -> Vec<WorkerId> {
     let (sample, rule) = (read.sample, read.context.policy.group(read.name));
     if read.history.is_share_group() {
         return sharing(sample).into_iter().collect();
     }
     let side_by_side = read.history.parallelism(rule) == Parallelism::Partition;
-    // The history's own copy of a name is compared by its address, and its text need not be fetched.
-    let shared = |(topic, partitions): (&Name, &Vec<u32>)| {
-        (read.topics.name(topic).unwrap_or_else(|| topic.clone()), partitions.clone())
-    };
     let mut workers: Vec<_> = (sample.members.iter())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),
-            assignment: member.assignment.iter().map(shared).collect(),
+            assignment: member.assignment.clone(),
             threads: 1,
         })
         .collect();
@@ -112,7 +118,7 @@ fn sharing(sample: &GroupSample) -> Option<WorkerId> {
     for member in sample.members.values().filter(|member| !member.assignment.is_empty()) {
         all.threads += 1;
         for (topic, partitions) in &member.assignment {
-            all.assignment.entry(topic.clone()).or_default().extend(partitions);
+            all.assignment.entry(topic.clone()).or_default().extend_from_slice(partitions);
         }
     }
     for partitions in all.assignment.values_mut() {

@@ -2,8 +2,8 @@
 
 use std::cmp::Ordering;
 
-use crate::model::Name;
 use crate::model::time::{Seconds, Time};
+use crate::model::{Name, name_order};
 
 /// Messages done, by topic. A worker may have thousands, so they are kept in the order of their names.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -24,16 +24,16 @@ impl Work {
         self.0.iter().map(|(_, messages)| messages).sum()
     }
 
-    pub fn of(&self, topic: &str) -> f64 {
+    pub fn of(&self, topic: &Name) -> f64 {
         self.place(topic).map_or(0.0, |index| self.0[index].1)
     }
 
     /// Where the topic is, or else where it belongs. Topics mostly come in order.
-    fn place(&self, topic: &str) -> Result<usize, usize> {
-        match self.0.last().map_or(Ordering::Less, |(last, _)| (**last).cmp(topic)) {
+    fn place(&self, topic: &Name) -> Result<usize, usize> {
+        match self.0.last().map_or(Ordering::Less, |(last, _)| name_order(last, topic)) {
             Ordering::Less => Err(self.0.len()),
             Ordering::Equal => Ok(self.0.len() - 1),
-            Ordering::Greater => self.0.binary_search_by(|(name, _)| (**name).cmp(topic)),
+            Ordering::Greater => self.0.binary_search_by(|(name, _)| name_order(name, topic)),
         }
     }
 
@@ -41,7 +41,7 @@ impl Work {
     pub fn beside<'a>(&'a self, other: &'a Work) -> impl Iterator<Item = (&'a Name, f64, f64)> {
         let mut others = other.0.iter().peekable();
         self.0.iter().map(move |(topic, mine)| {
-            while others.next_if(|(name, _)| name < topic).is_some() {}
+            while others.next_if(|(name, _)| name_order(name, topic).is_lt()).is_some() {}
             let theirs = others.next_if(|(name, _)| name == topic);
             (topic, *mine, theirs.map_or(0.0, |(_, messages)| *messages))
         })
@@ -63,7 +63,7 @@ impl Work {
     pub fn add_all(&mut self, other: &Work, weight: f64) {
         let (mut mine, mut new) = (self.0.iter_mut().peekable(), Vec::new());
         for (topic, messages) in &other.0 {
-            while mine.next_if(|(name, _)| name < topic).is_some() {}
+            while mine.next_if(|(name, _)| name_order(name, topic).is_lt()).is_some() {}
             match mine.next_if(|(name, _)| name == topic) {
                 Some((_, sum)) => *sum += messages * weight,
                 None if messages * weight > 0.0 => new.push((topic.clone(), messages * weight)),
@@ -182,6 +182,6 @@ mod tests {
         assert_eq!((sum.likeness(&other), other.likeness(&sum)), (0.5, 0.5));
         sum.add_all(&other, 0.5);
         assert_eq!(sum, work(&[("a", 1.0), ("b", 4.0), ("d", 6.0), ("e", 1.0)]));
-        assert_eq!(["a", "c", "e", "x"].map(|topic| sum.of(topic)), [1.0, 0.0, 1.0, 0.0]);
+        assert_eq!(["a", "c", "e", "x"].map(|topic| sum.of(&topic.into())), [1.0, 0.0, 1.0, 0.0]);
     }
 }

@@ -91,10 +91,10 @@ mod tests {
             probe("a", &[(1.0, both, [5, 6]), (2.0, both, [7, 8]), (3.0, both, [9, 9])]),
             probe("b", &[(1.0, [Some(3), None], [4, 0]), (3.0, [Some(3), None], [4, 1])]),
         ];
-        let assignment = [("a".into(), vec![7]), ("b".into(), vec![4, 7])].into();
+        let assignment = [("a".into(), vec![7].into()), ("b".into(), vec![4, 7].into())].into();
         let reads = of_worker(&probes, &assignment);
         let sums: Vec<_> = reads.iter().map(|read| (read.commits, read.ends)).collect();
         assert_eq!(sums, [([2, 3, 0], [6, 4, 0])]);
-        assert!(of_worker(&probes, &[("a".into(), vec![4, 5])].into()).is_empty());
+        assert!(of_worker(&probes, &[("a".into(), vec![4, 5].into())].into()).is_empty());
     }
 }

@@ -16,12 +16,13 @@ use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
 use crate::model::client_metrics::ClientMetric;
 use crate::model::facts::{
-    Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts, Unclear,
+    Anomalies, Basis, GroupFacts, Load, ProcessingTime, Slowed, SubscriptionFacts, TopicFacts,
+    Unclear,
 };
 use crate::model::observation::GroupState;
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds};
-use crate::model::{InOrder, Name, NameMap};
+use crate::model::{Assigned, InOrder, Name, NameMap};
 
 /// The processing time can't exceed the residence time by much. It can by some, since librdkafka
 /// commits a message as it hands it over: hence a factor and a generous allowance.
@@ -38,7 +39,7 @@ pub fn facts(
     let rule = context.policy.group(name);
     let members = group.members.len() as u32;
     let idle =
-        group.members.values().filter(|member| member.assignment.values().all(Vec::is_empty));
+        group.members.values().filter(|member| member.assignment.values().all(Assigned::is_empty));
     let (idle, expected) = (idle.count() as u32, role::of(name, group, rule, context));
     let mut facts = GroupFacts {
         state: group.state,
@@ -70,8 +71,8 @@ pub fn facts(
             .client
             .as_ref()
             .and_then(|client| client.dropped())
-            .map(dropped_metric),
-        topics: NameMap::new(),
+            .map(|dropped| dropped_metric(dropped).into()),
+        topics: NameMap::with_capacity(group.subscriptions.len()),
     };
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
     let mut assignments: Vec<_> =
@@ -89,8 +90,7 @@ pub fn facts(
         }
         Some((name.clone(), on_topic))
     };
-    facts.topics =
-        NameMap::with_room(group.subscriptions.len(), group.reads().filter_map(on_topic));
+    facts.topics.extend(group.reads().filter_map(on_topic));
     facts
 }
 
@@ -156,7 +156,7 @@ fn costs(
     reader: &Reader,
     cost: &GroupCost,
     evidence: Option<&SubscriptionCost>,
-    assigned: &[(&Worker, &Vec<u32>)],
+    assigned: &[(&Worker, &Assigned)],
 ) -> SubscriptionFacts {
     let Reader { name, subscription, topic, context, .. } = *reader;
     let time = |measured: Measured| ProcessingTime {
@@ -224,7 +224,6 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
 
     facts.lags = subscription.lags(topic).collect();
     facts.lag = position.messages;
-    facts.largest_lag = facts.lags.iter().copied().max().flatten();
     facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
     facts.lag_seconds_at_least = position.age_unknown;
     let stands = standstill.stall.is_some() || group.dormant >= context.window;
@@ -248,9 +247,12 @@ fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
         context.now - group.absent < 2.0 * context.window && group.dormant < 2.0 * context.window;
     facts.stall = standstill.stall.map(Box::new);
     facts.blocked_partition = standstill.blocked_partition;
-    facts.unowned = standstill.unowned;
     facts.never_commits = standstill.never_commits;
-    facts.beyond_end = (0..topic.ends.len()).filter(beyond_end).map(|p| p as u32).collect();
-    facts.rewound = lately(subscription.rewound.as_deref());
-    facts.skipped = lately(subscription.skipped.as_deref());
+    let anomalies = Anomalies {
+        unowned: standstill.unowned,
+        beyond_end: (0..topic.ends.len()).filter(beyond_end).map(|p| p as u32).collect(),
+        rewound: lately(subscription.rewound.as_deref()),
+        skipped: lately(subscription.skipped.as_deref()),
+    };
+    facts.anomalies = (anomalies != Anomalies::default()).then(|| Box::new(anomalies));
 }

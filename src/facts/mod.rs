@@ -26,20 +26,16 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         interval: policy.sampling.interval.as_secs_f64(),
     };
     let seen = history.topics.iter().filter(|(_, topic)| topic.is_in_sight());
-    let topics = NameMap::with_room(
-        history.topics.len(),
-        seen.map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context))),
-    );
+    let mut topics = NameMap::with_capacity(history.topics.len());
+    topics.extend(seen.map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context))));
     let unmeasured = GroupCost::default();
     let mut costs = InOrder::new(&estimator.groups);
     let seen = history.groups.iter().filter(|(_, group)| group.gone.is_none());
-    let groups = NameMap::with_room(
-        history.groups.len(),
-        seen.map(|(name, group)| {
-            let cost = costs.get(name).unwrap_or(&unmeasured);
-            (name.clone(), group::facts(name, group, cost, &topics, &context))
-        }),
-    );
+    let mut groups = NameMap::with_capacity(history.groups.len());
+    groups.extend(seen.map(|(name, group)| {
+        let cost = costs.get(name).unwrap_or(&unmeasured);
+        (name.clone(), group::facts(name, group, cost, &topics, &context))
+    }));
     let brokers = (history.brokers.iter())
         .map(|(id, broker)| BrokerFacts {
             id: *id,

@@ -95,7 +95,7 @@ impl GroupHistory {
         let committed = last_read.is_some() && self.has_committed(sample);
         self.notice_life(sample, committed, watched.unwrap_or(0.0), context);
 
-        let members_changed = self.update_members(sample, now, context.window);
+        let members_changed = self.update_members(sample, topics, now, context.window);
         if members_changed && last_read.is_some() {
             self.reassigned = now;
         }
@@ -248,7 +248,13 @@ impl GroupHistory {
     }
 
     /// Returns whether the members or their assignments have changed.
-    fn update_members(&mut self, sample: &GroupSample, now: Time, window: Seconds) -> bool {
+    fn update_members(
+        &mut self,
+        sample: &GroupSample,
+        topics: &TopicIndex,
+        now: Time,
+        window: Seconds,
+    ) -> bool {
         let count = sample.members.len() as u32;
         if count >= self.most_members.0 || now - self.most_members.1 > window {
             self.most_members = (count, now);
@@ -262,11 +268,16 @@ impl GroupHistory {
             }
             self.last_members = sample.members.keys().cloned().collect();
         }
+        if self.members == sample.members {
+            return false;
+        }
         let before = self.members.iter().map(|(id, member)| (id, &member.assignment));
         let changed = before.ne(sample.members.iter().map(|(id, member)| (id, &member.assignment)));
-        if self.members != sample.members {
-            self.members.clone_from(&sample.members);
-        }
+        let keep = |_: &Name, member: Member| Member {
+            assignment: topics.to_keep(&member.assignment),
+            ..member
+        };
+        self.members = sample.members.clone().map(keep);
         changed
     }
 

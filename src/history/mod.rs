@@ -4,6 +4,7 @@
 //! Times in here are on [`Clock`]'s scale, which does not jump when the wall clock does.
 
 pub mod arrivals;
+mod brokers;
 pub mod chart;
 pub mod clock;
 pub mod context;
@@ -26,6 +27,7 @@ pub mod trend;
 
 use std::collections::BTreeMap;
 
+pub use self::brokers::BrokerHistory;
 use self::clock::{Clock, Stamp};
 use self::context::Context;
 use self::disks::Disks;
@@ -37,11 +39,9 @@ use self::topic::TopicHistory;
 use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{Seconds, Time};
 use crate::model::{BrokerId, InOrder, Name, NameMap};
 
-/// A broker that is missing from the samples still counts for this long, as in a rolling restart.
-const BROKER_GRACE: Seconds = 10.0 * MINUTE;
 /// After so many intervals without a sample, the data is stale.
 const STALE_INTERVALS: f64 = 3.0;
 
@@ -66,12 +66,6 @@ pub struct History {
     pub silences: u32,
     /// The wall time of the latest sample or silence.
     pub latest: Option<Time>,
-}
-
-#[derive(Debug, Clone)]
-pub struct BrokerHistory {
-    pub rack: Option<String>,
-    pub seen: Time,
 }
 
 impl History {
@@ -123,8 +117,8 @@ impl History {
             probe_requests: self.health.probe_requests,
             link: self.link.learn(sample, tick.now),
         };
-        let watched = self.learn_topics(sample, &context);
-        self.learn_brokers(sample, tick.now);
+        let (watched, layouts_changed) = self.learn_topics(sample, &context);
+        brokers::learn(&mut self.brokers, sample, (&self.topics, layouts_changed), tick.now);
         self.disks.learn(sample, &self.topics, tick.now);
         self.learn_groups(sample, &context, estimate);
         for (topic, seconds) in self.topics.values_mut().zip(watched) {
@@ -133,8 +127,8 @@ impl History {
         }
     }
 
-    /// Returns the seconds watched of each topic.
-    fn learn_topics(&mut self, sample: &Sample, context: &Context) -> Vec<Option<Seconds>> {
+    /// Returns the seconds watched of each topic, and whether replicas may have moved.
+    fn learn_topics(&mut self, sample: &Sample, context: &Context) -> (Vec<Option<Seconds>>, bool) {
         let includes = |name: &str| context.policy.sampling.includes_topic(name);
         let now = context.tick.now;
         forget::topics(&mut self.topics, now);
@@ -143,7 +137,7 @@ impl History {
         let new = new.map(|name| (name.clone(), TopicHistory::default())).collect();
         add_all(&mut self.topics, new);
         let mut readings = sample.topics.in_order();
-        let learn = |(name, topic): (&Name, &mut TopicHistory)| {
+        let mut learn = |name: &Name, topic: &mut TopicHistory| {
             match readings(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
                     return topic.learn((name, sample), context);
@@ -157,29 +151,15 @@ impl History {
             }
             None
         };
-        self.topics.iter_mut().map(learn).collect()
-    }
-
-    /// A broker that is down still counts while it holds replicas, and for a while in any case.
-    fn learn_brokers(&mut self, sample: &Sample, now: Time) {
-        for broker in &sample.brokers {
-            self.brokers.insert(broker.id, BrokerHistory { rack: broker.rack.clone(), seen: now });
-        }
-        let mut holders: Vec<BrokerId> = Vec::new();
-        let layouts = self
-            .topics
-            .values()
-            .filter(|topic| topic.gone.is_none())
-            .filter_map(|topic| topic.layout.as_deref());
-        for id in layouts.flatten().flat_map(|partition| &partition.replicas) {
-            if let Err(index) = holders.binary_search(id) {
-                holders.insert(index, *id);
-            }
-        }
-        for id in &holders {
-            self.brokers.entry(*id).or_insert(BrokerHistory { rack: None, seen: Time::default() });
-        }
-        self.brokers.retain(|id, broker| now - broker.seen < BROKER_GRACE || holders.contains(id));
+        let mut layouts_changed = false;
+        let watched = self.topics.iter_mut().map(|(name, topic)| {
+            // A source hands over the same copy of a layout for as long as that holds.
+            let before = topic.present_layout().map(std::ptr::from_ref);
+            let seconds = learn(name, topic);
+            layouts_changed |= topic.present_layout().map(std::ptr::from_ref) != before;
+            seconds
+        });
+        (watched.collect(), layouts_changed)
     }
 
     fn learn_groups(

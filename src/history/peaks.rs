@@ -50,20 +50,30 @@ impl Peaks {
     pub fn add(&mut self, context: &Context, mean: f64, step: Count) {
         let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
         self.recent.iter_mut().filter(|day| day.window == 0.0).for_each(|day| day.window = window);
-        match self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window) {
+        let has_risen = match self
+            .recent
+            .iter_mut()
+            .rfind(|kept| kept.day == day && kept.window == window)
+        {
             Some(today) => {
                 today.count.messages += step.messages;
                 today.count.seconds += step.seconds;
                 if mean >= today.peak {
-                    (today.peak, today.peak_at) = (mean, now);
+                    today.peak_at = now;
                 }
+                let before = today.peak;
+                today.peak = before.max(mean);
+                mean > before
             }
             None => {
-                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window })
+                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window });
+                true
             }
-        }
+        };
         self.trim(now, context.policy);
-        self.keep_for_the_year(DayPeak { day, rate: mean as f32 });
+        if has_risen {
+            self.keep_for_the_year(DayPeak { day, rate: mean as f32 });
+        }
     }
 
     /// A day gives way only to days that were watched: not to a stop, nor to a clock that ran ahead.

@@ -16,7 +16,7 @@ const PAUSE_MEMORY: Seconds = 7.0 * DAY;
 pub struct Subscription {
     pub committed: Offsets,
     /// By partition. Empty until the group has been seen alive.
-    pub waits: Vec<Wait>,
+    pub waits: Box<[Wait]>,
     /// The longest that a partition waited for a commit twice running, and so is known to be normal.
     pub usual_pause: Seconds,
     /// Messages that one commit of one partition lately covered.
@@ -97,7 +97,9 @@ struct Moves {
 impl Subscription {
     /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
     pub fn note(&mut self, committed: &Offsets) {
-        self.committed.clone_from(committed);
+        if self.committed != *committed {
+            self.committed = committed.clone();
+        }
     }
 
     /// It takes two reads, since a commit that is read after the end offset may well be past it.
@@ -168,7 +170,10 @@ impl Subscription {
         let mut moves = Moves::default();
         let seconds = step.seconds.unwrap_or(0.0);
         self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
-        self.waits.resize(topic.ends.len(), Wait::default());
+        if self.waits.len() != topic.ends.len() {
+            let kept = |partition| self.waits.get(partition).copied().unwrap_or_default();
+            self.waits = (0..topic.ends.len()).map(kept).collect();
+        }
         for (partition, wait) in self.waits.iter_mut().enumerate() {
             let old = offset(&self.committed, partition).filter(|_| step.same_log);
             let (old, new) = match (old, offset(committed, partition)) {

@@ -75,6 +75,11 @@ impl TopicHistory {
         self.gone.is_none() && !self.ends.is_empty()
     }
 
+    /// Its layout, unless it is gone.
+    pub fn present_layout(&self) -> Option<&[PartitionLayout]> {
+        self.layout.as_deref().filter(|_| self.gone.is_none())
+    }
+
     pub fn note_lag(&self, lag: Option<u64>, age: Seconds) {
         self.worst_lag
             .update(|worst| WorstLag { lag: worst.lag.max(lag), age: worst.age.max(age) });
@@ -116,7 +121,9 @@ impl TopicHistory {
         }
         // Some services, such as Azure Event Hubs, keep their replicas to themselves.
         let tells = |layout: &Arc<[PartitionLayout]>| layout.iter().any(|p| !p.replicas.is_empty());
-        self.layout = sample.layout.clone().or(self.layout.take()).filter(tells);
+        if sample.layout.is_some() {
+            self.layout = sample.layout.clone().filter(tells);
+        }
         self.config = sample.config.or(self.config);
         self.records = sample.records.or(self.records);
 

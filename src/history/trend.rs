@@ -16,7 +16,7 @@ pub struct LagTrend {
     pub buckets: VecDeque<LagBucket>,
     /// The latest commits that lie a window or more apart, oldest first. They show the trend of a
     /// consumer that commits too rarely for the buckets.
-    pub troughs: VecDeque<Trough>,
+    pub troughs: Vec<Trough>,
 }
 
 /// What a commit left undone on the partitions that it covered.
@@ -78,16 +78,16 @@ impl LagTrend {
     }
 
     pub fn add_trough(&mut self, trough: Trough, window: Seconds) {
-        match self.troughs.back_mut() {
+        match self.troughs.last() {
             // The backlog has since been drained, whatever it did before.
             Some(last) if trough.at - last.at < window && trough.age < last.age / 2.0 => {
                 self.interrupt()
             }
             Some(last) if trough.at - last.at < window => {}
-            _ => self.troughs.push_back(trough),
+            _ => self.troughs.push(trough),
         }
         if self.troughs.len() > TROUGHS {
-            self.troughs.pop_front();
+            self.troughs.remove(0);
         }
     }
 

@@ -107,8 +107,7 @@ mod tests {
     fn day(third: i64) -> PastDay {
         let sample = |n: i64| {
             let end = vec![Some(if n == 2 { third } else { 1_000_000_000 + 3_000 * n })];
-            let topics =
-                [("t".into(), Reading::Read(TopicSample { end, ..TopicSample::default() }))];
+            let topics = [("t".into(), Reading::of(TopicSample { end, ..TopicSample::default() }))];
             Sample { time: Time(300.0 * n as f64), topics: topics.into(), ..Sample::default() }
         };
         let gains = Gains::new(&(0..=6).map(sample).collect::<Vec<_>>(), Time(0.0), 300.0);

@@ -161,7 +161,7 @@ pub struct GroupFacts {
     /// For how long it has been rebalancing again and again, if it is.
     pub rebalancing: Option<Seconds>,
     /// Topics on which it has offsets, and which its members no longer read.
-    pub left_topics: Vec<Name>,
+    pub left_topics: Box<[Name]>,
     /// Its offsets could not be read lately.
     pub stale: bool,
     /// How many messages it works on at a time, if it is running and that is known.
@@ -177,7 +177,7 @@ pub struct GroupFacts {
     /// Workers kept busy at present, going by a time that they divided between topics.
     pub mixed_load: Option<Box<Load>>,
     /// A sentence on one of its client metrics that is not used, and why.
-    pub dropped_metric: Option<String>,
+    pub dropped_metric: Option<Box<str>>,
     pub topics: NameMap<SubscriptionFacts>,
 }
 
@@ -222,8 +222,6 @@ pub struct SubscriptionFacts {
     pub lag_seconds_at_least: bool,
     /// Seconds that `lag_seconds` gains each second: 1 for a consumer that has stopped.
     pub lag_seconds_growth: Option<f64>,
-    /// The most messages that wait on one partition.
-    pub largest_lag: Option<u64>,
     /// Messages that were deleted before the group got to them, and that it is still behind by.
     pub lost_messages: u64,
     /// Messages a second that the group gets through.
@@ -253,10 +251,16 @@ pub struct SubscriptionFacts {
     pub stall: Option<Box<Stall>>,
     /// A partition on which an open transaction holds the group up.
     pub blocked_partition: Option<u32>,
-    /// Partitions that get messages, and that no member has.
-    pub unowned: Vec<u32>,
     /// Messages arrive for its members, and it has no commit on the topic at all.
     pub never_commits: bool,
+    pub anomalies: Option<Box<Anomalies>>,
+}
+
+/// What is amiss with a group's offsets or its assignment on one topic.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Anomalies {
+    /// Partitions that get messages, and that no member has.
+    pub unowned: Vec<u32>,
     /// Partitions whose commit lies beyond their end.
     pub beyond_end: Vec<u32>,
     /// Messages by which the offsets lately went back, or leapt ahead.
@@ -265,6 +269,12 @@ pub struct SubscriptionFacts {
 }
 
 impl SubscriptionFacts {
+    pub fn anomalies(&self) -> &Anomalies {
+        static NONE: Anomalies =
+            Anomalies { unowned: Vec::new(), beyond_end: Vec::new(), rewound: None, skipped: None };
+        self.anomalies.as_deref().unwrap_or(&NONE)
+    }
+
     pub fn processing(&self) -> Option<ProcessingTime> {
         self.processing.as_deref().copied()
     }

@@ -29,10 +29,23 @@ pub use self::in_order::InOrder;
 pub use self::name_map::NameMap;
 
 /// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.
-pub type Name = std::sync::Arc<str>;
+/// Its clones share that text, and take one pointer each.
+pub type Name = arcstr::ArcStr;
+
+/// As `Ord` has it, but without fetching the text of two clones. In a large cluster, that is seldom
+/// in the processor's cache.
+pub fn name_order(a: &Name, b: &Name) -> std::cmp::Ordering {
+    if Name::ptr_eq(a, b) { std::cmp::Ordering::Equal } else { a.cmp(b) }
+}
 
 /// A broker's `node.id`.
 pub type BrokerId = i32;
+
+/// The brokers that hold a partition. Up to four take no allocation.
+pub type Replicas = smallvec::SmallVec<[BrokerId; 4]>;
+
+/// The partitions that a member has of one topic. Up to four take no allocation.
+pub type Assigned = smallvec::SmallVec<[u32; 4]>;
 
 /// One offset for each partition of a topic, by index. `None` is unknown, never zero.
 pub type Offsets = Vec<Option<i64>>;

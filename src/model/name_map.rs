@@ -1,12 +1,13 @@
 //! A map by name that takes no more room than its entries, be they one or thousands.
 
+use std::collections::HashMap;
 use std::fmt;
 use std::ops::Index;
 
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Name;
+use super::{Name, name_order};
 
 /// A list in the order of its names, with the methods of a `BTreeMap`. That would take room for eleven
 /// entries, however few there are.
@@ -23,12 +24,8 @@ impl<V> NameMap<V> {
         NameMap(Vec::new())
     }
 
-    /// Collects at most so many entries without having to grow.
-    pub fn with_room(most: usize, entries: impl Iterator<Item = (Name, V)>) -> Self {
-        let mut map = NameMap(Vec::with_capacity(most));
-        map.0.extend(entries);
-        map.put_in_order();
-        map
+    pub fn with_capacity(entries: usize) -> Self {
+        NameMap(Vec::with_capacity(entries))
     }
 
     pub fn len(&self) -> usize {
@@ -54,13 +51,20 @@ impl<V> NameMap<V> {
 
     /// A `get` for names that come in order. It searches only where it has to skip entries, so it is
     /// quick both for a few names and for all of them.
-    pub fn in_order<'a>(&'a self) -> impl FnMut(&str) -> Option<&'a V> {
+    pub fn in_order<'a>(&'a self) -> impl FnMut(&Name) -> Option<&'a V> {
         let mut rest = &self.0[..];
         move |name| {
             let (skipped, found) = next_place(rest, name);
             let passed = rest.split_off(..skipped + usize::from(found))?;
             passed.get(skipped).map(|(_, value)| value)
         }
+    }
+
+    /// A `get` for many names in no order, which also gives each one's place. In a large map, a search
+    /// by halves would wait for memory at most of its steps.
+    pub fn hashed<'a>(&'a self) -> impl Fn(&str) -> Option<(usize, &'a V)> {
+        let places: HashMap<&str, usize> = self.keys().map(Name::as_str).zip(0..).collect();
+        move |name| places.get(name).map(|&place| (place, &self.0[place].1))
     }
 
     pub fn get_key_value(&self, name: &str) -> Option<(&Name, &V)> {
@@ -91,8 +95,7 @@ impl<V> NameMap<V> {
     fn put_in_order(&mut self) {
         if !self.0.is_sorted_by(|(a, _), (b, _)| a < b) {
             self.0.reverse();
-            // Values may be large, and this moves each only once.
-            self.0.sort_by_cached_key(|(name, _)| name.clone());
+            self.0.sort_by(|(a, _), (b, _)| a.cmp(b));
             self.0.dedup_by(|(a, _), (b, _)| a == b);
         }
         self.0.shrink_to_fit();
@@ -109,6 +112,15 @@ impl<V> NameMap<V> {
 
     pub fn clear(&mut self) {
         self.0.clear();
+    }
+
+    /// The names stay as they are, so they need not be compared again.
+    pub fn map<W>(self, mut change: impl FnMut(&Name, V) -> W) -> NameMap<W> {
+        let changed = self.0.into_iter().map(|(name, value)| {
+            let value = change(&name, value);
+            (name, value)
+        });
+        NameMap(changed.collect())
     }
 
     pub fn retain(&mut self, mut keep: impl FnMut(&Name, &mut V) -> bool) {
@@ -137,13 +149,13 @@ impl<V> NameMap<V> {
 }
 
 /// How many entries come before the name, and whether it is the next. It is often among the first few.
-fn next_place<V>(entries: &[(Name, V)], name: &str) -> (usize, bool) {
+fn next_place<V>(entries: &[(Name, V)], name: &Name) -> (usize, bool) {
     let (near, far) = entries.split_at(entries.len().min(2));
-    let mut orders = near.iter().map(|(known, _)| (**known).cmp(name)).enumerate();
+    let mut orders = near.iter().map(|(known, _)| name_order(known, name)).enumerate();
     if let Some((place, order)) = orders.find(|(_, order)| order.is_ge()) {
         return (place, order.is_eq());
     }
-    let place = far.binary_search_by(|(known, _)| (**known).cmp(name));
+    let place = far.binary_search_by(|(known, _)| name_order(known, name));
     (near.len() + place.unwrap_or_else(|place| place), place.is_ok())
 }
 
@@ -259,37 +271,14 @@ impl<'de, V: Deserialize<'de>> Visitor<'de> for NameMap<V> {
     }
 
     fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
-        while let Some((Key(name), value)) = map.next_entry()? {
+        while let Some((name, value)) = map.next_entry()? {
             if self.0.len() == self.0.capacity() {
-                self.0.reserve_exact(self.0.len().max(2));
+                self.0.reserve_exact(self.0.len().max(1));
             }
             self.0.push((name, value));
         }
         self.put_in_order();
         Ok(self)
-    }
-}
-
-/// Reads a name with one allocation. By itself, an `Arc<str>` is read into a `Box` and then copied.
-struct Key(Name);
-
-impl<'de> Deserialize<'de> for Key {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Key, D::Error> {
-        input.deserialize_str(KeyVisitor)
-    }
-}
-
-struct KeyVisitor;
-
-impl Visitor<'_> for KeyVisitor {
-    type Value = Key;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a string")
-    }
-
-    fn visit_str<E>(self, name: &str) -> Result<Key, E> {
-        Ok(Key(name.into()))
     }
 }
 
@@ -321,8 +310,10 @@ mod tests {
                 prop_assert!(map.iter().eq(&model));
                 for name in (0..30).map(|name| name.to_string()) {
                     prop_assert_eq!(map.get(&name), model.get(&*name));
+                    let place = model.keys().position(|known| **known == *name);
+                    prop_assert_eq!(map.hashed()(&name), place.zip(model.get(&*name)));
                 }
-                let asked: BTreeSet<_> = batches[0].iter().map(|(name, _)| name.to_string()).collect();
+                let asked: BTreeSet<_> = batches[0].iter().map(|(name, _)| Name::from(name.to_string())).collect();
                 let mut get = map.in_order();
                 prop_assert!(asked.iter().all(|name| get(name) == model.get(&**name)));
             }

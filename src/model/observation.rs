@@ -9,7 +9,7 @@ use super::disk::{Limit, LogDir, Storage};
 use super::finding::named_enum;
 use super::past::Past;
 use super::time::{Seconds, Time};
-use super::{BrokerId, Name, NameMap, Offsets};
+use super::{Assigned, BrokerId, Name, NameMap, Offsets, Replicas};
 
 /// The only input of the pipeline.
 #[derive(Debug, Clone, PartialEq)]
@@ -42,9 +42,16 @@ impl Observation {
 /// The outcome of asking about something that exists. What is gone has no entry at all.
 #[derive(Debug, Clone, PartialEq)]
 pub enum Reading<T> {
-    Read(T),
+    /// Boxed, since a sample may list many times more groups than it reads.
+    Read(Box<T>),
     NotAsked,
     Failed,
+}
+
+impl<T> Reading<T> {
+    pub fn of(value: T) -> Reading<T> {
+        Reading::Read(Box::new(value))
+    }
 }
 
 /// One look at the cluster. Committed offsets are read before end offsets.
@@ -104,8 +111,8 @@ pub struct TopicSample {
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct PartitionLayout {
     pub leader: Option<BrokerId>,
-    pub replicas: Vec<BrokerId>,
-    pub in_sync: Vec<BrokerId>,
+    pub replicas: Replicas,
+    pub in_sync: Replicas,
 }
 
 /// The topic settings that advice depends on.
@@ -197,7 +204,7 @@ pub struct Member {
     pub client_id: Option<Name>,
     /// Partitions by topic. It keeps topics that are excluded or not authorised, since the member
     /// spends time on those too.
-    pub assignment: NameMap<Vec<u32>>,
+    pub assignment: NameMap<Assigned>,
 }
 
 /// A close watch of one group on some partitions of one topic. Those that ran together end together.

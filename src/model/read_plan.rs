@@ -30,7 +30,7 @@ pub struct ReadPlan {
 }
 
 /// Partitions by topic.
-pub type Assignment = super::NameMap<Vec<u32>>;
+pub type Assignment = super::NameMap<super::Assigned>;
 
 /// A request to watch some groups closely, all in the same reads, while sampling goes on.
 #[derive(Debug, Clone, PartialEq)]
@@ -50,7 +50,7 @@ impl ProbeRequest {
                 time,
                 group: group.clone(),
                 topic: topic.clone(),
-                partitions: partitions.clone(),
+                partitions: partitions.to_vec(),
                 cut_short: true,
                 ..Probe::default()
             })

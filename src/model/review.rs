@@ -240,7 +240,7 @@ impl GroupReview {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupSummary {
     pub group: Name,
-    pub owner: Option<String>,
+    pub owner: Option<Name>,
     pub members: u32,
     /// The share of its workers' time that the present load takes.
     pub utilization: Option<f64>,

@@ -6,7 +6,7 @@
 
 use super::load::Load;
 use crate::model::NameMap;
-use crate::model::facts::{Facts, GroupFacts, ProcessingTime, SubscriptionFacts};
+use crate::model::facts::{GroupFacts, ProcessingTime, SubscriptionFacts, TopicFacts};
 use crate::model::policy::GroupRule;
 use crate::model::time::Seconds;
 use crate::sizing;
@@ -38,14 +38,14 @@ impl Costs {
         &mut self,
         group: &GroupFacts,
         rule: &GroupRule,
-        facts: &Facts,
+        topics: &[&TopicFacts],
         members: u32,
         rise: Rise,
     ) {
         let mut read = group.topics.in_order();
         self.0.retain(|topic, _| read(topic).is_some());
         let configured = rule.processing_time.map(sizing::seconds);
-        let (for_all, is_configured) = (configured.or(mixed(group, facts)), configured.is_some());
+        let (for_all, is_configured) = (configured.or(mixed(group, topics)), configured.is_some());
         for (topic, subscription) in &group.topics {
             let time = subscription.processing();
             let estimate = for_all.or(time.and_then(|time| time.estimate));
@@ -118,12 +118,11 @@ impl Cost {
 }
 
 /// The mean cost of a message, for workers that divide their time between topics in an unknown way.
-fn mixed(group: &GroupFacts, facts: &Facts) -> Option<Seconds> {
+fn mixed(group: &GroupFacts, topics: &[&TopicFacts]) -> Option<Seconds> {
     let unknown =
         |it: &SubscriptionFacts| it.processing().is_none_or(|time| time.estimate.is_none());
     let busy =
         group.mixed_load.as_ref()?.estimate.filter(|_| group.topics.values().any(unknown))?;
-    let mut topics = facts.topics.in_order();
-    let rates = group.topics.keys().map(|topic| topics(topic)?.window_rate);
+    let rates = topics.iter().map(|topic| topic.window_rate);
     Some(busy / rates.sum::<Option<f64>>()?).filter(|seconds| seconds.is_normal())
 }

@@ -2,7 +2,7 @@
 
 use crate::cost::params::COMMIT_TIMER;
 use crate::model::Name;
-use crate::model::facts::{Facts, GroupFacts, ProcessingTime, SubscriptionFacts};
+use crate::model::facts::{GroupFacts, ProcessingTime, SubscriptionFacts, TopicFacts};
 use crate::model::observation::GroupState;
 use crate::model::policy::Policy;
 use crate::model::time::Seconds;
@@ -50,39 +50,38 @@ pub fn uncommitted(subscription: &SubscriptionFacts, rate: f64) -> f64 {
 }
 
 /// Whether more members have partitions than the group's widest topic has.
-pub fn spreads_topics(group: &GroupFacts, facts: &Facts) -> bool {
-    let mut topics = facts.topics.in_order();
-    let partitions = group.topics.keys().filter_map(|topic| topics(topic));
-    let widest = partitions.map(|topic| topic.partitions).max();
+pub fn spreads_topics(group: &GroupFacts, topics: &[&TopicFacts]) -> bool {
+    let widest = topics.iter().map(|topic| topic.partitions).max();
     group.state == GroupState::Stable
         && widest.is_some_and(|widest| group.members - group.idle_members > widest)
 }
 
 impl<'a> Load<'a> {
+    /// `topics` are the group's, in its order.
     pub fn new(
         group: &'a GroupFacts,
-        facts: &Facts,
+        topics: &[&TopicFacts],
         policy: &Policy,
         spreads_topics: bool,
         catch_up: Seconds,
     ) -> Load<'a> {
-        let mut topics = facts.topics.in_order();
-        let topic = |(name, subscription): (&'a Name, &SubscriptionFacts)| {
-            let topic = topics(name)?;
-            let lag = subscription.lag.filter(|_| has_backlog(subscription)).unwrap_or(0) as f64;
-            let waiting = lag - uncommitted(subscription, topic.rate.unwrap_or(0.0));
-            Some(TopicLoad {
-                name,
-                partitions: topic.partitions,
-                hottest_share: topic.hottest_share,
-                arriving: topic.rate,
-                measured: subscription.processing(),
-                catching_up: waiting.max(0.0) / catch_up,
-            })
-        };
+        let topic =
+            |((name, subscription), topic): ((&'a Name, &SubscriptionFacts), &&TopicFacts)| {
+                let lag =
+                    subscription.lag.filter(|_| has_backlog(subscription)).unwrap_or(0) as f64;
+                let waiting = lag - uncommitted(subscription, topic.rate.unwrap_or(0.0));
+                TopicLoad {
+                    name,
+                    partitions: topic.partitions,
+                    hottest_share: topic.hottest_share,
+                    arriving: topic.rate,
+                    measured: subscription.processing(),
+                    catching_up: waiting.max(0.0) / catch_up,
+                }
+            };
         let usable = |topic: &Name| policy.load_factor(topic) * policy.failure_tolerance(topic);
         Load {
-            topics: group.topics.iter().filter_map(topic).collect(),
+            topics: group.topics.iter().zip(topics).map(topic).collect(),
             assignment: match (group.shares_partitions, spreads_topics) {
                 (true, _) => Assignment::Shared,
                 (_, true) => Assignment::Together,

@@ -28,10 +28,11 @@ use self::costs::{Costs, Rise};
 use self::load::Load;
 use self::steady::{Members, Steady};
 use crate::model::Name;
-use crate::model::facts::{Facts, GroupFacts};
+use crate::model::facts::{Facts, GroupFacts, TopicFacts};
 use crate::model::policy::{Parallelism, Policy};
 use crate::model::review::GroupSummary;
 use crate::model::scaling::{Desired, DesiredBasis};
+use crate::model::time::Time;
 
 /// Windows for which the members must have stayed the same before the group's rate is theirs alone.
 const SETTLE: f64 = 0.3;
@@ -70,20 +71,19 @@ impl Scaling {
         self.groups.retain(|name, _| {
             groups(name).is_some_and(|group| !group.abandoned && !group.is_passing())
         });
-        let mut groups = facts.groups.in_order();
+        let (mut groups, find_topic) = (facts.groups.in_order(), facts.topics.hashed());
         for summary in summaries {
             let name = &summary.group;
             let Some(group) = groups(name) else { continue };
             if running(group) > 0 && !self.groups.contains_key(name) {
                 self.groups.insert(name.clone(), GroupScaling::new(running(group), facts));
             }
-            let mut topics = facts.topics.in_order();
-            let unreadable = |topic: &Name| topics(topic).is_none_or(|topic| topic.stale);
+            let readable = |topic: &Name| Some(find_topic(topic)?.1).filter(|topic| !topic.stale);
             if let Some(scaling) = self.groups.get_mut(name)
                 && !group.stale
-                && !group.topics.keys().any(unreadable)
+                && let Some(topics) = group.topics.keys().map(readable).collect::<Option<Vec<_>>>()
             {
-                summary.desired = Some(scaling.update(name, group, facts, policy));
+                summary.desired = Some(scaling.update(name, group, &topics, facts.time, policy));
             }
         }
     }
@@ -109,24 +109,26 @@ impl GroupScaling {
         }
     }
 
+    /// `topics` are the group's, in its order.
     fn update(
         &mut self,
         name: &str,
         group: &GroupFacts,
-        facts: &Facts,
+        topics: &[&TopicFacts],
+        now: Time,
         policy: &Policy,
     ) -> Desired {
-        let (now, window) = (facts.time, policy.advice.peak_window.as_secs_f64());
+        let window = policy.advice.peak_window.as_secs_f64();
         let (rule, present) = (policy.group(name), running(group));
         self.members.update(present, now, window);
-        self.spreads_topics |= load::spreads_topics(group, facts);
-        let met_limit = self.follow_backlog(group, facts, window);
+        self.spreads_topics |= load::spreads_topics(group, topics);
+        let met_limit = self.follow_backlog(group, now, window);
         let rise = self.backlog.as_ref().map_or(Rise::Doubt, |backlog| backlog.rise(present));
-        self.costs.update(group, rule, facts, present, rise);
+        self.costs.update(group, rule, topics, present, rise);
 
         let catch_up =
             rule.max_lag.map_or(f64::MAX, |lag| lag.as_secs_f64()).min(CATCH_UP * window);
-        let load = Load::new(group, facts, policy, self.spreads_topics, catch_up);
+        let load = Load::new(group, topics, policy, self.spreads_topics, catch_up);
         let usual = self.members.usual.min(load.most_consumers());
         // Members that work on their partitions side by side do no more for being more.
         if group.parallelism == Parallelism::Partition {
@@ -166,8 +168,7 @@ impl GroupScaling {
     }
 
     /// Returns whether the members that were added last have just proved to be of no use.
-    fn follow_backlog(&mut self, group: &GroupFacts, facts: &Facts, window: f64) -> bool {
-        let now = facts.time;
+    fn follow_backlog(&mut self, group: &GroupFacts, now: Time, window: f64) -> bool {
         let settled = self.members.unchanged_for(now) >= SETTLE * window;
         let pace = Pace::of(group, running(group)).filter(|_| settled);
         if group.topics.values().any(load::has_backlog) {

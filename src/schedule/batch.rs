@@ -70,7 +70,7 @@ impl<'a> Batch<'a> {
         let topics = self.groups.entry(group.clone()).or_default();
         for (topic, more) in partitions {
             let all = topics.entry(topic.clone()).or_default();
-            all.extend(more);
+            all.extend_from_slice(more);
             all.sort_unstable();
             all.dedup();
         }

@@ -251,9 +251,9 @@ fn busiest_workers<'a>(
         workers.map(|id| (&id.assignment, id.rate(&history.topics, window))).collect();
     let busiest = workers.iter().map(|(_, rate)| *rate).fold(0.0, f64::max);
     let trends = group.reads().filter_map(|(_, it)| it.trend.latest(WINDOWS * window, 0));
-    let has_queue = workers.iter().any(|(_, rate)| *rate < SLOWEST.0)
+    let slow_ones_queue = workers.iter().any(|(_, rate)| *rate < SLOWEST.0)
         && trends.map(LagBucket::mean_lag).sum::<f64>() >= QUEUE * f64::from(cost.worker_count());
-    workers.retain(|(_, rate)| *rate >= if has_queue { SLOWEST.1 } else { SLOWEST.0 });
+    workers.retain(|(_, rate)| *rate >= if slow_ones_queue { SLOWEST.1 } else { SLOWEST.0 });
     workers.sort_by_key(|(_, rate)| (busiest / rate).log2() as u32);
     workers.truncate(MOST_WORKERS);
     workers

@@ -96,40 +96,41 @@ fn read_plan(
     policy: &Policy,
 ) -> ReadPlan {
     let now = history.clock.now;
-    let due = |last: fn(&Asked) -> Option<Time>, every: Seconds| {
-        let passed = move |at| is_new_slot(at, now, every);
-        let live = history.topics.iter().filter(|(_, topic)| topic.gone.is_none());
-        let mut asked = InOrder::new(asked);
-        live.filter(move |(name, _)| asked.get(name).and_then(last).is_none_or(passed))
-    };
-    let names = |(name, _): (&Name, &TopicHistory)| name.clone();
     let window = policy.advice.peak_window.as_secs_f64();
+    let skipped = history.groups.iter().filter(|(_, group)| can_wait(group, now));
     let mut plan = ReadPlan {
-        skip_groups: (history.groups.iter())
-            .filter(|(_, group)| can_wait(group, now))
-            .map(|(name, _)| name.clone())
-            .collect(),
-        start_offsets: due(|asked| asked.starts, STARTS_EVERY.min(window)).map(names).collect(),
-        configs: due(|asked| asked.config, CONFIGS_EVERY).map(names).collect(),
-        records: due(|asked| asked.records, RECORDS_EVERY)
-            .filter(|(_, topic)| {
-                policy.sampling.read_records && topic.ends.iter().any(|end| *end > Some(0))
-            })
-            .take(RECORD_TOPICS)
-            .map(names)
-            .collect(),
+        skip_groups: skipped.map(|(name, _)| name.clone()).collect(),
         ..ReadPlan::default()
     };
+    let is_due = |last: Option<Time>, every| last.is_none_or(|at| is_new_slot(at, now, every));
+    let mut asked = InOrder::new(asked);
+    for (name, topic) in history.topics.iter().filter(|(_, topic)| topic.gone.is_none()) {
+        let last = asked.get(name).copied().unwrap_or_default();
+        if is_due(last.starts, STARTS_EVERY.min(window)) {
+            plan.start_offsets.insert(name.clone());
+        }
+        if is_due(last.config, CONFIGS_EVERY) {
+            plan.configs.insert(name.clone());
+        }
+        if policy.sampling.read_records
+            && plan.records.len() < RECORD_TOPICS
+            && is_due(last.records, RECORDS_EVERY)
+            && topic.ends.iter().any(|end| *end > Some(0))
+        {
+            plan.records.insert(name.clone());
+        }
+    }
+    let (mut costs, mut live) = (InOrder::new(&estimator.groups), Vec::new());
     for (name, group) in
         history.groups.iter().filter(|(_, group)| group.gone.is_none() && group.seen_alive)
     {
-        let workers = estimator.groups.get(name).map_or(&[][..], |cost| &cost.workers);
+        let workers = costs.get(name).map_or(&[][..], |cost| &cost.workers);
         add_extra_offsets(group, workers, &history.topics, window, &mut plan);
         if is_lately_alive(group) {
-            plan.live_groups.insert(name.clone());
+            live.push(name.clone());
         }
     }
-    plan
+    ReadPlan { live_groups: live.into_iter().collect(), ..plan }
 }
 
 fn can_wait(group: &GroupHistory, now: Time) -> bool {

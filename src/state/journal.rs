@@ -13,7 +13,7 @@ use crate::advice::journal::{self as working, Baseline, Course, Key, Mark};
 use crate::model::concern::Concern;
 use crate::model::time::Time;
 
-type Name = Arc<str>;
+type Name = arcstr::ArcStr;
 /// A group, the name of a status or concern, and what is kept about it.
 type Row<T> = (Option<Name>, String, T);
 
@@ -83,9 +83,11 @@ impl Stored<Arc<working::Page>> for Page {
             Concern::Status(status) => Some((group, status, since)),
             _ => None,
         };
+        let mut statuses: Vec<_> = load_rows(self.statuses).filter_map(status).collect();
+        statuses.sort_by(|a, b| a.0.cmp(&b.0));
         Arc::new(working::Page {
             gone: self.gone.load(),
-            statuses: load_rows(self.statuses).filter_map(status).collect(),
+            statuses,
             courses: load_rows(self.courses).collect(),
             baselines: load_rows(self.baselines).collect(),
         })

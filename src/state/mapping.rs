@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::model::time::Time;
 use crate::model::{Name, NameMap};
 
@@ -89,7 +91,7 @@ macro_rules! stored_as_lists {
         }
     )*};
 }
-stored_as_lists!(Vec<W>, VecDeque<W>, Arc<[W]>);
+stored_as_lists!(Vec<W>, VecDeque<W>, Arc<[W]>, Box<[W]>, SmallVec<[W; 4]>);
 
 impl Stored<Time> for f64 {
     fn save(working: &Time) -> f64 {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-type Name = std::sync::Arc<str>;
+type Name = arcstr::ArcStr;
 type Offsets = Vec<Option<i64>>;
 
 #[derive(Deserialize)]

@@ -11,7 +11,7 @@ pub use super::v1::{
     TopicStanding, Trend, Trough,
 };
 
-type Name = std::sync::Arc<str>;
+type Name = arcstr::ArcStr;
 
 /// The two large maps are parameters, so that they can be written entry by entry.
 #[derive(Serialize, Deserialize)]

@@ -50,7 +50,7 @@ impl Tally {
         let busy = topic.peak_messages_per_second.is_some_and(|peak| peak > 0.0);
         self.topics_without_size += u32::from(busy && capacity.message_size.is_none());
 
-        let live_groups = subject.live_groups.len();
+        let live_groups = subject.live_groups().count();
         let disk = capacity.disk.projected_bytes.or(capacity.disk.stored_bytes);
         for (index, partition) in layout.iter().enumerate() {
             let share = subject.measured.share(index);

@@ -34,7 +34,7 @@ pub(super) fn streams_applications(facts: &Facts) -> Vec<Name> {
 
 pub(super) fn before_growing(topic: &TopicReview, subject: &Subject, to: u32) -> Vec<Caution> {
     let compacted = topic.capacity.config.is_some_and(|config| config.compacted);
-    let live_groups = subject.live_groups.len();
+    let live_groups = subject.live_groups().count();
     let when = |applies: bool, text: &'static str| applies.then_some(Cow::Borrowed(text));
     let provisional = "The peak rests on under three days of history, so it may be a one-off.";
     let stranded = "The topic is compacted: a moved key's old value stays on its old partition, \
@@ -71,7 +71,7 @@ fn streams(topic: &TopicReview, subject: &Subject) -> Text {
                     the application's input, or its Repartitioned setting, and reset it instead.";
         return Some(text.into());
     }
-    let live_groups = subject.live_groups.iter().map(|live| live.name);
+    let live_groups = subject.live_groups().map(|live| live.name);
     let applications: Vec<_> =
         live_groups.filter(|n| subject.streams.binary_search(n).is_ok()).collect();
     (!applications.is_empty()).then(|| {
@@ -85,7 +85,7 @@ fn streams(topic: &TopicReview, subject: &Subject) -> Text {
 }
 
 fn backlog(topic: &TopicReview, subject: &Subject) -> Text {
-    let consumers = subject.live_groups.iter().map(|live| live.subscription);
+    let consumers = subject.live_groups().map(|live| live.subscription);
     let behind = consumers.filter(|c| c.lag_seconds.is_none_or(|age| age >= BACKLOG_AGE));
     let lag = behind.filter_map(|consumer| consumer.lag).max();
     let lag = counted(lag.filter(|lag| *lag > u64::from(topic.partitions))?, "message");

@@ -22,21 +22,23 @@ mod tests;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::model::Name;
+use super::{Readers, room};
 use crate::model::capacity::{DailyPeaks, TopicCapacity};
 use crate::model::concern::{Concern, Trouble};
 use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
 use crate::model::finding::{Finding, FindingKind};
 use crate::model::policy::{Policy, TopicRule};
-use crate::model::review::{Review, TopicReview};
+use crate::model::review::{GroupReview, Review, TopicReview};
 use crate::model::units::listed;
+use crate::model::{Name, name_order};
 
-/// Completes a review whose statuses and recommendations are settled, and whose topics are in the order
-/// of their names. Each topic passes through `settle` before it counts towards the cluster, so that
-/// advice which is accepted does not.
-pub fn complete(
+/// Completes a review whose statuses and recommendations are settled. It and `readers` have an entry
+/// for each topic of the facts, in their order. Each topic passes through `settle` before it counts
+/// towards the cluster, so that advice which is accepted does not.
+pub(super) fn complete(
     review: &mut Review,
     facts: &Facts,
+    readers: &[Readers],
     policy: &Policy,
     mut settle: impl FnMut(&mut TopicReview),
 ) {
@@ -44,14 +46,14 @@ pub fn complete(
     let tool_flags = commands::tool_flags(&policy.capacity);
     let streams = cautions::streams_applications(facts);
     let widest_topics = usage::widest_topics(facts);
-    let mut topics = facts.topics.in_order();
-    for topic in &mut review.topics {
-        let Some(measured) = topics(&topic.topic) else { continue };
+    for ((topic, measured), readers) in
+        review.topics.iter_mut().zip(facts.topics.values()).zip(readers)
+    {
         let subject = Subject {
             facts,
             policy,
             measured,
-            live_groups: live_groups(topic, facts),
+            readers: in_review_order(readers, topic),
             rule: policy.topic(&topic.topic),
             growth: policy.growth(&topic.topic),
             brokers: review.brokers,
@@ -61,7 +63,8 @@ pub fn complete(
         };
         complete_topic(topic, &subject);
         settle(topic);
-        drop_spare_room(topic);
+        room::drop_from_list(&mut topic.capacity.actions);
+        room::drop_from_list(&mut topic.findings);
         cluster.add(topic, &subject);
     }
     review.cluster = cluster.judge(policy);
@@ -75,14 +78,6 @@ pub fn complete(
     actions.extend(disks::assess(review, facts, policy));
     actions.sort_by_key(|action| (action.urgency, action.kind));
     review.cluster.actions = actions;
-}
-
-/// With many topics or dead groups, the spare room of lists and texts adds up. A copy has none,
-/// while the allocator ignores `shrink_to_fit` unless it frees half.
-fn drop_spare_room(topic: &mut TopicReview) {
-    topic.capacity.actions.shrink_to_fit();
-    topic.findings = topic.findings.to_vec();
-    topic.groups.iter_mut().for_each(|group| group.explanation = group.explanation[..].to_owned());
 }
 
 fn complete_topic(topic: &mut TopicReview, subject: &Subject) {
@@ -134,8 +129,8 @@ struct Subject<'a> {
     facts: &'a Facts,
     policy: &'a Policy,
     measured: &'a TopicFacts,
-    /// In the order of the review's groups.
-    live_groups: Vec<LiveGroup<'a>>,
+    /// One for each of the review's groups, in their order.
+    readers: Vec<ReaderFacts<'a>>,
     rule: &'a TopicRule,
     growth: f64,
     /// The count that advice is aligned to.
@@ -147,20 +142,26 @@ struct Subject<'a> {
     widest_topics: &'a BTreeMap<&'a Name, &'a Name>,
 }
 
-/// A group that reads a topic, and is not abandoned.
-struct LiveGroup<'a> {
+impl<'a> Subject<'a> {
+    fn live_groups(&self) -> impl Iterator<Item = &ReaderFacts<'a>> + Clone {
+        self.readers.iter().filter(|reader| !reader.group.abandoned)
+    }
+}
+
+/// A group on one topic.
+struct ReaderFacts<'a> {
     name: &'a Name,
     group: &'a GroupFacts,
     subscription: &'a SubscriptionFacts,
 }
 
-fn live_groups<'a>(topic: &TopicReview, facts: &'a Facts) -> Vec<LiveGroup<'a>> {
-    let live = topic.groups.iter().filter_map(|review| {
-        let (name, group) = facts.groups.get_key_value(&review.group)?;
-        let subscription = group.topics.get(&topic.topic).filter(|_| !group.abandoned)?;
-        Some(LiveGroup { name, group, subscription })
-    });
-    live.collect()
+fn in_review_order<'a>(readers: &Readers<'a>, topic: &TopicReview) -> Vec<ReaderFacts<'a>> {
+    let reader = |review: &GroupReview| {
+        let place = readers.binary_search_by(|(load, _)| name_order(load.name, &review.group));
+        let (load, subscription) = readers[place.expect("a review of each reader")];
+        ReaderFacts { name: load.name, group: load.facts, subscription }
+    };
+    topic.groups.iter().map(reader).collect()
 }
 
 fn finding(kind: FindingKind, message: String) -> Finding {

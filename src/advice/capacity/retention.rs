@@ -1,7 +1,7 @@
 //! Groups whose lag is close to the topic's retention, and how long they have until data is lost.
 
 use super::bytes::{retention_seconds, size_on_disk};
-use super::{LiveGroup, Subject};
+use super::{ReaderFacts, Subject};
 use crate::model::capacity::DataLoss;
 use crate::model::finding::{Finding, FindingKind};
 use crate::model::review::TopicReview;
@@ -24,7 +24,7 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     let retention = retention_seconds(subject, rate, size);
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
-    for live in subject.live_groups.iter().filter(|live| !live.group.is_passing()) {
+    for live in subject.live_groups().filter(|live| !live.group.is_passing()) {
         let (seconds, found) = if live.subscription.lost_messages > 0 {
             (Some(0.0), Some((FindingKind::DataLost, lost(live))))
         } else {
@@ -47,7 +47,7 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     topic.findings.extend(findings);
 }
 
-fn lost(live: &LiveGroup) -> String {
+fn lost(live: &ReaderFacts) -> String {
     let messages = counted(live.subscription.lost_messages, "message");
     format!("Retention deleted {messages} before {} could read them.", live.name)
 }
@@ -57,7 +57,7 @@ type Risk = (Option<Seconds>, Option<String>);
 
 /// Kafka deletes the offsets of a group that has been away for long, and the group then starts where
 /// `auto.offset.reset` says: by default, past all that waits.
-fn expiry(live: &LiveGroup, subject: &Subject) -> Option<Risk> {
+fn expiry(live: &ReaderFacts, subject: &Subject) -> Option<Risk> {
     let (away, policy) =
         (live.group.away.filter(|_| live.subscription.stall.is_some())?, &subject.policy.capacity);
     let left = (policy.offsets_retention.as_secs_f64() - away).max(0.0);
@@ -70,7 +70,7 @@ fn expiry(live: &LiveGroup, subject: &Subject) -> Option<Risk> {
     (left <= policy.retention_warning.as_secs_f64()).then_some((Some(left), Some(message)))
 }
 
-fn risk(live: &LiveGroup, retention: Seconds, subject: &Subject) -> Option<Risk> {
+fn risk(live: &ReaderFacts, retention: Seconds, subject: &Subject) -> Option<Risk> {
     let age = live.subscription.lag_seconds.filter(|age| *age >= retention * WORTH_COUNTING)?;
     live.subscription.lag.filter(|lag| *lag > 0)?;
     let gain = live.subscription.lag_seconds_growth.filter(|gain| *gain >= GAINING);

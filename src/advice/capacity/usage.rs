@@ -54,7 +54,7 @@ pub(super) fn widest_topics(facts: &Facts) -> BTreeMap<&Name, &Name> {
 
 /// Told once for each group, on its widest topic: that is the one that limits its members.
 fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
-    (subject.live_groups.iter())
+    (subject.live_groups())
         .filter(|live| subject.widest_topics.get(live.name) == Some(&&topic.topic))
         .map(|live| {
             let (idle, members) = (live.group.idle_members, live.group.members);
@@ -84,14 +84,12 @@ fn unread(topic: &TopicReview, subject: &Subject) -> Option<Finding> {
         || subject.facts.groups_unread
         || topic.status == Status::Learning
         || holds_state(topic);
-    (!unknowable && subject.live_groups.iter().all(|live| live.group.role == Role::Tool)).then(
-        || {
-            let message = format!(
-                "It takes {} messages a second, and no group reads it. \
+    (!unknowable && subject.live_groups().all(|live| live.group.role == Role::Tool)).then(|| {
+        let message = format!(
+            "It takes {} messages a second, and no group reads it. \
              A reader that commits no offsets would not show.",
-                number(rate * subject.policy.what_if.growth_of(&topic.topic).unwrap_or(1.0))
-            );
-            finding(FindingKind::Unread, message)
-        },
-    )
+            number(rate * subject.policy.what_if.growth_of(&topic.topic).unwrap_or(1.0))
+        );
+        finding(FindingKind::Unread, message)
+    })
 }

@@ -9,7 +9,7 @@ mod concerns;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map};
 use std::sync::Arc;
 
 pub use self::accept::Baseline;
@@ -134,12 +134,14 @@ impl Course {
     }
 }
 
-/// Enters one review, topic by topic, into a new journal.
+/// Enters one review, topic by topic in the order of their names, into a new journal.
 pub struct Entry<'a> {
     previous: &'a Journal,
     facts: &'a Facts,
     policy: &'a Policy,
     next: Journal,
+    earlier_pages: InOrder<btree_map::Iter<'a, Name, Arc<Page>>>,
+    pages: Vec<(Name, Arc<Page>)>,
     accepted: Vec<Accepted>,
 }
 
@@ -147,12 +149,13 @@ impl<'a> Entry<'a> {
     pub fn new(previous: &'a Journal, facts: &'a Facts, policy: &'a Policy) -> Entry<'a> {
         let began = previous.began.or(facts.sampling.last_sample.map(|_| facts.time));
         let next = Journal { began, topics: BTreeMap::new(), cluster: previous.cluster.clone() };
-        Entry { previous, facts, policy, next, accepted: Vec::new() }
+        let (earlier_pages, pages) = (InOrder::new(&previous.topics), Vec::new());
+        Entry { previous, facts, policy, next, earlier_pages, pages, accepted: Vec::new() }
     }
 
     /// Dates the topic's statuses and actions, and moves what is accepted out of it.
     pub fn topic(&mut self, topic: &mut TopicReview) {
-        let mut page = self.previous.topics.get(&topic.topic).cloned().unwrap_or_default();
+        let mut page = self.earlier_pages.get(&topic.topic).cloned().unwrap_or_default();
         let concerns = concerns::of(topic);
         // What a what-if makes up has no past.
         if !self.policy.what_if.is_asked() {
@@ -184,7 +187,7 @@ impl<'a> Entry<'a> {
         date(&mut topic.capacity.actions, &page);
         let (rules, now) = (&self.policy.accepted, self.facts.time);
         self.accepted.extend(accept::apply(topic, concerns, &mut page, rules, now));
-        self.next.topics.insert(topic.topic.clone(), page);
+        self.pages.push((topic.topic.clone(), page));
     }
 
     fn note_statuses(&self, page: &mut Arc<Page>, topic: &TopicReview) {
@@ -213,6 +216,7 @@ impl<'a> Entry<'a> {
             note_concerns(&mut self.next.cluster, &concerns, now, |_| blind);
         }
         date(actions, &self.next.cluster);
+        self.next.topics = self.pages.into_iter().collect();
         let mut entered = InOrder::new(&self.next.topics);
         let gone = self.previous.topics.iter().filter(|(name, _)| entered.get(name).is_none());
         for (name, page) in gone.collect::<Vec<_>>() {

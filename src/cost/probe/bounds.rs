@@ -97,16 +97,16 @@ struct Commits<'a> {
 }
 
 impl Likelihood<9> for Commits<'_> {
-    fn is_in_bounds(&self, point: &Point) -> bool {
-        self.legs.consumer(point, self.unit).is_some()
+    type Candidate = Consumer;
+
+    fn candidate(&self, point: &Point) -> Option<Consumer> {
+        self.legs.consumer(point, self.unit)
     }
 
-    fn scores(&self, points: &[Point]) -> [f32; LANES] {
-        let consumers =
-            std::array::from_fn(|lane| self.legs.consumer(points.get(lane)?, self.unit));
+    fn scores(&self, consumers: &[Option<Consumer>; LANES]) -> [f32; LANES] {
         let mut sums = [0.0; LANES];
         for legs in &self.sharpened {
-            queue::predict(&consumers, legs, |lane, _, miss| sums[lane] += miss.score());
+            queue::predict(consumers, legs, |lane, _, miss| sums[lane] += miss.score());
         }
         sums
     }

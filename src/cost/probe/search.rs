@@ -38,16 +38,22 @@ impl<const N: usize> Walker<N> {
 
 /// What is searched.
 pub trait Likelihood<const N: usize> {
-    fn is_in_bounds(&self, point: &[f32; N]) -> bool;
+    type Candidate: Copy;
 
-    /// The log-likelihoods of up to `LANES` points that are in bounds. One takes as long as all.
-    fn scores(&self, points: &[[f32; N]]) -> [f32; LANES];
+    /// What the point stands for. `None` if it is out of bounds.
+    fn candidate(&self, point: &[f32; N]) -> Option<Self::Candidate>;
+
+    /// Their log-likelihoods. One takes as long as all.
+    fn scores(&self, candidates: &[Option<Self::Candidate>; LANES]) -> [f32; LANES];
 }
 
-/// Scores up to `LANES` walkers that are in bounds.
-fn score<const N: usize>(walkers: &mut [&mut Walker<N>], likelihood: &impl Likelihood<N>) {
-    let points: Vec<_> = walkers.iter().map(|walker| walker.point).collect();
-    for (walker, score) in walkers.iter_mut().zip(likelihood.scores(&points)) {
+/// Scores up to `LANES` walkers, each with what its point stands for.
+fn score<const N: usize, L: Likelihood<N>>(
+    walkers: &mut [(L::Candidate, &mut Walker<N>)],
+    likelihood: &L,
+) {
+    let candidates = from_fn(|lane| walkers.get(lane).map(|(candidate, _)| *candidate));
+    for ((_, walker), score) in walkers.iter_mut().zip(likelihood.scores(&candidates)) {
         walker.score = if score.is_finite() { score } else { f32::MIN };
     }
 }
@@ -68,7 +74,8 @@ impl<const N: usize> Search<N> {
     ) -> Vec<Walker<N>> {
         self.walkers.iter_mut().for_each(|walker| *walker = Walker::unscored(walker.point));
         self.walkers.resize_with(WALKERS, || Walker::unscored(guess(random)));
-        let in_bounds = self.walkers.iter_mut().filter(|it| likelihood.is_in_bounds(&it.point));
+        let walkers = self.walkers.iter_mut();
+        let in_bounds = walkers.filter_map(|it| Some((likelihood.candidate(&it.point)?, it)));
         in_bounds.collect::<Vec<_>>().chunks_mut(LANES).for_each(|some| score(some, likelihood));
         let (mut sample, mut cool_rounds) = (Vec::new(), 0);
         let (mut lowest_heat, mut stalled, mut cooled) = (f32::INFINITY, 0, 1.0);
@@ -106,11 +113,11 @@ impl<const N: usize> Search<N> {
         for (index, step) in moves.iter().enumerate() {
             let mut wanted = ahead[index..].iter_mut().zip(&moves[index..]).map(|(new, step)| {
                 let point = step.point(&self.walkers);
-                let is_stale = new.point != point;
-                if is_stale {
-                    *new = Walker::unscored(point);
+                if new.point == point {
+                    return None;
                 }
-                (is_stale && likelihood.is_in_bounds(&point)).then_some(new)
+                *new = Walker::unscored(point);
+                Some((likelihood.candidate(&point)?, new))
             });
             if let Some(first) = wanted.next().flatten() {
                 let next = std::iter::once(first).chain(wanted.flatten());
@@ -166,12 +173,14 @@ mod tests {
     use super::*;
 
     impl<const N: usize, F: Fn(&[f32; N]) -> Option<f32>> Likelihood<N> for F {
-        fn is_in_bounds(&self, point: &[f32; N]) -> bool {
-            self(point).is_some()
+        type Candidate = f32;
+
+        fn candidate(&self, point: &[f32; N]) -> Option<f32> {
+            self(point)
         }
 
-        fn scores(&self, points: &[[f32; N]]) -> [f32; LANES] {
-            from_fn(|lane| points.get(lane).map_or(0.0, |point| self(point).unwrap()))
+        fn scores(&self, scores: &[Option<f32>; LANES]) -> [f32; LANES] {
+            scores.map(Option::unwrap_or_default)
         }
     }
 

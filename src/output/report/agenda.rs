@@ -1,5 +1,6 @@
 //! What needs doing, what is accepted and what has changed, in the order and words of every report.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::model::Name;
@@ -71,7 +72,7 @@ pub(super) fn agenda(review: &Review) -> Vec<(Urgency, &'static str, Vec<Task<'_
 pub(super) struct Item<'a> {
     pub topic: Option<&'a str>,
     pub group: Option<&'a str>,
-    pub text: String,
+    pub text: Cow<'a, str>,
 }
 
 impl Item<'_> {
@@ -98,7 +99,7 @@ pub(super) fn accepted<'a>(review: &'a Review) -> Vec<Item<'a>> {
         };
         text.truncate(text.trim_end_matches(['.', ' ']).len());
         text.extend(it.actions.iter().map(|action| format!(". Put off: {}", action.summary)));
-        Item { topic: Some(&it.topic), group: it.group.as_deref(), text: text + "." }
+        Item { topic: Some(&it.topic), group: it.group.as_deref(), text: (text + ".").into() }
     };
     all.into_iter().map(item).collect()
 }
@@ -120,7 +121,7 @@ pub(super) fn changes<'a>(changes: &'a Changes) -> Vec<(&'static str, Vec<Item<'
     let item = |it: &'a Change| {
         let detail = it.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
         let text = format!("{}{}, at {}{detail}.", it.what, of_group(it.group.as_ref()), it.time);
-        Item { topic: it.topic.as_deref(), group: it.group.as_deref(), text }
+        Item { topic: it.topic.as_deref(), group: it.group.as_deref(), text: text.into() }
     };
     let kinds = changes.items.chunk_by(|a, b| a.kind == b.kind);
     kinds.map(|like| (like[0].kind.name(), like.iter().map(item).collect())).collect()

@@ -15,7 +15,7 @@ pub(super) fn by_kind<'a>(
 ) -> Vec<(FindingKind, Vec<Item<'a>>)> {
     let mut kinds: BTreeMap<FindingKind, Vec<Item>> = BTreeMap::new();
     let mut add = |topic: Option<&'a str>, found: &'a Finding| {
-        let item = Item { topic, group: found.group.as_deref(), text: found.message.clone() };
+        let item = Item { topic, group: found.group.as_deref(), text: (&found.message).into() };
         kinds.entry(found.kind).or_default().push(item);
     };
     if review.filter.is_of_whole_cluster() {

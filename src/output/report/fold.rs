@@ -83,19 +83,21 @@ impl<'a> Fold<'a> {
 
     /// Items of one kind, each as its subjects and its text. Those that say the same are one.
     pub fn items(self, items: &[Item], is_grave: bool) -> Folded<(String, String)> {
+        let most = self.most(if is_grave { GRAVE_ITEMS } else { MINOR_ITEMS });
         let mut places: BTreeMap<&str, usize> = BTreeMap::new();
-        let mut merged: Vec<(Vec<&str>, &str)> = Vec::new();
+        let (mut merged, mut rest) = (Vec::<(Vec<&str>, &str)>::new(), Vec::new());
         for item in items {
-            let place = *places.entry(&item.text).or_insert(merged.len());
-            if place == merged.len() {
-                merged.push((Vec::new(), &item.text));
+            match places.get(&*item.text) {
+                Some(&place) => merged[place].0.push(item.subject()),
+                None if merged.len() < most => {
+                    places.insert(&item.text, merged.len());
+                    merged.push((vec![item.subject()], &item.text));
+                }
+                None => rest.push(item.subject()),
             }
-            merged[place].0.push(item.subject());
         }
-        let told = merged.len().min(self.most(if is_grave { GRAVE_ITEMS } else { MINOR_ITEMS }));
-        let rest = merged.split_off(told).into_iter().flat_map(|(subjects, _)| subjects);
         let shown = merged.iter().map(|(subjects, text)| (joined(subjects), (*text).to_owned()));
-        Folded { shown: shown.collect(), rest: more(rest.map(str::to_owned).collect()) }
+        Folded { shown: shown.collect(), rest: more(rest) }
     }
 
     fn first<T>(self, mut shown: Vec<T>, is_grave: bool, name: impl Fn(&T) -> String) -> Folded<T> {
@@ -105,7 +107,7 @@ impl<'a> Fold<'a> {
     }
 }
 
-fn more(mut subjects: Vec<String>) -> Option<String> {
+fn more(mut subjects: Vec<impl ToString + PartialEq>) -> Option<String> {
     let count = number(subjects.len() as f64);
     subjects.dedup();
     (!subjects.is_empty())

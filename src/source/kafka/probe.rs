@@ -60,7 +60,8 @@ impl Routes {
 
     fn commit_requests(&self, request: &ProbeRequest) -> Step {
         let requests = self.coordinators.iter().map(|(group, &coordinator)| {
-            let only = request.groups[group].clone().into_iter().collect();
+            let only = request.groups[group].iter();
+            let only = only.map(|(topic, some)| (topic.clone(), some.to_vec())).collect();
             (coordinator, Request::OffsetFetch(group.clone(), Some(only)))
         });
         requests.collect()

@@ -181,7 +181,7 @@ fn add(partitions: &mut Partitions, series: Series, exporter: &Exporter) {
 
 fn reading<T>(read: Option<T>, missed: &mut Option<u32>) -> Option<Reading<T>> {
     *missed = if read.is_some() { Some(0) } else { missed.map(|count| count + 1) };
-    read.map(Reading::Read).or(missed.filter(|count| *count <= MISSABLE).map(|_| Reading::Failed))
+    read.map(Reading::of).or(missed.filter(|count| *count <= MISSABLE).map(|_| Reading::Failed))
 }
 
 /// A sample takes the points after `since` and up to `time`.

@@ -174,17 +174,14 @@ impl Cluster {
 
     /// The cluster as it is now.
     pub fn sample(&self, plan: &ReadPlan) -> Sample {
-        let topic = |topic: &Topic| (topic.spec.name.clone(), Reading::Read(topic.sample(plan)));
+        let topic = |topic: &Topic| (topic.spec.name.clone(), Reading::of(topic.sample(plan)));
         let group = |(index, group): (usize, &Group)| {
             let name = group.spec.name.clone();
             if plan.skip_groups.contains(&name) && !group.has_members() {
                 return (name, Reading::NotAsked);
             }
             let coordinator = Some(self.coordinator(index));
-            (
-                name,
-                Reading::Read(GroupSample { coordinator, ..group.sample(self.now, &self.topics) }),
-            )
+            (name, Reading::of(GroupSample { coordinator, ..group.sample(self.now, &self.topics) }))
         };
         Sample {
             time: self.time(),

@@ -8,7 +8,7 @@ use super::spec::{TopicChange, TopicSpec};
 use crate::model::observation::{Broker, PartitionLayout, TopicSample};
 use crate::model::read_plan::ReadPlan;
 use crate::model::time::{MINUTE, Seconds, Time};
-use crate::model::{Name, Offsets};
+use crate::model::{Name, Offsets, Replicas};
 
 /// The rate is taken as constant for this long, or for this share of the time between two looks.
 const PIECE: Seconds = 5.0 * MINUTE;
@@ -63,7 +63,7 @@ impl Topic {
             .resize_with(count, || Producer::Waiting { expected: self.random.exponential() });
         let place = |partition| {
             let from_leader = brokers.iter().cycle().skip(self.position + partition);
-            let replicas: Vec<_> =
+            let replicas: Replicas =
                 from_leader.take(self.spec.replicas.min(brokers.len())).map(|b| b.id).collect();
             PartitionLayout {
                 leader: replicas.first().copied(),

@@ -1,21 +1,20 @@
 //! The lines of a trace, and their translation from and to observations, which loses nothing.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
-use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, IgnoredAny, MapAccess, Visitor};
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Deserializer, Serialize};
 
+use super::entry::{Entry, Written};
 use crate::model::client_metrics::ClientMetrics;
 use crate::model::disk::LogDir;
 use crate::model::observation::{
     Broker, GroupSample, GroupState, GroupType, Member, Observation, PartitionLayout, Probe,
-    ProbeRead, Reading, RecordSample, Sample, TopicConfig, TopicSample,
+    ProbeRead, RecordSample, Sample, TopicConfig, TopicSample,
 };
 use crate::model::past::Past;
 use crate::model::time::{Seconds, Time};
-use crate::model::{BrokerId, Name, NameMap, Offsets};
+use crate::model::{Assigned, BrokerId, Name, NameMap, Offsets, Replicas};
 
 /// A sample is the line without a `kind`.
 #[derive(Serialize)]
@@ -67,9 +66,9 @@ pub struct SampleLine {
     brokers: Vec<BrokerId>,
     #[serde(default, skip_serializing_if = "is_default")]
     racks: BTreeMap<BrokerId, String>,
-    topics: NameMap<Entry<TopicEntry>>,
+    topics: NameMap<Entry<TopicSample>>,
     /// Absent where groups were not listed at all.
-    groups: Option<NameMap<Entry<GroupEntry>>>,
+    groups: Option<NameMap<Entry<GroupSample>>>,
     #[serde(default, skip_serializing_if = "is_default")]
     groups_incomplete: bool,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -91,10 +90,10 @@ impl SampleLine {
 }
 
 /// The leader, the replicas and the in-sync replicas.
-type Placement = (Option<BrokerId>, Vec<BrokerId>, Vec<BrokerId>);
+type Placement = (Option<BrokerId>, Replicas, Replicas);
 
 #[derive(Serialize, Deserialize)]
-struct TopicEntry {
+pub struct TopicEntry {
     end: Offsets,
     #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Name>,
@@ -115,7 +114,7 @@ struct TopicEntry {
 }
 
 #[derive(Serialize, Deserialize)]
-struct GroupEntry {
+pub struct GroupEntry {
     #[serde(rename = "type", default, deserialize_with = "any_type")]
     #[serde(skip_serializing_if = "Option::is_none")]
     group_type: Option<GroupType>,
@@ -126,7 +125,7 @@ struct GroupEntry {
     #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<Time>,
     #[serde(default)]
-    members: NameMap<NameMap<Vec<u32>>>,
+    members: NameMap<NameMap<Assigned>>,
     #[serde(default, skip_serializing_if = "is_default")]
     hosts: BTreeMap<Name, Name>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -154,72 +153,6 @@ fn any_state<'de, D: Deserializer<'de>>(input: D) -> Result<GroupState, D::Error
 /// Takes Kafka's capitals too. A type that is not known is left unsaid.
 fn any_type<'de, D: Deserializer<'de>>(input: D) -> Result<Option<GroupType>, D::Error> {
     Ok(Option::<String>::deserialize(input)?.and_then(|name| GroupType::named(name.trim())))
-}
-
-/// What was read, or the word for why nothing was. Boxed, since a list of them grows and is sorted
-/// as it is parsed.
-struct Entry<T>(Reading<Box<T>>);
-
-const FAILED: &str = "failed";
-const NOT_ASKED: &str = "not_asked";
-
-impl<T: Serialize> Serialize for Entry<T> {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        match &self.0 {
-            Reading::Read(value) => value.serialize(output),
-            Reading::NotAsked => output.serialize_str(NOT_ASKED),
-            Reading::Failed => output.serialize_str(FAILED),
-        }
-    }
-}
-
-// By hand, because an untagged enum would hide what is wrong inside the object.
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Entry<T> {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Entry<T>, D::Error> {
-        input.deserialize_any(Entry(Reading::Failed))
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Visitor<'de> for Entry<T> {
-    type Value = Entry<T>;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "an object, {FAILED:?} or {NOT_ASKED:?}")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Entry<T>, A::Error> {
-        Box::deserialize(MapAccessDeserializer::new(map)).map(|value| Entry(Reading::Read(value)))
-    }
-
-    fn visit_str<E: de::Error>(self, word: &str) -> Result<Entry<T>, E> {
-        match word {
-            FAILED => Ok(Entry(Reading::Failed)),
-            NOT_ASKED => Ok(Entry(Reading::NotAsked)),
-            _ => Err(E::invalid_value(de::Unexpected::Str(word), &self)),
-        }
-    }
-
-    fn visit_unit<E: de::Error>(self) -> Result<Entry<T>, E> {
-        Ok(Entry(Reading::Failed))
-    }
-}
-
-fn convert<A, B>(reading: Reading<A>, into: impl Fn(A) -> B) -> Reading<B> {
-    match reading {
-        Reading::Read(value) => Reading::Read(into(value)),
-        Reading::NotAsked => Reading::NotAsked,
-        Reading::Failed => Reading::Failed,
-    }
-}
-
-fn to_entries<A, B: From<A>>(map: NameMap<Reading<A>>) -> NameMap<Entry<B>> {
-    map.into_iter()
-        .map(|(name, reading)| (name, Entry(convert(reading, |read| Box::new(read.into())))))
-        .collect()
-}
-
-fn to_readings<A, B: From<A>>(map: NameMap<Entry<A>>) -> NameMap<Reading<B>> {
-    map.into_iter().map(|(name, entry)| (name, convert(entry.0, |read| (*read).into()))).collect()
 }
 
 /// Kafka's tools write -1 or -1001 for an offset that they do not have.
@@ -309,8 +242,8 @@ impl From<Sample> for SampleLine {
             cluster_id: sample.cluster_id,
             brokers: sample.brokers.iter().map(|broker| broker.id).collect(),
             racks: sample.brokers.into_iter().filter_map(|b| Some((b.id, b.rack?))).collect(),
-            topics: to_entries(sample.topics),
-            groups: Some(to_entries(sample.groups)),
+            topics: sample.topics.map(|_, reading| Entry(reading)),
+            groups: Some(sample.groups.map(|_, reading| Entry(reading))),
             groups_incomplete: sample.groups_incomplete,
             log_dirs: sample.log_dirs,
             round_trip: sample.round_trip,
@@ -329,15 +262,19 @@ impl From<SampleLine> for Sample {
             duration: line.duration,
             cluster_id: line.cluster_id,
             brokers: line.brokers.into_iter().map(broker).collect(),
-            topics: to_readings(line.topics),
+            topics: line.topics.map(|_, entry| entry.0),
             groups_incomplete: line.groups_incomplete || line.groups.is_none(),
-            groups: to_readings(line.groups.unwrap_or_default()),
+            groups: line.groups.unwrap_or_default().map(|_, entry| entry.0),
             log_dirs: line.log_dirs,
             round_trip: line.round_trip,
             throttled: line.throttled,
             errors: line.errors,
         }
     }
+}
+
+impl Written for TopicSample {
+    type Form = TopicEntry;
 }
 
 impl From<TopicSample> for TopicEntry {
@@ -367,6 +304,10 @@ impl From<TopicEntry> for TopicSample {
     }
 }
 
+impl Written for GroupSample {
+    type Form = GroupEntry;
+}
+
 impl From<GroupSample> for GroupEntry {
     fn from(group: GroupSample) -> GroupEntry {
         let GroupSample { time, group_type, coordinator, state, members, committed } = group;
@@ -374,25 +315,24 @@ impl From<GroupSample> for GroupEntry {
             members.iter().filter_map(|(id, m)| Some((id.clone(), field(m).clone()?))).collect()
         };
         let (hosts, client_ids) = (by_member(|m| &m.host), by_member(|m| &m.client_id));
-        let members = members.into_iter().map(|(id, member)| (id, member.assignment)).collect();
+        let members = members.map(|_, member| member.assignment);
         GroupEntry { group_type, coordinator, state, time, members, hosts, client_ids, committed }
     }
 }
 
 impl From<GroupEntry> for GroupSample {
     fn from(mut entry: GroupEntry) -> GroupSample {
-        let member = |(id, assignment)| {
-            let (host, client_id) = (entry.hosts.remove(&id), entry.client_ids.remove(&id));
-            (id, Member { host, client_id, assignment })
+        let member = |id: &Name, assignment| {
+            let (host, client_id) = (entry.hosts.remove(id), entry.client_ids.remove(id));
+            Member { host, client_id, assignment }
         };
-        let committed = entry.committed.into_iter();
         GroupSample {
             time: entry.time,
             group_type: entry.group_type,
             coordinator: entry.coordinator,
             state: entry.state,
-            members: entry.members.into_iter().map(member).collect(),
-            committed: committed.map(|(topic, offsets)| (topic, known(offsets))).collect(),
+            members: entry.members.map(member),
+            committed: entry.committed.map(|_, offsets| known(offsets)),
         }
     }
 }

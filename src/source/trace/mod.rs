@@ -1,5 +1,6 @@
 //! Traces: observations as JSON Lines, plain or gzip. `docs/formats.md` describes the format.
 
+mod entry;
 mod line;
 mod reader;
 mod sanity;

@@ -56,17 +56,22 @@ fn check_sample(sample: &Sample) -> Checked {
     amount("duration", sample.duration)?;
     amount("round_trip", sample.round_trip)?;
     amount("throttled", Some(sample.throttled))?;
+    let (mut widest, mut named) = (0, sample.topics.len());
     for (name, topic) in &sample.topics {
         if let Reading::Read(topic) = topic {
             check_topic(topic).map_err(|cause| format!("topic {name:?}: {cause}"))?;
+            widest = widest.max(topic.end.len());
         }
     }
     for (name, group) in &sample.groups {
         if let Reading::Read(group) = group {
             check_group(group).map_err(|cause| format!("group {name:?}: {cause}"))?;
+            let assigned = group.members.values().map(|member| member.assignment.len());
+            named += group.committed.len() + assigned.sum::<usize>();
         }
     }
-    if most_positions(sample) <= MAX_POSITIONS {
+    // Most samples would fit even if every topic were the widest, so that no name has to be looked up.
+    if widest.saturating_mul(named) <= MAX_POSITIONS {
         return Ok(());
     }
     match positions(sample) {
@@ -75,21 +80,6 @@ fn check_sample(sample: &Sample) -> Checked {
             "its topics and groups have {count} partitions, over the limit of {MAX_POSITIONS}"
         )),
     }
-}
-
-/// At least `positions`, without looking up any name: as if every topic were the widest.
-fn most_positions(sample: &Sample) -> usize {
-    let (mut widest, mut named) = (0, sample.topics.len());
-    for topic in sample.topics.values() {
-        let Reading::Read(topic) = topic else { continue };
-        widest = widest.max(topic.end.len());
-    }
-    for group in sample.groups.values() {
-        let Reading::Read(group) = group else { continue };
-        let assigned = group.members.values().map(|member| member.assignment.len());
-        named += group.committed.len() + assigned.sum::<usize>();
-    }
-    widest.saturating_mul(named)
 }
 
 fn positions(sample: &Sample) -> usize {

@@ -35,7 +35,7 @@ impl Thinner {
         }
         for (name, topic) in sample.topics {
             if let Reading::Read(topic) = topic {
-                self.dropped.insert(name, topic);
+                self.dropped.insert(name, *topic);
             }
         }
         None

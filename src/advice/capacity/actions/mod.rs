@@ -8,11 +8,8 @@ mod cure;
 mod group;
 mod partitions;
 
-use std::collections::BTreeMap;
-
 pub(super) use self::cluster::for_cluster;
 use super::{Subject, usage};
-use crate::model::Name;
 use crate::model::capacity::{Action, ActionKind as Do};
 use crate::model::finding::Finding;
 use crate::model::review::{Status, TopicReview};
@@ -28,17 +25,15 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
         }
         actions.push(action);
     }
-    let mut findings: BTreeMap<&Name, Vec<&Finding>> = BTreeMap::new();
-    for finding in &topic.findings {
-        if let Some(group) = &finding.group {
-            findings.entry(group).or_default().push(finding);
-        }
-    }
+    let mut findings: Vec<&Finding> = topic.findings.iter().collect();
+    findings.sort_by_key(|finding| &finding.group);
     let grown_for = actions.iter().find_map(|action| action.group.clone());
-    for review in &topic.groups {
-        let facts = subject.facts.groups.get(&review.group);
-        let Some(facts) = facts.and_then(|group| group.topics.get(&topic.topic)) else { continue };
-        let findings = findings.get(&review.group).map_or(&[][..], Vec::as_slice);
+    for (review, reader) in topic.groups.iter().zip(&subject.readers) {
+        let facts = reader.subscription;
+        let group = Some(&review.group);
+        let findings = &findings[findings.partition_point(|it| it.group.as_ref() < group)..];
+        let findings =
+            &findings[..findings.iter().take_while(|it| it.group.as_ref() == group).count()];
         let is_grown_for = grown_for.as_ref() == Some(&review.group);
         actions.extend(group::Reader { topic, review, facts, findings, is_grown_for }.actions());
     }

@@ -12,7 +12,7 @@ fn ailing(service: Option<Service>) -> Story {
     let mut layout = topic.layout.take().unwrap().to_vec();
     layout
         .iter_mut()
-        .for_each(|partition| (partition.leader, partition.in_sync) = (Some(1), vec![1, 2]));
+        .for_each(|partition| (partition.leader, partition.in_sync) = (Some(1), vec![1, 2].into()));
     topic.layout = Some(layout.into());
     story.group("billing", "orders", 18);
     story.policy.service = service;

@@ -11,7 +11,7 @@ use crate::model::read_plan::ReadPlan;
 use crate::model::review::Review;
 
 fn sample(id: &str, end: Offsets, group: Reading<GroupSample>) -> Sample {
-    let topic = Reading::Read(TopicSample { id: Some(id.into()), end, ..TopicSample::default() });
+    let topic = Reading::of(TopicSample { id: Some(id.into()), end, ..TopicSample::default() });
     Sample {
         topics: [("orders".into(), topic.clone()), ("__consumer_offsets".into(), topic)].into(),
         groups: [("billing".into(), group)].into(),
@@ -45,11 +45,7 @@ fn lags(samples: Vec<Sample>) -> Vec<i64> {
 }
 
 fn first() -> Sample {
-    sample(
-        "a",
-        vec![Some(10), Some(10)],
-        Reading::Read(committed("orders", vec![Some(4), Some(7)])),
-    )
+    sample("a", vec![Some(10), Some(10)], Reading::of(committed("orders", vec![Some(4), Some(7)])))
 }
 
 #[test]
@@ -80,15 +76,15 @@ fn a_topic_that_is_created_anew_has_its_groups_read_again() {
 fn a_share_group_has_no_commits() {
     let group =
         GroupSample { group_type: Some(GroupType::Share), ..committed("orders", vec![Some(1)]) };
-    assert_eq!(lags(vec![sample("a", vec![Some(10)], Reading::Read(group))]), [0; 0]);
+    assert_eq!(lags(vec![sample("a", vec![Some(10)], Reading::of(group))]), [0; 0]);
 }
 
 #[test]
 fn kafkas_own_topics_are_exported_but_go_no_further() {
     let group = committed("__consumer_offsets", vec![Some(1)]);
-    let mut sample = sample("a", vec![Some(10)], Reading::Read(group));
+    let mut sample = sample("a", vec![Some(10)], Reading::of(group));
     let text = text(LatestOffsets::default().after(&mut sample, &BTreeMap::new()), false);
     assert!(text.contains(r#"_lag_sum{consumergroup="billing",topic="__consumer_offsets"} 9"#));
     assert_eq!(sample.topics.keys().map(|name| &**name).collect::<Vec<_>>(), ["orders"]);
-    assert_eq!(sample.groups["billing"], Reading::Read(GroupSample::default()));
+    assert_eq!(sample.groups["billing"], Reading::of(GroupSample::default()));
 }

@@ -171,8 +171,8 @@ impl KnownTopic {
         if !unchanged {
             let layout = found.partitions().map(|partition| PartitionLayout {
                 leader: partition.leader,
-                replicas: partition.replicas.to_vec(),
-                in_sync: partition.in_sync.to_vec(),
+                replicas: partition.replicas[..].into(),
+                in_sync: partition.in_sync[..].into(),
             });
             self.layout = Some(layout.collect());
         }

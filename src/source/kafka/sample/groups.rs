@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
-use std::sync::Arc;
 
 use super::catalog::{Catalog, KnownGroup};
 use super::context::{Sampling, broker_timeout};
@@ -30,7 +29,7 @@ impl Sampling<'_> {
             let reading = if group.listed && !skipped {
                 let (state, coordinator) = (group.state, Some(group.coordinator));
                 let group_type = Some(group.group_type);
-                Reading::Read(GroupSample {
+                Reading::of(GroupSample {
                     state,
                     group_type,
                     coordinator,
@@ -41,7 +40,7 @@ impl Sampling<'_> {
             } else {
                 Reading::Failed
             };
-            groups.insert(Arc::clone(name), reading);
+            groups.insert(Name::clone(name), reading);
         }
         let to_describe = self.catalog.groups.iter().filter(|(_, g)| g.listed && !is_empty(g));
         let classic = to_describe.filter(|(_, group)| is_classic(group)).count();
@@ -55,7 +54,7 @@ impl Sampling<'_> {
             if is_empty(group) {
                 match self.plan.live_groups.contains(name) {
                     true => memberless.push((group, offsets_request(name, group))),
-                    false => idle.push(Arc::clone(name)),
+                    false => idle.push(Name::clone(name)),
                 }
                 continue;
             }
@@ -177,7 +176,7 @@ fn members_by_group(
             let assignment = assignment::decode(found.assignment).unwrap_or_default();
             (Name::from(found.id), members::member(&found.client_id, &found.host, assignment))
         });
-        Some((Arc::clone(name), (state, members.collect())))
+        Some((Name::clone(name), (state, members.collect())))
     });
     described.collect()
 }
@@ -190,7 +189,7 @@ fn committed_by_topic(
     let mut committed: BTreeMap<Name, Offsets> = BTreeMap::new();
     for run in partitions.chunk_by(|one, next| one.topic == next.topic) {
         let Some((name, count)) = catalog.topic(&run[0].topic) else { continue };
-        let offsets = committed.entry(Arc::clone(name)).or_insert_with(|| vec![None; count]);
+        let offsets = committed.entry(Name::clone(name)).or_insert_with(|| vec![None; count]);
         for partition in run {
             if let Some(offset) = offsets.get_mut(partition.index) {
                 *offset = partition.offset?;

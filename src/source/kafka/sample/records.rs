@@ -4,7 +4,6 @@
 //! commits. librdkafka keeps a handle for every topic that a client has consumed, and these end with it.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -50,7 +49,7 @@ impl Sampling<'_> {
             if let Some(topic) = read_mut(topics, name)
                 && let Some((Some(end @ 1..), index)) = topic.end.iter().copied().zip(0..).max()
             {
-                chosen.insert(Arc::clone(name), (index, end));
+                chosen.insert(Name::clone(name), (index, end));
             }
         }
         if chosen.is_empty() {
@@ -79,7 +78,7 @@ impl Sampling<'_> {
             let Some((name, &(index, end))) = unfinished.get_key_value(&*record.topic) else {
                 continue;
             };
-            let tally = tallies.entry(Arc::clone(name)).or_default();
+            let tally = tallies.entry(Name::clone(name)).or_default();
             tally.records += 1;
             tally.keyed |= record.keyed;
             tally.bytes += record.bytes;

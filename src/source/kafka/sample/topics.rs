@@ -32,9 +32,9 @@ impl Sampling<'_> {
         let topics = self.catalog.topics.iter().map(|(name, topic)| {
             let reading = topic.layout.as_ref().map_or(Reading::Failed, |layout| {
                 let (end, layout) = (vec![None; layout.len()], Some(Arc::clone(layout)));
-                Reading::Read(TopicSample { end, layout, ..TopicSample::default() })
+                Reading::of(TopicSample { end, layout, ..TopicSample::default() })
             });
-            (Arc::clone(name), reading)
+            (Name::clone(name), reading)
         });
         let mut topics: Topics = topics.collect();
         let mut batches = Batches::default();
@@ -128,10 +128,10 @@ impl Sampling<'_> {
             }
             let due = self.plan.configs.contains(name);
             if due {
-                configs.push(Arc::clone(name));
+                configs.push(Name::clone(name));
             }
             if due || known.written.is_none() {
-                ids.push(Arc::clone(name));
+                ids.push(Name::clone(name));
             }
         }
         let configs = configs.chunks(TOPICS_PER_REQUEST);
@@ -200,7 +200,7 @@ fn warn_of_refusal(topic: &str) {
 fn store_configs(response: Response, asked: &[Name], topics: &mut Topics) -> Vec<(Name, Code)> {
     let configs = match answer!(response, Configs) {
         Ok(configs) => configs,
-        Err(code) => return asked.iter().map(|name| (Arc::clone(name), code)).collect(),
+        Err(code) => return asked.iter().map(|name| (Name::clone(name), code)).collect(),
     };
     let failed = configs.into_iter().filter_map(|(name, settings)| {
         let topic = read_mut(topics, &name)?;
@@ -222,9 +222,8 @@ fn written(end: &Offsets) -> Option<i128> {
 
 /// Start and stable offsets are read after the end, and may have passed it meanwhile.
 fn keep_below_the_end(reading: &mut Reading<TopicSample>) {
-    let Reading::Read(TopicSample { end, start, local_start, stable, .. }) = reading else {
-        return;
-    };
+    let Reading::Read(topic) = reading else { return };
+    let TopicSample { end, start, local_start, stable, .. } = &mut **topic;
     for offsets in [start, local_start, stable].into_iter().flatten() {
         offsets.iter_mut().zip(&*end).for_each(|(offset, end)| *offset = (*offset).min(*end));
     }

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Name;
 use crate::model::read_plan::Assignment;
+use crate::model::{Assigned, Name};
 
 /// Every version begins with its number and the partitions by topic. `None` is malformed.
 pub fn decode(mut bytes: &[u8]) -> Option<Assignment> {
-    let mut assignment: BTreeMap<Name, Vec<u32>> = BTreeMap::new();
+    let mut assignment: BTreeMap<Name, Assigned> = BTreeMap::new();
     if bytes.is_empty() {
         return Some(Assignment::new());
     }
@@ -38,7 +38,7 @@ mod tests {
     #[test]
     fn partitions_are_read_and_user_data_is_ignored() {
         let bytes = [TWO_PARTITIONS, b"\0\0\0\x02hi"].concat();
-        assert_eq!(decode(&bytes), Some([("orders".into(), vec![0, 5])].into()));
+        assert_eq!(decode(&bytes), Some([("orders".into(), vec![0, 5].into())].into()));
         assert_eq!(decode(b""), Some(Assignment::new()));
     }
 

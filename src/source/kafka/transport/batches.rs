@@ -2,7 +2,6 @@
 //! its own, and of a size that librdkafka can bear.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
 
 use super::request::{LogPosition, Partitions, Request};
 use crate::model::observation::PartitionLayout;
@@ -39,8 +38,8 @@ impl<'a> Batches<'a> {
 }
 
 fn by_topic(batch: &[(&Name, u32)]) -> Partitions {
-    let runs = batch.chunk_by(|(one, _), (next, _)| Arc::ptr_eq(one, next));
-    runs.map(|run| (Arc::clone(run[0].0), run.iter().map(|&(_, index)| index).collect())).collect()
+    let runs = batch.chunk_by(|(one, _), (next, _)| one == next);
+    runs.map(|run| (Name::clone(run[0].0), run.iter().map(|&(_, index)| index).collect())).collect()
 }
 
 #[cfg(test)]

@@ -68,7 +68,10 @@ fn a_lag_exporters_repeats_are_left_out_and_its_labels_give_the_assignment() {
     let found = samples("kafka-lag-exporter", scraped);
     assert_eq!(ends(&found), [(0.0, vec![Some(5)]), (30.0, vec![Some(9)])]);
     let member = &group(&found[0]).members["m"];
-    assert_eq!((&member.assignment["t"], member.client_id.as_deref()), (&vec![0], Some("sarama")));
+    assert_eq!(
+        (&member.assignment["t"][..], member.client_id.as_deref()),
+        (&[0][..], Some("sarama"))
+    );
     assert_eq!(group(&found[1]).state, GroupState::Empty);
 }
 

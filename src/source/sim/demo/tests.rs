@@ -67,7 +67,7 @@ fn it_keeps_showing_every_status() {
 fn it_answers_a_probe_while_it_is_sampled_and_stops_when_interrupted() {
     let demo = Demo::new(MONDAY);
     demo.history(|_| {});
-    let groups = [("billing".into(), [("orders.status".into(), vec![2, 0])].into())].into();
+    let groups = [("billing".into(), [("orders.status".into(), vec![2, 0].into())].into())].into();
     let request = ProbeRequest { groups, pace: 0.025, duration: HOUR };
     let probe = std::thread::scope(|scope| {
         let probing = scope.spawn(|| demo.probe(&request));

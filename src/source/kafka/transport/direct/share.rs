@@ -24,7 +24,7 @@ impl Call for ShareGroupDescribeRequest {
     fn read(reply: &mut Reader, _: i16) -> Result<Described> {
         let topic = |r: &mut Reader| {
             r.take(TOPIC_ID_BYTES)?;
-            Ok((r.text()?.as_str().into(), r.list(|r| Ok(r.i32()?.try_into()?))?))
+            Ok((r.text()?.as_str().into(), r.list(|r| Ok(r.i32()?.try_into()?))?.into()))
         };
         let one_member = |r: &mut Reader| {
             let (id, _rack, _epoch) = (r.text()?, r.text()?, r.i32()?);

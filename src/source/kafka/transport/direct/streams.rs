@@ -90,7 +90,7 @@ fn one_member(r: &mut Reader, topology: &Topology) -> Result<(Name, Member)> {
     let mut assignment = Assignment::new();
     for (subtopology, partitions) in active {
         for topic in topology.get(&subtopology).into_iter().flatten() {
-            assignment.entry(topic.as_str().into()).or_default().extend(&partitions);
+            assignment.entry(topic.as_str().into()).or_default().extend_from_slice(&partitions);
         }
     }
     Ok((id.as_str().into(), member(&client_id, &host, assignment)))

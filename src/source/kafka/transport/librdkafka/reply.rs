@@ -12,8 +12,8 @@ use rdkafka::bindings as rd;
 use super::code::{Code, any_code};
 use super::handle::Handle;
 use super::pointer::{Owned, items, text};
-use crate::model::Name;
 use crate::model::observation::{Broker, GroupState, GroupType, Member};
+use crate::model::{Assigned, Name};
 use crate::source::kafka::transport::members;
 use crate::source::kafka::transport::request::{Answer, ListedGroup, PartitionOffset};
 
@@ -185,7 +185,7 @@ fn state(state: rd::rd_kafka_consumer_group_state_t, classic: bool) -> GroupStat
 
 /// Safety: `member` is valid.
 unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> (Name, Member) {
-    let mut assignment: BTreeMap<Name, Vec<u32>> = BTreeMap::new();
+    let mut assignment: BTreeMap<Name, Assigned> = BTreeMap::new();
     unsafe {
         let assigned = rd::rd_kafka_MemberDescription_assignment(member);
         for PartitionOffset { topic, index, .. } in
