@@ -20,7 +20,8 @@ pub struct BrokerHistory {
 pub fn learn(
     brokers: &mut BTreeMap<BrokerId, BrokerHistory>,
     sample: &Sample,
-    (topics, layouts_changed): (&BTreeMap<Name, TopicHistory>, bool),
+    topics: &BTreeMap<Name, TopicHistory>,
+    layouts_changed: bool,
     now: Time,
 ) {
     for broker in &sample.brokers {

@@ -118,7 +118,7 @@ impl History {
             link: self.link.learn(sample, tick.now),
         };
         let (watched, layouts_changed) = self.learn_topics(sample, &context);
-        brokers::learn(&mut self.brokers, sample, (&self.topics, layouts_changed), tick.now);
+        brokers::learn(&mut self.brokers, sample, &self.topics, layouts_changed, tick.now);
         self.disks.learn(sample, &self.topics, tick.now);
         self.learn_groups(sample, &context, estimate);
         for (topic, seconds) in self.topics.values_mut().zip(watched) {

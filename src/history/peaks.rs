@@ -50,26 +50,20 @@ impl Peaks {
     pub fn add(&mut self, context: &Context, mean: f64, step: Count) {
         let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
         self.recent.iter_mut().filter(|day| day.window == 0.0).for_each(|day| day.window = window);
-        let has_risen = match self
-            .recent
-            .iter_mut()
-            .rfind(|kept| kept.day == day && kept.window == window)
-        {
+        let today = self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window);
+        let has_risen = today.as_ref().is_none_or(|today| mean > today.peak);
+        match today {
             Some(today) => {
                 today.count.messages += step.messages;
                 today.count.seconds += step.seconds;
                 if mean >= today.peak {
-                    today.peak_at = now;
+                    (today.peak, today.peak_at) = (mean, now);
                 }
-                let before = today.peak;
-                today.peak = before.max(mean);
-                mean > before
             }
             None => {
-                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window });
-                true
+                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window })
             }
-        };
+        }
         self.trim(now, context.policy);
         if has_risen {
             self.keep_for_the_year(DayPeak { day, rate: mean as f32 });

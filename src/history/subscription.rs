@@ -97,6 +97,7 @@ struct Moves {
 impl Subscription {
     /// Takes the new offsets of a group that has shown no life, and so has no progress to follow.
     pub fn note(&mut self, committed: &Offsets) {
+        // Not `clone_from`, which would leave spare room in every dead group.
         if self.committed != *committed {
             self.committed = committed.clone();
         }

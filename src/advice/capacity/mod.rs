@@ -143,7 +143,7 @@ struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    fn live_groups(&self) -> impl Iterator<Item = &ReaderFacts<'a>> + Clone {
+    fn live_groups(&self) -> impl Iterator<Item = &ReaderFacts<'a>> {
         self.readers.iter().filter(|reader| !reader.group.abandoned)
     }
 }

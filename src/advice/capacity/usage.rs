@@ -54,7 +54,8 @@ pub(super) fn widest_topics(facts: &Facts) -> BTreeMap<&Name, &Name> {
 
 /// Told once for each group, on its widest topic: that is the one that limits its members.
 fn idle_members(topic: &TopicReview, subject: &Subject) -> Vec<Finding> {
-    (subject.live_groups())
+    subject
+        .live_groups()
         .filter(|live| subject.widest_topics.get(live.name) == Some(&&topic.topic))
         .map(|live| {
             let (idle, members) = (live.group.idle_members, live.group.members);
