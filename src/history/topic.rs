@@ -119,10 +119,9 @@ impl TopicHistory {
         if let Some(starts) = &sample.start {
             self.starts = Some((read.time, starts.clone()));
         }
-        // Some services, such as Azure Event Hubs, keep their replicas to themselves.
-        let tells = |layout: &Arc<[PartitionLayout]>| layout.iter().any(|p| !p.replicas.is_empty());
         if sample.layout.is_some() {
-            self.layout = sample.layout.clone().filter(tells);
+            self.layout.clone_from(&sample.layout);
+            self.drop_layout_without_replicas();
         }
         self.config = sample.config.or(self.config);
         self.records = sample.records.or(self.records);
@@ -131,6 +130,11 @@ impl TopicHistory {
         let seconds = context.tick.step(self.read_whole.replace(read), read);
         self.count(ends, seconds, read.time, context);
         seconds
+    }
+
+    /// Some services, such as Azure Event Hubs, keep their replicas to themselves.
+    pub fn drop_layout_without_replicas(&mut self) {
+        self.layout.take_if(|layout| layout.iter().all(|partition| partition.replicas.is_empty()));
     }
 
     fn note_ends(&mut self, ends: &[Option<i64>], read: Stamp, needed: Seconds) {

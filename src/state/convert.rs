@@ -53,7 +53,7 @@ pub fn save(Memory { history, estimator, hysteresis, journal }: &Memory) -> impl
 }
 
 pub fn load(file: v2::File) -> Memory {
-    let history = History {
+    let mut history = History {
         cluster_id: file.cluster_id,
         clock: file.clock.load(),
         brokers: file.brokers.load(),
@@ -63,6 +63,8 @@ pub fn load(file: v2::File) -> Memory {
         imported: file.imported.load(),
         ..History::default()
     };
+    // Version 1 kept them.
+    history.topics.values_mut().for_each(TopicHistory::drop_layout_without_replicas);
     let estimator = Estimator { groups: file.costs.load(), ..Estimator::default() };
     Memory {
         history,

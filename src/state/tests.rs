@@ -7,7 +7,7 @@ use rmpv::Value;
 use serde_json::{Value as Json, json};
 
 use super::envelope;
-use crate::model::observation::{Observation, Sample};
+use crate::model::observation::{Observation, PartitionLayout, Sample};
 use crate::model::policy::Policy;
 use crate::model::review::Review;
 use crate::model::time::Time;
@@ -112,6 +112,18 @@ fn a_deploy_while_partwise_was_down_is_noticed() {
         resumed.memory().history.groups["g"].member_left > Time::default()
     };
     assert_eq!((is_deployed_by("old"), is_deployed_by("new")), (false, true));
+}
+
+#[test]
+fn a_stored_layout_that_names_no_replicas_is_unknown() {
+    let sample = fs::read(format!("{DATA}/state/v1-week.state")).unwrap();
+    let has_layouts = |memory: &Memory| memory.history.topics.values().any(|t| t.layout.is_some());
+    let mut memory = memory_of(&sample).unwrap();
+    assert!(has_layouts(&memory));
+    for topic in memory.history.topics.values_mut() {
+        topic.layout = Some(topic.ends.iter().map(|_| PartitionLayout::default()).collect());
+    }
+    assert!(!has_layouts(&memory_of(&bytes_of(&memory)).unwrap()));
 }
 
 #[test]
