@@ -26,6 +26,9 @@ Examples:
 
 The exit code is 0 if no step failed, 1 if one did, and 2 for a bad config.";
 
+const NEEDS_DIRECT_READS: &str =
+    "which takes more requests and CPU, and can't read disks, share groups or Streams groups";
+
 /// librdkafka counts a timeout in 32 bits of milliseconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 
@@ -159,7 +162,7 @@ fn judge_transports(diagnosis: &mut Diagnosis, source: &KafkaSource, wants_direc
     for (reason, brokers) in by_reason {
         let verdict = if wants_direct && reason.is_some() { Verdict::Warning } else { Verdict::Ok };
         let how = reason.map_or("over direct connections".to_owned(), |reason| {
-            format!("through librdkafka alone ({reason}); nothing is unseen, but it takes more requests and CPU")
+            format!("through librdkafka alone ({reason}), {NEEDS_DIRECT_READS}")
         });
         diagnosis.note(
             Stage::Sample,

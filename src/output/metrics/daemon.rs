@@ -136,7 +136,7 @@ pub const FAMILIES: &[Family] = &[
     Family::labelled(
         "kafka_transport_brokers",
         &["transport"],
-        "Brokers whose offsets are read over `direct` connections, or through `librdkafka` alone, which sees the same with more requests and CPU. `partwise check` says why.",
+        "Brokers whose offsets are read over `direct` connections, or through `librdkafka` alone, which takes more requests and CPU, and can't read disks, share groups or Streams groups. `partwise check` says why.",
         |scrape, series| {
             for &(transport, brokers) in &scrape.stats.brokers_by_transport {
                 series.add(&[transport], Some(brokers as f64));

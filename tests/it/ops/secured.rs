@@ -68,6 +68,7 @@ fn a_property_that_direct_reads_lack_leaves_everything_to_librdkafka() {
     assert_eq!((brokers("direct"), brokers("librdkafka")), (Some(0.0), Some(1.0)));
     let report = files.check(&format!("{TLS}ssl.curves.list = 'P-256'"), &[]).success();
     assert!(report.contains("librdkafka alone (only librdkafka knows ssl.curves"), "{report}");
+    assert!(report.contains("can't read disks, share groups or Streams groups"), "{report}");
 }
 
 #[test]
