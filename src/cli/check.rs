@@ -15,6 +15,7 @@ use crate::model::observation::{Observation, Reading, Sample, TopicSample};
 use crate::model::policy::{Policy, SamplingPolicy};
 use crate::model::read_plan::ReadPlan;
 use crate::model::units::counted;
+use crate::output::report::PlainFormat;
 use crate::source::Source;
 use crate::source::kafka::KafkaSource;
 use crate::source::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
@@ -41,14 +42,8 @@ pub struct Args {
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
     timeout: Duration,
     /// How the result is printed
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    format: Format,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
+    #[arg(long, value_enum, default_value_t = PlainFormat::Text)]
+    format: PlainFormat,
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
@@ -79,8 +74,8 @@ pub fn run(args: Args) -> Result<ExitCode> {
     steps.iter_mut().for_each(|step| step.message = config.kafka.redact(&step.message));
     let ok = steps.iter().all(|step| step.outcome != Verdict::Failed);
     print(&match args.format {
-        Format::Text => steps.iter().map(line).collect(),
-        Format::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
+        PlainFormat::Text => steps.iter().map(line).collect(),
+        PlainFormat::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
     })?;
     Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use super::options::{FileArgs, ListenArgs};
 use super::print;
-use crate::config::{self, Listen};
+use crate::config;
 use crate::daemon::client::{self, Access};
+use crate::io::address::Address;
 use crate::io::http::Trust;
 
 /// Under Docker's own limit of 30 s, so that the cause gets printed.
@@ -40,7 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         "::" => "::1",
         host => host,
     };
-    let address = Listen { host: host.to_owned(), port: http.listen.port };
+    let address = Address { host: host.to_owned(), port: http.listen.port };
     let scheme = if http.tls.is_some() { "https" } else { "http" };
     let path = if args.ready { "readyz" } else { "healthz" };
     let access = Access { credentials: None, trust: Trust::Any, timeout: TIMEOUT };

@@ -34,7 +34,8 @@ fn scalar_text(value: &Value) -> Option<String> {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, thiserror::Error)]
+#[error("{message}")]
 struct Error {
     /// Set by the innermost node that the error passes.
     key: Option<String>,
@@ -60,14 +61,6 @@ impl From<Error> for Problem {
         }
     }
 }
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.message)
-    }
-}
-
-impl std::error::Error for Error {}
 
 impl de::Error for Error {
     fn custom<T: fmt::Display>(message: T) -> Error {

@@ -19,7 +19,7 @@ use serde::Deserialize;
 use self::layers::Layers;
 pub use self::lint::idle_rules;
 pub use self::sections::{
-    BasicAuthSettings, HttpSettings, Listen, LogFormat, LogSettings, MetricsSettings, Secret,
+    BasicAuthSettings, HttpSettings, LogFormat, LogSettings, MetricsSettings, Secret,
     StateSettings, TlsSettings,
 };
 use crate::model::accepted::AcceptedRule;
@@ -90,12 +90,9 @@ impl Config {
         let HttpSettings { tls, basic_auth, .. } = &mut self.http;
         let certificates =
             tls.iter_mut().flat_map(|tls| [&mut tls.certificate_file, &mut tls.key_file]);
-        for path in
-            certificates.chain(basic_auth.iter_mut().flat_map(|auth| &mut auth.password_file))
-        {
-            if directory.join(&*path).exists() {
-                *path = directory.join(&*path);
-            }
+        let password = basic_auth.iter_mut().flat_map(|auth| &mut auth.password_file);
+        for path in certificates.chain(password) {
+            *path = crate::io::file::beside(directory, path);
         }
     }
 }

@@ -1,68 +1,46 @@
 //! The sections that concern the daemon itself, rather than Kafka or the advice.
 
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Deserialize;
+use serde::de::Error;
+use serde::{Deserialize, Deserializer};
+use smart_default::SmartDefault;
+
+use crate::io::address::Address;
 
 /// The `[http]` section.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct HttpSettings {
-    pub listen: Listen,
+    #[serde(deserialize_with = "listen")]
+    #[default(Address { host: "127.0.0.1".to_owned(), port: 10308 })]
+    pub listen: Address,
     /// Where people reach the page, if not at the address that Prometheus scrapes.
     pub external_url: Option<String>,
+    #[default(64)]
     pub max_connections: u32,
     /// How long a client may take to send a request, or to make room for more of the answer.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(10))]
     pub timeout: Duration,
     pub tls: Option<TlsSettings>,
     pub basic_auth: Option<BasicAuthSettings>,
 }
 
-impl Default for HttpSettings {
-    fn default() -> Self {
-        HttpSettings {
-            listen: Listen { host: "127.0.0.1".to_owned(), port: 10308 },
-            external_url: None,
-            max_connections: 64,
-            timeout: Duration::from_secs(10),
-            tls: None,
-            basic_auth: None,
-        }
-    }
-}
-
-/// An address to listen on. `:PORT` means every interface, as it does for Prometheus.
-#[derive(Debug, Clone, PartialEq, Eq, Deserialize)]
-#[serde(try_from = "String")]
-pub struct Listen {
-    pub host: String,
-    pub port: u16,
-}
-
-impl TryFrom<String> for Listen {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Listen, String> {
-        let wrong = || format!("expected HOST:PORT, such as 127.0.0.1:10308, not {text:?}");
-        let (host, port) = text.trim().rsplit_once(':').ok_or_else(wrong)?;
-        let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
-            Some(ipv6) => ipv6,
-            None if host.contains([':', '/', ' ']) => return Err(wrong()),
-            None if host.is_empty() => "0.0.0.0",
-            None => host,
-        };
-        Ok(Listen { host: host.to_owned(), port: port.parse().map_err(|_| wrong())? })
-    }
-}
-
-impl fmt::Display for Listen {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Listen { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
+/// `:PORT` means every interface, as it does for Prometheus.
+fn listen<'de, D: Deserializer<'de>>(input: D) -> Result<Address, D::Error> {
+    let text = String::deserialize(input)?;
+    let wrong =
+        || Error::custom(format!("expected HOST:PORT, such as 127.0.0.1:10308, not {text:?}"));
+    let (host, port) = text.trim().rsplit_once(':').ok_or_else(wrong)?;
+    let host = match host.strip_prefix('[').and_then(|host| host.strip_suffix(']')) {
+        Some(ipv6) => ipv6,
+        None if host.contains([':', '/', ' ']) => return Err(wrong()),
+        None if host.is_empty() => "0.0.0.0",
+        None => host,
+    };
+    Ok(Address { host: host.to_owned(), port: port.parse().map_err(|_| wrong())? })
 }
 
 /// The `[http.tls]` section.
@@ -83,7 +61,8 @@ pub struct BasicAuthSettings {
 }
 
 /// Text that must not be printed.
-#[derive(Clone, PartialEq, Deserialize)]
+#[derive(derive_more::Debug, Clone, PartialEq, Deserialize)]
+#[debug("<secret>")]
 #[serde(transparent)]
 pub struct Secret(pub String);
 
@@ -96,12 +75,6 @@ impl Secret {
     }
 }
 
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("<secret>")
-    }
-}
-
 /// The `[metrics]` section.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -111,19 +84,14 @@ pub struct MetricsSettings {
 }
 
 /// The `[state]` section.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct StateSettings {
     /// Without one, history ends with the process.
     pub dir: Option<PathBuf>,
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(300))]
     pub save_interval: Duration,
-}
-
-impl Default for StateSettings {
-    fn default() -> Self {
-        StateSettings { dir: None, save_interval: Duration::from_secs(300) }
-    }
 }
 
 /// The `[log]` section.

@@ -223,6 +223,17 @@ fn a_wrong_value_is_refused_with_its_key() {
 }
 
 #[test]
+fn a_bare_size_is_bytes_whether_or_not_it_is_quoted() {
+    let size = |value: &str| toml(&format!("[capacity]\nbroker_disk = {value}"));
+    for value in ["1500", "1500.0", "1.5e3", "1_500", "'1500'", "'1.5kB'"] {
+        assert_eq!(size(value).unwrap().capacity.broker_disk.unwrap().0, 1500.0, "{value}");
+    }
+    refused(size("true"), "capacity.broker_disk: \"true\" is not a size");
+    refused(size("[1]"), "capacity.broker_disk: expected text, not a list");
+    refused(toml("[capacity]\nbroker_bandwidth = 10"), "it has no unit");
+}
+
+#[test]
 fn no_error_quotes_a_secret() {
     let outcomes = [
         toml("[kafka.properties]\n'sasl.password' = hunter2"),

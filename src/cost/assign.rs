@@ -9,6 +9,7 @@ use crate::history::topic::TopicHistory;
 use crate::model::observation::{GroupSample, GroupState};
 use crate::model::policy::Parallelism;
 pub use crate::model::read_plan::Assignment;
+use crate::model::read_plan::merged;
 use crate::model::time::Seconds;
 use crate::model::{Assigned, Name};
 
@@ -114,16 +115,8 @@ fn all_have_partitions(count: u32, sample: &GroupSample) -> bool {
 
 /// Any member of a share group may have done any message, so only their sum can be followed.
 fn sharing(sample: &GroupSample) -> Option<WorkerId> {
-    let mut all = WorkerId { member: None, assignment: Assignment::new(), threads: 0 };
-    for member in sample.members.values().filter(|member| !member.assignment.is_empty()) {
-        all.threads += 1;
-        for (topic, partitions) in &member.assignment {
-            all.assignment.entry(topic.clone()).or_default().extend_from_slice(partitions);
-        }
-    }
-    for partitions in all.assignment.values_mut() {
-        partitions.sort_unstable();
-        partitions.dedup();
-    }
-    (all.threads > 0).then_some(all)
+    let at_work = sample.members.values().filter(|member| !member.assignment.is_empty());
+    let threads = at_work.clone().count() as u32;
+    let assignment = merged(at_work.flat_map(|member| member.assignment.clone()));
+    (threads > 0).then_some(WorkerId { member: None, assignment, threads })
 }

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use derive_more::{AddAssign, Mul};
+
 use crate::model::time::{Seconds, Time};
 use crate::model::{Name, name_order};
 
@@ -119,7 +121,7 @@ pub struct ThroughputWindow {
 }
 
 /// Seconds of work: the least, the likeliest and the most.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, AddAssign, Mul)]
 pub struct Busy {
     pub least: Seconds,
     pub likely: Seconds,
@@ -127,12 +129,6 @@ pub struct Busy {
 }
 
 impl Busy {
-    pub fn add(&mut self, other: Busy, weight: f64) {
-        self.least += other.least * weight;
-        self.likely += other.likely * weight;
-        self.most += other.most * weight;
-    }
-
     /// How far the bounds lie from the likeliest, as a share of it.
     pub fn slack(self) -> f64 {
         (self.most - self.least) / 2.0 / self.likely

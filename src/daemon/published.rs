@@ -1,7 +1,9 @@
 //! What the sampling loop posts for others to read.
 
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Instant;
+
+use parking_lot::{Mutex, MutexGuard};
 
 use crate::model::facts::SamplingHealth;
 use crate::model::review::Review;
@@ -46,7 +48,7 @@ impl Published {
     }
 
     pub fn edit(&self) -> MutexGuard<'_, Latest> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.lock()
     }
 
     pub fn post(&self, snapshot: Snapshot) {

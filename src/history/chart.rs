@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use smart_default::SmartDefault;
+
 use crate::model::facts::Chart;
 use crate::model::time::{HOUR, Seconds, Time};
 
@@ -13,9 +15,10 @@ const LONGEST_STEP: Seconds = HOUR;
 /// The step starts short, so that a new installation has a chart within minutes, and doubles.
 const SHORTEST_STEP: Seconds = LONGEST_STEP / 128.0;
 
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct ChartHistory {
     pub start: Time,
+    #[default(SHORTEST_STEP)]
     pub step: Seconds,
     /// The highest rate and lag of each step, so that a short rush stays visible.
     pub points: VecDeque<Point>,
@@ -42,12 +45,6 @@ impl Point {
 
     fn max(self, other: Point) -> Point {
         Point([0, 1].map(|series| self.0[series].max(other.0[series])))
-    }
-}
-
-impl Default for ChartHistory {
-    fn default() -> Self {
-        ChartHistory { start: Time::default(), step: SHORTEST_STEP, points: VecDeque::new() }
     }
 }
 

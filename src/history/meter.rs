@@ -2,6 +2,8 @@
 
 use std::collections::VecDeque;
 
+use derive_more::{Add, AddAssign, Mul, Sub};
+
 use crate::model::time::{Seconds, Time};
 
 /// Points kept for one window. The window's start is interpolated between two of them.
@@ -14,7 +16,7 @@ pub struct Meter {
 }
 
 /// Messages, and the seconds for which they were watched.
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, Add, AddAssign, Sub, Mul)]
 pub struct Count {
     pub messages: f64,
     pub seconds: Seconds,
@@ -29,11 +31,7 @@ impl Count {
 impl Meter {
     /// Adds what arrived in the step that ends now. A gap is a step with an empty count.
     pub fn add(&mut self, now: Time, step: Count, window: Seconds) {
-        let total = self.total();
-        let total = Count {
-            messages: total.messages + step.messages,
-            seconds: total.seconds + step.seconds,
-        };
+        let total = self.total() + step;
         if let [.., (older, _), (last, _)] = self.points.make_contiguous()
             && *last - *older < window / POINTS
             && step.seconds > 0.0
@@ -64,9 +62,6 @@ impl Meter {
         let next = next.unwrap_or(self.points.len() - 1);
         let ((from, low), (to, high)) = (self.points[next.saturating_sub(1)], self.points[next]);
         let share = if to > from { ((start - from) / (to - from)).clamp(0.0, 1.0) } else { 0.0 };
-        Count {
-            messages: total.messages - low.messages - share * (high.messages - low.messages),
-            seconds: total.seconds - low.seconds - share * (high.seconds - low.seconds),
-        }
+        total - low - (high - low) * share
     }
 }

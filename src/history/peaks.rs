@@ -54,8 +54,7 @@ impl Peaks {
         let has_risen = today.as_ref().is_none_or(|today| mean > today.peak);
         match today {
             Some(today) => {
-                today.count.messages += step.messages;
-                today.count.seconds += step.seconds;
+                today.count += step;
                 if mean >= today.peak {
                     (today.peak, today.peak_at) = (mean, now);
                 }
@@ -144,9 +143,6 @@ impl Peaks {
 
     /// All that was seen on the recent days.
     pub fn count(&self) -> Count {
-        self.recent.iter().fold(Count::default(), |sum, day| Count {
-            messages: sum.messages + day.count.messages,
-            seconds: sum.seconds + day.count.seconds,
-        })
+        self.recent.iter().fold(Count::default(), |sum, day| sum + day.count)
     }
 }

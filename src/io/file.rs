@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 
@@ -31,6 +31,13 @@ pub fn secret(path: &Path) -> Result<String> {
     ensure!(!secret.is_empty(), "{name} is empty");
     ensure!(!secret.contains(char::REPLACEMENT_CHARACTER), "{name} is not UTF-8; save it as that");
     Ok(secret.to_owned())
+}
+
+/// `path` in `directory` if it is there, and otherwise as it is: in the working directory, where
+/// Kafka's own tools look.
+pub fn beside(directory: &Path, path: &Path) -> PathBuf {
+    let joined = directory.join(path);
+    if !path.as_os_str().is_empty() && joined.exists() { joined } else { path.to_owned() }
 }
 
 #[cfg(test)]

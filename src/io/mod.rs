@@ -1,5 +1,6 @@
-//! Plumbing that several modules share: files, HTTP requests and certificate authorities.
+//! Plumbing that several modules share: addresses, files, HTTP requests and certificate authorities.
 
+pub mod address;
 pub mod authorities;
 pub mod file;
 pub mod http;

@@ -2,8 +2,8 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, PoisonError};
 
+use parking_lot::Mutex;
 use tracing::{info, warn};
 
 /// A file's inode, size and time of change.
@@ -30,7 +30,7 @@ impl<T: Clone> Watched<T> {
 
     pub fn current(&self) -> T {
         let (now, what) = (stamps(&self.files), self.what);
-        let mut made = self.made.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut made = self.made.lock();
         if made.0 != now {
             made.0 = now;
             match (self.make)() {

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::capacity::ActionKind;
 use super::finding::{FindingKind, named_enum};
@@ -22,8 +22,9 @@ named_enum! {
 }
 
 /// A trouble, a status, a doubt about the future or a finding. The order is worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "&'static str")]
+#[derive(
+    Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, SerializeDisplay, DeserializeFromStr,
+)]
 pub enum Concern {
     Trouble(Trouble),
     Status(Status),
@@ -154,20 +155,6 @@ impl FromStr for Concern {
             let names: Vec<&str> = Concern::main().map(Concern::name).collect();
             format!("{text:?} is not one of {}, nor the kind of a finding", names.join(", "))
         })
-    }
-}
-
-impl TryFrom<String> for Concern {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Concern, String> {
-        text.parse()
-    }
-}
-
-impl From<Concern> for &'static str {
-    fn from(concern: Concern) -> &'static str {
-        concern.name()
     }
 }
 

@@ -2,12 +2,14 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use super::accepted::AcceptedRule;
 use super::capacity::CapacityPolicy;
 use super::pattern::Pattern;
 use super::service::Service;
+use super::time::DAY;
 use super::units::{Bytes, BytesPerSecond};
 use super::what_if::WhatIf;
 
@@ -26,7 +28,7 @@ pub struct Policy {
 }
 
 /// The `[cluster]` section.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct ClusterPolicy {
     /// What people call it.
@@ -34,13 +36,15 @@ pub struct ClusterPolicy {
 }
 
 /// The `[sampling]` section.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct SamplingPolicy {
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(10))]
     pub interval: Duration,
     /// The longest that one sample may take.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(8))]
     pub timeout: Duration,
     /// Empty means all.
     pub include_topics: Vec<Pattern>,
@@ -49,37 +53,23 @@ pub struct SamplingPolicy {
     pub include_groups: Vec<Pattern>,
     pub exclude_groups: Vec<Pattern>,
     /// Requests a second that probes may send, on average.
+    #[default(20.0)]
     pub probe_budget: f64,
     /// Partitions a second that probes may read.
+    #[default(2_000.0)]
     pub probe_partition_budget: f64,
     /// Whether to read a few records of each topic, for their size and whether they have keys.
     pub read_records: bool,
     /// Whether to read the size of each replica, and the room on the brokers' disks.
+    #[default(true)]
     pub read_sizes: bool,
     /// Whether to read offsets in batches, over connections beside librdkafka's.
+    #[default(true)]
     pub direct_reads: bool,
+    #[default(500_000)]
     pub max_partitions: usize,
+    #[default(100_000)]
     pub max_groups: usize,
-}
-
-impl Default for SamplingPolicy {
-    fn default() -> Self {
-        SamplingPolicy {
-            interval: Duration::from_secs(10),
-            timeout: Duration::from_secs(8),
-            include_topics: Vec::new(),
-            exclude_topics: Vec::new(),
-            include_groups: Vec::new(),
-            exclude_groups: Vec::new(),
-            probe_budget: 20.0,
-            probe_partition_budget: 2_000.0,
-            read_records: false,
-            read_sizes: true,
-            direct_reads: true,
-            max_partitions: 500_000,
-            max_groups: 100_000,
-        }
-    }
 }
 
 impl SamplingPolicy {
@@ -114,19 +104,26 @@ fn selects(include: &[Pattern], exclude: &[Pattern], name: &str) -> bool {
 }
 
 /// The `[advice]` section.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct AdvicePolicy {
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(30))]
     pub interval: Duration,
+    #[default(0.8)]
     pub load_factor: f64,
+    #[default(0.99)]
     pub failure_tolerance: f64,
+    #[default(1.0)]
     pub growth: f64,
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(300))]
     pub peak_window: Duration,
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs_f64(15.0 * DAY))]
     pub history: Duration,
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs_f64(DAY))]
     pub shrink_after: Duration,
     pub brokers: Option<u32>,
     /// The promise of every service whose rule makes none.
@@ -134,25 +131,8 @@ pub struct AdvicePolicy {
     pub max_lag: Option<Duration>,
 }
 
-impl Default for AdvicePolicy {
-    fn default() -> Self {
-        const DAY: u64 = 86_400;
-        AdvicePolicy {
-            interval: Duration::from_secs(30),
-            load_factor: 0.8,
-            failure_tolerance: 0.99,
-            growth: 1.0,
-            peak_window: Duration::from_secs(300),
-            history: Duration::from_secs(15 * DAY),
-            shrink_after: Duration::from_secs(DAY),
-            brokers: None,
-            max_lag: None,
-        }
-    }
-}
-
 /// One `[[topics]]` override.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TopicRule {
     /// Always present in a config file. `None` only in the rule of a topic that none matches.
@@ -207,7 +187,7 @@ impl TopicRule {
 }
 
 /// The tool that owns a topic's definition.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Manager {
     Strimzi,
@@ -215,7 +195,7 @@ pub enum Manager {
 }
 
 /// One `[[groups]]` override.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct GroupRule {
     /// Always present in a config file. `None` only in the rule of a group that none matches.
@@ -247,7 +227,7 @@ fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern
 }
 
 /// What works on one message at a time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Parallelism {
     #[default]
@@ -255,7 +235,7 @@ pub enum Parallelism {
     Partition,
 }
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum GroupKind {
     #[default]

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Name;
 use super::observation::Probe;
 use super::time::{Seconds, Time};
+use super::{Assigned, Name, NameMap};
 
 /// What the next sample reads besides metadata, end offsets and groups, and what it leaves out.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -30,7 +30,16 @@ pub struct ReadPlan {
 }
 
 /// Partitions by topic.
-pub type Assignment = super::NameMap<super::Assigned>;
+pub type Assignment = NameMap<Assigned>;
+
+/// Each topic once, with each of its partitions once and in order.
+pub fn merged(parts: impl IntoIterator<Item = (Name, Assigned)>) -> Assignment {
+    let mut all = BTreeMap::<Name, BTreeSet<u32>>::new();
+    for (topic, partitions) in parts {
+        all.entry(topic).or_default().extend(partitions);
+    }
+    all.into_iter().map(|(topic, partitions)| (topic, partitions.into_iter().collect())).collect()
+}
 
 /// A request to watch some groups closely, all in the same reads, while sampling goes on.
 #[derive(Debug, Clone, PartialEq)]

@@ -3,16 +3,17 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+use serde_with::DeserializeFromStr;
 
 use super::time::{DAY, HOUR, MINUTE, Seconds};
 
 /// A size. It reads `512`, `1.5kB` and `2 MiB`.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, DeserializeFromStr)]
 pub struct Bytes(pub f64);
 
 /// A bandwidth. It reads `10MB/s`, `1 GiB/s` and `100Mbit/s`, but no bare number.
-#[derive(Debug, Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Debug, Clone, Copy, PartialEq, PartialOrd, DeserializeFromStr, derive_more::Display)]
+#[display("{}/s", Bytes(*_0))]
 pub struct BytesPerSecond(pub f64);
 
 const PREFIXES: [&str; 6] = ["", "k", "M", "G", "T", "P"];
@@ -85,63 +86,6 @@ impl fmt::Display for Bytes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (value, power) = thousands(self.0, PREFIXES.len() - 1);
         write!(f, "{} {}B", number(value), PREFIXES[power])
-    }
-}
-
-impl fmt::Display for BytesPerSecond {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/s", Bytes(self.0))
-    }
-}
-
-impl Serialize for Bytes {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{}B", self.0))
-    }
-}
-
-impl Serialize for BytesPerSecond {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(&format_args!("{}B/s", self.0))
-    }
-}
-
-impl<'de> Deserialize<'de> for Bytes {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Bytes, D::Error> {
-        deserializer.deserialize_any(AsText)?.parse().map_err(de::Error::custom)
-    }
-}
-
-impl<'de> Deserialize<'de> for BytesPerSecond {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<BytesPerSecond, D::Error> {
-        deserializer.deserialize_any(AsText)?.parse().map_err(de::Error::custom)
-    }
-}
-
-/// Takes a number for the text that spells it, so that quoting a value changes nothing.
-struct AsText;
-
-impl de::Visitor<'_> for AsText {
-    type Value = String;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("a number with a unit, such as \"2kB\" or \"10MB/s\"")
-    }
-
-    fn visit_str<E>(self, text: &str) -> Result<String, E> {
-        Ok(text.to_owned())
-    }
-
-    fn visit_i64<E>(self, number: i64) -> Result<String, E> {
-        Ok(number.to_string())
-    }
-
-    fn visit_u64<E>(self, number: u64) -> Result<String, E> {
-        Ok(number.to_string())
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<String, E> {
-        Ok(number.to_string())
     }
 }
 
@@ -270,14 +214,6 @@ mod tests {
             let error = text.parse::<BytesPerSecond>().unwrap_err();
             assert!(error.contains(cause) && error.contains(text), "{error}");
         }
-    }
-
-    #[test]
-    fn a_value_survives_being_written_and_a_bare_size_is_bytes() {
-        let written = serde_json::to_string(&(Bytes(1234.5), BytesPerSecond(1e7))).unwrap();
-        let read: (Bytes, BytesPerSecond) = serde_json::from_str(&written).unwrap();
-        assert_eq!(read, (Bytes(1234.5), BytesPerSecond(1e7)));
-        assert_eq!(serde_json::from_str::<Bytes>("300").unwrap(), Bytes(300.0));
     }
 
     #[test]

@@ -7,6 +7,8 @@
 
 use std::collections::VecDeque;
 
+use smart_default::SmartDefault;
+
 use super::swings::Swings;
 use crate::cost::commits::{Commit, Depth};
 use crate::cost::interval::{CommitInterval, Work};
@@ -23,11 +25,13 @@ pub enum Pace {
 }
 
 /// Its intervals are boxed, since most workers are not behind.
-#[derive(Debug)]
+#[derive(Debug, SmartDefault)]
 pub struct Backlog {
     /// The least that the worker has been behind by: it may be waiting for this much on purpose.
+    #[default(Depth::UNBOUNDED)]
     floor: Depth,
     /// It takes two commits to lower the floor, since one may have skipped messages.
+    #[default(Depth::UNBOUNDED)]
     last_reached: Depth,
     /// Fading sums over the intervals with work that led up to the present one.
     pace: Option<(Seconds, Work)>,
@@ -37,20 +41,6 @@ pub struct Backlog {
     pending: VecDeque<(CommitInterval, Depth)>,
     open: Option<Box<CommitInterval>>,
     swings: Swings,
-}
-
-impl Default for Backlog {
-    fn default() -> Self {
-        Backlog {
-            floor: Depth::UNBOUNDED,
-            last_reached: Depth::UNBOUNDED,
-            pace: None,
-            first: None,
-            pending: VecDeque::new(),
-            open: None,
-            swings: Swings::default(),
-        }
-    }
 }
 
 /// What a sample added to a group's busy periods.

@@ -27,7 +27,7 @@ impl Pool {
     }
 
     fn add(&mut self, period: &CommitInterval, weight: f64) {
-        self.busy.add(period.busy(), weight);
+        self.busy += period.busy() * weight;
         self.work.add_all(&period.work, weight);
         self.deviations += period.work.total().sqrt() * weight;
         if period.end >= self.end {

@@ -2,24 +2,31 @@
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use smart_default::SmartDefault;
 
 use crate::model::pattern::Pattern;
 use crate::model::time::DAY;
 use crate::model::units::{Bytes, BytesPerSecond};
 
 /// The `[capacity]` section.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct CapacityPolicy {
     /// The most replicas that one broker should hold.
+    // The top of what Amazon MSK advises for its standard sizes.
+    #[default(4_000)]
     pub broker_replicas: u64,
     /// The most replicas that the whole cluster should hold.
+    // Fifty brokers at their budget: past it, the controller's recovery time needs testing.
+    #[default(200_000)]
     pub cluster_replicas: u64,
     /// The most partitions that it may hold, where a service limits those.
     pub cluster_partitions: Option<u64>,
     /// The cores of one broker. With `core_replicas`, they lower its budget.
     pub broker_cores: Option<u32>,
+    // A broker of 16 cores gets the usual budget, and one of 4 a quarter of it.
+    #[default(250)]
     pub core_replicas: u64,
     /// What one broker can take in, replication included.
     pub broker_bandwidth: Option<BytesPerSecond>,
@@ -27,47 +34,27 @@ pub struct CapacityPolicy {
     pub broker_disk: Option<Bytes>,
     /// A topic that will be under-partitioned within this time gets an action.
     #[serde(with = "humantime_serde")]
+    // Four weekly reviews in which to agree on a change that can't be undone.
+    #[default(Duration::from_secs_f64(30.0 * DAY))]
     pub plan_ahead: Duration,
     /// A group that will lose data within this time gets a finding.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs_f64(DAY))]
     pub retention_warning: Duration,
     /// The brokers' `offsets.retention.minutes`: how long a group without members keeps its offsets.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs_f64(7.0 * DAY))]
     pub offsets_retention: Duration,
     /// What every topic's name should match.
     pub topic_names: Option<Pattern>,
     /// So many tiny topics with like names are a swarm.
+    // More than a team names by hand.
+    #[default(50)]
     pub swarm_topics: usize,
     /// The `--bootstrap-server` of printed commands, if not the address that partwise uses.
     pub command_bootstrap_server: Option<String>,
     /// The `--command-config` of printed commands.
     pub command_config: Option<String>,
-}
-
-impl Default for CapacityPolicy {
-    fn default() -> Self {
-        CapacityPolicy {
-            // The top of what Amazon MSK advises for its standard sizes.
-            broker_replicas: 4_000,
-            // Fifty brokers at that budget: past it, the controller's recovery time needs testing.
-            cluster_replicas: 200_000,
-            cluster_partitions: None,
-            broker_cores: None,
-            // The same budget for a broker of 16 cores, and a quarter of it for one of 4.
-            core_replicas: 250,
-            broker_bandwidth: None,
-            broker_disk: None,
-            // Four weekly reviews in which to agree on a change that can't be undone.
-            plan_ahead: Duration::from_secs_f64(30.0 * DAY),
-            retention_warning: Duration::from_secs_f64(DAY),
-            offsets_retention: Duration::from_secs_f64(7.0 * DAY),
-            topic_names: None,
-            // More than a team names by hand.
-            swarm_topics: 50,
-            command_bootstrap_server: None,
-            command_config: None,
-        }
-    }
 }
 
 impl CapacityPolicy {

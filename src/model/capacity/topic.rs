@@ -2,10 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::str::FromStr;
 use std::sync::Arc;
 
-use serde::de::Error;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use super::Action;
 use crate::model::facts::{Chart, DayPeak, TopicFacts};
@@ -178,7 +179,7 @@ named_enum! {
 }
 
 /// A day in UTC, counted from the Unix epoch and written `2026-01-05`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Date(pub i32);
 
 impl Date {
@@ -193,17 +194,12 @@ impl fmt::Display for Date {
     }
 }
 
-impl Serialize for Date {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.collect_str(self)
-    }
-}
+impl FromStr for Date {
+    type Err = String;
 
-impl<'de> Deserialize<'de> for Date {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Date, D::Error> {
-        let text = String::deserialize(deserializer)?;
+    fn from_str(text: &str) -> Result<Date, String> {
         let midnight = humantime::parse_rfc3339(&format!("{}T00:00:00Z", text.trim()));
-        let wrong = |_| D::Error::custom(format!("{text:?} is not a date such as 2026-03-31"));
+        let wrong = |_| format!("{text:?} is not a date such as 2026-03-31");
         let time = Time::from(midnight.map_err(wrong)?);
         Ok(Date(time.day()))
     }

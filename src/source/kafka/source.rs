@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Result, anyhow};
+use parking_lot::Mutex;
 
 use super::clock::{Clock, Deadline};
 use super::probe::{self, Routes};
 use super::sample::{Catalog, Refusal, Sampling, broker_timeout};
 use super::settings::KafkaSettings;
-use super::threads::{Background, lock};
+use super::threads::Background;
 use super::transport::{Client, Exchange};
 use crate::model::BrokerId;
 use crate::model::observation::{Observation, Probe, Sample};
@@ -70,7 +71,7 @@ impl KafkaSource {
             let reason = source.describe(reason);
             tracing::info!("direct reads are off, so offsets take more requests and CPU: {reason}");
         }
-        lock(&source.sampler).session = Some(session);
+        source.sampler.lock().session = Some(session);
         Ok(source)
     }
 
@@ -84,7 +85,7 @@ impl KafkaSource {
 
     fn try_sample(&self, plan: &ReadPlan, clock: Clock) -> Result<Sample, String> {
         let deadline = Deadline::after(self.policy.timeout, &self.interrupted);
-        let SamplerState { catalog, session: kept } = &mut *lock(&self.sampler);
+        let SamplerState { catalog, session: kept } = &mut *self.sampler.lock();
         if let Some(outdated) =
             kept.take_if(|old| self.settings.has_rotated(old.client.credentials_stamp))
         {
@@ -115,7 +116,7 @@ impl KafkaSource {
         };
         let sample = sampling.run(std::mem::replace(connected, true));
         let routes = if sample.is_ok() { Routes::of(catalog) } else { Routes::default() };
-        *lock(&self.latest) = (Arc::downgrade(client), routes);
+        *self.latest.lock() = (Arc::downgrade(client), routes);
         sample.map_err(|refusal| match refusal {
             // A new connection would spend more of a quota.
             Refusal::TooLarge(reason) | Refusal::Throttled(reason) => reason,
@@ -130,7 +131,7 @@ impl KafkaSource {
 
     /// For each broker of the latest sample, why it is read through librdkafka alone, if it is.
     pub fn why_not_direct(&self) -> BTreeMap<BrokerId, Option<String>> {
-        let SamplerState { catalog, session: Some(session) } = &*lock(&self.sampler) else {
+        let SamplerState { catalog, session: Some(session) } = &*self.sampler.lock() else {
             return BTreeMap::new();
         };
         catalog.brokers.iter().map(|b| (b.id, session.client.why_not_direct(b.id))).collect()
@@ -152,7 +153,7 @@ impl Source for KafkaSource {
 
     fn probe(&self, request: &ProbeRequest) -> Vec<Probe> {
         let found = {
-            let (client, routes) = &*lock(&self.latest);
+            let (client, routes) = &*self.latest.lock();
             client.upgrade().map(|client| (client, routes.only(request)))
         };
         match found.filter(|(client, _)| client.renew_token().is_ok()) {
@@ -168,7 +169,7 @@ impl Source for KafkaSource {
     }
 
     fn broker_addresses(&self) -> BTreeMap<BrokerId, String> {
-        let addresses = &lock(&self.sampler).catalog.addresses;
+        let addresses = &self.sampler.lock().catalog.addresses;
         addresses.iter().map(|(id, address)| (*id, address.to_string())).collect()
     }
 
@@ -180,7 +181,7 @@ impl Source for KafkaSource {
 
 impl Drop for KafkaSource {
     fn drop(&mut self) {
-        if let Some(session) = lock(&self.sampler).session.take() {
+        if let Some(session) = self.sampler.lock().session.take() {
             session.close().wait(Deadline::after(CLOSE_WAIT, &AtomicBool::new(false)));
         }
     }

@@ -1,6 +1,6 @@
-//! Locks, and blocking calls that must not hold up a sample or the exit.
+//! Blocking calls that must not hold up a sample or the exit.
 
-use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
+use std::sync::mpsc;
 use std::thread;
 
 use super::clock::Deadline;
@@ -26,9 +26,4 @@ impl<T: Send + 'static> Background<T> {
             }
         }
     }
-}
-
-/// A panic in a probe must not take sampling with it, so a poisoned lock is used as it is.
-pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -1,19 +1,19 @@
 //! The `[prometheus]` section.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::Deserialize;
+use smart_default::SmartDefault;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
 
 use super::promql::Selector;
 use crate::config::Secret;
 use crate::io::{file, http};
 
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct PrometheusSettings {
     pub url: Option<Address>,
@@ -23,10 +23,13 @@ pub struct PrometheusSettings {
     pub client_selector: Selector,
     /// How far back the daemon imports. Zero switches that off.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(30 * 86_400))]
     pub history: Duration,
+    #[default(true)]
     pub client_metrics: bool,
     /// For one query.
     #[serde(with = "humantime_serde")]
+    #[default(Duration::from_secs(60))]
     pub timeout: Duration,
     pub username: Option<String>,
     pub password: Option<Secret>,
@@ -37,32 +40,12 @@ pub struct PrometheusSettings {
     pub headers: BTreeMap<String, Secret>,
 }
 
-impl Default for PrometheusSettings {
-    fn default() -> Self {
-        PrometheusSettings {
-            url: None,
-            selector: Selector::default(),
-            client_selector: Selector::default(),
-            history: Duration::from_secs(30 * 86_400),
-            client_metrics: true,
-            timeout: Duration::from_secs(60),
-            username: None,
-            password: None,
-            password_file: None,
-            bearer_token: None,
-            bearer_token_file: None,
-            ca_file: None,
-            headers: BTreeMap::new(),
-        }
-    }
-}
-
 impl PrometheusSettings {
     /// Makes a relative path mean the file beside the config, if there is one of that name.
     pub fn resolve_paths(&mut self, directory: &Path) {
         let paths = [&mut self.password_file, &mut self.bearer_token_file, &mut self.ca_file];
-        for path in paths.into_iter().flatten().filter(|path| directory.join(path).exists()) {
-            *path = directory.join(&*path);
+        for path in paths.into_iter().flatten() {
+            *path = file::beside(directory, path);
         }
     }
 
@@ -109,7 +92,8 @@ fn header_value(text: &str) -> Result<HeaderValue> {
 }
 
 /// Where Prometheus is, from an address as people paste it.
-#[derive(Debug, Clone, PartialEq, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize, derive_more::Display)]
+#[display("{root}")]
 #[serde(try_from = "String")]
 pub struct Address {
     /// Without a login, so that errors may quote it.
@@ -130,12 +114,6 @@ impl TryFrom<String> for Address {
         root.parse::<ureq::http::Uri>().map_err(|_| wrong())?;
         let login = login.map(|(user, password)| (user, Secret(password)));
         Ok(Address { root: root.to_owned(), login })
-    }
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.root)
     }
 }
 

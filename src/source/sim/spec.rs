@@ -1,5 +1,7 @@
 //! What a simulation is made of: topics, groups, and what happens to them.
 
+use smart_default::SmartDefault;
+
 use super::traffic::Traffic;
 use crate::model::Name;
 use crate::model::observation::{RecordSample, TopicConfig};
@@ -82,16 +84,20 @@ impl Commit {
     }
 }
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, SmartDefault)]
 pub struct GroupSpec {
     pub name: Name,
     /// Its topics, with the seconds of work for each message.
     pub costs: Vec<(Name, Seconds)>,
     pub members: u32,
+    #[default(Commit::HandedOver)]
     pub commit: Commit,
+    #[default(COMMIT_INTERVAL)]
     pub commit_interval: Seconds,
     /// From a commit's request to its answer.
+    #[default(COMMIT_SECONDS)]
     pub commit_seconds: Seconds,
+    #[default(POLL_RECORDS)]
     pub poll_records: i64,
     /// What each poll costs besides its messages, as a bulk insert does. Only for clients that poll.
     pub poll_seconds: Seconds,
@@ -115,24 +121,8 @@ pub struct GroupSpec {
 
 impl GroupSpec {
     pub fn new(name: &str, topic: &str, members: u32, cost: Seconds) -> GroupSpec {
-        GroupSpec {
-            name: name.into(),
-            costs: vec![(topic.into(), cost)],
-            members,
-            commit: Commit::HandedOver,
-            commit_interval: COMMIT_INTERVAL,
-            commit_seconds: COMMIT_SECONDS,
-            poll_records: POLL_RECORDS,
-            poll_seconds: 0.0,
-            client_id: None,
-            drains: false,
-            variable: false,
-            memberless: false,
-            parallel: false,
-            delay: 0.0,
-            gather: 0.0,
-            limit: None,
-        }
+        let costs = vec![(topic.into(), cost)];
+        GroupSpec { name: name.into(), costs, members, ..GroupSpec::default() }
     }
 }
 

@@ -23,7 +23,7 @@ const PREFETCHED_RECORDS: i64 = 100_000;
 const DEVIATIONS: f64 = 3.0;
 
 /// A worker's place in one partition.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Cursor {
     /// Indexes into the cluster's topics, the group's costs and the topic's logs.
     pub topic: usize,
@@ -46,20 +46,7 @@ pub struct Cursor {
 
 impl Cursor {
     pub fn new(topic: usize, cost_index: usize, partition: usize) -> Cursor {
-        Cursor {
-            topic,
-            cost_index,
-            partition,
-            cost: 0.0,
-            done: 0,
-            committed: None,
-            busy: 0.0,
-            worked: 0,
-            sent: None,
-            polled: 0,
-            fetched: 0,
-            next: None,
-        }
+        Cursor { topic, cost_index, partition, ..Cursor::default() }
     }
 
     pub fn log<'a>(&self, topics: &'a [Topic]) -> &'a Log {

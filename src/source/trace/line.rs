@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_with::skip_serializing_none;
 
 use super::entry::{Entry, Written};
 use crate::model::client_metrics::ClientMetrics;
@@ -18,36 +19,60 @@ use crate::model::{Assigned, BrokerId, Name, NameMap, Offsets, Replicas};
 
 /// A sample is the line without a `kind`.
 #[derive(Serialize)]
-#[serde(tag = "kind", rename_all = "snake_case")]
+#[serde(remote = "Observation", tag = "kind", rename_all = "snake_case")]
 pub enum Line {
-    Silence(SilenceLine),
-    Probe(ProbeLine),
+    Silence {
+        time: Time,
+        error: String,
+    },
+    Probe(#[serde(with = "ProbeLine")] Probe),
     ClientMetrics(ClientMetrics),
     Past(Past),
     #[serde(untagged)]
-    Sample(SampleLine),
+    Sample(#[serde(serialize_with = "write_sample")] Sample),
 }
 
-#[derive(Serialize, Deserialize)]
+fn write_sample<S: Serializer>(sample: &Sample, output: S) -> Result<S::Ok, S::Error> {
+    SampleLine::from(sample.clone()).serialize(output)
+}
+
+#[derive(Deserialize)]
 pub struct SilenceLine {
-    time: Time,
+    pub time: Time,
     #[serde(default)]
-    error: String,
+    pub error: String,
 }
 
 #[derive(Serialize, Deserialize)]
+#[serde(remote = "Probe")]
 pub struct ProbeLine {
     time: Time,
     group: Name,
     topic: Name,
     partitions: Vec<u32>,
-    reads: Vec<(Time, Offsets, Time, Offsets)>,
+    #[serde(serialize_with = "write_reads", deserialize_with = "read_reads")]
+    reads: Vec<ProbeRead>,
     #[serde(default)]
     requests: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     cut_short: bool,
 }
 
+fn write_reads<S: Serializer>(reads: &[ProbeRead], output: S) -> Result<S::Ok, S::Error> {
+    output.collect_seq(reads.iter().map(|it| (it.committed_at, &it.committed, it.end_at, &it.end)))
+}
+
+fn read_reads<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<ProbeRead>, D::Error> {
+    let read = |(committed_at, committed, end_at, end)| ProbeRead {
+        committed_at,
+        committed: known(committed),
+        end_at,
+        end: known(end),
+    };
+    Ok(Vec::deserialize(input)?.into_iter().map(read).collect())
+}
+
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct SampleLine {
     /// These two are only read, to tell whether the line is a plain sample.
@@ -56,11 +81,8 @@ pub struct SampleLine {
     #[serde(skip_serializing)]
     format: Option<IgnoredAny>,
     time: Time,
-    #[serde(skip_serializing_if = "Option::is_none")]
     uptime: Option<Seconds>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     duration: Option<Seconds>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     cluster_id: Option<String>,
     #[serde(default)]
     brokers: Vec<BrokerId>,
@@ -73,7 +95,6 @@ pub struct SampleLine {
     groups_incomplete: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     log_dirs: Vec<LogDir>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     round_trip: Option<Seconds>,
     #[serde(default, skip_serializing_if = "is_default")]
     throttled: Seconds,
@@ -92,37 +113,28 @@ impl SampleLine {
 /// The leader, the replicas and the in-sync replicas.
 type Placement = (Option<BrokerId>, Replicas, Replicas);
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct TopicEntry {
     end: Offsets,
-    #[serde(skip_serializing_if = "Option::is_none")]
     id: Option<Name>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<Time>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     start: Option<Offsets>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     local_start: Option<Offsets>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     stable: Option<Offsets>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     layout: Option<Vec<Placement>>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     config: Option<TopicConfig>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     records: Option<RecordSample>,
 }
 
+#[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
 pub struct GroupEntry {
     #[serde(rename = "type", default, deserialize_with = "any_type")]
-    #[serde(skip_serializing_if = "Option::is_none")]
     group_type: Option<GroupType>,
-    #[serde(skip_serializing_if = "Option::is_none")]
     coordinator: Option<BrokerId>,
     #[serde(default, deserialize_with = "any_state")]
     state: GroupState,
-    #[serde(skip_serializing_if = "Option::is_none")]
     time: Option<Time>,
     #[serde(default)]
     members: NameMap<NameMap<Assigned>>,
@@ -158,77 +170,6 @@ fn any_type<'de, D: Deserializer<'de>>(input: D) -> Result<Option<GroupType>, D:
 /// Kafka's tools write -1 or -1001 for an offset that they do not have.
 fn known(offsets: Offsets) -> Offsets {
     offsets.into_iter().map(|offset| offset.filter(|&offset| offset >= 0)).collect()
-}
-
-impl From<Observation> for Line {
-    fn from(observation: Observation) -> Line {
-        match observation {
-            Observation::Sample(sample) => Line::Sample(sample.into()),
-            Observation::Silence { time, error } => Line::Silence(SilenceLine { time, error }),
-            Observation::ClientMetrics(metrics) => Line::ClientMetrics(metrics),
-            Observation::Past(past) => Line::Past(past),
-            Observation::Probe(Probe {
-                time,
-                group,
-                topic,
-                partitions,
-                reads,
-                requests,
-                cut_short,
-            }) => {
-                let row = |ProbeRead { committed_at, committed, end_at, end }| {
-                    (committed_at, committed, end_at, end)
-                };
-                let reads = reads.into_iter().map(row).collect();
-                Line::Probe(ProbeLine {
-                    time,
-                    group,
-                    topic,
-                    partitions,
-                    reads,
-                    requests,
-                    cut_short,
-                })
-            }
-        }
-    }
-}
-
-impl From<Line> for Observation {
-    fn from(line: Line) -> Observation {
-        match line {
-            Line::Sample(sample) => Observation::Sample(sample.into()),
-            Line::Silence(SilenceLine { time, error }) => Observation::Silence { time, error },
-            Line::ClientMetrics(metrics) => Observation::ClientMetrics(metrics),
-            Line::Past(past) => Observation::Past(past),
-            Line::Probe(ProbeLine {
-                time,
-                group,
-                topic,
-                partitions,
-                reads,
-                requests,
-                cut_short,
-            }) => {
-                let read = |(committed_at, committed, end_at, end)| ProbeRead {
-                    committed_at,
-                    committed: known(committed),
-                    end_at,
-                    end: known(end),
-                };
-                let reads = reads.into_iter().map(read).collect();
-                Observation::Probe(Probe {
-                    time,
-                    group,
-                    topic,
-                    partitions,
-                    reads,
-                    requests,
-                    cut_short,
-                })
-            }
-        }
-    }
 }
 
 impl From<Sample> for SampleLine {

@@ -8,7 +8,7 @@ use anyhow::{Context, anyhow, bail};
 use flate2::bufread::MultiGzDecoder;
 use serde::Deserialize;
 
-use super::line::{Line, SampleLine};
+use super::line::{ProbeLine, SampleLine, SilenceLine};
 use super::{FORMAT, VERSION, sanity};
 use crate::model::observation::Observation;
 
@@ -126,7 +126,7 @@ impl Reader {
                 continue;
             }
             if let Some(sample) = SampleLine::plain(self.text()) {
-                return checked(Line::Sample(sample)).map(Some);
+                return checked(Observation::Sample(sample.into())).map(Some);
             }
             let label = match serde_json::from_slice::<Label>(self.text()) {
                 Err(error) if self.is_unfinished(&error) => {
@@ -135,8 +135,8 @@ impl Reader {
                 }
                 label => label.map_err(|error| describe(&error))?,
             };
-            if let Some(line) = parse(&label, self.text())? {
-                return checked(line).map(Some);
+            if let Some(observation) = parse(&label, self.text())? {
+                return checked(observation).map(Some);
             }
         }
         bail!("{MAX_SKIPPED_LINES} lines in a row hold no sample")
@@ -158,8 +158,7 @@ impl Iterator for Reader {
     }
 }
 
-fn checked(line: Line) -> anyhow::Result<Observation> {
-    let observation = Observation::from(line);
+fn checked(observation: Observation) -> anyhow::Result<Observation> {
     sanity::check(&observation).map_err(|cause| anyhow!(cause))?;
     Ok(observation)
 }
@@ -183,21 +182,25 @@ fn check_version(label: &Label) -> anyhow::Result<()> {
     }
 }
 
-fn parse(label: &Label, text: &[u8]) -> anyhow::Result<Option<Line>> {
+fn parse(label: &Label, text: &[u8]) -> anyhow::Result<Option<Observation>> {
     // Traces that were joined with `cat` have a header in the middle.
     if label.format.as_deref() == Some(FORMAT) {
         return check_version(label).map(|()| None);
     }
-    let line = match label.kind.as_deref() {
-        None | Some("sample") => serde_json::from_slice(text).map(Line::Sample),
-        Some("silence") => serde_json::from_slice(text).map(Line::Silence),
-        Some("probe") => serde_json::from_slice(text).map(Line::Probe),
-        Some("client_metrics") => serde_json::from_slice(text).map(Line::ClientMetrics),
-        Some("past") => serde_json::from_slice(text).map(Line::Past),
+    let input = &mut serde_json::Deserializer::from_slice(text);
+    let observation = match label.kind.as_deref() {
+        None | Some("sample") => {
+            SampleLine::deserialize(input).map(Into::into).map(Observation::Sample)
+        }
+        Some("silence") => SilenceLine::deserialize(input)
+            .map(|SilenceLine { time, error }| Observation::Silence { time, error }),
+        Some("probe") => ProbeLine::deserialize(input).map(Observation::Probe),
+        Some("client_metrics") => Deserialize::deserialize(input).map(Observation::ClientMetrics),
+        Some("past") => Deserialize::deserialize(input).map(Observation::Past),
         // A later partwise may add kinds without a new version.
         Some(_) => return Ok(None),
     };
-    line.map(Some).map_err(|error| describe(&error))
+    observation.map(Some).map_err(|error| describe(&error))
 }
 
 /// The parser sees one line at a time, so its own line number is always 1.

@@ -58,7 +58,9 @@ impl Writer {
     }
 
     pub fn write(&mut self, observation: &Observation) -> anyhow::Result<()> {
-        self.write_line(serde_json::to_vec(&Line::from(observation.clone()))?)
+        let mut line = serde_json::Serializer::new(Vec::new());
+        Line::serialize(observation, &mut line)?;
+        self.write_line(line.into_inner())
     }
 
     /// Ends the gzip stream, so that readers can tell that nothing is missing.

@@ -4,12 +4,12 @@
 //! leaves the feature out without a word otherwise. Doing it here makes every build the same.
 
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::aws::Iam;
@@ -17,7 +17,6 @@ use crate::io::file;
 use crate::io::http::{self, Proxy, Trust};
 use crate::model::time::{Seconds, Time};
 use crate::source::kafka::properties::{MASK, Properties};
-use crate::source::kafka::threads::lock;
 
 const ENDPOINT: &str = "sasl.oauthbearer.token.endpoint.url";
 
@@ -84,11 +83,11 @@ impl TokenSource {
     }
 
     pub fn current(&self) -> Option<Token> {
-        lock(&self.renewal).token.clone()
+        self.renewal.lock().token.clone()
     }
 
     pub fn renew_at(&self, now: Time) -> Result<Option<Token>> {
-        let mut renewal = lock(&self.renewal);
+        let mut renewal = self.renewal.lock();
         let kind = if self.is_iam() { "IAM" } else { "OAuth" };
         if now >= renewal.next_attempt {
             match self.fetch(now) {

@@ -1,9 +1,9 @@
 //! A short-lived client that finds out whether it can log in, and which ACLs it has.
 
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rdkafka::config::RDKafkaLogLevel;
 use rdkafka::consumer::{BaseConsumer, Consumer, ConsumerContext};
 use rdkafka::error::{KafkaError, RDKafkaErrorCode as Code};
@@ -12,7 +12,6 @@ use rdkafka::types::RDKafkaRespErr;
 use rdkafka::{ClientConfig, ClientContext, Offset, TopicPartitionList};
 
 use crate::source::kafka::settings::KafkaSettings;
-use crate::source::kafka::threads::lock;
 use crate::source::kafka::transport::{Failure, Stage, explain, set_token};
 
 /// Kafka hides what a client may not describe. Only by asking for a name that no ACL is likely to
@@ -37,7 +36,7 @@ struct FailureLog(Mutex<Vec<Failure>>);
 impl ClientContext for FailureLog {
     fn log(&self, _: RDKafkaLogLevel, facility: &str, message: &str) {
         if facility == "FAIL" {
-            lock(&self.0).push(explain(message));
+            self.0.lock().push(explain(message));
         }
     }
 
@@ -68,7 +67,7 @@ impl AclChecker {
                 return Ok(metadata);
             }
             self.drain();
-            let failures = lock(&self.client.context().0);
+            let failures = self.client.context().0.lock();
             // The attempt that got furthest says the most.
             let furthest = failures.iter().max_by_key(|failure| failure.stage).cloned();
             match furthest {

@@ -1,7 +1,6 @@
 //! Reads settings in the many forms that people write them in.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
 
 use serde::de::{Deserialize, Deserializer, Error};
 use serde_json::Value;
@@ -66,13 +65,6 @@ fn text_of(value: &Value) -> Option<String> {
         }
         Value::Null | Value::Object(_) => None,
     }
-}
-
-/// `path` in `directory` if it is there, and otherwise as it is: in the working directory, where
-/// Kafka's own tools look.
-pub fn beside(directory: &Path, path: &Path) -> PathBuf {
-    let joined = directory.join(path);
-    if !path.as_os_str().is_empty() && joined.exists() { joined } else { path.to_owned() }
 }
 
 pub fn canonical(key: &str) -> &str {

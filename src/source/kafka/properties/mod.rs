@@ -8,7 +8,7 @@ use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
 use regex::{Captures, Regex};
-use serde::{Deserialize, Serialize, Serializer};
+use serde::Deserialize;
 
 use crate::io::file;
 
@@ -102,17 +102,13 @@ impl Properties {
 
     pub fn resolve_paths(&mut self, directory: &Path) {
         for (_, path) in self.0.iter_mut().filter(|(key, _)| names_a_path(key)) {
-            *path = input::beside(directory, Path::new(path)).display().to_string();
+            *path = file::beside(directory, Path::new(path)).display().to_string();
         }
     }
 
     /// The values that must not be shown.
     pub fn secrets(&self) -> impl Iterator<Item = &String> {
         self.0.iter().filter(|(key, _)| is_secret(key)).map(|(_, value)| value)
-    }
-
-    fn masked(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.0.iter().map(|(key, value)| (&**key, if is_secret(key) { MASK } else { &**value }))
     }
 }
 
@@ -127,12 +123,8 @@ fn names_a_path(key: &str) -> bool {
 
 impl std::fmt::Debug for Properties {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_map().entries(self.masked()).finish()
-    }
-}
-
-impl Serialize for Properties {
-    fn serialize<S: Serializer>(&self, output: S) -> Result<S::Ok, S::Error> {
-        output.collect_map(self.masked())
+        let masked =
+            self.0.iter().map(|(key, value)| (key, if is_secret(key) { MASK } else { value }));
+        f.debug_map().entries(masked).finish()
     }
 }

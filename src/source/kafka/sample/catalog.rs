@@ -6,10 +6,11 @@ use std::time::{Duration, Instant};
 
 use super::failures::{Cause, Failures};
 use super::share::ShareProgress;
+use crate::io::address::Address;
 use crate::model::observation::{Broker, GroupState, GroupType, PartitionLayout};
 use crate::model::policy::SamplingPolicy;
 use crate::model::{BrokerId, Name};
-use crate::source::kafka::transport::{Address, Code, ListedGroup, Metadata, TopicMetadata};
+use crate::source::kafka::transport::{Code, ListedGroup, Metadata, TopicMetadata};
 
 /// Groups live in this topic's partitions, so nobody lists those of a partition without a leader.
 pub const OFFSETS_TOPIC: &str = "__consumer_offsets";

@@ -11,7 +11,7 @@ use crate::model::observation::{GroupSample, GroupState, GroupType, Member, Read
 use crate::model::{BrokerId, Name, NameMap, Offsets};
 use crate::source::kafka::clock::Deadline;
 use crate::source::kafka::transport::{
-    Answer, ClassicGroups, Code, PartitionOffset, Request, assignment, members,
+    Answer, ClassicGroups, Code, PartitionOffset, Request, members,
 };
 
 /// Describing all classic groups at once saves two requests for each that has members, but covers
@@ -172,11 +172,7 @@ fn members_by_group(
         let (name, _) = wanted.get_key_value(&*group.name)?;
         let state = Some(members::state(&group.state))
             .filter(|state| matches!(state, GroupState::Stable | GroupState::Rebalancing))?;
-        let members = group.members.into_iter().map(|found| {
-            let assignment = assignment::decode(found.assignment).unwrap_or_default();
-            (Name::from(found.id), members::member(&found.client_id, &found.host, assignment))
-        });
-        Some((Name::clone(name), (state, members.collect())))
+        Some((Name::clone(name), (state, group.members())))
     });
     described.collect()
 }

@@ -10,17 +10,17 @@ mod translate;
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
+use parking_lot::Mutex;
 use rdkafka::ClientConfig;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use self::translate::Translation;
 use super::auth::jaas;
 use super::auth::oauth::TokenSource;
 use super::properties::{MASK, Properties, input};
-use super::threads::lock;
 use crate::io::{file, watched};
 use crate::model::service::Service;
 
@@ -28,7 +28,7 @@ use crate::model::service::Service;
 const SHORTEST_MASKED: usize = 4;
 
 /// The `[kafka]` section.
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct KafkaSettings {
     /// Empty means those in the properties, or else `localhost:9092`.
@@ -53,10 +53,10 @@ impl KafkaSettings {
     /// Makes relative paths mean what lies beside the config file, which is in `directory`.
     pub fn resolve_paths(&mut self, directory: &Path) {
         if let Some(path) = &mut self.properties_file {
-            *path = input::beside(directory, path);
+            *path = file::beside(directory, path);
         }
         for path in self.secret_files.values_mut() {
-            *path = input::beside(directory, Path::new(path)).display().to_string();
+            *path = file::beside(directory, Path::new(path)).display().to_string();
         }
         self.properties.resolve_paths(directory);
     }
@@ -78,11 +78,11 @@ impl KafkaSettings {
 
     /// `text` without any secret that these settings have held.
     pub fn redact(&self, text: &str) -> String {
-        if self.secrets.lock().is_none() {
+        if self.secrets.0.lock().is_none() {
             // Gathering notes the secrets. Any that it fails to reach was never used.
             drop(self.gather());
         }
-        let known = self.secrets.lock();
+        let known = self.secrets.0.lock();
         let mut secrets: Vec<&String> = known.iter().flatten().collect();
         // One secret may contain another.
         secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
@@ -139,20 +139,17 @@ impl KafkaSettings {
 }
 
 /// Every secret met so far: a client built before a rotation may still quote an old one.
-#[derive(Clone, Default)]
+#[derive(derive_more::Debug, Clone, Default)]
+#[debug("{MASK}")]
 struct Secrets(Arc<Mutex<Option<BTreeSet<String>>>>);
 
 impl Secrets {
-    fn lock(&self) -> MutexGuard<'_, Option<BTreeSet<String>>> {
-        lock(&self.0)
-    }
-
     fn note(&self, given: &Properties) {
         let login = given.get("sasl.jaas.config").and_then(|text| jaas::parse(text).ok());
         let options = Properties(login.map(|login| login.options).unwrap_or_default());
         let secrets = given.secrets().chain(options.secrets());
         let long_enough = secrets.filter(|secret| secret.len() >= SHORTEST_MASKED);
-        self.lock().get_or_insert_default().extend(long_enough.cloned());
+        self.0.lock().get_or_insert_default().extend(long_enough.cloned());
     }
 }
 
@@ -160,11 +157,5 @@ impl Secrets {
 impl PartialEq for Secrets {
     fn eq(&self, _: &Secrets) -> bool {
         true
-    }
-}
-
-impl std::fmt::Debug for Secrets {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(MASK)
     }
 }

@@ -1,52 +1,54 @@
 //! Decodes a member's assignment on the classic consumer protocol. Any client may have written it.
 
-use std::collections::BTreeMap;
+use anyhow::Result;
+use bytes::Bytes;
 
-use crate::model::read_plan::Assignment;
+use super::direct::wire::Reader;
 use crate::model::{Assigned, Name};
 
-/// Every version begins with its number and the partitions by topic. `None` is malformed.
-pub fn decode(mut bytes: &[u8]) -> Option<Assignment> {
-    let mut assignment: BTreeMap<Name, Assigned> = BTreeMap::new();
-    if bytes.is_empty() {
-        return Some(Assignment::new());
-    }
-    let _version: [u8; 2] = take(&mut bytes)?;
-    for _ in 0..i32::from_be_bytes(take(&mut bytes)?) {
-        let length = u16::from_be_bytes(take(&mut bytes)?);
-        let topic = std::str::from_utf8(bytes.split_off(..usize::from(length))?).ok()?;
-        let count = i32::from_be_bytes(take(&mut bytes)?);
-        let partitions = (0..count).map(|_| i32::from_be_bytes(take(&mut bytes)?).try_into().ok());
-        let partitions: Vec<u32> = partitions.collect::<Option<_>>()?;
-        if !partitions.is_empty() {
-            assignment.entry(topic.into()).or_default().extend(partitions);
-        }
-    }
-    Some(assignment.into_iter().collect())
+/// Every version begins with its number and the partitions by topic. One that is malformed counts as
+/// empty: the member's commits still show its lag.
+pub fn decode(bytes: Bytes) -> Vec<(Name, Assigned)> {
+    let mut fields = Reader::new(bytes, false);
+    let topics = fields.i16().and_then(|_version| fields.list(topic)).unwrap_or_default();
+    topics.into_iter().filter(|(_, partitions)| !partitions.is_empty()).collect()
 }
 
-fn take<const N: usize>(bytes: &mut &[u8]) -> Option<[u8; N]> {
-    bytes.split_off(..N)?.try_into().ok()
+/// A topic's name, and the partitions of it that a member has.
+pub fn topic(fields: &mut Reader) -> Result<(Name, Assigned)> {
+    Ok((fields.text()?.as_str().into(), fields.list(|r| Ok(r.i32()?.try_into()?))?.into()))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::source::kafka::transport::members::member;
 
     const TWO_PARTITIONS: &[u8] = b"\0\x03\0\0\0\x01\0\x06orders\0\0\0\x02\0\0\0\0\0\0\0\x05";
 
     #[test]
     fn partitions_are_read_and_user_data_is_ignored() {
         let bytes = [TWO_PARTITIONS, b"\0\0\0\x02hi"].concat();
-        assert_eq!(decode(&bytes), Some([("orders".into(), vec![0, 5].into())].into()));
-        assert_eq!(decode(b""), Some(Assignment::new()));
+        assert_eq!(decode(bytes.into()), [("orders".into(), vec![0, 5].into())]);
     }
 
     #[test]
-    fn a_cut_or_overstated_assignment_is_malformed() {
-        for length in 1..TWO_PARTITIONS.len() {
-            assert_eq!(decode(&TWO_PARTITIONS[..length]), None, "{length}");
+    fn a_cut_or_overstated_assignment_is_empty() {
+        for length in 0..TWO_PARTITIONS.len() {
+            assert_eq!(decode(TWO_PARTITIONS[..length].into()), [], "{length}");
         }
-        assert_eq!(decode(b"\0\0\x7f\xff\xff\xff\0\x01t\x7f\xff\xff\xff"), None);
+        assert_eq!(decode(b"\0\0\x7f\xff\xff\xff\0\x01t\x7f\xff\xff\xff"[..].into()), []);
+    }
+
+    #[test]
+    fn a_topic_that_is_named_twice_has_the_partitions_of_both_and_one_without_any_is_left_out() {
+        let topics: [&[u8]; 4] = [
+            b"\0\0\0\0\0\x03",
+            b"\0\x01t\0\0\0\x02\0\0\0\x07\0\0\0\x02",
+            b"\0\x01u\0\0\0\0",
+            b"\0\x01t\0\0\0\x02\0\0\0\x02\0\0\0\x01",
+        ];
+        let assignment = member("", "", decode(topics.concat().into())).assignment;
+        assert_eq!(assignment, [("t".into(), vec![1, 2, 7].into())].into());
     }
 }

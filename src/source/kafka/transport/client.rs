@@ -2,24 +2,26 @@
 //! librdkafka has said about failed connections.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
+use parking_lot::Mutex;
 use rdkafka::ClientConfig;
 
-use super::direct::{Address, Direct, GROUPS_JOINED};
+use super::direct::{Direct, GROUPS_JOINED};
 use super::exchange::WINDOW;
 use super::failure::explain;
 use super::librdkafka::code::Code;
 use super::librdkafka::handle::{Handle, Notice};
 use super::link::{self, Link};
+use crate::io::address::Address;
 use crate::model::BrokerId;
 use crate::model::policy::SamplingPolicy;
 use crate::source::kafka::auth::oauth::{Token, TokenSource};
 use crate::source::kafka::clock::Deadline;
 use crate::source::kafka::settings::KafkaSettings;
-use crate::source::kafka::threads::{Background, lock};
+use crate::source::kafka::threads::Background;
 
 /// Properties that hold unless the user sets them.
 const DEFAULTS: [(&str, &str); 3] = [
@@ -114,7 +116,7 @@ impl Client {
 
     /// The token that it last got, for another client to use too.
     pub fn token(&self) -> Option<Token> {
-        lock(&self.token).clone()
+        self.token.lock().clone()
     }
 
     /// Returns false if the latest token is another principal's, which only a new client can use:
@@ -122,7 +124,7 @@ impl Client {
     pub fn renew_token(&self) -> Result<bool> {
         let Some(tokens) = &self.tokens else { return Ok(true) };
         tokens.renew()?;
-        let mut held = lock(&self.token);
+        let mut held = self.token.lock();
         if let Some(token) = tokens.current().filter(|token| held.as_ref() != Some(token)) {
             if held.as_ref().is_some_and(|held| held.principal != token.principal) {
                 return Ok(false);

@@ -29,18 +29,13 @@ impl Stage {
     }
 }
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, derive_more::Display)]
+#[display("{} failed: {cause}; {hint}", stage.title())]
 pub struct Failure {
     pub stage: Stage,
     /// The same for each attempt that fails in the same way.
     pub cause: String,
     pub hint: &'static str,
-}
-
-impl std::fmt::Display for Failure {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{} failed: {}; {}", self.stage.title(), self.cause, self.hint)
-    }
 }
 
 const TRUST: &str = "give the brokers' CA as ssl.ca.location or ssl.truststore.location, and \

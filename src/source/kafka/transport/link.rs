@@ -4,11 +4,11 @@
 //! that connection until the time has passed. Without that number, it would only seem to be silent.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 use crate::model::BrokerId;
-use crate::source::kafka::threads::lock;
 
 /// Brokers measure a client over 11 seconds, so one that was just throttled is likely to be again.
 const THROTTLE_LINGERS: Duration = Duration::from_secs(30);
@@ -42,14 +42,14 @@ pub struct Throttle {
 
 impl Link {
     pub fn note_reply(&self, broker: BrokerId, took: Duration) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         let quickest = state.quickest.entry(broker).or_insert(took);
         *quickest = took.min(*quickest);
     }
 
     pub fn note_throttle(&self, broker: BrokerId, wait: Duration) {
         if !wait.is_zero() {
-            let mut state = lock(&self.0);
+            let mut state = self.0.lock();
             state.throttled += wait;
             state.last_throttle = Some(Throttle { broker, wait, at: Instant::now() });
         }
@@ -57,7 +57,7 @@ impl Link {
 
     /// The latest, if it was lately.
     pub fn throttle(&self) -> Option<Throttle> {
-        lock(&self.0).last_throttle.filter(|last| last.at.elapsed() < last.wait + THROTTLE_LINGERS)
+        self.0.lock().last_throttle.filter(|last| last.at.elapsed() < last.wait + THROTTLE_LINGERS)
     }
 
     /// How much longer than usual a broker may take before it counts as silent.
@@ -66,12 +66,12 @@ impl Link {
     }
 
     pub fn round_trip(&self) -> Duration {
-        lock(&self.0).round_trip.unwrap_or_default()
+        self.0.lock().round_trip.unwrap_or_default()
     }
 
     /// Returns the round trip, and the time for which brokers have throttled since the last call.
     pub fn end_sample(&self) -> (Option<Duration>, Duration) {
-        let mut state = lock(&self.0);
+        let mut state = self.0.lock();
         state.round_trip = std::mem::take(&mut state.quickest).into_values().max();
         (state.round_trip, std::mem::take(&mut state.throttled))
     }

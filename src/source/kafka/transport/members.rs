@@ -1,16 +1,17 @@
 //! A group's state and members, from the words in which brokers give them to any transport.
 
-use crate::model::Name;
 use crate::model::observation::{GroupState, Member};
-use crate::model::read_plan::Assignment;
+use crate::model::read_plan::merged;
+use crate::model::{Assigned, Name};
 
 /// Brokers write a host as Java does, `/10.0.0.1`, and partitions in any order.
-pub fn member(client_id: &str, host: &str, mut assignment: Assignment) -> Member {
+pub fn member(
+    client_id: &str,
+    host: &str,
+    assigned: impl IntoIterator<Item = (Name, Assigned)>,
+) -> Member {
     let given = |text: &str| (!text.is_empty()).then(|| Name::from(text));
-    for partitions in assignment.values_mut() {
-        partitions.sort_unstable();
-        partitions.dedup();
-    }
+    let assignment = merged(assigned);
     Member { host: given(host.trim_start_matches('/')), client_id: given(client_id), assignment }
 }
 

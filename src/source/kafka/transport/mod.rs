@@ -4,7 +4,7 @@
 //! connections beside it carry what it lacks or cannot batch. Metadata, the description of all
 //! classic groups and the fetch of records go to no broker of our choice, so they are plain calls.
 
-pub mod assignment;
+mod assignment;
 mod batches;
 mod client;
 mod direct;
@@ -17,7 +17,6 @@ mod request;
 
 pub use self::batches::Batches;
 pub use self::client::{Client, ConnectionErrors, client_config};
-pub use self::direct::Address;
 pub use self::exchange::Exchange;
 pub use self::failure::{Failure, Stage, explain};
 pub use self::librdkafka::code::Code;

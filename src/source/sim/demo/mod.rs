@@ -5,8 +5,9 @@ mod shop;
 mod tests;
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+
+use parking_lot::{Mutex, MutexGuard};
 
 use super::Cluster;
 use super::traffic::BUSIEST;
@@ -55,7 +56,7 @@ impl Demo {
 
     /// Runs the shop's past up to now, and hands over its samples.
     pub fn history(&self, mut learn: impl FnMut(&Observation)) {
-        let mut cluster = self.lock();
+        let mut cluster = self.cluster.lock();
         let (bare, full) = (ReadPlan::default(), shop::read_everything());
         let first_peak = (BUSIEST - cluster.time().0).rem_euclid(DAY);
         let mut look = |at: Seconds, detail: Seconds, plan: &ReadPlan| {
@@ -77,13 +78,9 @@ impl Demo {
         }
     }
 
-    fn lock(&self) -> MutexGuard<'_, Cluster> {
-        self.cluster.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     /// The cluster, moved on to the present.
     fn present(&self) -> MutexGuard<'_, Cluster> {
-        let mut cluster = self.lock();
+        let mut cluster = self.cluster.lock();
         cluster.detail = LIVE_DETAIL;
         cluster.advance(AGE + self.started.elapsed().as_secs_f64());
         cluster

@@ -49,7 +49,7 @@ fn it_starts_with_every_status_by_day_and_by_night() {
 #[test]
 fn it_keeps_showing_every_status() {
     let (demo, mut pipeline) = started(MONDAY + 3.0 * HOUR);
-    let mut cluster = demo.lock();
+    let mut cluster = demo.cluster.lock();
     for (lasts, step) in [(20.0 * MINUTE, 10.0), (2.0 * DAY, COARSEST), (20.0 * MINUTE, 10.0)] {
         cluster.detail = 6.0;
         for _ in 0..(lasts / step) as u32 {

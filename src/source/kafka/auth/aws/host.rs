@@ -2,8 +2,8 @@
 
 use std::path::Path;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
@@ -11,6 +11,7 @@ use bytes::Bytes;
 use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use openssl::sign::Signer;
+use parking_lot::Mutex;
 use reqsign_core::crypto::CryptoProvider;
 use reqsign_core::{CommandExecute, CommandOutput, Context, FileRead, HttpSend, Result, StaticEnv};
 use ureq::http::{Request, Response};
@@ -18,7 +19,7 @@ use ureq::http::{Request, Response};
 use crate::io::file;
 use crate::io::http::{self, Proxy, Trust};
 use crate::source::kafka::clock::Deadline;
-use crate::source::kafka::threads::{Background, lock};
+use crate::source::kafka::threads::Background;
 
 /// For STS, and for a program that gives credentials. A sample waits meanwhile.
 const TIMEOUT: Duration = Duration::from_secs(5);
@@ -54,7 +55,7 @@ impl Host {
 
     /// Runs one of reqsign's calls to its end.
     pub fn run<T>(&self, call: impl Future<Output = Result<T>>) -> anyhow::Result<T> {
-        futures_executor::block_on(call).map_err(|error| match lock(&self.machine.0).take() {
+        futures_executor::block_on(call).map_err(|error| match self.machine.0.lock().take() {
             Some(cause) => anyhow!(cause),
             None => error.into(),
         })
@@ -71,7 +72,7 @@ impl HttpSend for Machine {
     async fn http_send(&self, request: Request<Bytes>) -> Result<Response<Bytes>> {
         let server = request.uri().host().unwrap_or_default().to_owned();
         let answer = send(request).with_context(|| format!("cannot reach {server}"));
-        *lock(&self.0) = answer.as_ref().err().map(|error| format!("{error:#}"));
+        *self.0.lock() = answer.as_ref().err().map(|error| format!("{error:#}"));
         Ok(answer?)
     }
 }

@@ -1,7 +1,5 @@
 //! Opens connections, secured by the same properties as librdkafka's connections.
 
-use std::fmt;
-
 use anyhow::{Result, bail};
 use kafka_protocol::protocol::StrBytes;
 use rdkafka::ClientConfig;
@@ -11,24 +9,12 @@ use super::connection::{Connection, Stream};
 use super::sasl::Sasl;
 use super::tls::Tls;
 use super::{dispatch, sasl, tls};
+use crate::io::address::Address;
 
 /// Properties that start like this say whom to trust, or how to get there. To pass over one would
 /// give a connection that the user did not ask for.
 const BINDING: [&str; 6] =
     ["ssl.", "sasl.", "enable.ssl.", "enable.sasl.", "plugin.", "broker.address.family"];
-
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Address {
-    pub host: String,
-    pub port: u16,
-}
-
-impl fmt::Display for Address {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Address { host, port } = self;
-        if host.contains(':') { write!(f, "[{host}]:{port}") } else { write!(f, "{host}:{port}") }
-    }
-}
 
 pub struct Dialer {
     client_id: StrBytes,

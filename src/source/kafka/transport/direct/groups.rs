@@ -75,9 +75,7 @@ impl Call for DescribeGroupsRequest {
         let one_member = |r: &mut Reader| {
             let (id, _instance, client_id, host) = (r.text()?, r.text()?, r.text()?, r.text()?);
             let _subscription = r.bytes()?;
-            // A client may write an assignment in its own way. Its commits still show its lag.
-            let assignment = assignment::decode(&r.bytes()?).unwrap_or_default();
-            Ok((id.as_str().into(), member(&client_id, &host, assignment)))
+            Ok((id.as_str().into(), member(&client_id, &host, assignment::decode(r.bytes()?))))
         };
         reply.throttle()?;
         let groups = reply.records(|r| {

@@ -16,7 +16,7 @@ mod sasl;
 mod share;
 mod streams;
 mod tls;
-mod wire;
+pub(super) mod wire;
 
 use std::cell::Cell;
 use std::pin::pin;
@@ -30,7 +30,6 @@ use tokio::runtime::{Builder, Runtime};
 use tokio::time::error::Elapsed;
 use tokio::time::{sleep, timeout};
 
-pub use self::dialer::Address;
 use self::dialer::Dialer;
 pub use self::dispatch::GROUPS_JOINED;
 use self::pool::Pool;

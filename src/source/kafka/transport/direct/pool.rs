@@ -1,15 +1,14 @@
 //! Keeps idle connections, and keeps away from a broker to which connections fail.
 
 use std::collections::BTreeMap;
-use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use parking_lot::Mutex;
 
 use super::connection::Connection;
-use super::dialer::Address;
+use crate::io::address::Address;
 use crate::model::BrokerId;
-use crate::source::kafka::threads::lock;
 
 /// The pause after a failure. It doubles with each one in a row, up to the second figure.
 const BACK_OFF: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
@@ -32,7 +31,7 @@ struct Broker {
 impl Pool {
     /// A broker that has left or moved starts afresh.
     pub fn set_brokers(&self, addresses: &BTreeMap<BrokerId, Address>) {
-        let mut brokers = lock(&self.0);
+        let mut brokers = self.0.lock();
         brokers.retain(|id, broker| addresses.get(id) == Some(&broker.address));
         for (&id, address) in addresses {
             brokers.entry(id).or_default().address.clone_from(address);
@@ -41,7 +40,7 @@ impl Pool {
 
     /// The broker's address and a connection that is ready, if any. `None` while it is to be left alone.
     pub fn check_out(&self, id: BrokerId) -> Option<(Address, Option<Connection>)> {
-        let mut brokers = lock(&self.0);
+        let mut brokers = self.0.lock();
         let broker = brokers.get_mut(&id).filter(|broker| broker.retry <= Some(Instant::now()))?;
         broker.idle.retain(Connection::is_fresh);
         Some((broker.address.clone(), broker.idle.pop()))
@@ -49,11 +48,11 @@ impl Pool {
 
     /// Why the latest use of a connection to the broker failed, if it did.
     pub fn last_failure(&self, id: BrokerId) -> Option<String> {
-        lock(&self.0).get(&id).filter(|b| b.failures > 0).map(|b| b.last_failure.clone())
+        self.0.lock().get(&id).filter(|b| b.failures > 0).map(|b| b.last_failure.clone())
     }
 
     pub fn check_in(&self, id: BrokerId, address: &Address, used: Result<Connection>) {
-        let mut brokers = lock(&self.0);
+        let mut brokers = self.0.lock();
         let Some(broker) = brokers.get_mut(&id).filter(|broker| broker.address == *address) else {
             return;
         };

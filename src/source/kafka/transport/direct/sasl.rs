@@ -2,18 +2,18 @@
 //!
 //! Errors give a broker's code and never its words, which may quote what it was sent.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use bytes::Bytes;
 use kafka_protocol::messages::{SaslAuthenticateRequest, SaslHandshakeRequest};
+use parking_lot::Mutex;
 use rdkafka::ClientConfig;
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 
 use super::connection::Connection;
 use crate::source::kafka::auth::oauth::Token;
-use crate::source::kafka::threads::lock;
 
 pub const PROPERTIES: [&str; 3] = ["sasl.mechanism", "sasl.username", "sasl.password"];
 
@@ -44,7 +44,7 @@ impl Sasl {
 
     pub fn set_token(&self, token: &Token) {
         if let Credential::Bearer(message) = &self.credential {
-            *lock(message) = Some(bearer_message(token).into());
+            *message.lock() = Some(bearer_message(token).into());
         }
     }
 
@@ -56,7 +56,7 @@ impl Sasl {
                 self.prove_password(Arc::clone(config), connection).await
             }
             Credential::Bearer(message) => {
-                let message = lock(message).clone().context("there is no token yet")?;
+                let message = message.lock().clone().context("there is no token yet")?;
                 ensure!(
                     authenticate(connection, message).await?.is_empty(),
                     "it refused the token"

@@ -9,6 +9,7 @@ use super::api::{Api, ByGroup, leading_groups, of_group};
 use super::groups::{Described, members, to_describe};
 use super::offsets::{ByTopic, flattened, offset};
 use super::wire::{Call, Reader, only, text};
+use crate::source::kafka::transport::assignment;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::members::{member, state};
 use crate::source::kafka::transport::request::{Answer, Request};
@@ -22,14 +23,11 @@ impl Call for ShareGroupDescribeRequest {
     type Reply = Described;
 
     fn read(reply: &mut Reader, _: i16) -> Result<Described> {
-        let topic = |r: &mut Reader| {
-            r.take(TOPIC_ID_BYTES)?;
-            Ok((r.text()?.as_str().into(), r.list(|r| Ok(r.i32()?.try_into()?))?.into()))
-        };
+        let topic = |r: &mut Reader| r.take(TOPIC_ID_BYTES).and_then(|_| assignment::topic(r));
         let one_member = |r: &mut Reader| {
             let (id, _rack, _epoch) = (r.text()?, r.text()?, r.i32()?);
             let (client_id, host, _subscribed) = (r.text()?, r.text()?, r.list(Reader::text)?);
-            let assignment = r.record(|r| r.records(topic))?.into_iter().collect();
+            let assignment = r.record(|r| r.records(topic))?;
             Ok((id.as_str().into(), member(&client_id, &host, assignment)))
         };
         reply.throttle()?;

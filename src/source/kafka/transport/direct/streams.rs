@@ -12,7 +12,6 @@ use super::groups::{Described, members};
 use super::wire::{Call, Reader, only};
 use crate::model::Name;
 use crate::model::observation::Member;
-use crate::model::read_plan::Assignment;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::members::{member, state};
 use crate::source::kafka::transport::request::{Answer, Request};
@@ -87,12 +86,10 @@ fn one_member(r: &mut Reader, topology: &Topology) -> Result<(Name, Member)> {
     let (_offsets, _end_offsets) = (r.records(task_offset)?, r.records(task_offset)?);
     let (active, _target, _is_classic) =
         (r.record(active_tasks)?, r.record(active_tasks)?, r.take(1)?);
-    let mut assignment = Assignment::new();
-    for (subtopology, partitions) in active {
-        for topic in topology.get(&subtopology).into_iter().flatten() {
-            assignment.entry(topic.as_str().into()).or_default().extend_from_slice(&partitions);
-        }
-    }
+    let assignment = active.iter().flat_map(|(subtopology, partitions)| {
+        let topics = topology.get(subtopology).into_iter().flatten();
+        topics.map(|topic| (topic.as_str().into(), partitions[..].into()))
+    });
     Ok((id.as_str().into(), member(&client_id, &host, assignment)))
 }
 

@@ -13,7 +13,9 @@ use rdkafka::bindings as rd;
 use super::code::{Code, any_code};
 use super::handle::Handle;
 use super::pointer::{Owned, items, milliseconds, text};
-use crate::model::BrokerId;
+use crate::model::observation::Member;
+use crate::model::{BrokerId, NameMap};
+use crate::source::kafka::transport::{assignment, members::member};
 
 /// Every broker and every topic that may be described.
 pub struct Metadata(Owned<rd::rd_kafka_metadata>);
@@ -33,15 +35,7 @@ pub struct ClassicGroups(Owned<rd::rd_kafka_group_list>);
 pub struct ClassicGroup<'a> {
     pub name: Cow<'a, str>,
     pub state: Cow<'a, str>,
-    pub members: Vec<ClassicMember<'a>>,
-}
-
-pub struct ClassicMember<'a> {
-    pub id: Cow<'a, str>,
-    pub host: Cow<'a, str>,
-    pub client_id: Cow<'a, str>,
-    /// As the group's leader wrote it.
-    pub assignment: &'a [u8],
+    members: &'a [rd::rd_kafka_group_member_info],
 }
 
 impl Handle {
@@ -116,16 +110,20 @@ impl ClassicGroups {
         let root = unsafe { &*self.0.get() };
         pointers(root.groups, root.group_cnt).filter_map(|group| unsafe {
             Code::check_field(&raw const (*group).err).ok()?;
-            let members = items((*group).members, (*group).member_cnt).iter();
-            let members = members.map(|member| ClassicMember {
-                id: text(member.member_id),
-                host: text(member.client_host),
-                client_id: text(member.client_id),
-                assignment: items(member.member_assignment.cast(), member.member_assignment_size),
-            });
-            let (name, state) = (text((*group).group), text((*group).state));
-            Some(ClassicGroup { name, state, members: members.collect() })
+            let members = items((*group).members, (*group).member_cnt);
+            Some(ClassicGroup { name: text((*group).group), state: text((*group).state), members })
         })
+    }
+}
+
+impl ClassicGroup<'_> {
+    pub fn members(&self) -> NameMap<Member> {
+        let members = self.members.iter().map(|it| unsafe {
+            let bytes = items(it.member_assignment.cast(), it.member_assignment_size).to_vec();
+            let (client_id, host) = (text(it.client_id), text(it.client_host));
+            (text(it.member_id).into(), member(&client_id, &host, assignment::decode(bytes.into())))
+        });
+        members.collect()
     }
 }
 

@@ -4,16 +4,16 @@
 //! to belongs to the event. That is why the pointers below are valid while the reply is borrowed.
 
 use std::borrow::Cow;
-use std::collections::BTreeMap;
 use std::marker::PhantomData;
 
 use rdkafka::bindings as rd;
+use smallvec::smallvec;
 
 use super::code::{Code, any_code};
 use super::handle::Handle;
 use super::pointer::{Owned, items, text};
+use crate::model::Name;
 use crate::model::observation::{Broker, GroupState, GroupType, Member};
-use crate::model::{Assigned, Name};
 use crate::source::kafka::transport::members;
 use crate::source::kafka::transport::request::{Answer, ListedGroup, PartitionOffset};
 
@@ -185,18 +185,14 @@ fn state(state: rd::rd_kafka_consumer_group_state_t, classic: bool) -> GroupStat
 
 /// Safety: `member` is valid.
 unsafe fn member(member: *const rd::rd_kafka_MemberDescription_t) -> (Name, Member) {
-    let mut assignment: BTreeMap<Name, Assigned> = BTreeMap::new();
     unsafe {
         let assigned = rd::rd_kafka_MemberDescription_assignment(member);
-        for PartitionOffset { topic, index, .. } in
-            partitions(rd::rd_kafka_MemberAssignment_partitions(assigned))
-        {
-            assignment.entry(topic.into()).or_default().push(index as u32);
-        }
+        let assigned = partitions(rd::rd_kafka_MemberAssignment_partitions(assigned));
+        let assigned = assigned.map(|it| (it.topic.into(), smallvec![it.index as u32]));
         let host = text(rd::rd_kafka_MemberDescription_host(member));
         let id = text(rd::rd_kafka_MemberDescription_consumer_id(member));
         let client_id = text(rd::rd_kafka_MemberDescription_client_id(member));
-        (id.into(), members::member(&client_id, &host, assignment.into_iter().collect()))
+        (id.into(), members::member(&client_id, &host, assigned))
     }
 }
 
