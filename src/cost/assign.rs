@@ -6,12 +6,12 @@ use smallvec::smallvec;
 
 use crate::history::group::GroupRead;
 use crate::history::topic::TopicHistory;
-use crate::model::observation::{GroupSample, GroupState};
+use crate::model::observation::{GroupSample, GroupState, Member};
 use crate::model::policy::Parallelism;
 pub use crate::model::read_plan::Assignment;
 use crate::model::read_plan::merged;
 use crate::model::time::Seconds;
-use crate::model::{Assigned, Name};
+use crate::model::{Assigned, Name, NameMap};
 
 /// What makes a worker the same one from sample to sample.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -50,20 +50,12 @@ impl WorkerId {
 }
 
 pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
-    let keep = |worker: WorkerId| WorkerId {
-        assignment: read.topics.to_keep(&worker.assignment),
-        ..worker
-    };
-    in_sample(read).into_iter().map(keep).collect()
-}
-
-fn in_sample(read: &GroupRead) -> Vec<WorkerId> {
     let (sample, rule) = (read.sample, read.context.policy.group(read.name));
     if read.history.is_share_group() {
-        return sharing(sample).into_iter().collect();
+        return sharing(&read.history.members).into_iter().collect();
     }
     let side_by_side = read.history.parallelism(rule) == Parallelism::Partition;
-    let mut workers: Vec<_> = (sample.members.iter())
+    let mut workers: Vec<_> = (read.history.members.iter())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),
             assignment: member.assignment.clone(),
@@ -81,7 +73,8 @@ fn in_sample(read: &GroupRead) -> Vec<WorkerId> {
         };
         let topics = sample.committed.iter();
         let assignment = topics.map(|(topic, offsets)| (topic.clone(), committed(offsets)));
-        let mut all = WorkerId { member: None, assignment: assignment.collect(), threads: 1 };
+        let assignment = read.topics.to_keep(&assignment.collect());
+        let mut all = WorkerId { member: None, assignment, threads: 1 };
         let partitions = all.partitions().count() as u32;
         all.threads = consumers.unwrap_or(1).clamp(1, partitions.max(1));
         // With a consumer for each partition, who has which is no longer unknown.
@@ -114,8 +107,8 @@ fn all_have_partitions(count: u32, sample: &GroupSample) -> bool {
 }
 
 /// Any member of a share group may have done any message, so only their sum can be followed.
-fn sharing(sample: &GroupSample) -> Option<WorkerId> {
-    let at_work = sample.members.values().filter(|member| !member.assignment.is_empty());
+fn sharing(members: &NameMap<Member>) -> Option<WorkerId> {
+    let at_work = members.values().filter(|member| !member.assignment.is_empty());
     let threads = at_work.clone().count() as u32;
     let assignment = merged(at_work.flat_map(|member| member.assignment.clone()));
     (threads > 0).then_some(WorkerId { member: None, assignment, threads })

@@ -201,6 +201,7 @@ impl<V> Extend<(Name, V)> for NameMap<V> {
         if self.0.len() > known {
             self.put_in_order();
         }
+        self.0.shrink_to_fit();
     }
 }
 
@@ -325,5 +326,8 @@ mod tests {
         let mut map = NameMap::from([("b".into(), 1)]);
         map.insert("a".into(), 2);
         assert_eq!(map.0.capacity(), 2);
+        let mut none = NameMap::<u8>::with_capacity(9);
+        none.extend([]);
+        assert_eq!(none.0.capacity(), 0);
     }
 }
