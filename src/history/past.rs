@@ -12,8 +12,6 @@ use crate::model::past::{Past, PastDay, PastTopic};
 use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds, Time};
 
-/// A shorter gap is not worth an import.
-const GAP: Seconds = 10.0 * MINUTE;
 /// Two readings of one topic's offsets may disagree by the traffic of this long, and by so many messages.
 const SKEW: (Seconds, f64) = (5.0 * MINUTE, 1_000.0);
 /// Between them, its traffic may have been this many times its peak.
@@ -22,26 +20,6 @@ const SURGE: f64 = 4.0;
 const MORE_OF_A_DAY: Seconds = 10.0 * MINUTE;
 /// A factor. An imported peak within this of partwise's own may be the same one, read another way.
 const SAME_PEAK: f64 = 1.05;
-
-/// The wall times between which there are gaps that no import has been asked about.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Missed(pub Option<(Time, Time)>);
-
-/// At first, that is all the time before partwise began.
-impl Default for Missed {
-    fn default() -> Self {
-        Missed(Some(Default::default()))
-    }
-}
-
-impl Missed {
-    /// Takes the wall times of two samples in a row.
-    pub fn note(&mut self, last: Option<Time>, next: Time) {
-        if let Some(last) = last.filter(|last| next - *last > GAP) {
-            self.0 = Some((self.0.map_or(last, |(from, _)| from.min(last)), next));
-        }
-    }
-}
 
 impl History {
     /// Returns the topics that it took in. The others are gone, or are not the topics of that name here.

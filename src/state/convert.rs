@@ -24,7 +24,7 @@ use crate::history::clock::{Clock, Stamp};
 use crate::history::group::GroupHistory;
 use crate::history::life::{Life, Run};
 use crate::history::meter::{Count, Meter};
-use crate::history::past::Missed;
+use crate::history::missed::Missed;
 use crate::history::peaks::{Day, Peaks};
 use crate::history::received::Received;
 use crate::history::subscription::{Jump, Subscription, Wait};

@@ -5,3 +5,4 @@ pub mod jaas;
 mod jks;
 pub mod oauth;
 pub mod stores;
+pub mod token;

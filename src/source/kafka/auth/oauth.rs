@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 
 use super::aws::Iam;
+use super::token::Token;
 use crate::io::file;
 use crate::io::http::{self, Proxy, Trust};
 use crate::model::time::{Seconds, Time};
@@ -30,16 +31,6 @@ const DEFAULT_LIFETIME: Seconds = 300.0;
 const RENEW_AT_SHARE: f64 = 0.5;
 /// Far above any token that a broker takes.
 const LARGEST_ANSWER: u64 = 1 << 20;
-
-#[derive(Clone, PartialEq)]
-pub struct Token {
-    pub value: String,
-    /// A broker lets a connection log in again only as the same principal.
-    pub principal: String,
-    /// Milliseconds since the Unix epoch.
-    pub expires_ms: i64,
-    pub extensions: Vec<(String, String)>,
-}
 
 /// Keeps one client supplied with tokens.
 pub struct TokenSource {

@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use super::Refusal;
 use super::catalog::{KnownGroup, OFFSETS_TOPIC, check_limit};
 use super::context::{Sampling, broker_timeout};
-use super::failures::Cause;
+use super::failures::{Cause, Refusal};
 use crate::model::BrokerId;
 use crate::model::observation::GroupType;
 use crate::source::kafka::transport::{Answer, Code, ConnectionErrors, Metadata, Request, answer};

@@ -5,6 +5,13 @@ use std::collections::BTreeMap;
 use crate::model::BrokerId;
 use crate::source::kafka::transport::Code;
 
+/// Why there is no sample.
+pub enum Refusal {
+    Unreachable(String),
+    Throttled(String),
+    TooLarge(String),
+}
+
 /// Why something could not be read.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cause {

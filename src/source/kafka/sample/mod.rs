@@ -21,6 +21,7 @@ use std::time::Instant;
 pub use self::catalog::Catalog;
 use self::cluster::GroupListings;
 pub use self::context::{Sampling, broker_timeout};
+pub use self::failures::Refusal;
 use super::clock::Clock;
 use super::transport::ConnectionErrors;
 use crate::model::observation::Sample;
@@ -28,13 +29,6 @@ use crate::model::observation::Sample;
 /// The share of the time left that groups may take. The rest is kept for the end offsets, without
 /// which theirs are of no use.
 const GROUPS_SHARE: f64 = 0.65;
-
-/// Why there is no sample.
-pub enum Refusal {
-    Unreachable(String),
-    Throttled(String),
-    TooLarge(String),
-}
 
 impl Sampling<'_> {
     /// `connected` says that the client already knows the catalog's brokers.

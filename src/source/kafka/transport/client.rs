@@ -10,15 +10,16 @@ use parking_lot::Mutex;
 use rdkafka::ClientConfig;
 
 use super::direct::{Direct, GROUPS_JOINED};
-use super::exchange::WINDOW;
 use super::failure::explain;
 use super::librdkafka::code::Code;
 use super::librdkafka::handle::{Handle, Notice};
+use super::librdkafka::queue::WINDOW;
 use super::link::{self, Link};
 use crate::io::address::Address;
 use crate::model::BrokerId;
 use crate::model::policy::SamplingPolicy;
-use crate::source::kafka::auth::oauth::{Token, TokenSource};
+use crate::source::kafka::auth::oauth::TokenSource;
+use crate::source::kafka::auth::token::Token;
 use crate::source::kafka::clock::Deadline;
 use crate::source::kafka::settings::KafkaSettings;
 use crate::source::kafka::threads::Background;

@@ -10,15 +10,11 @@ use futures_util::future::join_all;
 use super::client::Client;
 use super::direct::{Direct, Stop};
 use super::librdkafka::code::Code;
-use super::librdkafka::queue::Queue;
+use super::librdkafka::queue::{Queue, WINDOW};
 use super::link::Link;
 use super::request::{Request, Response, Transport};
 use crate::model::BrokerId;
 use crate::source::kafka::clock::Deadline;
-
-/// Requests in flight to one broker. It works through them in turn, so more would only blur the
-/// time of each read, and hold up a probe on the same connection.
-pub const WINDOW: usize = 32;
 
 /// The wait for a broker that has not been heard from since it fell silent. If it answers later,
 /// the next sample waits for it in full.

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, bail, ensure};
 use reqsign_aws_v4::Credential;
 
 use self::credentials::{Chain, Role};
-use super::oauth::Token;
+use super::token::Token;
 use crate::model::time::Time;
 use crate::source::kafka::properties::{Properties, input};
 

@@ -13,7 +13,7 @@ use rdkafka::ClientConfig;
 use rsasl::prelude::{Mechname, SASLClient, SASLConfig};
 
 use super::connection::Connection;
-use crate::source::kafka::auth::oauth::Token;
+use crate::source::kafka::auth::token::Token;
 
 pub const PROPERTIES: [&str; 3] = ["sasl.mechanism", "sasl.username", "sasl.password"];
 

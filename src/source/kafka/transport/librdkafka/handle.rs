@@ -13,7 +13,7 @@ use rdkafka::types::{RDKafka, RDKafkaType};
 use super::code::{Code, any_code};
 use super::pointer::{Owned, c_string, text};
 use crate::model::BrokerId;
-use crate::source::kafka::auth::oauth::Token;
+use crate::source::kafka::auth::token::Token;
 
 /// Room for one of librdkafka's error messages.
 const MESSAGE_BYTES: usize = 512;

@@ -13,6 +13,10 @@ use super::reply::Reply;
 use crate::model::BrokerId;
 use crate::source::kafka::transport::request::{LogPosition, Partitions, Request};
 
+/// Requests in flight to one broker. It works through them in turn, so more would only blur the
+/// time of each read, and hold up a probe on the same connection.
+pub const WINDOW: usize = 32;
+
 /// Where the replies to one thread's requests arrive.
 pub struct Queue {
     queue: Owned<rd::rd_kafka_queue_t>,
