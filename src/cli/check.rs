@@ -17,8 +17,8 @@ use crate::model::read_plan::ReadPlan;
 use crate::model::units::counted;
 use crate::output::report::PlainFormat;
 use crate::source::Source;
-use crate::source::kafka::KafkaSource;
 use crate::source::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
+use crate::source::kafka::{KafkaSource, LIBRDKAFKA_ALONE};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -26,9 +26,6 @@ Examples:
   PARTWISE_KAFKA__PROPERTIES_FILE=client.properties partwise check -b kafka:9093
 
 The exit code is 0 if no step failed, 1 if one did, and 2 for a bad config.";
-
-const NEEDS_DIRECT_READS: &str =
-    "which takes more requests and CPU, and can't read disks, share groups or Streams groups";
 
 /// librdkafka counts a timeout in 32 bits of milliseconds.
 const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
@@ -157,7 +154,7 @@ fn judge_transports(diagnosis: &mut Diagnosis, source: &KafkaSource, wants_direc
     for (reason, brokers) in by_reason {
         let verdict = if wants_direct && reason.is_some() { Verdict::Warning } else { Verdict::Ok };
         let how = reason.map_or("over direct connections".to_owned(), |reason| {
-            format!("through librdkafka alone ({reason}), {NEEDS_DIRECT_READS}")
+            format!("through librdkafka alone ({reason}), which {LIBRDKAFKA_ALONE}")
         });
         diagnosis.note(
             Stage::Sample,

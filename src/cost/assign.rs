@@ -6,10 +6,10 @@ use smallvec::smallvec;
 
 use crate::history::group::GroupRead;
 use crate::history::topic::TopicHistory;
+pub use crate::model::assignment::Assignment;
+use crate::model::assignment::merged;
 use crate::model::observation::{GroupSample, GroupState, Member};
 use crate::model::policy::Parallelism;
-pub use crate::model::read_plan::Assignment;
-use crate::model::read_plan::merged;
 use crate::model::time::Seconds;
 use crate::model::{Assigned, Name, NameMap};
 

@@ -108,7 +108,7 @@ impl GroupCost {
         self.workers.iter().map(|worker| worker.id.threads).sum()
     }
 
-    /// The one way in for evidence of every kind.
+    /// Takes evidence of every kind that partwise has seen itself.
     pub fn add(&mut self, topic: &Name, evidence: Measured, history: &GroupHistory) {
         if let Some(cost) = self.subscriptions.get_mut(topic) {
             cost.add(evidence);

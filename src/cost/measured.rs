@@ -28,7 +28,7 @@ impl Kind {
     }
 }
 
-/// Seconds for one message.
+/// Seconds for one message: a measurement, or only an upper bound.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Measured {
     pub kind: Kind,

@@ -37,19 +37,22 @@
 //!
 //! [`assign`] finds a group's workers. [`commits`] reads their commits from the samples, and [`worker`]
 //! shows those to the first two kinds of evidence. [`reads`] and [`watch`] do the same with probes, for
-//! the next two. [`past`] takes in what an import measured. [`group`] hands every resulting
-//! [`Measured`](measured::Measured) to its [`subscription`], which keeps the latest of each kind.
-//! [`combine`] says what they come to, and [`change`] compares that with the past. Every threshold is
-//! in [`params`].
+//! the next two. [`group`] hands each resulting [`Measured`](measured::Measured) to its
+//! [`subscription`], which keeps the latest of each kind. [`past`] adds what an import measured, but
+//! only where that fills a blank. [`combine`] says what they come to, and [`change`] compares that with
+//! the past. The model's thresholds are in [`params`]; the search that fits a probe has its own tuning.
 //!
 //! # Adding a kind of evidence
 //!
 //! 1. Write a module beside the five above, which imports none of them and yields a `Measured`. Put
 //!    its thresholds in `params`.
 //! 2. Add a variant to [`Kind`](measured::Kind), with the `Basis` that users see (in
-//!    `model/facts.rs`), and the same variant to `state/v2.rs` and `state/convert.rs`.
-//! 3. Feed it in `worker` if it follows samples, in `watch` if it needs probes, or else in `group`, and
-//!    pass its result to `GroupCost::add`. `combine` needs no change.
+//!    `model/facts.rs`), and the same variant to `state/v2.rs` and `state/convert.rs`. Say in
+//!    `Kind`'s methods whether it rests on a model and whether it pools. Its place among the variants
+//!    decides between pieces from the same instant.
+//! 3. Feed it in `worker` if it follows samples, in `watch` if it needs probes, or else in `group`. The
+//!    first two return their results to `group`, which passes them to `GroupCost::add`. `combine` needs
+//!    no change.
 
 pub mod assign;
 pub mod backlog;

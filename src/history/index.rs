@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::topic::TopicHistory;
 use crate::model::Name;
-use crate::model::read_plan::Assignment;
+use crate::model::assignment::Assignment;
 
 pub struct TopicIndex<'a> {
     pub all: &'a BTreeMap<Name, TopicHistory>,

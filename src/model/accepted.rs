@@ -10,7 +10,7 @@ use super::pattern::Pattern;
 use super::time::Time;
 
 /// One `[[accepted]]` entry. It has a `topic`, a `group` or both.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct AcceptedRule {
     pub topic: Option<Pattern>,

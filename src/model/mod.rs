@@ -1,6 +1,7 @@
 //! The data that the pipeline's stages hand to each other. It imports no stage.
 
 pub mod accepted;
+pub mod assignment;
 pub mod capacity;
 pub mod change;
 pub mod client_id;

@@ -200,8 +200,9 @@ impl<V> Extend<(Name, V)> for NameMap<V> {
         self.0.extend(entries);
         if self.0.len() > known {
             self.put_in_order();
+        } else {
+            self.0.shrink_to_fit();
         }
-        self.0.shrink_to_fit();
     }
 }
 

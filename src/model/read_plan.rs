@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Name;
+use super::assignment::Assignment;
 use super::observation::Probe;
 use super::time::{Seconds, Time};
-use super::{Assigned, Name, NameMap};
 
 /// What the next sample reads besides metadata, end offsets and groups, and what it leaves out.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -27,18 +28,6 @@ pub struct ReadPlan {
     pub records: BTreeSet<Name>,
     /// Whether to read Kafka's own topics too, as far as the patterns include them.
     pub internal_topics: bool,
-}
-
-/// Partitions by topic.
-pub type Assignment = NameMap<Assigned>;
-
-/// Each topic once, with each of its partitions once and in order.
-pub fn merged(parts: impl IntoIterator<Item = (Name, Assigned)>) -> Assignment {
-    let mut all = BTreeMap::<Name, BTreeSet<u32>>::new();
-    for (topic, partitions) in parts {
-        all.entry(topic).or_default().extend(partitions);
-    }
-    all.into_iter().map(|(topic, partitions)| (topic, partitions.into_iter().collect())).collect()
 }
 
 /// A request to watch some groups closely, all in the same reads, while sampling goes on.

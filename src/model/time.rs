@@ -1,6 +1,5 @@
 //! Instants, as observations carry them. Nothing here reads a clock.
 
-use std::fmt;
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
@@ -82,16 +81,10 @@ pub fn parse_duration(text: &str) -> Option<Duration> {
     (!is_endless(text)).then(|| humantime::parse_duration(text.trim()).ok())?
 }
 
-/// An instant that is written as RFC 3339 text.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+/// An instant that is written as RFC 3339 text, and displayed as `2026-01-05 10:00`, in UTC.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, derive_more::Display)]
+#[display("{:.16}", _0.rfc3339().replace('T', " "))]
 pub struct Timestamp(#[serde(with = "as_rfc3339")] pub Time);
-
-/// `2026-01-05 10:00`, in UTC.
-impl fmt::Display for Timestamp {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{:.16}", self.0.rfc3339().replace('T', " "))
-    }
-}
 
 /// Serde adapter that writes a [`Time`] as RFC 3339 text.
 pub mod as_rfc3339 {

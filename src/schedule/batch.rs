@@ -6,8 +6,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crate::history::History;
+use crate::model::assignment::Assignment;
 use crate::model::policy::SamplingPolicy;
-use crate::model::read_plan::{Assignment, ProbeRequest};
+use crate::model::read_plan::ProbeRequest;
 use crate::model::time::Seconds;
 use crate::model::{BrokerId, Name};
 

@@ -12,10 +12,11 @@ use crate::history::group::GroupHistory;
 use crate::history::topic::PRESENT;
 use crate::history::trend::{LagBucket, WINDOWS};
 use crate::model::Name;
+use crate::model::assignment::Assignment;
 use crate::model::facts::{Basis, Unclear};
 use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Policy;
-use crate::model::read_plan::{Assignment, ProbeRequest};
+use crate::model::read_plan::ProbeRequest;
 use crate::model::review::{Review, Status};
 use crate::model::time::{HOUR, MINUTE, Seconds, Time};
 

@@ -63,7 +63,7 @@ pub fn load(file: v2::File) -> Memory {
         imported: file.imported.load(),
         ..History::default()
     };
-    // Version 1 kept them.
+    // A file may hold such layouts, if it began as one of version 1.
     history.topics.values_mut().for_each(TopicHistory::drop_layout_without_replicas);
     let estimator = Estimator { groups: file.costs.load(), ..Estimator::default() };
     Memory {

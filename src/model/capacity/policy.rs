@@ -14,18 +14,18 @@ use crate::model::units::{Bytes, BytesPerSecond};
 #[serde(default, deny_unknown_fields)]
 pub struct CapacityPolicy {
     /// The most replicas that one broker should hold.
-    // The top of what Amazon MSK advises for its standard sizes.
+    /// The default is the top of what Amazon MSK advises for its standard sizes.
     #[default(4_000)]
     pub broker_replicas: u64,
     /// The most replicas that the whole cluster should hold.
-    // Fifty brokers at their budget: past it, the controller's recovery time needs testing.
+    /// The default is fifty brokers at their budget: past it, the controller's recovery time needs testing.
     #[default(200_000)]
     pub cluster_replicas: u64,
     /// The most partitions that it may hold, where a service limits those.
     pub cluster_partitions: Option<u64>,
     /// The cores of one broker. With `core_replicas`, they lower its budget.
     pub broker_cores: Option<u32>,
-    // A broker of 16 cores gets the usual budget, and one of 4 a quarter of it.
+    /// By default, a broker of 16 cores gets the usual budget, and one of 4 a quarter of it.
     #[default(250)]
     pub core_replicas: u64,
     /// What one broker can take in, replication included.
@@ -34,7 +34,7 @@ pub struct CapacityPolicy {
     pub broker_disk: Option<Bytes>,
     /// A topic that will be under-partitioned within this time gets an action.
     #[serde(with = "humantime_serde")]
-    // Four weekly reviews in which to agree on a change that can't be undone.
+    /// The default leaves four weekly reviews in which to agree on a change that can't be undone.
     #[default(Duration::from_secs_f64(30.0 * DAY))]
     pub plan_ahead: Duration,
     /// A group that will lose data within this time gets a finding.
@@ -48,7 +48,7 @@ pub struct CapacityPolicy {
     /// What every topic's name should match.
     pub topic_names: Option<Pattern>,
     /// So many tiny topics with like names are a swarm.
-    // More than a team names by hand.
+    /// The default is more than a team names by hand.
     #[default(50)]
     pub swarm_topics: usize,
     /// The `--bootstrap-server` of printed commands, if not the address that partwise uses.

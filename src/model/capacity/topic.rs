@@ -1,10 +1,10 @@
 //! What the capacity review adds to a topic.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use derive_more::Display;
 use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
@@ -179,18 +179,13 @@ named_enum! {
 }
 
 /// A day in UTC, counted from the Unix epoch and written `2026-01-05`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Display, SerializeDisplay, DeserializeFromStr)]
+#[display("{:.10}", self.midnight().rfc3339())]
 pub struct Date(pub i32);
 
 impl Date {
     pub fn midnight(self) -> Time {
         Time(f64::from(self.0) * DAY)
-    }
-}
-
-impl fmt::Display for Date {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.midnight().rfc3339().split('T').next().unwrap_or_default())
     }
 }
 

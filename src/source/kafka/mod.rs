@@ -6,10 +6,13 @@
 //!
 //! # A new request
 //!
-//! 1. In `transport/request.rs`, add it to `Request` and `Answer`, and name its transports.
-//! 2. Teach it to a transport. A direct connection takes an `impl Call` and an `impl Api`, as in
-//!    `transport/direct/share.rs`, and an arm in `dispatch.rs`. librdkafka takes an arm in `queue.rs` and one in `reply.rs`; for
-//!    a request that it never gets, the first is empty and the second is not needed.
+//! 1. In `transport/request.rs`, add it to `Request` and `Answer`, and name its transports. If it asks
+//!    about one group, add it to `Request::group` too.
+//! 2. Teach it to a transport.
+//!    - A direct connection takes an `impl Call` and an `impl Api`, as in `transport/direct/log_dirs.rs`.
+//!      In `dispatch.rs`, it takes an arm, and an entry among the `READERS` that get damaged replies.
+//!    - librdkafka takes an arm in `queue.rs` and one in `reply.rs`. For a request that it never gets,
+//!      the first is empty and the second is not needed.
 //! 3. Ask it in a step of `sample` or in `probe`, through `Exchange::run`. Each request gets one
 //!    dated `Response`, which is `Code::UNSUPPORTED` if the broker lacks it or nothing can carry it.
 
@@ -26,3 +29,4 @@ mod transport;
 
 pub use self::settings::KafkaSettings;
 pub use self::source::KafkaSource;
+pub use self::transport::LIBRDKAFKA_ALONE;

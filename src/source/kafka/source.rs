@@ -13,7 +13,7 @@ use super::probe::{self, Routes};
 use super::sample::{Catalog, Refusal, Sampling, broker_timeout};
 use super::settings::KafkaSettings;
 use super::threads::Background;
-use super::transport::{Client, Exchange};
+use super::transport::{Client, Exchange, LIBRDKAFKA_ALONE};
 use crate::model::BrokerId;
 use crate::model::observation::{Observation, Probe, Sample};
 use crate::model::policy::SamplingPolicy;
@@ -69,7 +69,9 @@ impl KafkaSource {
         let session = source.open(&Catalog::default(), None).map_err(|reason| anyhow!(reason))?;
         if let Some(Err(reason)) = &session.client.direct {
             let reason = source.describe(reason);
-            tracing::info!("direct reads are off, so offsets take more requests and CPU: {reason}");
+            tracing::info!(
+                "direct reads are off ({reason}), and librdkafka alone {LIBRDKAFKA_ALONE}"
+            );
         }
         source.sampler.lock().session = Some(session);
         Ok(source)

@@ -6,8 +6,8 @@ use super::random::Random;
 use super::spec::{Commit, GroupChange, GroupSpec};
 use super::topic::Topic;
 use super::worker::{Context, Cursor, Worker};
+use crate::model::assignment::Assignment;
 use crate::model::observation::{GroupSample, GroupState, Member};
-use crate::model::read_plan::Assignment;
 use crate::model::time::Seconds;
 use crate::model::{Name, NameMap, Offsets};
 

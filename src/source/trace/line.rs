@@ -17,7 +17,8 @@ use crate::model::past::Past;
 use crate::model::time::{Seconds, Time};
 use crate::model::{Assigned, BrokerId, Name, NameMap, Offsets, Replicas};
 
-/// A sample is the line without a `kind`.
+/// How an observation is written. Serde's `remote` checks it against the working type, and never builds
+/// one. A sample is the line without a `kind`. The reader picks a struct below by the `kind`.
 #[derive(Serialize)]
 #[serde(remote = "Observation", tag = "kind", rename_all = "snake_case")]
 pub enum Line {

@@ -3,7 +3,7 @@
 use anyhow::Result;
 use bytes::Bytes;
 
-use super::direct::wire::Reader;
+use super::wire::Reader;
 use crate::model::{Assigned, Name};
 
 /// Every version begins with its number and the partitions by topic. One that is malformed counts as
@@ -11,7 +11,8 @@ use crate::model::{Assigned, Name};
 pub fn decode(bytes: Bytes) -> Vec<(Name, Assigned)> {
     let mut fields = Reader::new(bytes, false);
     let topics = fields.i16().and_then(|_version| fields.list(topic)).unwrap_or_default();
-    topics.into_iter().filter(|(_, partitions)| !partitions.is_empty()).collect()
+    // A null reads as an empty name or list.
+    topics.into_iter().filter(|(name, all)| !name.is_empty() && !all.is_empty()).collect()
 }
 
 /// A topic's name, and the partitions of it that a member has.
@@ -38,6 +39,11 @@ mod tests {
             assert_eq!(decode(TWO_PARTITIONS[..length].into()), [], "{length}");
         }
         assert_eq!(decode(b"\0\0\x7f\xff\xff\xff\0\x01t\x7f\xff\xff\xff"[..].into()), []);
+    }
+
+    #[test]
+    fn a_null_is_no_topic() {
+        assert_eq!(decode(b"\0\0\0\0\0\x01\xff\xff\0\0\0\x01\0\0\0\0"[..].into()), []);
     }
 
     #[test]

@@ -1,7 +1,7 @@
 //! A group's state and members, from the words in which brokers give them to any transport.
 
+use crate::model::assignment::merged;
 use crate::model::observation::{GroupState, Member};
-use crate::model::read_plan::merged;
 use crate::model::{Assigned, Name};
 
 /// Brokers write a host as Java does, `/10.0.0.1`, and partitions in any order.

@@ -14,6 +14,7 @@ mod librdkafka;
 mod link;
 pub mod members;
 mod request;
+mod wire;
 
 pub use self::batches::Batches;
 pub use self::client::{Client, ConnectionErrors, client_config};
@@ -23,4 +24,6 @@ pub use self::librdkafka::code::Code;
 pub use self::librdkafka::handle::{Handle, set_token};
 pub use self::librdkafka::listing::{ClassicGroups, Metadata, TopicMetadata};
 pub(crate) use self::request::answer;
-pub use self::request::{Answer, ListedGroup, LogPosition, PartitionOffset, Request, Response};
+pub use self::request::{
+    Answer, LIBRDKAFKA_ALONE, ListedGroup, LogPosition, PartitionOffset, Request, Response,
+};

@@ -50,6 +50,10 @@ pub enum Transport {
     Librdkafka,
 }
 
+/// What the user loses without direct connections, to follow "librdkafka alone" in a sentence.
+pub const LIBRDKAFKA_ALONE: &str =
+    "takes more requests and CPU, and can't read disks, share groups or Streams groups";
+
 impl Request {
     /// What can carry it. Where both can, librdkafka gets what a direct connection leaves unanswered.
     pub fn transports(&self) -> &'static [Transport] {
@@ -66,7 +70,11 @@ impl Request {
             | Request::DescribeGroup(_, GroupType::Classic) => {
                 &[Transport::Direct, Transport::Librdkafka]
             }
-            _ => &[Transport::Librdkafka],
+            Request::DescribeCluster
+            | Request::ListGroups
+            | Request::DescribeGroup(_, GroupType::Consumer)
+            | Request::DescribeConfigs(..)
+            | Request::DescribeTopics(_) => &[Transport::Librdkafka],
         }
     }
 

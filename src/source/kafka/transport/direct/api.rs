@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use kafka_protocol::protocol::StrBytes;
 
-use super::wire::Call;
 use crate::model::Name;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::request::{Answer, Request};
+use crate::source::kafka::transport::wire::Call;
 
 pub trait Api: Call + Sized {
     /// Joins as many from the front as go together, at least one, and says how many.

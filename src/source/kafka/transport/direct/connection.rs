@@ -8,7 +8,7 @@ use kafka_protocol::messages::{ApiVersionsRequest, RequestHeader};
 use kafka_protocol::protocol::{Encodable, StrBytes, VersionRange};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 
-use super::wire::{Call, Reader};
+use crate::source::kafka::transport::wire::{Call, Reader};
 
 /// librdkafka's limit too.
 const LARGEST_REPLY: u32 = 100_000_000;

@@ -90,7 +90,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::source::kafka::transport::direct::wire::{Call, Reader};
+    use crate::source::kafka::transport::wire::{Call, Reader};
 
     fn refused<C: Call>(reply: &[u8]) -> bool {
         let read = |version| {

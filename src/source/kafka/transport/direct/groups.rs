@@ -5,13 +5,13 @@ use kafka_protocol::messages::{DescribeGroupsRequest, GroupId, ListGroupsRequest
 use kafka_protocol::protocol::{StrBytes, VersionRange};
 
 use super::api::{Api, ByGroup, leading_groups, of_group};
-use super::wire::{Call, Reader, only, text};
 use crate::model::NameMap;
 use crate::model::observation::{GroupState, GroupType, Member};
 use crate::source::kafka::transport::assignment;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::members::{member, state};
 use crate::source::kafka::transport::request::{Answer, ListedGroup, Request};
+use crate::source::kafka::transport::wire::{Call, Reader, only, text};
 
 /// The types that librdkafka leaves out of its listing.
 const NEWER_TYPES: [GroupType; 2] = [GroupType::Share, GroupType::Streams];

@@ -5,10 +5,10 @@ use kafka_protocol::messages::DescribeLogDirsRequest;
 use kafka_protocol::protocol::VersionRange;
 
 use super::api::Api;
-use super::wire::{Call, Reader};
 use crate::model::disk::LogDir;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::request::{Answer, Request};
+use crate::source::kafka::transport::wire::{Call, Reader};
 
 impl Call for DescribeLogDirsRequest {
     const KEY: i16 = 35;

@@ -5,8 +5,8 @@ use bytes::Bytes;
 use kafka_protocol::messages::{ApiVersionsRequest, SaslAuthenticateRequest, SaslHandshakeRequest};
 use kafka_protocol::protocol::VersionRange;
 
-use super::wire::{Call, Reader, only};
 use crate::source::kafka::transport::librdkafka::code::Code;
+use crate::source::kafka::transport::wire::{Call, Reader, only};
 
 impl Call for ApiVersionsRequest {
     const KEY: i16 = 18;

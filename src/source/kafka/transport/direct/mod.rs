@@ -16,7 +16,6 @@ mod sasl;
 mod share;
 mod streams;
 mod tls;
-pub(super) mod wire;
 
 use std::cell::Cell;
 use std::pin::pin;

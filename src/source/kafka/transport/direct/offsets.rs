@@ -9,10 +9,10 @@ use kafka_protocol::messages::{ListOffsetsRequest, OffsetFetchRequest};
 use kafka_protocol::protocol::{StrBytes, VersionRange};
 
 use super::api::{Api, ByGroup, of_group};
-use super::wire::{Call, Reader, text};
 use crate::model::{BrokerId, Name};
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::request::{Answer, LogPosition, PartitionOffset, Request};
+use crate::source::kafka::transport::wire::{Call, Reader, text};
 
 /// Partitions in one request, which take a broker about as long as 100 groups do.
 const MOST_PARTITIONS: usize = 4_000;

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use super::connection::Connection;
 use crate::io::address::Address;
 use crate::model::BrokerId;
+use crate::source::kafka::transport::request::LIBRDKAFKA_ALONE;
 
 /// The pause after a failure. It doubles with each one in a row, up to the second figure.
 const BACK_OFF: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
@@ -72,8 +73,8 @@ impl Pool {
                 broker.idle.clear();
                 if broker.failures == WORTH_A_WARNING {
                     tracing::warn!(
-                        "direct reads from broker {id} keep failing, so its offsets take more \
-                         requests and CPU: {error:#}"
+                        "direct reads from broker {id} keep failing ({error:#}), and librdkafka \
+                         alone {LIBRDKAFKA_ALONE}"
                     );
                 } else {
                     tracing::debug!("a direct read from broker {id} failed: {error:#}");

@@ -8,11 +8,11 @@ use kafka_protocol::protocol::{Encodable, VersionRange};
 use super::api::{Api, ByGroup, leading_groups, of_group};
 use super::groups::{Described, members, to_describe};
 use super::offsets::{ByTopic, flattened, offset};
-use super::wire::{Call, Reader, only, text};
 use crate::source::kafka::transport::assignment;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::members::{member, state};
 use crate::source::kafka::transport::request::{Answer, Request};
+use crate::source::kafka::transport::wire::{Call, Reader, only, text};
 
 const TOPIC_ID_BYTES: usize = 16;
 

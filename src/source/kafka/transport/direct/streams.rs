@@ -9,12 +9,12 @@ use kafka_protocol::protocol::{Encodable, StrBytes, VersionRange};
 
 use super::api::Api;
 use super::groups::{Described, members};
-use super::wire::{Call, Reader, only};
 use crate::model::Name;
 use crate::model::observation::Member;
 use crate::source::kafka::transport::librdkafka::code::Code;
 use crate::source::kafka::transport::members::{member, state};
 use crate::source::kafka::transport::request::{Answer, Request};
+use crate::source::kafka::transport::wire::{Call, Reader, only};
 
 /// kafka-protocol lacks it, and has another request with the same fields.
 pub struct StreamsGroupDescribeRequest(ShareGroupDescribeRequest);

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, ensure};
 use bytes::{Buf, Bytes};
 use kafka_protocol::protocol::{Encodable, StrBytes, VersionRange};
 
-use crate::source::kafka::transport::link;
+use super::link;
 
 /// Items in all the lists of one reply. It is ten times the partitions that a sample may have.
 const MOST_ITEMS: usize = 5_000_000;
