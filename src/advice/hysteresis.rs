@@ -1,5 +1,6 @@
 //! Hysteresis: what the previous review said, which keeps the next one from flapping.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::model::review::Status;
@@ -14,11 +15,32 @@ pub struct Hysteresis {
 
 #[derive(Debug, Clone, Default)]
 pub struct TopicHysteresis {
-    /// Advice stands only as long as these are the same.
+    /// What the advice was given for.
     pub inputs: SizingInputs,
     pub held: HeldStatuses,
     pub recommended: Option<(Status, u32)>,
     pub groups: NameMap<GroupHysteresis>,
+}
+
+impl TopicHysteresis {
+    /// What still stands for these inputs. Other brokers, more growth or more headroom call for a new
+    /// count, but cure no shortage. Any other change may, so nothing outlasts it.
+    pub fn under(&self, inputs: SizingInputs) -> Option<Cow<'_, TopicHysteresis>> {
+        let old = self.inputs;
+        if inputs == old {
+            return Some(Cow::Borrowed(self));
+        }
+        let no_easier = inputs.partitions == old.partitions
+            && inputs.growth >= old.growth
+            && inputs.usable_share <= old.usable_share;
+        no_easier.then(|| {
+            let mut kept = TopicHysteresis { recommended: None, ..self.clone() };
+            for held in kept.groups.values_mut().map(|it| &mut it.held).chain([&mut kept.held]) {
+                held.0.retain(|status, clear| *status <= Status::Unproven && clear.is_none());
+            }
+            Cow::Owned(kept)
+        })
+    }
 }
 
 /// What a user can change, and then expects a new answer to at once.
@@ -94,6 +116,41 @@ impl HeldStatuses {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::advice::review;
+    use crate::advice::story::Story;
+
+    /// The status and the count after a change, of 3 partitions at 20 ms that were too few for 125
+    /// messages a second, and are no longer proven to be at `rate`.
+    fn after(rate: f64, change: fn(&mut Story)) -> (Status, Option<u32>) {
+        let (mut story, mut held) = (Story::with_brokers(6), Hysteresis::default());
+        story.topic("orders", 3, 3, 125.0);
+        story.group("billing", "orders", 20);
+        for rate in [125.0, rate] {
+            story.set_rate("orders", rate);
+            held = review(&story.facts, &story.policy, &held, &story.journal).1;
+        }
+        change(&mut story);
+        let topic = &review(&story.facts, &story.policy, &held, &story.journal).0.topics[0];
+        (topic.status, topic.recommended)
+    }
+
+    #[test]
+    fn a_shortage_outlasts_a_change_that_cannot_cure_it_and_its_count_follows_the_brokers() {
+        let short = |count| (Status::UnderPartitioned, Some(count));
+        assert_eq!(after(112.0, |_| {}), short(6));
+        assert_eq!(after(112.0, |it| it.policy.what_if.brokers = Some(7)), short(7));
+        assert_eq!(after(112.0, |it| it.policy.advice.load_factor = 0.79), short(6));
+        assert_eq!(after(112.0, |it| it.policy.advice.growth = 1.02), short(6));
+    }
+
+    #[test]
+    fn a_shortage_ends_at_once_with_a_change_that_may_cure_it_or_if_it_was_about_to() {
+        let ok = (Status::Ok, Some(3));
+        assert_eq!(after(112.0, |it| it.policy.advice.load_factor = 0.81), ok);
+        assert_eq!(after(112.0, |it| it.policy.advice.growth = 0.98), ok);
+        assert_eq!(after(50.0, |_| {}).0, Status::UnderPartitioned);
+        assert_eq!(after(50.0, |it| it.policy.what_if.brokers = Some(7)), ok);
+    }
 
     #[test]
     fn a_status_is_left_only_after_an_unbroken_window_clear_of_it() {

@@ -71,7 +71,8 @@ pub fn review(
     let mut previous = InOrder::new(&previous.topics);
     for ((name, topic), subscriptions) in facts.topics.iter().zip(&readers) {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
-        let before = previous.get(name).filter(|before| before.inputs == demand.inputs());
+        let before = previous.get(name).and_then(|before| before.under(demand.inputs()));
+        let before = before.as_deref();
         let alone = subscriptions.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
         let judge = |&(group, consumer)| {
             let mut subscription = SubscriptionAdvisor::new(group, consumer, &demand, alone);
