@@ -1,6 +1,5 @@
 //! Hysteresis: what the previous review said, which keeps the next one from flapping.
 
-use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use crate::model::review::Status;
@@ -25,21 +24,22 @@ pub struct TopicHysteresis {
 impl TopicHysteresis {
     /// What still stands for these inputs. Other brokers, more growth or more headroom call for a new
     /// count, but cure no shortage. Any other change may, so nothing outlasts it.
-    pub fn under(&self, inputs: SizingInputs) -> Option<Cow<'_, TopicHysteresis>> {
+    pub fn under(&self, inputs: SizingInputs) -> TopicHysteresis {
         let old = self.inputs;
         if inputs == old {
-            return Some(Cow::Borrowed(self));
+            return self.clone();
         }
         let no_easier = inputs.partitions == old.partitions
             && inputs.growth >= old.growth
             && inputs.usable_share <= old.usable_share;
-        no_easier.then(|| {
-            let mut kept = TopicHysteresis { recommended: None, ..self.clone() };
-            for held in kept.groups.values_mut().map(|it| &mut it.held).chain([&mut kept.held]) {
-                held.0.retain(|status, clear| *status <= Status::Unproven && clear.is_none());
-            }
-            Cow::Owned(kept)
-        })
+        if !no_easier {
+            return TopicHysteresis::default();
+        }
+        let mut kept = TopicHysteresis { recommended: None, ..self.clone() };
+        for held in kept.groups.values_mut().map(|it| &mut it.held).chain([&mut kept.held]) {
+            held.0.retain(|status, clear| *status <= Status::Unproven && clear.is_none());
+        }
+        kept
     }
 }
 

@@ -71,12 +71,11 @@ pub fn review(
     let mut previous = InOrder::new(&previous.topics);
     for ((name, topic), subscriptions) in facts.topics.iter().zip(&readers) {
         let demand = Demand::new(name, topic, policy, brokers.unwrap_or(1));
-        let before = previous.get(name).and_then(|before| before.under(demand.inputs()));
-        let before = before.as_deref();
+        let before = previous.get(name).map(|it| it.under(demand.inputs())).unwrap_or_default();
         let alone = subscriptions.iter().filter(|(group, _)| !group.facts.abandoned).count() == 1;
         let judge = |&(group, consumer)| {
             let mut subscription = SubscriptionAdvisor::new(group, consumer, &demand, alone);
-            let before = before.and_then(|before| before.groups.get(subscription.group.name));
+            let before = before.groups.get(subscription.group.name);
             subscription.judge(before, facts.time, policy.advice.peak_window.as_secs_f64());
             subscription
         };
@@ -86,8 +85,7 @@ pub fn review(
             policy,
             groups_unread: facts.groups_unread,
         };
-        let (mut review, now) =
-            advisor.review(name, before.cloned().unwrap_or_default(), facts.time);
+        let (mut review, now) = advisor.review(name, before, facts.time);
         review.findings.extend(left.remove(name).unwrap_or_default());
         topics.push(review);
         if !now.held.is_empty() || !now.groups.is_empty() {

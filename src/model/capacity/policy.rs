@@ -33,8 +33,8 @@ pub struct CapacityPolicy {
     /// The disk that one broker may fill.
     pub broker_disk: Option<Bytes>,
     /// A topic that will be under-partitioned within this time gets an action.
-    #[serde(with = "humantime_serde")]
     /// The default leaves four weekly reviews in which to agree on a change that can't be undone.
+    #[serde(with = "humantime_serde")]
     #[default(Duration::from_secs_f64(30.0 * DAY))]
     pub plan_ahead: Duration,
     /// A group that will lose data within this time gets a finding.

@@ -1,6 +1,6 @@
 //! Watches groups closely: their committed offsets, then the end offsets, over and over.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::{Duration, Instant};
@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 use super::clock::{Clock, Deadline};
 use super::sample::Catalog;
 use super::transport::{Answer, Batches, Client, Exchange, LogPosition, Request};
+use crate::model::assignment::merged;
 use crate::model::observation::{PartitionLayout, Probe, ProbeRead};
 use crate::model::read_plan::ProbeRequest;
 use crate::model::time::{Seconds, Time};
@@ -69,10 +70,7 @@ impl Routes {
 
     fn end_requests(&self, request: &ProbeRequest) -> Step {
         let mut batches = Batches::default();
-        let mut wanted = BTreeMap::<&Name, BTreeSet<u32>>::new();
-        for (topic, partitions) in request.groups.values().flatten() {
-            wanted.entry(topic).or_default().extend(partitions);
-        }
+        let wanted = merged(request.groups.values().flat_map(Clone::clone));
         for (topic, layout) in &self.layouts {
             let led = |index: &u32| Some((layout.get(*index as usize)?, *index));
             batches.add(topic, wanted[topic].iter().filter_map(led));
