@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::{DeafBroker, OVERLOAD_TRACE, run_on_kafka, watching};
 use crate::support::kafka::Cluster;
-use crate::support::partwise::{Daemon, Outcome, PATIENCE, poll, run, topic};
+use crate::support::partwise::{Daemon, Outcome, PATIENCE, poll, run, topic, written_so_far};
 use crate::support::workload::Traffic;
 
 const OVERLOADED: &str =
@@ -108,11 +108,9 @@ mod live {
         }
     }
 
-    /// The times of a trace's samples, but for a last line that is cut off.
     fn sample_times(trace: &Path) -> Vec<f64> {
-        let text = fs::read_to_string(trace).unwrap();
-        let lines = text.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
-        lines
+        written_so_far(trace)
+            .iter()
             .filter(|line| line["topics"].is_object())
             .filter_map(|line| line["time"].as_f64())
             .collect()

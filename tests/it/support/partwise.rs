@@ -1,7 +1,7 @@
 //! Runs the `partwise` binary: once, or as a daemon on a free port.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -241,6 +241,12 @@ impl Drop for Daemon {
 pub fn signal(pid: u32, name: &str) {
     let sent = Command::new("sh").args(["-c", &format!("kill -{name} {pid}")]).status();
     assert!(sent.unwrap().success());
+}
+
+/// The lines of a trace that is being recorded, but for any that is cut off.
+pub fn written_so_far(trace: impl AsRef<Path>) -> Vec<Value> {
+    let text = fs::read_to_string(trace).unwrap();
+    text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect()
 }
 
 /// A topic's part of a review, or null.

@@ -1,7 +1,6 @@
 //! The daemon reads Prometheus beside a real broker.
 
 use std::fmt::Write;
-use std::fs;
 use std::net::TcpListener;
 use std::time::{SystemTime, UNIX_EPOCH};
 
@@ -11,7 +10,7 @@ use super::error;
 use super::history::DAY;
 use super::store::Blocks;
 use crate::support::kafka::{Cluster, eventually};
-use crate::support::partwise::{Daemon, PATIENCE, command, run, topic};
+use crate::support::partwise::{Daemon, PATIENCE, command, run, topic, written_so_far};
 use crate::support::workload::{commit, produce};
 
 fn config(name: &str, prometheus: &str) -> String {
@@ -57,13 +56,12 @@ fn history_and_client_metrics_come_in_the_background_and_go_into_the_trace() {
     assert!(error(peak, &(1.0 / 60.0).into()) < 0.05, "{peak}");
     assert!(review["imported_days"][0].as_str() < review["imported_days"][1].as_str(), "{review}");
     let reading = eventually("client metrics", || {
-        let lines = fs::read_to_string(trace).unwrap();
-        lines.lines().find(|line| line.contains("client_metrics")).map(str::to_owned)
+        written_so_far(trace).into_iter().find(|line| line["kind"] == "client_metrics")
     });
-    assert!(
-        reading.contains(&format!(r#""{name}":[{{"metric":"io_wait","busy":0.25"#)),
-        "{reading}"
-    );
+    let usage = &reading["groups"][name][0];
+    assert!(usage["metric"] == "io_wait" && usage["threads"] == 1, "{reading}");
+    // Prometheus extrapolates a rate, whose last digits vary with the moment of the query.
+    assert!(error(&usage["busy"], &0.25.into()) < 1e-9, "{reading}");
     assert_eq!(daemon.metric("prometheus_errors_total", &[]), Some(0.0), "{}", daemon.log());
     assert!(daemon.stop().success());
     let config = daemon.config_file();
