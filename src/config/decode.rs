@@ -111,7 +111,8 @@ fn in_plain_words(expected: &str) -> String {
     match expected {
         "a duration" => "a duration with a unit, such as 20ms, 10s, 5m or 15d",
         "a boolean" => "true or false",
-        "a string" | "path string" => "text",
+        // Numbers and booleans are read as text too, so only a list or a section is refused.
+        "a string" | "path string" => "a single value",
         "a sequence" => {
             "a list (in TOML, each rule starts with double brackets, as [[topics]] does)"
         }

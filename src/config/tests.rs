@@ -229,7 +229,7 @@ fn a_bare_size_is_bytes_whether_or_not_it_is_quoted() {
         assert_eq!(size(value).unwrap().capacity.broker_disk.unwrap().0, 1500.0, "{value}");
     }
     refused(size("true"), "capacity.broker_disk: \"true\" is not a size");
-    refused(size("[1]"), "capacity.broker_disk: expected text, not a list");
+    refused(size("[1]"), "capacity.broker_disk: expected a single value, not a list");
     refused(toml("[capacity]\nbroker_bandwidth = 10"), "it has no unit");
 }
 

@@ -9,9 +9,15 @@ use anyhow::{Context, Result, ensure};
 /// Twenty times the bundle of every public certificate authority.
 pub const MAX_BYTES: u64 = 4 << 20;
 
+/// Refuses the empty path that an unset variable leaves in a template: no error could name it.
+pub fn named(path: &Path) -> Result<&Path> {
+    ensure!(!path.as_os_str().is_empty(), "the path is empty");
+    Ok(path)
+}
+
 /// Errors name the file, here and below.
 pub fn bytes(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let (mut bytes, name) = (Vec::new(), path.display());
+    let (mut bytes, name) = (Vec::new(), named(path)?.display());
     File::open(path)
         .and_then(|file| file.take(limit + 1).read_to_end(&mut bytes))
         .with_context(|| format!("cannot read {name}"))?;

@@ -36,7 +36,7 @@ pub fn client(url: &str, trust: &Trust, proxy: Proxy, timeout: Duration) -> Resu
     let roots = match trust {
         _ if url.scheme_str() != Some("https") => Vec::new(),
         Trust::System => authorities::system().iter().flat_map(|path| certificates(path)).collect(),
-        Trust::Path(path) => Some(certificates(path))
+        Trust::Path(path) => Some(certificates(file::named(path).context("the CA file")?))
             .filter(|found| !found.is_empty())
             .with_context(|| format!("cannot read a PEM certificate from {}", path.display()))?,
         Trust::Pem(pem) => parse(pem.as_bytes()),

@@ -1,7 +1,5 @@
 //! TLS and basic authentication, from files that may be rotated while the server runs.
 
-use std::fs;
-
 use anyhow::{Context, anyhow};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper::HeaderMap;
@@ -11,6 +9,7 @@ use openssl::sha::sha256;
 use openssl::ssl::{Ssl, SslAcceptor, SslMethod};
 
 use crate::config::{BasicAuthSettings, Secret, TlsSettings};
+use crate::io::file;
 use crate::io::watched::Watched;
 
 pub struct Tls(Watched<SslAcceptor>);
@@ -31,8 +30,8 @@ fn acceptor(
     TlsSettings { certificate_file, key_file }: &TlsSettings,
 ) -> anyhow::Result<SslAcceptor> {
     let (certificate_name, key_name) = (certificate_file.display(), key_file.display());
-    fs::File::open(certificate_file).with_context(|| format!("cannot read {certificate_name}"))?;
-    let key = fs::read(key_file).with_context(|| format!("cannot read {key_name}"))?;
+    file::bytes(certificate_file, file::MAX_BYTES).context("http.tls.certificate_file")?;
+    let key = file::bytes(key_file, file::MAX_BYTES).context("http.tls.key_file")?;
     // Given no passphrase at all, OpenSSL would ask for one on the terminal.
     let key = PKey::private_key_from_pem_passphrase(&key, b"")
         .map_err(|_| anyhow!("{key_name} is not an unencrypted private key in PEM"))?;

@@ -81,7 +81,7 @@ impl PrometheusSettings {
 
 fn secret(key: &str, given: &Option<Secret>, path: &Option<PathBuf>) -> Result<Option<String>> {
     ensure!(given.is_none() || path.is_none(), "give {key} or {key}_file, not both");
-    let read = path.as_deref().map(file::secret).transpose()?;
+    let read = path.as_deref().map(file::secret).transpose().context(format!("{key}_file"))?;
     Ok(read.or(given.clone().map(|secret| secret.0)))
 }
 
@@ -137,6 +137,8 @@ mod tests {
         assert_eq!(headers("url = 'http://a:b@p'").unwrap()["authorization"], "Basic YTpi");
         for (wrong, cause) in [
             ("username = 'a'", "needs a password"),
+            ("username = 'a'\npassword_file = ''", "password_file: the path is empty"),
+            ("bearer_token_file = ''", "bearer_token_file: the path is empty"),
             ("url = 'http://a:b@p'\nbearer_token = 't'", "not both"),
             ("headers.a = \"hunter\\n2\"", "line break"),
         ] {

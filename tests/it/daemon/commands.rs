@@ -66,6 +66,10 @@ fn a_bad_config_gets_one_line_and_exit_code_2() {
         ("[advice", "line 1"),
         ("[kafka.properties]\nno.such.thing = 1", "no.such.thing"),
         ("[http.tls]\ncertificate_file = 'absent.crt'\nkey_file = 'absent.key'", "absent.crt"),
+        ("[http.tls]\ncertificate_file = ''\nkey_file = ''", "certificate_file: the path is empty"),
+        ("[http.basic_auth]\nusername = 'a'\npassword_file = ''", "file: the path is empty"),
+        ("[kafka]\nproperties_file = ''", "properties_file: the path is empty"),
+        ("[prometheus]\nurl = 'https://127.0.0.1:1'\nca_file = ''", "CA file: the path is empty"),
     ];
     for (text, cause) in cases {
         fs::write(&file, text).unwrap();
