@@ -30,8 +30,8 @@ fn acceptor(
     TlsSettings { certificate_file, key_file }: &TlsSettings,
 ) -> anyhow::Result<SslAcceptor> {
     let (certificate_name, key_name) = (certificate_file.display(), key_file.display());
-    file::bytes(certificate_file, file::MAX_BYTES).context("http.tls.certificate_file")?;
-    let key = file::bytes(key_file, file::MAX_BYTES).context("http.tls.key_file")?;
+    file::bytes(certificate_file, file::MAX_BYTES).context("certificate_file")?;
+    let key = file::bytes(key_file, file::MAX_BYTES).context("key_file")?;
     // Given no passphrase at all, OpenSSL would ask for one on the terminal.
     let key = PKey::private_key_from_pem_passphrase(&key, b"")
         .map_err(|_| anyhow!("{key_name} is not an unencrypted private key in PEM"))?;
