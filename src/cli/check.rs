@@ -5,20 +5,20 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use partwise_core::advice::link;
+use partwise_core::history::link::Link;
+use partwise_core::model::observation::{Observation, Reading, Sample, TopicSample};
+use partwise_core::model::policy::{Policy, SamplingPolicy};
+use partwise_core::model::read_plan::ReadPlan;
+use partwise_core::model::units::counted;
+use partwise_core::source::Source;
+use partwise_sources::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
+use partwise_sources::kafka::{KafkaSource, LIBRDKAFKA_ALONE};
 
 use super::options::positive_duration;
 use super::{ConfigArgs, print};
-use crate::advice::link;
 use crate::config::{Config, idle_rules};
-use crate::history::link::Link;
-use crate::model::observation::{Observation, Reading, Sample, TopicSample};
-use crate::model::policy::{Policy, SamplingPolicy};
-use crate::model::read_plan::ReadPlan;
-use crate::model::units::counted;
 use crate::output::report::PlainFormat;
-use crate::source::Source;
-use crate::source::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
-use crate::source::kafka::{KafkaSource, LIBRDKAFKA_ALONE};
 
 const EXAMPLES: &str = "\
 Examples:

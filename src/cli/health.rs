@@ -3,12 +3,13 @@
 use std::process::ExitCode;
 use std::time::Duration;
 
+use partwise_sources::io::address::Address;
+use partwise_sources::io::http::Trust;
+
 use super::options::{FileArgs, ListenArgs};
 use super::print;
 use crate::config;
 use crate::daemon::client::{self, Access};
-use crate::io::address::Address;
-use crate::io::http::Trust;
 
 /// Under Docker's own limit of 30 s, so that the cause gets printed.
 const TIMEOUT: Duration = Duration::from_secs(10);

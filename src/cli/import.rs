@@ -4,21 +4,22 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::{Duration, Instant, SystemTime};
 
+use partwise_core::model::observation::Observation;
+use partwise_core::model::past::Past;
+use partwise_core::model::time::{DAY, Time};
+use partwise_core::pipeline::Pipeline;
+use partwise_sources::io::secret::Secret;
+use partwise_sources::prometheus::api::Api;
 use time::OffsetDateTime;
 use time::format_description::well_known::Rfc3339;
 use tracing::{info, warn};
 
 use super::options::{FileArgs, flag, logged, positive_duration};
 use super::{Usage, print};
-use crate::config::{self, Config, Secret};
+use crate::config::{self, Config};
 use crate::daemon::StateDir;
 use crate::import::{self, Summary};
-use crate::model::observation::Observation;
-use crate::model::past::Past;
-use crate::model::time::{DAY, Time};
 use crate::output::report::{self, Format};
-use crate::pipeline::Pipeline;
-use crate::source::prometheus::api::Api;
 
 /// Daily peaks are kept no longer.
 const LONGEST_DAYS: f64 = 400.0;

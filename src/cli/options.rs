@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::ValueHint;
+use partwise_core::model::review::Review;
+use partwise_core::model::time::parse_duration;
+use partwise_core::model::what_if::WhatIf;
+use partwise_sources::io::http::{self, Trust};
+use partwise_sources::io::secret::Secret;
 
 use super::Usage;
-use crate::config::{self, Config, Flag, Secret, Sources};
+use crate::config::{self, Config, Flag, Sources};
 use crate::daemon::client::{self, Access};
 use crate::daemon::logging;
-use crate::io::http::{self, Trust};
-use crate::model::review::Review;
-use crate::model::time::parse_duration;
-use crate::model::what_if::WhatIf;
 
 /// The config file, and how to log.
 #[derive(Debug, Clone, clap::Args)]

@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 
 use clap::ArgGroup;
+use partwise_core::model::time::{Seconds, parse_duration};
+use partwise_core::model::units::{Bytes, BytesPerSecond};
+use partwise_core::sizing::{self, Bandwidth, Factors, Question, Work};
 
 use super::{Usage, print};
-use crate::model::time::{Seconds, parse_duration};
-use crate::model::units::{Bytes, BytesPerSecond};
 use crate::output::report::{self, PlainFormat};
-use crate::sizing::{self, Bandwidth, Factors, Question, Work};
 
 /// Kafka numbers partitions with a signed 32-bit integer.
 const MOST_PARTITIONS: u32 = i32::MAX as u32;

@@ -6,19 +6,19 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, bail, ensure};
+use partwise_core::model::BrokerId;
+use partwise_core::model::capacity::BrokerLoad;
+use partwise_core::model::observation::{Broker, Observation, PartitionLayout};
+use partwise_core::model::review::{Review, TopicReview};
+use partwise_core::model::units::BytesPerSecond;
+use partwise_core::model::what_if::WhatIf;
+use partwise_core::pipeline::Pipeline;
+use partwise_core::reassign::{self, Placement};
+use partwise_core::source::Source;
+use partwise_sources::kafka::KafkaSource;
 
 use super::{ConfigArgs, RemoteArgs, Usage, print};
-use crate::advice::capacity::reassign::{self, Placement};
-use crate::model::BrokerId;
-use crate::model::capacity::BrokerLoad;
-use crate::model::observation::{Broker, Observation, PartitionLayout};
-use crate::model::review::{Review, TopicReview};
-use crate::model::units::BytesPerSecond;
-use crate::model::what_if::WhatIf;
 use crate::output::report::{PlainFormat, Reassignment};
-use crate::pipeline::Pipeline;
-use crate::source::Source;
-use crate::source::kafka::KafkaSource;
 
 const EXAMPLES: &str = "\
 Examples:

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
+use partwise_core::model::observation::Observation;
+use partwise_core::model::review::Review;
+use partwise_core::pipeline::Pipeline;
+use partwise_sim::trace::{Reader, Thinner};
 
 use super::options::{FileArgs, logged, positive_duration};
 use super::report::FilterArgs;
 use super::{Usage, print};
 use crate::config;
 use crate::daemon::StateDir;
-use crate::model::observation::Observation;
-use crate::model::review::Review;
 use crate::output::report::{self, Format};
-use crate::pipeline::Pipeline;
-use crate::source::trace::{Reader, Thinner};
 
 const EXAMPLES: &str = "\
 Examples:

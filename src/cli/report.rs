@@ -4,16 +4,16 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use partwise_core::model::concern::Concern;
+use partwise_core::model::filter::Filter;
+use partwise_core::model::pattern::Pattern;
+use partwise_core::model::review::{Review, Status, TopicReview};
+use partwise_core::model::units::{counted, joined};
+use partwise_core::model::what_if::{Factor, WhatIf};
 
 use super::options::positive_duration;
 use super::plan::{count, factor};
 use super::{RemoteArgs, Usage, print};
-use crate::model::concern::Concern;
-use crate::model::filter::Filter;
-use crate::model::pattern::Pattern;
-use crate::model::review::{Review, Status, TopicReview};
-use crate::model::units::{counted, joined};
-use crate::model::what_if::{Factor, WhatIf};
 use crate::output::report::{self, Format};
 
 const EXAMPLES: &str = "\

@@ -7,11 +7,11 @@
 use std::fmt;
 
 use config::{Map, Value, ValueKind};
+use partwise_core::model::time::is_endless;
 use serde::de::{self, Expected, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
 use super::{Config, Problem, layers};
-use crate::model::time::is_endless;
 
 /// Below this Jaro-Winkler similarity, a suggestion misleads more than the list of choices does.
 const SIMILAR: f64 = 0.8;

@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use config::{FileFormat, Format, Map, Value};
+use partwise_sources::io::file;
 
 use super::yaml;
-use crate::io::file;
 
 /// Room for some ten thousand rules. Anything larger is the wrong file.
 pub const MAX_BYTES: u64 = 1 << 20;

@@ -1,8 +1,9 @@
 //! Finds the rules that do nothing on a cluster. Such a rule silently takes an owner or a page away.
 
+use partwise_core::model::pattern::Pattern;
+use partwise_core::model::time::Time;
+
 use super::Config;
-use crate::model::pattern::Pattern;
-use crate::model::time::Time;
 
 /// A sentence for each rule that matches none of these names or is hidden, and for each entry of
 /// `[[accepted]]` that names nothing or has lapsed.

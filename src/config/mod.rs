@@ -14,23 +14,23 @@ mod yaml;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
+use partwise_core::model::accepted::AcceptedRule;
+use partwise_core::model::capacity::CapacityPolicy;
+use partwise_core::model::policy::{
+    AdvicePolicy, ClusterPolicy, GroupRule, Policy, SamplingPolicy, TopicRule,
+};
+use partwise_core::model::what_if::WhatIf;
+use partwise_sources::kafka::KafkaSettings;
+use partwise_sources::prometheus::PrometheusSettings;
+use partwise_sources::prometheus::api::Api;
 use serde::Deserialize;
 
 use self::layers::Layers;
 pub use self::lint::idle_rules;
 pub use self::sections::{
-    BasicAuthSettings, HttpSettings, LogFormat, LogSettings, MetricsSettings, Secret,
-    StateSettings, TlsSettings,
+    BasicAuthSettings, HttpSettings, LogFormat, LogSettings, MetricsSettings, StateSettings,
+    TlsSettings,
 };
-use crate::model::accepted::AcceptedRule;
-use crate::model::capacity::CapacityPolicy;
-use crate::model::policy::{
-    AdvicePolicy, ClusterPolicy, GroupRule, Policy, SamplingPolicy, TopicRule,
-};
-use crate::model::what_if::WhatIf;
-use crate::source::kafka::KafkaSettings;
-use crate::source::prometheus::PrometheusSettings;
-use crate::source::prometheus::api::Api;
 
 /// Every setting, checked.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
@@ -92,7 +92,7 @@ impl Config {
             tls.iter_mut().flat_map(|tls| [&mut tls.certificate_file, &mut tls.key_file]);
         let password = basic_auth.iter_mut().flat_map(|auth| &mut auth.password_file);
         for path in certificates.chain(password) {
-            *path = crate::io::file::beside(directory, path);
+            *path = partwise_sources::io::file::beside(directory, path);
         }
     }
 }

@@ -4,10 +4,10 @@ use std::ops::RangeInclusive;
 use std::time::Duration;
 
 use humantime::format_duration;
+use partwise_core::model::accepted::AcceptedRule;
+use partwise_core::model::policy::{AdvicePolicy, GroupRule, SamplingPolicy, TopicRule};
 
 use super::{Config, HttpSettings, Problem};
-use crate::model::accepted::AcceptedRule;
-use crate::model::policy::{AdvicePolicy, GroupRule, SamplingPolicy, TopicRule};
 
 type Checked = Result<(), Problem>;
 

@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use partwise_sources::io::address::Address;
+use partwise_sources::io::secret::Secret;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 use smart_default::SmartDefault;
-
-use crate::io::address::Address;
 
 /// The `[http]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
@@ -58,21 +58,6 @@ pub struct BasicAuthSettings {
     pub username: String,
     pub password: Option<Secret>,
     pub password_file: Option<PathBuf>,
-}
-
-/// Text that must not be printed.
-#[derive(derive_more::Debug, Clone, PartialEq, Deserialize)]
-#[debug("<secret>")]
-#[serde(transparent)]
-pub struct Secret(pub String);
-
-impl Secret {
-    /// Reads a file that holds one secret. The line end that editors add is not part of it.
-    pub fn read(path: &std::path::Path) -> anyhow::Result<Secret> {
-        crate::io::file::secret(path)
-            .map(Secret)
-            .map_err(|e| anyhow::anyhow!("password file: {e:#}"))
-    }
 }
 
 /// The `[metrics]` section.

@@ -1,8 +1,9 @@
 //! The defaults that `kafka.service` changes.
 
+use partwise_core::model::policy::{Manager, TopicRule};
+use partwise_core::model::service::Service;
+
 use super::layers::Layers;
-use crate::model::policy::{Manager, TopicRule};
-use crate::model::service::Service;
 
 pub fn add_budget(layers: &mut Layers, service: Service) {
     if let Some(budget) = service.budget() {
@@ -21,6 +22,8 @@ pub fn topic_rules(mut rules: Vec<TopicRule>, service: Option<Service>) -> Vec<T
 
 #[cfg(test)]
 mod tests {
+    use strum::VariantArray;
+
     use super::*;
     use crate::config::{Config, Flag, Sources, load};
 
@@ -38,8 +41,8 @@ mod tests {
             replicas(&[("kafka.service", "msk"), ("capacity.broker_replicas", "4000")]),
             4_000
         );
-        for service in Service::ALL {
-            let config = config(&[("kafka.service", service.name())]).unwrap();
+        for service in Service::VARIANTS {
+            let config = config(&[("kafka.service", service.into_str())]).unwrap();
             assert_eq!(config.policy().service, Some(*service));
             assert_eq!(config.capacity != Config::default().capacity, service.budget().is_some());
         }

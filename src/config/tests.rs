@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use partwise_sources::io::secret::Secret;
+
 use super::*;
 
 const REFERENCE: &str = include_str!("../../docs/config.md");
@@ -344,7 +346,7 @@ fn the_commented_config_shows_every_key_with_its_default_or_an_example() {
 fn each_managed_services_recipe_is_a_config_that_names_it() {
     let recipes = include_str!("../../docs/services.md").split("```toml").skip(1);
     let service = |rest: &str| toml(rest.split("```").next().unwrap()).unwrap().kafka.service;
-    let named: BTreeSet<_> = recipes.map(|rest| service(rest).unwrap().name()).collect();
+    let named: BTreeSet<_> = recipes.map(|rest| service(rest).unwrap().into_str()).collect();
     let all = ["aiven", "confluent_cloud", "event_hubs", "msk", "redpanda", "strimzi"];
     assert_eq!(named, all.into());
 }

@@ -4,10 +4,9 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
+use partwise_sources::io::http::{self, Proxy, Trust};
+use partwise_sources::io::secret::Secret;
 use ureq::Error;
-
-use crate::config::Secret;
-use crate::io::http::{self, Proxy, Trust};
 
 /// Several times the review of the largest cluster that one process watches.
 const MAX_BODY_BYTES: u64 = 1 << 30;

@@ -9,19 +9,19 @@ use std::path::Path;
 use std::time::Duration;
 
 use clap::ValueEnum;
+use partwise_core::model::observation::Observation;
+use partwise_core::model::policy::Policy;
+use partwise_core::model::what_if::WhatIf;
+use partwise_core::pipeline::Pipeline;
+use partwise_core::state::testing::{bytes_of, memory_of, tree, with_body};
+use partwise_sim::trace::Reader;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 use rmpv::Value;
 
-use crate::model::observation::Observation;
-use crate::model::policy::Policy;
-use crate::model::what_if::WhatIf;
 use crate::output::metrics::{self, DaemonStats, Scrape};
 use crate::output::report::{self, Format};
-use crate::pipeline::Pipeline;
-use crate::source::trace::Reader;
-use crate::state::tests::{bytes_of, memory_of, tree, with_body};
 
 const WHOLE: [i64; 12] =
     [0, 1, -1, 2, 7, 255, 65_536, 999_999, (1 << 31) - 1, (1 << 32) - 1, i64::MAX, i64::MIN];

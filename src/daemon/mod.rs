@@ -19,14 +19,13 @@ mod systemd;
 
 use std::sync::Arc;
 
+use partwise_core::model::time::Time;
+use partwise_core::source::Source;
+use partwise_sources::kafka::KafkaSource;
+
 pub use self::state_dir::StateDir;
-#[cfg(test)]
-pub use self::supervisor::started_demo;
 pub use self::supervisor::{TraceFile, demo, record, run};
 use crate::config::Config;
-use crate::model::time::Time;
-use crate::source::Source;
-use crate::source::kafka::KafkaSource;
 
 fn now() -> Time {
     std::time::SystemTime::now().into()

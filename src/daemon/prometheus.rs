@@ -7,18 +7,18 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use partwise_core::history::History;
+use partwise_core::model::observation::Observation;
+use partwise_core::model::past::Past;
+use partwise_core::model::policy::Policy;
+use partwise_core::model::time::{DAY, Time};
+use partwise_sources::prometheus::PrometheusSettings;
+use partwise_sources::prometheus::api::Api;
+use partwise_sources::prometheus::clients::{self, Directory};
 use tracing::{info, warn};
 
 use super::sampling_log::LogLimiter;
-use crate::history::History;
 use crate::import;
-use crate::model::observation::Observation;
-use crate::model::past::Past;
-use crate::model::policy::Policy;
-use crate::model::time::{DAY, Time};
-use crate::source::prometheus::PrometheusSettings;
-use crate::source::prometheus::api::Api;
-use crate::source::prometheus::clients::{self, Directory};
 
 /// The wait after a failed import. It doubles with each further failure, up to the second.
 const RETRY: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(3_600));

@@ -4,11 +4,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::{Mutex, MutexGuard};
+use partwise_core::model::facts::SamplingHealth;
+use partwise_core::model::review::Review;
+use partwise_core::pipeline::Snapshot;
 
-use crate::model::facts::SamplingHealth;
-use crate::model::review::Review;
 use crate::output::metrics::DaemonStats;
-use crate::pipeline::Snapshot;
 
 /// Its lock is held only to copy a few pointers and numbers.
 #[derive(Debug)]

@@ -8,6 +8,12 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
+use partwise_core::model::observation::{Observation, Probe};
+use partwise_core::model::policy::Policy;
+use partwise_core::pipeline::Pipeline;
+use partwise_core::source::{DIRECT, Source};
+use partwise_sim::trace::Writer;
+use partwise_sources::prometheus::PrometheusSettings;
 use rand::{RngExt, SeedableRng};
 use rand_pcg::Pcg32;
 
@@ -15,13 +21,7 @@ use super::prometheus::PrometheusReader;
 use super::published::Published;
 use super::sampling_log::{self, SamplingLog};
 use super::state_dir::StateDir;
-use crate::model::observation::{Observation, Probe};
-use crate::model::policy::Policy;
 use crate::output::metrics::LatestOffsets;
-use crate::pipeline::Pipeline;
-use crate::source::prometheus::PrometheusSettings;
-use crate::source::trace::Writer;
-use crate::source::{DIRECT, Source};
 
 /// How far an interval may differ from the configured one. At 10 s, it takes a few samples to
 /// lose any phase against the clients' 5 s commit timers.

@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
+use partwise_core::model::facts::Hindrance;
+use partwise_core::model::observation::{Observation, Sample};
+use partwise_core::model::review::{Review, Status};
 use tracing::{debug, info, warn};
-
-use crate::model::facts::Hindrance;
-use crate::model::observation::{Observation, Sample};
-use crate::model::review::{Review, Status};
 
 /// A trouble that lasts is mentioned again after this, for whoever reads only the end of the log.
 const REMIND_AFTER: Duration = Duration::from_secs(600);
@@ -111,8 +110,14 @@ pub fn changes(before: &Review, after: &Review) {
     for topic in &after.topics {
         let was = earlier.get(&topic.topic).copied().unwrap_or_default();
         if was != topic.status && !(quiet(was) && quiet(topic.status)) {
-            let (status, explanation) = (topic.status.name(), &topic.explanation);
-            info!(topic = &*topic.topic, status, was = was.name(), explanation, "status changed");
+            let (status, explanation) = (topic.status.into_str(), &topic.explanation);
+            info!(
+                topic = &*topic.topic,
+                status,
+                was = was.into_str(),
+                explanation,
+                "status changed"
+            );
         }
     }
 }

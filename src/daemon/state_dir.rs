@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
+use partwise_core::pipeline::Memory;
+use partwise_core::state::{self, Unreadable};
 use tracing::{debug, info, warn};
 
 use super::published::Published;
 use super::sampling_log::LogLimiter;
-use crate::pipeline::Memory;
-use crate::state::{self, Unreadable};
 
 const FILE: &str = "partwise.state";
 const UNFINISHED: &str = "partwise.state.tmp";
@@ -232,10 +232,10 @@ fn parking(cluster: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use partwise_core::state::testing::{bytes_of, learnt_from, parts, with_body};
     use tempfile::TempDir;
 
     use super::*;
-    use crate::state::tests::{bytes_of, learnt_from, parts, with_body};
 
     #[test]
     fn a_whole_file_that_cannot_be_decoded_stops_the_start_and_is_left_alone() {

@@ -6,6 +6,9 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
+use partwise_core::pipeline::Pipeline;
+use partwise_sim::demo::Demo;
+use partwise_sim::trace::Writer;
 use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
@@ -18,10 +21,6 @@ use super::sampler::{Control, Recording, Sampler};
 use super::state_dir::StateDir;
 use super::{connect, systemd};
 use crate::config::{Config, Sources};
-use crate::model::time::{DAY, MINUTE, Time};
-use crate::pipeline::Pipeline;
-use crate::source::sim::demo::Demo;
-use crate::source::trace::Writer;
 
 /// Under the 30 s that Kubernetes waits before it kills.
 const STOP_WITHIN: Duration = Duration::from_secs(25);
@@ -57,27 +56,12 @@ pub fn run(sources: Sources, config: Config, trace: Option<TraceFile>) -> anyhow
     serve(runtime, signals, server, sampler, reloader, &published)
 }
 
-/// The demo with its past learnt. Its last days are reviewed too, more often the nearer the present is,
-/// so that it can say what has changed and since when.
-pub fn started_demo(now: Time) -> (Demo, Pipeline) {
-    let (demo, mut pipeline) = (Demo::new(now), Pipeline::new(Demo::policy()).simulated());
-    let mut due = now - 5.0 * DAY;
-    demo.history(|observation| {
-        pipeline.learn(observation);
-        if observation.time() >= due {
-            pipeline.review();
-            due = observation.time() + ((now - observation.time()) / 8.0).max(MINUTE);
-        }
-    });
-    (demo, pipeline)
-}
-
 /// The daemon on the simulated cluster, which takes only `[http]`, `[metrics]` and `[log]` from the config.
 pub fn demo(sources: Sources, config: Config) -> anyhow::Result<()> {
     let (runtime, signals) = start()?;
     let published = Arc::new(Published::new());
     let server = Server::bind(&config, published.clone())?;
-    let (demo, mut pipeline) = started_demo(super::now());
+    let (demo, mut pipeline) = partwise_sim::demo::started(super::now());
     published.post(pipeline.review().clone());
     info!("this is a simulated cluster with a week of history; nothing connects to Kafka");
     let mut sampler = Sampler::new(pipeline, Demo::policy(), Arc::new(demo), published.clone());

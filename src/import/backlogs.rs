@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use partwise_core::cost::Estimator;
+use partwise_core::cost::measured::{Kind, Measured};
+use partwise_core::history::History;
+use partwise_core::model::Name;
+use partwise_core::model::observation::{Observation, Reading, Sample};
+use partwise_core::model::policy::{Parallelism, Policy};
+use partwise_core::model::time::{DAY, MINUTE, Seconds, Time};
+use partwise_core::pipeline::Pipeline;
+use partwise_sources::prometheus::api::Api;
+use partwise_sources::prometheus::offsets::{Offsets, OneGroup};
 
 use super::summary::Summary;
-use crate::cost::Estimator;
-use crate::cost::measured::{Kind, Measured};
-use crate::history::History;
-use crate::model::Name;
-use crate::model::observation::{Observation, Reading, Sample};
-use crate::model::policy::{Parallelism, Policy};
-use crate::model::time::{DAY, MINUTE, Seconds, Time};
-use crate::pipeline::Pipeline;
-use crate::source::prometheus::api::Api;
-use crate::source::prometheus::offsets::{Offsets, OneGroup};
 
 /// A backlog is worth reading if it is this much traffic, and so many messages, above the group's least lag.
 const DEEP: (Seconds, f64) = (2.0 * MINUTE, 100.0);

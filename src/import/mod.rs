@@ -13,22 +13,22 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use partwise_core::history::topic::TopicHistory;
+use partwise_core::model::Name;
+use partwise_core::model::client_metrics::ClientMetrics;
+use partwise_core::model::observation::Observation;
+use partwise_core::model::past::{Past, PastDay, PastTopic};
+use partwise_core::model::policy::Policy;
+use partwise_core::model::review::Review;
+use partwise_core::model::time::{HOUR, MINUTE, Seconds, Time};
+use partwise_core::pipeline::{Memory, Pipeline};
+use partwise_sources::prometheus::api::Api;
+use partwise_sources::prometheus::clients::{self, Directory};
+use partwise_sources::prometheus::discover::{Found, discover};
+use partwise_sources::prometheus::offsets::Offsets;
 
 pub use self::summary::Summary;
 use self::survey::Survey;
-use crate::history::topic::TopicHistory;
-use crate::model::Name;
-use crate::model::client_metrics::ClientMetrics;
-use crate::model::observation::Observation;
-use crate::model::past::{Past, PastDay, PastTopic};
-use crate::model::policy::Policy;
-use crate::model::review::Review;
-use crate::model::time::{HOUR, MINUTE, Seconds, Time};
-use crate::pipeline::{Memory, Pipeline};
-use crate::source::prometheus::api::Api;
-use crate::source::prometheus::clients::{self, Directory};
-use crate::source::prometheus::discover::{Found, discover};
-use crate::source::prometheus::offsets::Offsets;
 
 /// The span that is read whole is as long as so many points allow, within these limits.
 const WHOLE_POINTS: f64 = 3e6;

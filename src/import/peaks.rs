@@ -5,11 +5,11 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Name;
-use crate::model::observation::{Reading, Sample};
-use crate::model::past::PastDay;
-use crate::model::time::{Seconds, Time};
-use crate::source::prometheus::series::Series;
+use partwise_core::model::Name;
+use partwise_core::model::observation::{Reading, Sample};
+use partwise_core::model::past::PastDay;
+use partwise_core::model::time::{Seconds, Time};
+use partwise_sources::prometheus::series::Series;
 
 /// A factor. PromQL stretches a rate over its whole range, which is a little more than it has seen.
 const STRETCHED: f64 = 1.25;
@@ -99,9 +99,10 @@ impl DailyPeaks {
 
 #[cfg(test)]
 mod tests {
+    use partwise_core::model::observation::TopicSample;
+    use partwise_sources::prometheus::series::Point;
+
     use super::*;
-    use crate::model::observation::TopicSample;
-    use crate::source::prometheus::series::Point;
 
     /// Ten messages a second, with this end offset at the third of six steps, and one rate of a million.
     fn day(third: i64) -> PastDay {

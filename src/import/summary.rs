@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use crate::model::Name;
-use crate::model::client_metrics::ClientMetrics;
-use crate::model::review::Review;
-use crate::model::time::{Seconds, Time};
-use crate::model::units::{counted, duration};
-use crate::source::prometheus::exporter::{Exporter, Members};
-use crate::source::prometheus::offsets::Offsets;
+use partwise_core::model::Name;
+use partwise_core::model::client_metrics::ClientMetrics;
+use partwise_core::model::review::Review;
+use partwise_core::model::time::{Seconds, Time};
+use partwise_core::model::units::{counted, duration};
+use partwise_sources::prometheus::exporter::{Exporter, Members};
+use partwise_sources::prometheus::offsets::Offsets;
 
 pub struct Summary {
     exporter: &'static Exporter,

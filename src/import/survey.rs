@@ -4,19 +4,19 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use partwise_core::history::past::add_days;
+use partwise_core::model::Name;
+use partwise_core::model::observation::Sample;
+use partwise_core::model::past::PastDay;
+use partwise_core::model::policy::Policy;
+use partwise_core::model::time::{MINUTE, Seconds, Time};
+use partwise_core::pipeline::Memory;
+use partwise_sources::prometheus::api::Api;
+use partwise_sources::prometheus::offsets::Offsets;
 
 use super::backlogs::Backlogs;
 use super::peaks::{DailyPeaks, Gains};
 use super::summary::Summary;
-use crate::history::past::add_days;
-use crate::model::Name;
-use crate::model::observation::Sample;
-use crate::model::past::PastDay;
-use crate::model::policy::Policy;
-use crate::model::time::{MINUTE, Seconds, Time};
-use crate::pipeline::Memory;
-use crate::source::prometheus::api::Api;
-use crate::source::prometheus::offsets::Offsets;
 
 /// The step is the shorter of these up to so many series, and the longer one beyond.
 const STEPS: (Seconds, Seconds) = (5.0 * MINUTE, 15.0 * MINUTE);

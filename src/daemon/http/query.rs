@@ -1,8 +1,9 @@
 //! Reads what a query string asks of the review.
 
-use crate::model::review::Review;
-use crate::model::time::{Seconds, parse_duration};
-use crate::model::what_if::{Factor, WhatIf};
+use partwise_core::model::review::Review;
+use partwise_core::model::time::{Seconds, parse_duration};
+use partwise_core::model::what_if::{Factor, WhatIf};
+
 use crate::output::report::{Extent, Form};
 
 /// Far beyond any cluster, and few enough that listing them costs nothing.
@@ -106,8 +107,9 @@ fn factor(growth: &str, topics: &str) -> Result<Option<Factor>, String> {
 
 #[cfg(test)]
 mod tests {
+    use partwise_core::model::review::TopicReview;
+
     use super::*;
-    use crate::model::review::TopicReview;
 
     fn ask(query: &str) -> Result<Question, String> {
         let topics = vec![TopicReview { topic: "orders.eu".into(), ..TopicReview::default() }];

@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use hyper::StatusCode;
 use hyper::http::request::Parts;
+use partwise_core::model::review::Review;
+use partwise_core::pipeline::Snapshot;
 use tokio::task::spawn_blocking;
 
 use super::Site;
 use super::body::{self, Place};
 use super::query::{Query, Question};
 use super::routes::{Refusal, Response, encoded};
-use crate::model::review::Review;
 use crate::output::report::{self, Served};
-use crate::pipeline::Snapshot;
 
 pub async fn json(site: &Site, request: &Parts) -> Result<Response, Refusal> {
     let (place, _, question) = admit(site, request).await?;

@@ -7,10 +7,11 @@ use hyper::header::AUTHORIZATION;
 use openssl::pkey::PKey;
 use openssl::sha::sha256;
 use openssl::ssl::{Ssl, SslAcceptor, SslMethod};
+use partwise_sources::io::file;
+use partwise_sources::io::secret::Secret;
+use partwise_sources::io::watched::Watched;
 
-use crate::config::{BasicAuthSettings, Secret, TlsSettings};
-use crate::io::file;
-use crate::io::watched::Watched;
+use crate::config::{BasicAuthSettings, TlsSettings};
 
 pub struct Tls(Watched<SslAcceptor>);
 

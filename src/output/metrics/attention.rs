@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use partwise_core::model::accepted::Accepted;
+
 use super::Scrape;
 use super::family::{Family, Series};
-use crate::model::accepted::Accepted;
 
 pub const FAMILIES: &[Family] = &[
     Family::labelled(
@@ -14,7 +15,7 @@ pub const FAMILIES: &[Family] = &[
         |scrape, series| {
             for topic in &scrape.review.topics {
                 for trouble in &topic.troubles {
-                    series.add(&[&topic.topic, trouble.name()], Some(1.0));
+                    series.add(&[&topic.topic, trouble.into_str()], Some(1.0));
                 }
             }
         },
@@ -26,7 +27,7 @@ pub const FAMILIES: &[Family] = &[
         |scrape, series| {
             for (topic, group) in scrape.consumers() {
                 for trouble in &group.troubles {
-                    series.add(&[&group.group, &topic.topic, trouble.name()], Some(1.0));
+                    series.add(&[&group.group, &topic.topic, trouble.into_str()], Some(1.0));
                 }
             }
         },
@@ -44,7 +45,7 @@ pub const FAMILIES: &[Family] = &[
         |scrape, series| {
             for it in in_force(scrape) {
                 let Some(group) = &it.group else { continue };
-                series.add(&[group, &it.topic, it.what.name()], Some(it.until.midnight().0));
+                series.add(&[group, &it.topic, it.what.into_str()], Some(it.until.midnight().0));
             }
         },
     ),
@@ -63,7 +64,7 @@ fn topics(scrape: &Scrape<'_>, series: &mut Series<'_>) {
     }
     for topic in &scrape.review.topics {
         for what in &topic.accepted {
-            series.add(&[&topic.topic, what.name()], ends.get(&(&topic.topic, *what)).copied());
+            series.add(&[&topic.topic, what.into_str()], ends.get(&(&topic.topic, *what)).copied());
         }
     }
 }

@@ -1,9 +1,10 @@
 //! The metrics of the capacity review.
 
+use partwise_core::model::capacity::{Load, Replication};
+use partwise_core::model::time::DAY;
+
 use super::Scrape;
 use super::family::{Family, Series, flag};
-use crate::model::capacity::{Load, Replication};
-use crate::model::time::DAY;
 
 pub const FAMILIES: &[Family] = &[
     Family::labelled(

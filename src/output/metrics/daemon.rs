@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use partwise_core::model::facts::SamplingHealth;
+use partwise_core::model::time::{Seconds, Time};
+
 use super::family::{Family, flag};
 use super::{LatestOffsets, Scrape};
-use crate::model::facts::SamplingHealth;
-use crate::model::time::{Seconds, Time};
 
 /// How the daemon is doing at this moment. A review is older by up to `advice.interval`.
 #[derive(Debug, Clone, Default, PartialEq)]

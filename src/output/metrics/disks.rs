@@ -1,9 +1,10 @@
 //! The metrics of the brokers' disks.
 
+use partwise_core::model::disk::DiskOutlook;
+use partwise_core::model::time::DAY;
+
 use super::Scrape;
 use super::family::{Family, Series};
-use crate::model::disk::DiskOutlook;
-use crate::model::time::DAY;
 
 const DISK: &[&str] = &["broker", "path"];
 

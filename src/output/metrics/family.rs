@@ -3,8 +3,9 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use partwise_core::model::review::{GroupReview, TopicReview};
+
 use super::Scrape;
-use crate::model::review::{GroupReview, TopicReview};
 
 /// Text is handed on in pieces of about this size.
 const PIECE_BYTES: usize = 32 << 10;

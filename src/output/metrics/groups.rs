@@ -40,7 +40,7 @@ pub const FAMILIES: &[Family] = &[
         "1 for the group's current status on the topic. Other statuses have no series.",
         |scrape, series| {
             for (topic, group) in scrape.consumers() {
-                series.add(&[&group.group, &topic.topic, group.status.name()], Some(1.0));
+                series.add(&[&group.group, &topic.topic, group.status.into_str()], Some(1.0));
             }
         },
     ),
@@ -50,7 +50,7 @@ pub const FAMILIES: &[Family] = &[
         "1 for what is known of the group's headroom on the topic: measured, bounded, likely_short or unknown.",
         |scrape, series| {
             for (topic, group) in scrape.consumers() {
-                series.add(&[&group.group, &topic.topic, group.headroom.name()], Some(1.0));
+                series.add(&[&group.group, &topic.topic, group.headroom.into_str()], Some(1.0));
             }
         },
     ),
@@ -134,7 +134,7 @@ pub const FAMILIES: &[Family] = &[
         |scrape, series| {
             for (topic, group) in scrape.consumers() {
                 if let Some(time) = group.processing_time() {
-                    series.add(&[&group.group, &topic.topic, time.basis.name()], Some(1.0));
+                    series.add(&[&group.group, &topic.topic, time.basis.into_str()], Some(1.0));
                 }
             }
         },

@@ -10,6 +10,8 @@ mod disks;
 mod family;
 mod groups;
 mod kafka_exporter;
+#[cfg(test)]
+mod ops;
 mod process;
 mod scaling;
 #[cfg(test)]
@@ -18,10 +20,11 @@ mod topics;
 
 use std::io::{self, Write};
 
+use partwise_core::model::review::Review;
+
 pub use self::daemon::DaemonStats;
 use self::family::{Family, Series};
 pub use self::kafka_exporter::LatestOffsets;
-use crate::model::review::Review;
 
 const PREFIX: &str = "partwise_";
 

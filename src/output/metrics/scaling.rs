@@ -20,7 +20,7 @@ pub const FAMILIES: &[Family] = &[
         |scrape, series| {
             for group in &scrape.review.groups {
                 if let Some(desired) = group.desired {
-                    series.add(&[&group.group, desired.basis.name()], Some(1.0));
+                    series.add(&[&group.group, desired.basis.into_str()], Some(1.0));
                 }
             }
         },

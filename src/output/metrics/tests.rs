@@ -1,9 +1,10 @@
 //! The text that a review becomes, and the page that lists the metrics.
 
+use partwise_core::model::facts::{Basis, ProcessingTime};
+use partwise_core::model::finding::{Finding, FindingKind};
+use partwise_core::model::review::{GroupReview, Status, TopicReview};
+
 use super::*;
-use crate::model::facts::{Basis, ProcessingTime};
-use crate::model::finding::{Finding, FindingKind};
-use crate::model::review::{GroupReview, Status, TopicReview};
 
 fn scrape(topic: TopicReview, per_partition: bool) -> String {
     let review = Review { topics: vec![topic], ..Review::default() };
@@ -115,4 +116,29 @@ fn the_reference_lists_every_metric_as_it_is_exported() {
     } else {
         assert!(page == expected, "docs/metrics.md is out of date. {MARK}");
     }
+}
+
+#[test]
+fn a_group_that_cannot_be_read_is_unknown_and_not_healthy() {
+    use partwise_core::model::observation::{Observation, Reading};
+    use partwise_core::model::time::MINUTE;
+    use partwise_sim::watch::{GROUP, Watch, group, topic};
+
+    let mut watch = Watch::of(topic(3, 60.0), group(3, 0.005));
+    watch.until(5.0 * MINUTE);
+    watch.run(8.0 * MINUTE, |mut sample| {
+        sample.groups.insert(GROUP.into(), Reading::Failed);
+        Observation::Sample(sample)
+    });
+    let (stats, mut text) = (DaemonStats { samples: 1, ..DaemonStats::default() }, Vec::new());
+    super::write(
+        &Scrape { review: watch.timeline.review(), stats: &stats, per_partition: false },
+        &mut text,
+    )
+    .unwrap();
+    let text = String::from_utf8(text).unwrap();
+    assert!(
+        text.contains("partwise_sampling_incomplete 1") && !text.contains("partwise_group_stalled"),
+        "{text}"
+    );
 }

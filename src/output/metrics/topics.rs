@@ -22,7 +22,7 @@ pub const FAMILIES: &[Family] = &[
         "1 for the topic's current status. Other statuses have no series.",
         |scrape, series| {
             for topic in &scrape.review.topics {
-                series.add(&[&topic.topic, topic.status.name()], Some(1.0));
+                series.add(&[&topic.topic, topic.status.into_str()], Some(1.0));
             }
         },
     ),
@@ -32,7 +32,7 @@ pub const FAMILIES: &[Family] = &[
         "1 for what is known of the topic's headroom: the worst of its live groups'.",
         |scrape, series| {
             for topic in &scrape.review.topics {
-                series.add(&[&topic.topic, topic.headroom.name()], Some(1.0));
+                series.add(&[&topic.topic, topic.headroom.into_str()], Some(1.0));
             }
         },
     ),
@@ -111,7 +111,7 @@ fn findings(scrape: &Scrape<'_>, series: &mut Series<'_>) {
             .map(|finding| (finding.kind, finding.group.as_deref().unwrap_or_default()))
             .collect();
         for (kind, group) in distinct {
-            series.add(&[kind.name(), topic, group], Some(1.0));
+            series.add(&[kind.into_str(), topic, group], Some(1.0));
         }
     }
 }

@@ -3,12 +3,12 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
-use crate::model::Name;
-use crate::model::accepted::Accepted;
-use crate::model::capacity::{Action, Urgency};
-use crate::model::change::{Change, Changes};
-use crate::model::review::{Review, TopicReview};
-use crate::model::time::Timestamp;
+use partwise_core::model::Name;
+use partwise_core::model::accepted::Accepted;
+use partwise_core::model::capacity::{Action, Urgency};
+use partwise_core::model::change::{Change, Changes};
+use partwise_core::model::review::{Review, TopicReview};
+use partwise_core::model::time::Timestamp;
 
 /// An action, with the topic that it is for; `None` is the cluster.
 pub(super) struct Task<'a> {
@@ -124,5 +124,5 @@ pub(super) fn changes<'a>(changes: &'a Changes) -> Vec<(&'static str, Vec<Item<'
         Item { topic: it.topic.as_deref(), group: it.group.as_deref(), text: text.into() }
     };
     let kinds = changes.items.chunk_by(|a, b| a.kind == b.kind);
-    kinds.map(|like| (like[0].kind.name(), like.iter().map(item).collect())).collect()
+    kinds.map(|like| (like[0].kind.into_str(), like.iter().map(item).collect())).collect()
 }

@@ -1,11 +1,11 @@
 //! The checklist's answers in words. The verdicts come with the review.
 
+use partwise_core::model::capacity::{Check, Date, Trend, Verdict};
+use partwise_core::model::review::{Status, TopicReview};
+use partwise_core::model::units::{Bytes, BytesPerSecond, counted, duration, number};
 use serde::Serialize;
 
 use super::tables::{runs_out, signed};
-use crate::model::capacity::{Check, Date, Trend, Verdict};
-use crate::model::review::{Status, TopicReview};
-use crate::model::units::{Bytes, BytesPerSecond, counted, duration, number};
 
 #[derive(Serialize)]
 pub(super) struct Answer {

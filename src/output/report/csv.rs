@@ -1,9 +1,10 @@
 //! The review as CSV: a row for each topic, with an empty cell for what is unknown.
 
+use partwise_core::model::review::{Review, TopicReview};
+
 use super::escape::cell;
 use super::summary;
 use super::tables::largest_lag;
-use crate::model::review::{Review, TopicReview};
 
 type Column = (&'static str, fn(&TopicReview) -> String);
 
@@ -48,14 +49,14 @@ const COLUMNS: &[Column] = &[
     ("recommended_consumers", |t| {
         figure(t.groups.iter().filter_map(|g| g.recommended_consumers).max())
     }),
-    ("findings", |t| words(t.findings.iter().map(|finding| finding.kind.name()))),
+    ("findings", |t| words(t.findings.iter().map(|finding| finding.kind.into_str()))),
     ("actions", |t| words(t.capacity.actions.iter().map(|action| &action.summary))),
     ("command", |t| words(t.capacity.actions.iter().filter_map(|action| action.command.as_ref()))),
     ("explanation", |t| cell(&t.explanation)),
     ("stale", |t| t.stale.to_string()),
     ("headroom", |t| t.headroom.to_string()),
-    ("troubles", |t| words(t.troubles.iter().map(|trouble| trouble.name()))),
-    ("accepted", |t| words(t.accepted.iter().map(|what| what.name()))),
+    ("troubles", |t| words(t.troubles.iter().map(|trouble| trouble.into_str()))),
+    ("accepted", |t| words(t.accepted.iter().map(|what| what.into_str()))),
     ("required_consumers", |t| figure(t.groups.iter().filter_map(|g| g.required_consumers).max())),
     ("growth", |t| figure(t.growth)),
     ("status_since", |t| figure(t.status_since.map(|since| since.0.rfc3339()))),

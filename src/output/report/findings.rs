@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use partwise_core::model::concern::Concern;
+use partwise_core::model::finding::{Finding, FindingKind};
+use partwise_core::model::review::{Review, TopicReview};
+
 use super::agenda::Item;
-use crate::model::concern::Concern;
-use crate::model::finding::{Finding, FindingKind};
-use crate::model::review::{Review, TopicReview};
 
 /// Those that put data at stake come first. One that only repeats another is left out, and unless
 /// `with_told` so is one that an action already tells.

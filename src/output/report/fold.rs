@@ -4,12 +4,13 @@
 
 use std::collections::BTreeMap;
 
+use partwise_core::model::capacity::{ActionKind, Urgency};
+use partwise_core::model::concern::Concern;
+use partwise_core::model::review::{Review, Status};
+use partwise_core::model::units::{counted, joined, number};
+
 use super::agenda::{Item, Task};
 use super::tables::{GroupRow, TopicRow};
-use crate::model::capacity::{ActionKind, Urgency};
-use crate::model::concern::Concern;
-use crate::model::review::{Review, Status};
-use crate::model::units::{counted, joined, number};
 
 /// A table of up to so many rows is whole. A longer one leaves out those with nothing to do.
 const SHORT_TABLE: usize = 20;
@@ -58,7 +59,7 @@ impl<'a> Fold<'a> {
             if is_short || (!is_calm && shown.len() < LONG_TABLE) {
                 shown.push(row);
             } else {
-                let label = if unread { "unreadable" } else { labels[0].name() };
+                let label = if unread { "unreadable" } else { labels[0].into_str() };
                 *left_out.entry(label.to_owned()).or_default() += 1;
             }
         }

@@ -1,13 +1,14 @@
 //! The review as Markdown, for a ticket or a wiki.
 
+use partwise_core::model::capacity::Date;
+use partwise_core::model::review::Review;
+
 use super::agenda::{self, Item, Task};
 use super::escape::{markdown as text, visible_lines};
 use super::fold::Fold;
 use super::summary::{self, Scope};
 use super::tables::{self, Table, TopicRow};
 use super::{checklist, findings, reasoning};
-use crate::model::capacity::Date;
-use crate::model::review::Review;
 
 pub(super) fn render(review: &Review) -> String {
     let cluster = summary::cluster(review).map(|name| format!("Cluster {}, ", text(name)));

@@ -19,10 +19,9 @@ mod tests;
 mod text;
 
 pub use page::{Extent, Form, Served, served_page, served_topic};
+use partwise_core::model::review::Review;
 pub use plan::plan;
 pub use reassignment::Reassignment;
-
-use crate::model::review::Review;
 
 /// The forms that a review can take.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

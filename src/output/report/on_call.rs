@@ -1,11 +1,12 @@
 //! A topic or a group for whoever was paged: how it stands and why, in a few narrow lines.
 
+use partwise_core::model::review::{Review, TopicReview};
+use partwise_core::model::time::Timestamp;
+use partwise_core::model::units::{counted, duration, number};
+
 use super::agenda::known_since;
 use super::fold::Fold;
 use super::tables::{self, GroupRow};
-use crate::model::review::{Review, TopicReview};
-use crate::model::time::Timestamp;
-use crate::model::units::{counted, duration, number};
 
 /// What a line begins with, and its text.
 type Line = (&'static str, String);

@@ -1,10 +1,10 @@
 //! The calculator's answer, with each step of the way to it.
 
+use partwise_core::model::units::{counted, number};
+use partwise_core::sizing::{self, Answer, Bandwidth, Plan, Question, Side, Work};
 use serde::Serialize;
 
 use super::PlainFormat;
-use crate::model::units::{counted, number};
-use crate::sizing::{self, Answer, Bandwidth, Plan, Question, Side, Work};
 
 #[derive(Serialize)]
 struct Figures {

@@ -1,11 +1,12 @@
 //! The arithmetic behind a topic's advice, and what it rests on, in words.
 
+use partwise_core::model::capacity::SizeBasis;
+use partwise_core::model::facts::{Basis, ProcessingTime};
+use partwise_core::model::review::{Sizing, Status, TopicReview};
+use partwise_core::model::units::{Bytes, BytesPerSecond, counted, duration, number};
+use partwise_core::sizing::{self, Factors};
+
 use super::tables::headroom;
-use crate::model::capacity::SizeBasis;
-use crate::model::facts::{Basis, ProcessingTime};
-use crate::model::review::{Sizing, Status, TopicReview};
-use crate::model::units::{Bytes, BytesPerSecond, counted, duration, number};
-use crate::sizing::{self, Factors};
 
 /// A label, and what goes with it.
 pub(super) type Line = (&'static str, String);

@@ -2,15 +2,15 @@
 
 use std::path::Path;
 
+use partwise_core::advice::capacity::commands::{elect_leaders, quoted};
+use partwise_core::model::BrokerId;
+use partwise_core::model::observation::Broker;
+use partwise_core::model::units::{BytesPerSecond, counted};
+use partwise_core::reassign::Placement;
 use serde_json::json;
 
 use super::escape::{self, visible};
 use super::tables::change;
-use crate::advice::capacity::commands::{elect_leaders, quoted};
-use crate::advice::capacity::reassign::Placement;
-use crate::model::BrokerId;
-use crate::model::observation::Broker;
-use crate::model::units::{BytesPerSecond, counted};
 
 pub struct Reassignment<'a> {
     pub current: &'a [Placement],

@@ -1,12 +1,14 @@
 //! What every report opens with: how far to trust it, and the state of things.
 
+use partwise_core::model::capacity::Urgency;
+use partwise_core::model::filter::Filter;
+use partwise_core::model::review::{Review, Status, TopicReview};
+use partwise_core::model::units::{
+    BytesPerSecond, counted, duration, joined, listed, number, percent,
+};
 use serde::Serialize;
 
 use super::tables;
-use crate::model::capacity::Urgency;
-use crate::model::filter::Filter;
-use crate::model::review::{Review, Status, TopicReview};
-use crate::model::units::{BytesPerSecond, counted, duration, joined, listed, number, percent};
 
 /// A warning that the review is not simply the cluster as it is now.
 #[derive(Serialize)]

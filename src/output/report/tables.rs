@@ -1,15 +1,15 @@
 //! The reports' tables, as plain cells that each format lays out and escapes in its own way.
 
+use partwise_core::model::capacity::{BrokerLoad, ClusterCapacity, Forecast};
+use partwise_core::model::concern::Concern;
+use partwise_core::model::facts::ProcessingTime;
+use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
+use partwise_core::model::time::{DAY, Timestamp};
+use partwise_core::model::units::{Bytes, BytesPerSecond, counted, duration, number, percent};
 use serde::Serialize;
 
 use super::agenda::known_since;
 use super::escape::clipped;
-use crate::model::capacity::{BrokerLoad, ClusterCapacity, Forecast};
-use crate::model::concern::Concern;
-use crate::model::facts::ProcessingTime;
-use crate::model::review::{GroupReview, Review, Status, TopicReview};
-use crate::model::time::{DAY, Timestamp};
-use crate::model::units::{Bytes, BytesPerSecond, counted, duration, number, percent};
 
 /// What stands for a figure that is not known.
 pub(super) const UNKNOWN: &str = "–";
@@ -99,7 +99,7 @@ pub(super) fn processing(time: ProcessingTime) -> Option<String> {
 
 /// What can't be read is not known to be `ok`.
 pub(super) fn shown(label: Concern, unread: bool) -> &'static str {
-    if unread && label == Status::Ok.into() { "unknown" } else { label.name() }
+    if unread && label == Status::Ok.into() { "unknown" } else { label.into_str() }
 }
 
 /// `stalled, under_partitioned (accepted)`. What merely follows from the label before it is left out.
@@ -250,7 +250,7 @@ pub(super) fn groups(rows: &[GroupRow], named: bool) -> Table {
             group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
         }),
         ("Per message", true, |(.., group)| group.processing_time().and_then(processing)),
-        ("Headroom", false, |(.., group)| Some(group.headroom.name().replace('_', " "))),
+        ("Headroom", false, |(.., group)| Some(group.headroom.into_str().replace('_', " "))),
     ];
     Table::new(&specs[usize::from(!named)..], rows)
 }

@@ -3,21 +3,21 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use partwise_core::advice::story::{Story, TODAY};
+use partwise_core::model::capacity::{ActionKind, Check, Urgency, Verdict};
+use partwise_core::model::concern::{Concern, Trouble};
+use partwise_core::model::facts::{Basis, DayPeak, ProcessingTime};
+use partwise_core::model::filter::Filter;
+use partwise_core::model::policy::{GroupRule, TopicRule};
+use partwise_core::model::review::{Status, TopicReview};
+use partwise_core::model::time::{DAY, HOUR};
+use partwise_core::model::units::number;
+use partwise_core::model::what_if::{Factor, WhatIf};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::summary::Scope;
 use super::*;
-use crate::advice::story::{Story, TODAY};
-use crate::model::capacity::{ActionKind, Check, Urgency, Verdict};
-use crate::model::concern::{Concern, Trouble};
-use crate::model::facts::{Basis, DayPeak, ProcessingTime};
-use crate::model::filter::Filter;
-use crate::model::policy::{GroupRule, TopicRule};
-use crate::model::review::{Status, TopicReview};
-use crate::model::time::{DAY, HOUR};
-use crate::model::units::number;
-use crate::model::what_if::{Factor, WhatIf};
 
 #[derive(Debug, Clone)]
 struct Topic {
@@ -73,7 +73,7 @@ fn cluster(brokers: i32, topics: &[Topic]) -> Story {
             afflict(&mut story, &group, &name, *ailment);
         }
         if let Some(what) = Concern::main().nth(it.accepted).filter(|what| !what.is_calm()) {
-            story.accept(&name, what.name(), 30);
+            story.accept(&name, what.into_str(), 30);
         }
     }
     story
@@ -160,7 +160,7 @@ fn assert_overview_agrees(review: &Review) {
 }
 
 fn assert_topic_agrees(review: &Review, topic: &TopicReview) {
-    let answers = checklist::answers(topic, crate::model::capacity::Date(TODAY));
+    let answers = checklist::answers(topic, partwise_core::model::capacity::Date(TODAY));
     let peak = number(figure(&cell(review, topic, "Peak")));
     assert!(answers[0].text.starts_with(&format!("peak {peak} ")), "{}", answers[0].text);
     assert!(reasoning::arithmetic(topic)[0].1.contains(&peak));
@@ -436,7 +436,12 @@ fn a_bound_is_marked_and_a_slowed_group_has_both_its_times_named() {
     let facts = story.group("billing", "orders", 1);
     facts.processing = Some(Box::new(time(0.401)));
     facts.slowed = Some(
-        crate::model::facts::Slowed { before: time(0.146), for_seconds: HOUR, proven: true }.into(),
+        partwise_core::model::facts::Slowed {
+            before: time(0.146),
+            for_seconds: HOUR,
+            proven: true,
+        }
+        .into(),
     );
     (facts.lag_seconds, facts.lag_seconds_at_least) = (Some(0.0143), true);
     story.policy.groups.clear();

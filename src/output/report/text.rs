@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use comfy_table::{CellAlignment, presets};
+use partwise_core::model::capacity::Caution;
+use partwise_core::model::review::Review;
 
 use super::agenda::{self, Item, Task};
 use super::escape::{LONGEST_PROSE, clipped, visible, visible_lines};
@@ -10,8 +12,6 @@ use super::fold::Fold;
 use super::summary::{self, Scope};
 use super::tables::{self, Table};
 use super::{findings, on_call};
-use crate::model::capacity::Caution;
-use crate::model::review::Review;
 
 /// Prose is wrapped to this many columns. Commands never are, so that they can be pasted.
 const WIDTH: usize = 100;
@@ -66,7 +66,7 @@ fn task<'a>(task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> String {
         action.cautions.iter().partition(|caution| said.insert(&caution.message));
     out.extend(new.iter().map(|caution| wrapped("  ! ", &caution.message)));
     if !old.is_empty() {
-        let names: Vec<_> = old.iter().map(|it| it.kind.name().replace('_', " ")).collect();
+        let names: Vec<_> = old.iter().map(|it| it.kind.into_str().replace('_', " ")).collect();
         out += &wrapped("  ! ", &format!("As above: {}.", names.join(", ")));
     }
     out

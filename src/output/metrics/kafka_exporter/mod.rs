@@ -5,11 +5,12 @@ mod offsets;
 #[cfg(test)]
 mod tests;
 
+use partwise_core::model::observation::PartitionLayout;
+
 pub use self::offsets::LatestOffsets;
 use self::offsets::TopicOffsets;
 use super::Scrape;
 use super::family::{Family, Series, flag};
-use crate::model::observation::PartitionLayout;
 
 pub const PREFIX: &str = "kafka_";
 

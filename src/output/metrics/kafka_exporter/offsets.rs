@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crate::model::observation::{GroupType, PartitionLayout, Reading, Sample};
-use crate::model::policy::is_internal_topic;
-use crate::model::read_plan::ReadPlan;
-use crate::model::{BrokerId, Name, Offsets};
+use partwise_core::model::observation::{GroupType, PartitionLayout, Reading, Sample};
+use partwise_core::model::policy::is_internal_topic;
+use partwise_core::model::read_plan::ReadPlan;
+use partwise_core::model::{BrokerId, Name, Offsets};
 
 /// What failed to be read is left out.
 #[derive(Debug, Default, PartialEq)]

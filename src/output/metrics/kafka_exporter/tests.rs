@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use partwise_core::model::Offsets;
+use partwise_core::model::observation::{GroupSample, GroupType, Reading, Sample, TopicSample};
+use partwise_core::model::read_plan::ReadPlan;
+use partwise_core::model::review::Review;
+
 use super::super::{DaemonStats, write};
 use super::*;
-use crate::model::Offsets;
-use crate::model::observation::{GroupSample, GroupType, Reading, Sample, TopicSample};
-use crate::model::read_plan::ReadPlan;
-use crate::model::review::Review;
 
 fn sample(id: &str, end: Offsets, group: Reading<GroupSample>) -> Sample {
     let topic = Reading::of(TopicSample { id: Some(id.into()), end, ..TopicSample::default() });

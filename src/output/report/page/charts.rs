@@ -2,11 +2,10 @@
 
 use std::fmt::Write;
 
+use partwise_core::model::capacity::Date;
+use partwise_core::model::review::TopicReview;
+use partwise_core::model::time::DAY;
 use serde::Serialize;
-
-use crate::model::capacity::Date;
-use crate::model::review::TopicReview;
-use crate::model::time::DAY;
 
 /// The points that one kind of chart may have on the whole page, so that it stays small.
 const PAGE_POINTS: usize = 100_000;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use partwise_core::model::capacity::{Action, Urgency};
+use partwise_core::model::change::Changes;
+use partwise_core::model::review::{Review, TopicReview};
 use serde::Serialize;
 
 use super::Extent;
-use crate::model::capacity::{Action, Urgency};
-use crate::model::change::Changes;
-use crate::model::review::{Review, TopicReview};
 use crate::output::report::agenda::{self, Item, Task};
 use crate::output::report::findings;
 use crate::output::report::tables::{self, GroupRow};
@@ -117,6 +117,8 @@ impl<'a> Lists<'a> {
 
     pub fn findings(&self) -> Vec<Named<'a>> {
         let kinds = findings::by_kind(self.review, true).into_iter();
-        kinds.map(|(kind, all)| (kind.name(), findings::is_grave(kind), self.items(all))).collect()
+        kinds
+            .map(|(kind, all)| (kind.into_str(), findings::is_grave(kind), self.items(all)))
+            .collect()
     }
 }

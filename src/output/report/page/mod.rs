@@ -12,13 +12,13 @@ use std::io::Write;
 
 use minijinja::value::Serde;
 use minijinja::{Environment, UndefinedBehavior, Value, context};
+use partwise_core::model::capacity::ClusterCapacity;
+use partwise_core::model::review::{Review, TopicReview};
 use serde::Serialize;
 
 use self::lists::Lists;
 use super::summary::{self, Scope};
 use super::{agenda, escape, tables};
-use crate::model::capacity::ClusterCapacity;
-use crate::model::review::{Review, TopicReview};
 
 /// Where the rows of the two long tables go. They are rendered one by one, to spare memory.
 const ROWS: &str = "<!--rows-->";

@@ -2,13 +2,13 @@
 
 use minijinja::value::Serde;
 use minijinja::{Value, context};
+use partwise_core::model::capacity::Date;
+use partwise_core::model::concern::Concern;
+use partwise_core::model::review::{Review, TopicReview};
+use partwise_core::model::units::{duration, number, percent};
 use serde::Serialize;
 
 use super::charts;
-use crate::model::capacity::Date;
-use crate::model::concern::Concern;
-use crate::model::review::{Review, TopicReview};
-use crate::model::units::{duration, number, percent};
 use crate::output::report::agenda::known_since;
 use crate::output::report::tables::{self, GroupRow, UNKNOWN, shown};
 use crate::output::report::{checklist, reasoning};

@@ -1,0 +1,198 @@
+//! What can be the matter with a topic or a group, by the names that filters, gates and the config take.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::VariantArray;
+
+use super::capacity::ActionKind;
+use super::finding::FindingKind;
+use super::review::Status;
+
+/// Harm that is being done now, whatever the status says of size. The order is worst first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Trouble {
+    /// Retention has deleted messages that a group had not read, or is about to.
+    LosingData,
+    /// Partitions refuse writes.
+    Unavailable,
+    Stalled,
+    FarBehind,
+}
+
+/// A trouble, a status, a doubt about the future or a finding. The order is worst first.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    SerializeDisplay,
+    DeserializeFromStr
+)]
+pub enum Concern {
+    Trouble(Trouble),
+    Status(Status),
+    /// The evidence points to a shortage, but does not prove one.
+    LikelyShort,
+    /// Growth will soon use up the partitions.
+    Outgrowing,
+    /// A finding that is none of the above under another name.
+    Finding(FindingKind),
+}
+
+impl Concern {
+    pub const WORST: Concern = Concern::Trouble(Trouble::LosingData);
+
+    pub fn into_str(self) -> &'static str {
+        match self {
+            Concern::Trouble(trouble) => trouble.into_str(),
+            Concern::Status(status) => status.into_str(),
+            Concern::LikelyShort => "likely_short",
+            Concern::Outgrowing => "outgrowing",
+            Concern::Finding(kind) => kind.into_str(),
+        }
+    }
+
+    /// The troubles, the statuses and the two doubts: all but the findings.
+    pub fn main() -> impl Iterator<Item = Concern> {
+        let troubles = Trouble::VARIANTS.iter().copied().map(Concern::Trouble);
+        let statuses = Status::VARIANTS.iter().copied().map(Concern::Status);
+        troubles.chain(statuses).chain([Concern::LikelyShort, Concern::Outgrowing])
+    }
+
+    /// `ok` and `learning` are statuses like the others, but nothing is the matter.
+    pub fn is_calm(self) -> bool {
+        matches!(self, Concern::Status(Status::Ok | Status::Learning))
+    }
+
+    /// Whether `other` is only to be expected of a topic or group that has this concern.
+    pub fn has_symptom(self, other: Concern) -> bool {
+        use Status::{Lagging, NeedsConsumers, Skewed, UnderPartitioned};
+        match (self, other) {
+            (
+                Concern::Status(UnderPartitioned | NeedsConsumers | Skewed),
+                Concern::Status(Lagging),
+            ) => true,
+            (Concern::Status(Skewed), _) => other == Concern::Finding(FindingKind::HotPartition),
+            (Concern::Trouble(Trouble::Stalled), _) => other == Trouble::FarBehind.into(),
+            (Concern::Finding(FindingKind::SingleReplica), _) => {
+                other == Concern::Finding(FindingKind::StopsOnBrokerLoss)
+            }
+            _ => false,
+        }
+    }
+}
+
+impl Default for Concern {
+    fn default() -> Concern {
+        Concern::Status(Status::Ok)
+    }
+}
+
+impl From<Trouble> for Concern {
+    fn from(trouble: Trouble) -> Concern {
+        Concern::Trouble(trouble)
+    }
+}
+
+impl From<Status> for Concern {
+    fn from(status: Status) -> Concern {
+        Concern::Status(status)
+    }
+}
+
+impl From<FindingKind> for Concern {
+    fn from(kind: FindingKind) -> Concern {
+        match kind {
+            FindingKind::RetentionRisk | FindingKind::DataLost => Trouble::LosingData.into(),
+            FindingKind::OfflinePartitions | FindingKind::BelowMinInSync => {
+                Trouble::Unavailable.into()
+            }
+            FindingKind::Stalled => Trouble::Stalled.into(),
+            FindingKind::MaxLagExceeded => Trouble::FarBehind.into(),
+            FindingKind::NeedsConsumers => Status::NeedsConsumers.into(),
+            FindingKind::Skewed => Status::Skewed.into(),
+            FindingKind::Lagging => Status::Lagging.into(),
+            FindingKind::Unproven => Status::Unproven.into(),
+            other => Concern::Finding(other),
+        }
+    }
+}
+
+/// What an action of this kind usually answers.
+impl From<ActionKind> for Concern {
+    fn from(kind: ActionKind) -> Concern {
+        match kind {
+            ActionKind::RestoreBrokers => Trouble::Unavailable.into(),
+            ActionKind::SaveData => Trouble::LosingData.into(),
+            ActionKind::RestartConsumer => Trouble::Stalled.into(),
+            ActionKind::CatchUp => Trouble::FarBehind.into(),
+            ActionKind::AddPartitions | ActionKind::SpeedUp => Status::UnderPartitioned.into(),
+            ActionKind::AddConsumers => Status::NeedsConsumers.into(),
+            ActionKind::FixSkew => Status::Skewed.into(),
+            ActionKind::InvestigateLag => Status::Lagging.into(),
+            ActionKind::ConfirmShortage => Concern::LikelyShort,
+            ActionKind::AddDisk => FindingKind::DiskFilling.into(),
+            ActionKind::AddBrokers => FindingKind::OverBudget.into(),
+            ActionKind::PlanPartitions => Concern::Outgrowing,
+            ActionKind::LoadTest => Status::Unproven.into(),
+            ActionKind::RaiseReplication => FindingKind::StopsOnBrokerLoss.into(),
+            ActionKind::Reassign => FindingKind::UnevenReplicas.into(),
+            ActionKind::ElectLeaders => FindingKind::NonPreferredLeaders.into(),
+            ActionKind::Shrink => Status::OverPartitioned.into(),
+            ActionKind::Retire => Status::Idle.into(),
+        }
+    }
+}
+
+/// Takes the name of a finding or of an action too, and a hyphen or a space for an underscore.
+impl FromStr for Concern {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Concern, String> {
+        let name = text.trim().to_lowercase().replace(['-', ' '], "_");
+        let main = Concern::main().map(|concern| (concern.into_str(), concern));
+        let findings =
+            FindingKind::VARIANTS.iter().map(|kind| (kind.into_str(), Concern::from(*kind)));
+        let actions =
+            ActionKind::VARIANTS.iter().map(|kind| (kind.into_str(), Concern::from(*kind)));
+        let found = main.chain(findings).chain(actions).find(|(known, _)| *known == name);
+        found.map(|(_, concern)| concern).ok_or_else(|| {
+            let names: Vec<&str> = Concern::main().map(Concern::into_str).collect();
+            format!("{text:?} is not one of {}, nor the kind of a finding", names.join(", "))
+        })
+    }
+}
+
+impl fmt::Display for Concern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.into_str())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_concern_is_known_by_the_name_of_its_status_finding_or_action() {
+        for name in ["far_behind", "Far behind", "max-lag-exceeded", "catch_up"] {
+            assert_eq!(name.parse(), Ok(Concern::Trouble(Trouble::FarBehind)), "{name}");
+        }
+        for concern in
+            Concern::main().chain(FindingKind::VARIANTS.iter().copied().map(Concern::from))
+        {
+            assert_eq!(concern.into_str().parse(), Ok(concern));
+        }
+        assert!("fine".parse::<Concern>().unwrap_err().contains("stalled"));
+    }
+}

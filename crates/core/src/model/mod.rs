@@ -1,0 +1,53 @@
+//! The data that the pipeline's stages hand to each other. It imports no stage.
+
+pub mod accepted;
+pub mod assignment;
+pub mod bounds;
+pub mod capacity;
+pub mod change;
+pub mod client_id;
+pub mod client_metrics;
+pub mod concern;
+pub mod disk;
+pub mod facts;
+pub mod filter;
+pub mod finding;
+mod in_order;
+mod name_map;
+pub mod observation;
+pub mod past;
+pub mod pattern;
+pub mod policy;
+pub mod read_plan;
+pub mod review;
+pub mod scaling;
+pub mod service;
+mod standing;
+pub mod time;
+pub mod units;
+pub mod what_if;
+
+pub use self::in_order::InOrder;
+pub use self::name_map::NameMap;
+
+/// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.
+/// Its clones share that text, and take one pointer each.
+pub type Name = arcstr::ArcStr;
+
+/// As `Ord` has it, but without fetching the text of two clones. In a large cluster, that is seldom
+/// in the processor's cache.
+pub fn name_order(a: &Name, b: &Name) -> std::cmp::Ordering {
+    if Name::ptr_eq(a, b) { std::cmp::Ordering::Equal } else { a.cmp(b) }
+}
+
+/// A broker's `node.id`.
+pub type BrokerId = i32;
+
+/// The brokers that hold a partition. Up to four take no allocation.
+pub type Replicas = smallvec::SmallVec<[BrokerId; 4]>;
+
+/// The partitions that a member has of one topic. Up to four take no allocation.
+pub type Assigned = smallvec::SmallVec<[u32; 4]>;
+
+/// One offset for each partition of a topic, by index. `None` is unknown, never zero.
+pub type Offsets = Vec<Option<i64>>;

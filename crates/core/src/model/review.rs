@@ -1,0 +1,252 @@
+//! The advice for a whole cluster. Every output is a view of it, and its JSON is the public API.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::Name;
+use super::accepted::Accepted;
+use super::capacity::{ClusterCapacity, Date, TopicCapacity};
+use super::change::Changes;
+use super::concern::{Concern, Trouble};
+use super::facts::{ProcessingTime, SamplingHealth};
+use super::filter::Filter;
+use super::finding::Finding;
+use super::scaling::Desired;
+use super::time::{Seconds, Time, Timestamp, as_rfc3339};
+use super::what_if::WhatIf;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Review {
+    #[serde(with = "as_rfc3339")]
+    pub time: Time,
+    pub cluster_id: Option<String>,
+    pub cluster_name: Option<String>,
+    /// The cluster is the demo's simulation.
+    pub simulated: bool,
+    /// Where it was made from the history in Prometheus: what that holds, and what it can't show.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported: Option<String>,
+    /// The first and the last day on which Prometheus fills in what partwise did not see itself, for as
+    /// long as the last is within `advice.history`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_days: Option<[Date; 2]>,
+    pub sampling: SamplingHealth,
+    /// Some group could not be listed or read in the latest sample.
+    #[serde(default)]
+    pub groups_unread: bool,
+    /// The broker count that advice is aligned to.
+    pub brokers: Option<u32>,
+    pub what_if: WhatIf,
+    /// Worst first.
+    pub topics: Vec<TopicReview>,
+    /// By name.
+    pub groups: Vec<GroupSummary>,
+    pub cluster: ClusterCapacity,
+    /// What `[[accepted]]` entries name, by topic.
+    #[serde(default)]
+    pub accepted: Vec<Accepted>,
+    /// A what-if has none.
+    pub changes: Option<Changes>,
+    /// What it has been narrowed to.
+    #[serde(default, skip_serializing_if = "Filter::is_empty")]
+    pub filter: Filter,
+}
+
+/// A topic's status, or a group's on one topic. The order is worst first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Status {
+    UnderPartitioned,
+    NeedsConsumers,
+    Skewed,
+    Lagging,
+    Unproven,
+    Idle,
+    OverPartitioned,
+    #[default]
+    Learning,
+    Ok,
+}
+
+/// How much is known of the room that is left. The order is worst first.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Headroom {
+    /// The evidence points to a shortage, but does not prove one.
+    LikelyShort,
+    #[default]
+    Unknown,
+    /// A message's cost has only an upper bound, so there may be more room than is shown.
+    Bounded,
+    Measured,
+}
+
+/// One topic. Here and in its groups, what is large is boxed, since there may be 100,000 of each.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TopicReview {
+    pub topic: Name,
+    pub status: Status,
+    pub status_since: Option<Timestamp>,
+    /// Worst first.
+    #[serde(default)]
+    pub troubles: Vec<Trouble>,
+    /// Those of its troubles, statuses and findings that are accepted.
+    #[serde(default)]
+    pub accepted: Vec<Concern>,
+    /// The worst of its live groups'.
+    #[serde(default)]
+    pub headroom: Headroom,
+    pub owner: Option<String>,
+    pub partitions: u32,
+    pub required: Option<u32>,
+    pub ideal: Option<u32>,
+    /// Unknown while the topic is `learning`, as `drift` is.
+    pub recommended: Option<u32>,
+    pub drift: Option<i64>,
+    pub recommended_producers: Option<u32>,
+    pub messages_per_second: Option<f64>,
+    /// The recurring peak, before growth.
+    pub peak_messages_per_second: Option<f64>,
+    pub peak_provisional: bool,
+    /// The factor on that peak.
+    pub growth: Option<f64>,
+    pub skew_ratio: Option<f64>,
+    /// How many times its peak the topic's partitions are known to take, with headroom.
+    pub proven_growth_ratio: Option<f64>,
+    /// Its offsets could not be read lately, so the advice is the last known.
+    pub stale: bool,
+    pub explanation: String,
+    pub sizing: Option<Sizing>,
+    /// Worst first.
+    pub groups: Vec<GroupReview>,
+    pub findings: Vec<Finding>,
+    #[serde(flatten)]
+    pub capacity: Box<TopicCapacity>,
+}
+
+/// The inputs from which a topic's ideal partition count was computed.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Sizing {
+    /// The recurring peak times `growth`.
+    pub rate: f64,
+    pub growth: f64,
+    pub load_factor: f64,
+    pub failure_tolerance: f64,
+    pub brokers: u32,
+    /// The most demanding group, and its processing time.
+    pub group: Option<Name>,
+    pub processing_time: Option<ProcessingTime>,
+    pub producer_time: Option<Seconds>,
+    pub min_consumers: Option<u32>,
+    /// The results of the two algorithms. The larger is the ideal.
+    pub by_time: Option<u32>,
+    pub by_bandwidth: Option<u32>,
+    /// The consumers' counts on the way to `by_time`.
+    pub steps: Option<Steps>,
+    /// The count that would be recommended, where the topic's rule does not allow it.
+    pub disallowed: Option<u32>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Steps {
+    pub minimum: u32,
+    pub padded: u32,
+    pub aligned: u32,
+}
+
+/// The work that a group must keep up with.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct Need {
+    /// The consumers that it would keep busy all the time.
+    pub busy_consumers: f64,
+    /// Its two factors. Work that is summed over several topics has none.
+    pub messages_per_second: Option<f64>,
+    pub processing_seconds: Option<Seconds>,
+    /// It is that of the peak, and not of the present.
+    pub at_peak: bool,
+    /// It rests on a lower bound, so it may be more.
+    pub at_least: bool,
+}
+
+/// One group on one topic.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupReview {
+    pub group: Name,
+    pub status: Status,
+    pub status_since: Option<Timestamp>,
+    /// Worst first.
+    #[serde(default)]
+    pub troubles: Vec<Trouble>,
+    /// Since when it has had the worst of them.
+    pub trouble_since: Option<Timestamp>,
+    /// Those of its troubles, statuses and findings that are accepted.
+    #[serde(default)]
+    pub accepted: Vec<Concern>,
+    #[serde(default)]
+    pub headroom: Headroom,
+    pub members: u32,
+    /// How many messages it works on at a time: by its members, or as declared.
+    pub workers: Option<u32>,
+    pub lag: Option<u64>,
+    pub lag_seconds: Option<Seconds>,
+    /// The oldest waiting message is older than the history, so `lag_seconds` is only the least.
+    #[serde(default)]
+    pub lag_seconds_at_least: bool,
+    /// What the group has promised, from the config.
+    pub max_lag_seconds: Option<Seconds>,
+    /// By partition.
+    pub partition_lags: Arc<[Option<u64>]>,
+    pub expected_lag: Option<f64>,
+    pub catch_up_seconds: Option<Seconds>,
+    pub messages_per_second: Option<f64>,
+    pub residence_seconds: Option<Seconds>,
+    pub recommended_consumers: Option<u32>,
+    /// The fewest consumers that keep the headroom.
+    pub required_consumers: Option<u32>,
+    pub need: Option<Box<Need>>,
+    /// While it is `unproven`: the load asked about, over the load that it is known to take.
+    pub unproven_ratio: Option<f64>,
+    /// A skew would come of the keys, and not of the assignment.
+    #[serde(skip)]
+    pub skewed_by_key: bool,
+    /// The worst status that the evidence leaves open, for the schedule to probe.
+    #[serde(skip)]
+    pub in_doubt: Option<Status>,
+    /// How long to stop the group, so that catching up measures it.
+    #[serde(skip)]
+    pub load_test: Option<Seconds>,
+    pub stalled: bool,
+    /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
+    #[serde(default)]
+    pub stale: bool,
+    /// Whether this group has a say in the topic's size.
+    pub sizes: bool,
+    pub processing_time: Option<Box<ProcessingTime>>,
+    pub explanation: String,
+    /// Why it is in trouble, if it is. It is a metric's label, so it holds no figure that keeps changing.
+    pub cause: Option<String>,
+}
+
+impl GroupReview {
+    pub fn processing_time(&self) -> Option<ProcessingTime> {
+        self.processing_time.as_deref().copied()
+    }
+}
+
+/// One group, over all its topics.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct GroupSummary {
+    pub group: Name,
+    pub owner: Option<Name>,
+    pub members: u32,
+    /// The share of its workers' time that the present load takes.
+    pub utilization: Option<f64>,
+    /// The signal for autoscalers. Unknown for a group that is not live, or can't be read.
+    #[serde(default)]
+    pub desired: Option<Desired>,
+}

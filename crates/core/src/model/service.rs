@@ -1,0 +1,74 @@
+//! The services and distributions that speak Kafka's protocol, and how each differs from Apache Kafka.
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", const_into_str)]
+pub enum Service {
+    Msk,
+    MskServerless,
+    ConfluentCloud,
+    Strimzi,
+    Redpanda,
+    Aiven,
+    EventHubs,
+    #[serde(rename = "warpstream")]
+    #[strum(serialize = "warpstream")]
+    WarpStream,
+}
+
+/// A key of `[capacity]` to which a service gives another default.
+pub struct ServiceBudget {
+    pub key: &'static str,
+    pub value: u64,
+    /// Whose limit that is, since it differs between a service's sizes.
+    pub of: &'static str,
+}
+
+impl Service {
+    pub fn title(self) -> &'static str {
+        match self {
+            Service::Msk => "Amazon MSK",
+            Service::MskServerless => "MSK Serverless",
+            Service::ConfluentCloud => "Confluent Cloud",
+            Service::Strimzi => "Strimzi",
+            Service::Redpanda => "Redpanda",
+            Service::Aiven => "Aiven",
+            Service::EventHubs => "Event Hubs",
+            Service::WarpStream => "WarpStream",
+        }
+    }
+
+    /// The brokers that it names are not the user's to count, size or repair.
+    pub fn hides_brokers(self) -> bool {
+        use Service::*;
+        matches!(self, MskServerless | ConfluentCloud | EventHubs | WarpStream)
+    }
+
+    /// It chooses leaders and moves replicas itself, and would undo or refuse a plan of ours.
+    pub fn balances_itself(self) -> bool {
+        self.hides_brokers() || matches!(self, Service::Redpanda | Service::Aiven)
+    }
+
+    /// Redpanda writes to a majority, and lists every replica as in sync whatever its state.
+    pub fn tells_in_sync_replicas(self) -> bool {
+        !self.hides_brokers() && self != Service::Redpanda
+    }
+
+    pub fn budget(self) -> Option<ServiceBudget> {
+        let (key, value, of) = match self {
+            Service::Msk => ("broker_replicas", 1_000, "Amazon MSK's large and xlarge brokers"),
+            Service::MskServerless => ("cluster_partitions", 2_400, "an MSK Serverless cluster"),
+            Service::ConfluentCloud => {
+                ("cluster_partitions", 2_500, "a Standard cluster of Confluent Cloud")
+            }
+            Service::Redpanda => ("core_replicas", 1_000, "one of Redpanda's cores"),
+            Service::Strimzi | Service::Aiven | Service::EventHubs | Service::WarpStream => {
+                return None;
+            }
+        };
+        Some(ServiceBudget { key, value, of })
+    }
+}

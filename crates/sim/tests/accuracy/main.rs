@@ -1,0 +1,24 @@
+//! Judges the pipeline's answers against workloads whose truth is known.
+//!
+//! Recordings of real consumers are replayed, and simulated ones are watched as the daemon would
+//! watch them. `docs/accuracy.md` defines what counts as right, and `bench/accuracy` prints the figures.
+
+mod bad_samples;
+mod cases;
+mod coverage;
+mod disks;
+mod faults;
+mod fidelity;
+mod fooling;
+mod groups;
+mod recorded;
+mod scaling;
+mod state;
+mod sweep;
+mod weeks;
+
+/// The words that `bench/accuracy` was given after its subcommand.
+fn arguments() -> Vec<String> {
+    let words = std::env::var("ACCURACY").unwrap_or_default();
+    words.split_whitespace().map(str::to_owned).collect()
+}
