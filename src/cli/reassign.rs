@@ -31,7 +31,7 @@ With --bootstrap-servers or --config it reads the cluster itself, and otherwise 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Args {
-    /// The ids of the brokers that should hold the replicas; any other is emptied [default: all]
+    /// The ids of the brokers that should hold the replicas [default: all]
     #[arg(long, value_name = "ID,ID,...", value_delimiter = ',', value_parser = broker_id)]
     brokers: Vec<BrokerId>,
     /// Write the plan to this file instead of standard output
@@ -68,6 +68,13 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let broker = |load: &BrokerLoad| Some(Broker { id: load.id?, rack: load.rack.clone() });
     let brokers: Vec<Broker> = cluster.brokers.iter().filter_map(broker).collect();
     let planned = reassign::plan(&current, &brokers, &targets).map_err(Usage)?;
+    if let Some(left_out) = brokers.iter().find(|broker| !targets.contains(&broker.id)) {
+        bail!(
+            "cannot empty broker {}: the plan would leave internal and excluded topics on it, \
+             __consumer_offsets among them",
+            left_out.id
+        );
+    }
 
     let plan = Reassignment {
         current: &current,
@@ -128,7 +135,7 @@ fn targets(asked: &[BrokerId], brokers: &[BrokerLoad]) -> anyhow::Result<Vec<Bro
     let chosen = |id: &BrokerId| asked.is_empty() || asked.contains(id);
     let mut down = brokers.iter().filter(|broker| !broker.up).filter_map(|broker| broker.id);
     if let Some(id) = down.find(chosen) {
-        bail!("broker {id} is down; wait for it, or leave it out of --brokers to empty it");
+        bail!("broker {id} is down; wait for it");
     }
     Ok(known.into_iter().filter(chosen).collect())
 }

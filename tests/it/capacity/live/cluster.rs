@@ -119,6 +119,7 @@ fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
         |flags: &[&str]| Outcome::of(command(&[&["reassign"], flags].concat()).current_dir(dir));
     reassign(&["-b", &bootstrap, "--brokers", "1,2,9"]).refused(2, "has no 9");
     reassign(&["-b", &bootstrap, "--brokers", "1,2"]).refused(2, "need more brokers");
+    reassign(&["-b", &bootstrap, "--brokers", "1,2,4"]).refused(1, "cannot empty broker 3");
     assert_eq!(reassign(&["--url", &url]).json()["version"], 1);
 
     let printed =
