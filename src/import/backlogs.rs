@@ -91,6 +91,7 @@ impl Backlogs {
 
     /// Gives the estimator what was measured up to that time, so that later evidence can overrule it.
     pub fn hand_over(&mut self, time: Time, estimator: &mut Estimator, history: &History) {
+        let time = history.clock.shift().to_history(time);
         for (group, topic, measured) in self.measured.extract_if(.., |(.., m)| m.time <= time) {
             if let Some((costs, group)) =
                 estimator.groups.get_mut(&group).zip(history.groups.get(&group))

@@ -135,17 +135,19 @@ fn topics(
     memory: &Memory,
     mut surveyed: BTreeMap<Name, Vec<PastDay>>,
 ) -> BTreeMap<Name, PastTopic> {
+    let shift = memory.history.clock.shift();
     let past = |(name, topic): (&Name, &TopicHistory)| {
         let recent = &topic.peaks.recent;
         let mut days = surveyed.remove(name).unwrap_or_default();
         days.retain(|old| recent.iter().all(|day| day.day != old.peak_at.day()));
         days.extend(recent.iter().map(|day| PastDay {
             peak: day.peak,
-            peak_at: day.peak_at,
+            peak_at: shift.to_wall(day.peak_at),
             messages: day.count.messages,
             seconds: day.count.seconds,
         }));
-        let (ends, read, chart) = (topic.ends.clone(), topic.read?.time, topic.chart.chart(0.0));
+        let (ends, read, chart) =
+            (topic.ends.clone(), shift.to_wall(topic.read?.time), topic.chart.chart(shift));
         Some((name.clone(), PastTopic { ends, read, days, chart, costs: BTreeMap::new() }))
     };
     let present = memory.history.topics.iter().filter(|(_, topic)| topic.gone.is_none());
@@ -153,7 +155,7 @@ fn topics(
     for (group, costs) in &memory.estimator.groups {
         for (name, cost) in &costs.subscriptions {
             if let Some(topic) = topics.get_mut(name) {
-                topic.costs.insert(group.clone(), cost.lasting());
+                topic.costs.insert(group.clone(), cost.lasting(shift));
             }
         }
     }

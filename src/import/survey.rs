@@ -104,11 +104,12 @@ impl<'a> Survey<'a> {
     /// What has been learnt, and each topic's days.
     pub fn finish(mut self) -> (Memory, BTreeMap<Name, Vec<PastDay>>) {
         let (days, window) = (self.peaks.finish(), self.policy.advice.peak_window.as_secs_f64());
+        let shift = self.memory.history.clock.shift();
         for (name, topic) in &mut self.memory.history.topics {
             // Coarse samples are too far apart, and too loosely dated, to give peaks.
             topic.peaks = Default::default();
             (topic.leap, topic.read_whole) = (0.0, None);
-            add_days(topic, days.get(name).map_or(&[], Vec::as_slice), 0.0, window, self.policy);
+            add_days(topic, days.get(name).map_or(&[], Vec::as_slice), shift, window, self.policy);
         }
         self.memory.estimator.forget_workers();
         (self.memory, days)

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::smallvec;
 
 use crate::history::group::GroupRead;
-use crate::history::topic::TopicHistory;
+use crate::history::topic::{TopicHistory, with_own_names};
 pub use crate::model::assignment::Assignment;
 use crate::model::assignment::merged;
 use crate::model::observation::{GroupSample, GroupState, Member};
@@ -73,7 +73,7 @@ pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
         };
         let topics = sample.committed.iter();
         let assignment = topics.map(|(topic, offsets)| (topic.clone(), committed(offsets)));
-        let assignment = read.topics.to_keep(&assignment.collect());
+        let assignment = with_own_names(assignment, read.topics);
         let mut all = WorkerId { member: None, assignment, threads: 1 };
         let partitions = all.partitions().count() as u32;
         all.threads = consumers.unwrap_or(1).clamp(1, partitions.max(1));

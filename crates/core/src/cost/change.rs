@@ -2,7 +2,8 @@
 
 use super::measured::{Kind, Measured};
 use super::params::change::*;
-use crate::model::time::{Seconds, Time};
+use crate::history::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
 pub struct Change {
@@ -11,7 +12,7 @@ pub struct Change {
     /// The lowest upper bound from throughput since the baseline was set.
     pub kept_up_within: Option<Seconds>,
     /// Since when the consumer has been slower than the baseline.
-    pub slower_since: Option<Time>,
+    pub slower_since: Option<HistoryTime>,
     /// The last measurement with another number of workers.
     pub other_size: Option<Measured>,
 }
@@ -19,7 +20,7 @@ pub struct Change {
 #[derive(Debug, Clone, Copy)]
 pub struct Slowdown {
     pub before: Measured,
-    pub since: Time,
+    pub since: HistoryTime,
     /// The lower bound shows it, and not just the estimate.
     pub proven: bool,
 }
@@ -117,7 +118,7 @@ mod tests {
         let slowdown = after(&story[..2]).slowdown(story[1]).unwrap();
         assert_eq!(
             (slowdown.before, slowdown.since, slowdown.proven),
-            (story[0], Time(10.0), true)
+            (story[0], HistoryTime(10.0), true)
         );
         assert!(after(&story).slowdown(story[2]).is_none());
     }

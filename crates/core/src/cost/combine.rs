@@ -10,10 +10,10 @@
 
 use super::measured::Measured;
 use super::params::change::SLOWED;
-use crate::model::time::Time;
+use crate::history::clock::HistoryTime;
 
 /// `member_left` is when the group was last deployed, as far as can be seen.
-pub fn combine(pieces: &[Measured], member_left: Time) -> Option<Measured> {
+pub fn combine(pieces: &[Measured], member_left: HistoryTime) -> Option<Measured> {
     let standing = || {
         let credible = pieces.iter().filter(|piece| !overreaches(piece, pieces, member_left));
         credible.filter(|piece| !is_overruled(piece, pieces, member_left))
@@ -30,7 +30,7 @@ pub fn combine(pieces: &[Measured], member_left: Time) -> Option<Measured> {
 }
 
 /// Whether a newer piece contradicts this one.
-pub fn is_overruled(old: &Measured, pieces: &[Measured], member_left: Time) -> bool {
+pub fn is_overruled(old: &Measured, pieces: &[Measured], member_left: HistoryTime) -> bool {
     pieces.iter().filter(|new| age_order(new, old).is_gt()).any(|new| {
         // What was measured before a deploy gets no benefit of the doubt.
         let deployed = old.time < member_left && member_left <= new.time && !new.has_lower_bound();
@@ -40,7 +40,7 @@ pub fn is_overruled(old: &Measured, pieces: &[Measured], member_left: Time) -> b
 }
 
 /// Whether a model puts the cost above a recent count, but by less than a plain slowdown would.
-fn overreaches(new: &Measured, pieces: &[Measured], member_left: Time) -> bool {
+fn overreaches(new: &Measured, pieces: &[Measured], member_left: HistoryTime) -> bool {
     let mut counts =
         pieces.iter().filter(|old| old.has_lower_bound() && !old.kind.rests_on_a_model());
     new.kind.rests_on_a_model()
@@ -63,18 +63,18 @@ mod tests {
     use crate::model::time::DAY;
 
     fn at_most(upper: f64, time: f64) -> Measured {
-        Measured::at_most(upper, Throughput, Time(time))
+        Measured::at_most(upper, Throughput, HistoryTime(time))
     }
 
     fn kind_of(pieces: &[Measured], member_left: f64) -> Kind {
-        combine(pieces, Time(member_left)).unwrap().kind
+        combine(pieces, HistoryTime(member_left)).unwrap().kind
     }
 
     #[test]
     fn without_a_measurement_the_lowest_upper_bound_is_the_answer() {
-        assert_eq!(combine(&[], Time(0.0)), None);
+        assert_eq!(combine(&[], HistoryTime(0.0)), None);
         assert_eq!(
-            combine(&[at_most(2.0, 1.0), at_most(3.0, 2.0)], Time(0.0)),
+            combine(&[at_most(2.0, 1.0), at_most(3.0, 2.0)], HistoryTime(0.0)),
             Some(at_most(2.0, 1.0))
         );
     }
@@ -113,11 +113,11 @@ mod tests {
         fn the_order_of_the_pieces_does_not_matter(drawn in prop::collection::vec((0.5..2.0, 0..4), 3)) {
             let piece = |index: usize, kind| Measured::around(drawn[index].0, kind, f64::from(drawn[index].1));
             let mut pieces = [piece(0, Backlog), piece(1, Probe), at_most(drawn[2].0, f64::from(drawn[2].1))];
-            let first = combine(&pieces, Time(1.5));
+            let first = combine(&pieces, HistoryTime(1.5));
             prop_assert!(first.is_some_and(|cost| cost.lower <= cost.upper));
             for turn in 0..6 {
                 pieces.swap(turn % 2, turn % 2 + 1);
-                prop_assert_eq!(combine(&pieces, Time(1.5)), first);
+                prop_assert_eq!(combine(&pieces, HistoryTime(1.5)), first);
             }
         }
     }

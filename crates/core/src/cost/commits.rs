@@ -4,10 +4,11 @@ use super::assign::WorkerId;
 use super::interval::{CommitInterval, Work};
 use super::params::COMMIT_TIMER;
 use super::params::backlog::LONG_INTERVAL_GAPS;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::history::topic::{TopicHistory, offset};
 use crate::model::Name;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// How far behind a worker is.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -74,14 +75,14 @@ pub struct Cursor {
     pub own_from: i64,
     /// Messages from this offset on have yet to show how soon the worker gets to a message.
     untimed_from: i64,
-    moved_at: Time,
+    moved_at: HistoryTime,
     /// Retention had deleted messages ahead of it.
     overtaken: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 struct LastCommit {
-    seen: Time,
+    seen: HistoryTime,
     /// Seconds since the sample before the one that saw it.
     gap: Seconds,
     /// How much earlier the worker may have stood there.
@@ -94,9 +95,9 @@ struct LastCommit {
 #[derive(Clone, Copy)]
 struct AllWaiting {
     /// By this time, the waiting message of every partition had arrived.
-    arrived_by: Time,
+    arrived_by: HistoryTime,
     /// The last commit of the partition that has gone longest without one.
-    oldest_commit: Time,
+    oldest_commit: HistoryTime,
 }
 
 /// A worker's partitions in one sample, summed up.
@@ -106,7 +107,7 @@ struct Scan {
     displaced: bool,
     compacted: bool,
     /// The message that has waited longest, on a partition that moved, was there by this time.
-    oldest: Option<Time>,
+    oldest: Option<HistoryTime>,
     all_waiting: Option<AllWaiting>,
     behind: Depth,
     reached: Depth,
@@ -165,7 +166,11 @@ impl CommitReader {
     }
 
     /// The topics and partitions on which the sample of `now` showed no commit.
-    pub fn unmoved(&self, worker: &WorkerId, now: Time) -> impl Iterator<Item = (Name, u32)> {
+    pub fn unmoved(
+        &self,
+        worker: &WorkerId,
+        now: HistoryTime,
+    ) -> impl Iterator<Item = (Name, u32)> {
         let all = worker.partitions().zip(&self.cursors);
         let unmoved = all.filter(move |(_, cursor)| cursor.moved_at != now);
         unmoved.map(|((topic, partition), _)| (topic.clone(), partition))
@@ -178,19 +183,21 @@ impl CommitReader {
             displaced: false,
             compacted: false,
             oldest: None,
-            all_waiting: Some(AllWaiting { arrived_by: Time(f64::MIN), oldest_commit: read.now }),
+            all_waiting: Some(AllWaiting {
+                arrived_by: HistoryTime(f64::MIN),
+                oldest_commit: read.now,
+            }),
             behind: Depth::NONE,
             reached: Depth::UNBOUNDED,
         };
         self.blind = false;
         self.cursors.resize(worker.partitions().count(), Cursor::default());
         self.cursors.shrink_to_fit();
-        let (mut cursors, mut commits) =
-            (self.cursors.iter_mut(), read.sample.committed.in_order());
+        let mut cursors = self.cursors.iter_mut();
         for (name, partitions) in &worker.assignment {
             let cursors = cursors.by_ref().take(partitions.len());
             let topic = read.topics.get(name).filter(|topic| topic.gone.is_none());
-            let (Some(topic), Some(committed)) = (topic, commits(name)) else {
+            let (Some(topic), Some(committed)) = (topic, read.sample.committed.get(name)) else {
                 // A topic that has never had a message has no commits, and takes no time either.
                 self.blind |= topic.is_none_or(|topic| topic.ends.is_empty() || topic.quiet == 0.0);
                 cursors.for_each(|cursor| *cursor = Cursor::default());
@@ -254,7 +261,13 @@ impl Scan {
 
 impl Cursor {
     /// The most that the newest message which a commit covers can have waited, and what is left.
-    fn reached(&mut self, new: i64, topic: &TopicHistory, partition: usize, now: Time) -> Depth {
+    fn reached(
+        &mut self,
+        new: i64,
+        topic: &TopicHistory,
+        partition: usize,
+        now: HistoryTime,
+    ) -> Depth {
         // librdkafka commits a message on handing it over, so only the one before is surely done.
         let done = Some(new.saturating_sub(2)).filter(|done| *done >= self.untimed_from);
         if done.is_some() {

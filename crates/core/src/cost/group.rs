@@ -44,8 +44,7 @@ impl GroupCost {
     pub fn learn(&mut self, read: &GroupRead, backlogs: Backlogs, fits: &mut usize) -> Activity {
         let (mut found, mut activity) = (BusyPeriods::default(), Activity::default());
         self.update_workers(read, &mut found);
-        let mut known = read.history.subscriptions.in_order();
-        self.subscriptions.retain(|topic, _| known(topic).is_some());
+        self.subscriptions.retain(|topic, _| read.history.subscriptions.contains_key(topic));
         if read.history.member_left == read.now {
             self.subscriptions.values_mut().for_each(|cost| cost.member_left(read.now));
         }

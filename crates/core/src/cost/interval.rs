@@ -1,90 +1,60 @@
 //! The time between two commits of one worker, and the messages done in it.
 
-use std::cmp::Ordering;
-
 use derive_more::{AddAssign, Mul};
 
-use crate::model::time::{Seconds, Time};
-use crate::model::{Name, name_order};
+use crate::history::clock::HistoryTime;
+use crate::model::time::Seconds;
+use crate::model::{Name, NameMap};
 
-/// Messages done, by topic. A worker may have thousands, so they are kept in the order of their names.
+/// Messages done, by topic.
 #[derive(Debug, Clone, Default, PartialEq)]
-pub struct Work(Vec<(Name, f64)>);
+pub struct Work(NameMap<f64>);
 
 impl Work {
-    /// Each topic must be there once.
-    pub fn new(mut topics: Vec<(Name, f64)>) -> Work {
-        topics.sort_by(|(a, _), (b, _)| a.cmp(b));
+    pub fn new(topics: NameMap<f64>) -> Work {
         Work(topics)
     }
 
-    pub fn topics(&self) -> &[(Name, f64)] {
+    pub fn topics(&self) -> &NameMap<f64> {
         &self.0
     }
 
     pub fn total(&self) -> f64 {
-        self.0.iter().map(|(_, messages)| messages).sum()
+        self.0.values().sum()
     }
 
     pub fn of(&self, topic: &Name) -> f64 {
-        self.place(topic).map_or(0.0, |index| self.0[index].1)
-    }
-
-    /// Where the topic is, or else where it belongs. Topics mostly come in order.
-    fn place(&self, topic: &Name) -> Result<usize, usize> {
-        match self.0.last().map_or(Ordering::Less, |(last, _)| name_order(last, topic)) {
-            Ordering::Less => Err(self.0.len()),
-            Ordering::Equal => Ok(self.0.len() - 1),
-            Ordering::Greater => self.0.binary_search_by(|(name, _)| name_order(name, topic)),
-        }
+        self.0.get(topic).copied().unwrap_or(0.0)
     }
 
     /// Each of its topics with its messages, and with the other's.
     pub fn beside<'a>(&'a self, other: &'a Work) -> impl Iterator<Item = (&'a Name, f64, f64)> {
-        let mut others = other.0.iter().peekable();
-        self.0.iter().map(move |(topic, mine)| {
-            while others.next_if(|(name, _)| name_order(name, topic).is_lt()).is_some() {}
-            let theirs = others.next_if(|(name, _)| name == topic);
-            (topic, *mine, theirs.map_or(0.0, |(_, messages)| *messages))
-        })
+        self.0.iter().map(|(topic, mine)| (topic, *mine, other.of(topic)))
     }
 
     pub fn add(&mut self, topic: &Name, messages: f64) {
-        match self.place(topic) {
-            Ok(index) => self.0[index].1 += messages,
-            Err(index) if messages > 0.0 => {
-                if self.0.len() == self.0.capacity() {
-                    self.0.reserve_exact(1 + self.0.len() / 2);
-                }
-                self.0.insert(index, (topic.clone(), messages));
-            }
-            Err(_) => {}
+        match self.0.get_mut(topic) {
+            Some(sum) => *sum += messages,
+            None if messages > 0.0 => self.0.insert(topic.clone(), messages),
+            None => {}
         }
     }
 
     pub fn add_all(&mut self, other: &Work, weight: f64) {
-        let (mut mine, mut new) = (self.0.iter_mut().peekable(), Vec::new());
+        let mut new = Vec::new();
         for (topic, messages) in &other.0 {
-            while mine.next_if(|(name, _)| name_order(name, topic).is_lt()).is_some() {}
-            match mine.next_if(|(name, _)| name == topic) {
-                Some((_, sum)) => *sum += messages * weight,
+            match self.0.get_mut(topic) {
+                Some(sum) => *sum += messages * weight,
                 None if messages * weight > 0.0 => new.push((topic.clone(), messages * weight)),
                 None => {}
             }
         }
-        if !new.is_empty() {
-            self.0.reserve_exact(new.len());
-            self.0.append(&mut new);
-            self.0.sort_by(|(a, _), (b, _)| a.cmp(b));
-        }
+        self.0.extend(new);
     }
 
     /// The topic, if there is just one.
     pub fn only(&self) -> Option<&Name> {
-        match &self.0[..] {
-            [(topic, _)] => Some(topic),
-            _ => None,
-        }
+        if self.0.len() == 1 { self.0.keys().next() } else { None }
     }
 
     /// The share of the messages that the two mixes of topics have in common.
@@ -99,8 +69,8 @@ impl Work {
 #[derive(Debug, Clone, PartialEq)]
 pub struct CommitInterval {
     /// When the two commits were seen.
-    pub start: Time,
-    pub end: Time,
+    pub start: HistoryTime,
+    pub end: HistoryTime,
     /// How much earlier each of them may have been made.
     pub start_slack: Seconds,
     pub end_slack: Seconds,

@@ -1,8 +1,9 @@
 //! One piece of evidence, in the form that every kind gives it.
 
 use super::params::change::LASTING;
+use crate::history::clock::HistoryTime;
 use crate::model::facts::Basis;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// Where a piece of evidence comes from. Of two from the same instant, the later kind counts as newer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,13 +37,13 @@ pub struct Measured {
     pub lower: Seconds,
     pub estimate: Option<Seconds>,
     pub upper: Seconds,
-    pub time: Time,
+    pub time: HistoryTime,
     /// The workers that the group had, or zero if that does not matter to this kind.
     pub worker_count: u32,
 }
 
 impl Measured {
-    pub fn at_most(upper: Seconds, kind: Kind, time: Time) -> Measured {
+    pub fn at_most(upper: Seconds, kind: Kind, time: HistoryTime) -> Measured {
         Measured { kind, lower: 0.0, estimate: None, upper, time, worker_count: 0 }
     }
 
@@ -66,13 +67,13 @@ impl Measured {
     }
 
     /// Whether it is of the same members as a newer piece, and not much older.
-    pub fn is_recent(&self, newer: &Measured, member_left: Time) -> bool {
+    pub fn is_recent(&self, newer: &Measured, member_left: HistoryTime) -> bool {
         self.time >= member_left && newer.time - self.time < LASTING
     }
 
     /// Whether it takes the place of an older measurement of its kind. One that only says the same less
     /// precisely does not. An estimate that pools the earlier ones always does.
-    pub fn replaces(&self, old: &Measured, member_left: Time) -> bool {
+    pub fn replaces(&self, old: &Measured, member_left: HistoryTime) -> bool {
         let agrees = self.lower <= old.upper && old.lower <= self.upper;
         let pooled = self.kind.pools() && self.estimate.is_some();
         pooled || !(agrees && old.is_recent(self, member_left) && old.width() < self.width())
@@ -81,7 +82,7 @@ impl Measured {
     /// Ten percent either way of an estimate.
     #[cfg(test)]
     pub fn around(estimate: Seconds, kind: Kind, time: Seconds) -> Measured {
-        let bound = Measured::at_most(estimate * 1.1, kind, Time(time));
+        let bound = Measured::at_most(estimate * 1.1, kind, HistoryTime(time));
         Measured { lower: estimate * 0.9, estimate: Some(estimate), ..bound }
     }
 }

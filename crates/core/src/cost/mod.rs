@@ -76,11 +76,12 @@ pub mod worker;
 use std::collections::BTreeMap;
 
 use self::group::{Backlogs, GroupCost};
+use self::reads::PlacedProbe;
 use crate::history::History;
 use crate::history::group::{Activity, GroupRead};
+use crate::model::Name;
 use crate::model::client_metrics::ClientMetrics;
 use crate::model::observation::Probe;
-use crate::model::{InOrder, Name};
 
 #[derive(Debug, Default)]
 pub struct Estimator {
@@ -124,16 +125,12 @@ impl Estimator {
         let Some(cost) = self.groups.get_mut(&probe.group).filter(|_| !probe.cut_short) else {
             return;
         };
-        let (mut probe, shift) = (probe.clone(), history.clock.place(probe.time) - probe.time);
-        probe.time = probe.time + shift;
-        for read in &mut probe.reads {
-            (read.committed_at, read.end_at) = (read.committed_at + shift, read.end_at + shift);
-        }
-        cost.watch.hold(probe);
+        cost.watch
+            .hold(PlacedProbe { probe: probe.clone(), shift: history.clock.shift_at(probe.time) });
     }
 
     pub fn learn_client_metrics(&mut self, metrics: &ClientMetrics, history: &History) {
-        let end = metrics.time + history.clock.shift();
+        let end = history.clock.shift().to_history(metrics.time);
         for (name, readings) in
             metrics.groups.iter().filter(|(name, _)| history.groups.contains_key(*name))
         {
@@ -145,7 +142,6 @@ impl Estimator {
     /// Forgets the groups that the history has forgotten.
     pub fn end_sample(&mut self, history: &History) {
         self.fits = 0;
-        let mut known = InOrder::new(&history.groups);
-        self.groups.retain(|name, _| known.get(name).is_some());
+        self.groups.retain(|name, _| history.groups.contains_key(name));
     }
 }

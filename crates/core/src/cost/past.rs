@@ -5,6 +5,7 @@ use super::measured::{Kind, Measured};
 use super::params::upper_bounds::LIFE;
 use super::subscription::{SubscriptionCost, UpperBound};
 use crate::history::History;
+use crate::history::clock::Shift;
 use crate::model::Name;
 use crate::model::past::PastCost;
 use crate::model::time::Seconds;
@@ -26,7 +27,7 @@ impl Estimator {
             || Box::new(SubscriptionCost { member_left: known.member_left, ..Default::default() });
         let subscription = subscriptions.entry(topic.clone()).or_insert_with(new);
         for &PastCost { lower, estimate, upper, time } in costs {
-            let time = time + history.clock.shift();
+            let time = history.clock.shift().to_history(time);
             subscription.adopt(Measured {
                 lower,
                 estimate,
@@ -62,7 +63,7 @@ impl SubscriptionCost {
     }
 
     /// What offsets have shown, and has lasted: a measurement, and the lowest upper bound.
-    pub fn lasting(&self) -> Vec<PastCost> {
+    pub fn lasting(&self, shift: Shift) -> Vec<PastCost> {
         let by_offsets = |piece: &Measured| piece.kind != Kind::Client;
         let measured = self.measurements.iter().copied().filter(by_offsets);
         let measured = self
@@ -74,7 +75,7 @@ impl SubscriptionCost {
             lower,
             estimate,
             upper,
-            time,
+            time: shift.to_wall(time),
         };
         measured.filter(by_offsets).into_iter().chain(bound).map(past).collect()
     }
@@ -83,7 +84,7 @@ impl SubscriptionCost {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::Time;
+    use crate::history::clock::HistoryTime;
 
     fn after_import(own: Measured, imported: Measured) -> Measured {
         let mut cost = SubscriptionCost::default();
@@ -98,13 +99,16 @@ mod tests {
     #[test]
     fn an_imported_cost_fills_a_blank_and_never_overrules_what_partwise_saw() {
         let (bound, own) = (
-            Measured::at_most(2.0, Kind::Throughput, Time(5.0)),
+            Measured::at_most(2.0, Kind::Throughput, HistoryTime(5.0)),
             Measured::around(1.0, Kind::Backlog, 5.0),
         );
         let imported = |cost| Measured::around(cost, Kind::Imported, 9.0);
         assert_eq!(after_import(bound, imported(1.5)), imported(1.5));
         assert_eq!(after_import(bound, imported(3.0)), bound);
         assert_eq!(after_import(own, imported(1.05)), own);
-        assert_eq!(after_import(own, Measured::at_most(0.5, Kind::Imported, Time(9.0))), own);
+        assert_eq!(
+            after_import(own, Measured::at_most(0.5, Kind::Imported, HistoryTime(9.0))),
+            own
+        );
     }
 }

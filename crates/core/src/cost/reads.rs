@@ -1,19 +1,32 @@
 //! Sums up what probes read of one worker's partitions.
 
 use super::assign::Assignment;
+use crate::history::clock::{HistoryTime, Shift};
 use crate::model::observation::{Probe, ProbeRead};
-use crate::model::time::Time;
 
 /// A worker's first two topics are told apart, and any others count as a third.
 pub const TOPICS: usize = 3;
 
+/// A probe, with what puts its times on the history's scale.
+#[derive(Debug)]
+pub struct PlacedProbe {
+    pub probe: Probe,
+    pub shift: Shift,
+}
+
+impl PlacedProbe {
+    pub fn ended(&self) -> HistoryTime {
+        self.shift.to_history(self.probe.time)
+    }
+}
+
 /// The sums of a worker's offsets in one read.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct WorkerRead {
-    pub committed_at: Time,
+    pub committed_at: HistoryTime,
     /// By topic, in the order of the assignment, like `ends`.
     pub commits: [i64; TOPICS],
-    pub end_at: Time,
+    pub end_at: HistoryTime,
     pub ends: [i64; TOPICS],
 }
 
@@ -32,26 +45,28 @@ pub fn total(by_topic: [i64; TOPICS]) -> i64 {
 }
 
 /// The reads that have all of a worker's partitions, in order.
-pub fn of_worker(probes: &[Probe], assignment: &Assignment) -> Vec<WorkerRead> {
-    let together = probes.chunk_by(|a, b| a.time == b.time);
+pub fn of_worker(probes: &[PlacedProbe], assignment: &Assignment) -> Vec<WorkerRead> {
+    let together = probes.chunk_by(|a, b| a.ended() == b.ended());
     together.filter_map(|probes| join(probes, assignment)).flatten().collect()
 }
 
 /// Probes that ran together, one for each topic, share the times at which commits were read.
-fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
-    let mut topics = Vec::new();
+fn join(probes: &[PlacedProbe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
+    let (mut topics, shift) = (Vec::new(), probes.first()?.shift);
     for (topic, partitions) in assignment {
-        let probe = probes.iter().find(|probe| probe.topic == *topic)?;
+        let probe =
+            probes.iter().map(|placed| &placed.probe).find(|probe| probe.topic == *topic)?;
         let column = |partition| probe.partitions.iter().position(|other| other == partition);
         topics.push((probe, partitions.iter().map(column).collect::<Option<Vec<usize>>>()?));
     }
     let sum = |first: &ProbeRead| {
-        let mut sum = WorkerRead { committed_at: first.committed_at, ..WorkerRead::default() };
+        let committed_at = shift.to_history(first.committed_at);
+        let mut sum = WorkerRead { committed_at, ..WorkerRead::default() };
         for (index, (probe, columns)) in topics.iter().enumerate() {
             let at = probe.reads.partition_point(|read| read.committed_at < first.committed_at);
             let read =
                 probe.reads.get(at).filter(|read| read.committed_at == first.committed_at)?;
-            sum.end_at = sum.end_at.max(read.end_at);
+            sum.end_at = sum.end_at.max(shift.to_history(read.end_at));
             for &column in columns {
                 let end = (*read.end.get(column)?)?;
                 // A partition that has never had a message has no commit either.
@@ -69,11 +84,12 @@ fn join(probes: &[Probe], assignment: &Assignment) -> Option<Vec<WorkerRead>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::time::Time;
 
     /// The time, the commits and the end offsets.
     type Row = (f64, [Option<i64>; 2], [i64; 2]);
 
-    fn probe(topic: &str, rows: &[Row]) -> Probe {
+    fn probe(topic: &str, rows: &[Row]) -> PlacedProbe {
         let read = |(at, committed, end): &Row| ProbeRead {
             committed_at: Time(*at),
             committed: committed.to_vec(),
@@ -81,7 +97,9 @@ mod tests {
             end: end.map(Some).to_vec(),
         };
         let reads = rows.iter().map(read).collect();
-        Probe { topic: topic.into(), partitions: vec![4, 7], reads, ..Probe::default() }
+        let probe =
+            Probe { topic: topic.into(), partitions: vec![4, 7], reads, ..Probe::default() };
+        PlacedProbe { probe, shift: Shift::default() }
     }
 
     #[test]

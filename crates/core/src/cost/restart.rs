@@ -3,7 +3,8 @@
 
 use super::params::restart::*;
 use super::reads::WorkerRead;
-use crate::model::time::{Seconds, Time};
+use crate::history::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 /// The commits of one worker since it came back.
 #[derive(Debug, Default)]
@@ -15,8 +16,8 @@ pub struct Drain {
 /// A commit that was made between two reads.
 #[derive(Debug, Clone, Copy)]
 struct Commit {
-    after: Time,
-    by: Time,
+    after: HistoryTime,
+    by: HistoryTime,
     offset: i64,
 }
 
@@ -60,7 +61,7 @@ mod tests {
     /// The bound from ten seconds of reads, ten a second.
     fn bound(committed: impl Fn(i64) -> i64) -> Option<Seconds> {
         let read = |index: i64| WorkerRead {
-            committed_at: Time(index as f64 / 10.0),
+            committed_at: HistoryTime(index as f64 / 10.0),
             commits: [committed(index), 0, 0],
             ..WorkerRead::default()
         };

@@ -4,7 +4,8 @@ use super::change::{Change, Slowdown};
 use super::combine::{combine, is_overruled};
 use super::measured::{Kind, Measured};
 use super::params::upper_bounds::*;
-use crate::model::time::{Seconds, Time};
+use crate::history::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
 pub struct SubscriptionCost {
@@ -15,16 +16,16 @@ pub struct SubscriptionCost {
     pub upper_bounds: Vec<UpperBound>,
     pub change: Change,
     /// The end of the last backlog that was taken in. Old ones are offered again with each new one.
-    pub backlog_seen: Time,
+    pub backlog_seen: HistoryTime,
     /// When a member last left or was replaced, as in a deploy.
-    pub member_left: Time,
+    pub member_left: HistoryTime,
 }
 
 #[derive(Debug, Clone, Copy)]
 pub struct UpperBound {
     pub measured: Measured,
     /// It gives way to the next bound that comes after this time.
-    pub until: Time,
+    pub until: HistoryTime,
 }
 
 impl SubscriptionCost {
@@ -58,7 +59,7 @@ impl SubscriptionCost {
     }
 
     /// Drops what was measured before `since`, if a message has since taken less than it allows.
-    pub fn rule_out(&mut self, upper: Seconds, since: Time) {
+    pub fn rule_out(&mut self, upper: Seconds, since: HistoryTime) {
         let dropped =
             self.measurements.extract_if(.., |old| old.time < since && upper < old.lower).count();
         if dropped > 0 && self.measurements.is_empty() {
@@ -73,7 +74,7 @@ impl SubscriptionCost {
         self.change.baseline.take_if(|old| old.kind == kind);
     }
 
-    pub fn member_left(&mut self, now: Time) {
+    pub fn member_left(&mut self, now: HistoryTime) {
         self.member_left = now;
         for bound in &mut self.upper_bounds {
             bound.until = bound.until.min(now + LIFE_AFTER_DEPLOY);
@@ -130,7 +131,11 @@ mod tests {
             } else {
                 5.0
             };
-            cost.add(Measured::at_most(upper, Kind::Throughput, Time(f64::from(hour) * HOUR)));
+            cost.add(Measured::at_most(
+                upper,
+                Kind::Throughput,
+                HistoryTime(f64::from(hour) * HOUR),
+            ));
             assert!(cost.upper_bounds.len() <= KEPT);
         }
         cost.present().unwrap().upper
@@ -147,7 +152,7 @@ mod tests {
     fn after_a_deploy_it_lasts_a_day() {
         let mut cost = SubscriptionCost::default();
         upper_after(&mut cost, 0..24);
-        cost.member_left(Time(DAY));
+        cost.member_left(HistoryTime(DAY));
         assert_eq!((upper_after(&mut cost, 24..48), upper_after(&mut cost, 48..52)), (1.0, 2.0));
     }
 

@@ -5,10 +5,11 @@ use super::assign::WorkerId;
 use super::commits::{Commit, Cursor};
 use super::interval::{CommitInterval, ThroughputWindow, Work};
 use super::params::throughput::*;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::history::topic::PRESENT;
 use crate::model::Name;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// Two windows in a row. A bound takes the slower, so that one jump can't pass for speed.
 pub type WindowPair = [ThroughputWindow; 2];
@@ -26,7 +27,7 @@ pub fn upper_bounds(pair: &WindowPair) -> impl Iterator<Item = (&Name, Seconds)>
 /// Counts the messages that both arrived and were done within one window after another.
 #[derive(Debug, Default)]
 pub struct Windows {
-    start: Time,
+    start: HistoryTime,
     /// The end offsets at the start, in the order of the assignment.
     ends: Vec<Option<i64>>,
     last: Option<ThroughputWindow>,

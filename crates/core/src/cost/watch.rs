@@ -7,31 +7,30 @@ use super::measured::{Kind, Measured};
 use super::params::probe::{FASTEST, FITS_A_SAMPLE, HELD};
 use super::params::restart::DRAIN;
 use super::probe::ProbeFit;
-use super::reads::{self, TOPICS};
+use super::reads::{self, PlacedProbe, TOPICS};
 use super::restart::Drain;
 use super::worker::Worker;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::model::Name;
 use crate::model::facts::{Load, Unclear};
-use crate::model::observation::{GroupState, Probe};
-use crate::model::time::Time;
+use crate::model::observation::GroupState;
 
 #[derive(Debug, Default)]
 pub struct CloseWatch {
     /// Probes wait for a sample to show who had their partitions, and that no rebalance came between.
-    held: Vec<Probe>,
+    held: Vec<PlacedProbe>,
     /// By the topics that the workers read.
     fits: BTreeMap<Vec<Name>, ProbeFit>,
     drains: BTreeMap<Assignment, Drain>,
     /// The last sample before the workers had their present partitions, if they had no others since.
-    back_after: Time,
+    back_after: HistoryTime,
     away: bool,
 }
 
 impl CloseWatch {
-    /// The probe's times must be on the history's clock.
-    pub fn hold(&mut self, probe: Probe) {
-        self.held.drain(..self.held.partition_point(|old| probe.time - old.time > HELD));
+    pub fn hold(&mut self, probe: PlacedProbe) {
+        self.held.drain(..self.held.partition_point(|old| probe.ended() - old.ended() > HELD));
         self.held.push(probe);
     }
 
@@ -78,8 +77,7 @@ impl CloseWatch {
                     |upper| (topic.clone(), Measured::at_most(upper, Kind::Restart, read.now));
                 evidence.extend(upper.map(bound));
             }
-            if !reads.is_empty() && worker.id.rate(read.topics.all, read.context.window) <= FASTEST
-            {
+            if !reads.is_empty() && worker.id.rate(read.topics, read.context.window) <= FASTEST {
                 self.fits.entry(topics).or_default().follow(assignment, &reads, history.reassigned);
             }
         }

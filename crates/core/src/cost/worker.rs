@@ -4,14 +4,14 @@ use super::assign::WorkerId;
 use super::backlog::{Backlog, BusyPeriods, Pace};
 use super::commits::{CommitReader, Progress};
 use super::throughput::{BacklogWindows, WindowPair, Windows};
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
-use crate::model::time::Time;
 
 /// Whatever handles one message at a time: mostly a member, or one thread of it.
 #[derive(Debug)]
 pub struct Worker {
     pub id: WorkerId,
-    pub since: Time,
+    pub since: HistoryTime,
     pub commits: CommitReader,
     pub backlog: Backlog,
     windows: Windows,
@@ -30,7 +30,7 @@ pub struct WorkerStep {
 }
 
 impl Worker {
-    pub fn new(id: WorkerId, since: Time) -> Worker {
+    pub fn new(id: WorkerId, since: HistoryTime) -> Worker {
         let (commits, backlog, windows, backlog_windows) = Default::default();
         Worker { id, since, commits, backlog, windows, backlog_windows }
     }

@@ -1,24 +1,22 @@
 //! What the reading of every fact needs.
 
 use crate::history::History;
-use crate::history::clock::Stamp;
-use crate::history::index::TopicIndex;
+use crate::history::clock::{HistoryTime, Stamp};
 use crate::model::policy::Policy;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
-pub struct Context<'a> {
+pub struct FactsContext<'a> {
     pub history: &'a History,
-    pub topics: TopicIndex<'a>,
     pub policy: &'a Policy,
     /// On the history's clock.
-    pub now: Time,
+    pub now: HistoryTime,
     /// `advice.peak_window`.
     pub window: Seconds,
     /// `sampling.interval`.
     pub interval: Seconds,
 }
 
-impl Context<'_> {
+impl FactsContext<'_> {
     pub fn is_stale(&self, read: Option<Stamp>) -> bool {
         self.history.health.stale
             || read.is_none_or(|read| self.history.clock.is_stale(read, self.interval))

@@ -1,7 +1,7 @@
 //! A group's workers, and its lag, rate and processing time on each of its topics.
 
-use super::context::Context;
-use super::stall::Reader;
+use super::context::FactsContext;
+use super::stall::SubscriptionView;
 use super::topic::least_share;
 use super::{lag, role};
 use crate::cost::client::Doubt;
@@ -22,7 +22,7 @@ use crate::model::facts::{
 use crate::model::observation::GroupState;
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds};
-use crate::model::{Assigned, InOrder, Name, NameMap};
+use crate::model::{Assigned, Name, NameMap};
 
 /// The processing time can't exceed the residence time by much. It can by some, since librdkafka
 /// commits a message as it hands it over: hence a factor and a generous allowance.
@@ -34,7 +34,7 @@ pub fn facts(
     group: &GroupHistory,
     cost: &GroupCost,
     topics: &NameMap<TopicFacts>,
-    context: &Context,
+    context: &FactsContext,
 ) -> GroupFacts {
     let rule = context.policy.group(name);
     let members = group.members.len() as u32;
@@ -75,18 +75,17 @@ pub fn facts(
         topics: NameMap::with_capacity(group.subscriptions.len()),
     };
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
-    let mut assignments: Vec<_> =
-        cost.workers.iter().map(|worker| (worker, worker.id.assignment.in_order())).collect();
-    let mut evidence = InOrder::new(&cost.subscriptions);
     let on_topic = |(name, subscription): (&Name, &Subscription)| {
-        let topic = context.topics.get(name).filter(|topic| topic.is_in_sight())?;
-        let assigned: Vec<_> = (assignments.iter_mut())
-            .filter_map(|(worker, partitions)| Some((*worker, partitions(name)?)))
+        let topic = context.history.topics.get(name).filter(|topic| topic.is_in_sight())?;
+        let assigned: Vec<_> = (cost.workers.iter())
+            .filter_map(|worker| Some((worker, worker.id.assignment.get(name)?)))
             .collect();
-        let reader = Reader { group, expected, max_pause, name, subscription, topic, context };
-        let mut on_topic = costs(&reader, cost, evidence.get(name).map(Box::as_ref), &assigned);
+        let view =
+            SubscriptionView { group, expected, max_pause, name, subscription, topic, context };
+        let evidence = cost.subscriptions.get(name).map(Box::as_ref);
+        let mut on_topic = costs(&view, cost, evidence, &assigned);
         if !facts.stale && !context.is_stale(topic.read) {
-            progress(&mut on_topic, &reader);
+            progress(&mut on_topic, &view);
         }
         Some((name.clone(), on_topic))
     };
@@ -111,7 +110,7 @@ fn workers(
     group: &GroupHistory,
     cost: &GroupCost,
     rule: &GroupRule,
-    context: &Context,
+    context: &FactsContext,
 ) -> Option<u32> {
     let parallelism = group.parallelism(rule);
     let count = match (group.members.is_empty(), parallelism) {
@@ -135,9 +134,8 @@ fn workers(
 /// every topic takes at least `k` times as long.
 fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> {
     let mix = cost.mix.as_ref()?;
-    let mut topics = topics.in_order();
     let rates =
-        mix.work.topics().iter().map(|(name, done)| Some(topics(name)?.window_rate? / done));
+        mix.work.topics().iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
     let rates: Vec<f64> = rates.collect::<Option<_>>()?;
     let (least, most) =
         (rates.iter().copied().reduce(f64::min)?, rates.iter().copied().reduce(f64::max)?);
@@ -153,12 +151,12 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
 
 /// What holds even while the group can't be read. `assigned` has the workers with partitions of the topic.
 fn costs(
-    reader: &Reader,
+    view: &SubscriptionView,
     cost: &GroupCost,
     evidence: Option<&SubscriptionCost>,
     assigned: &[(&Worker, &Assigned)],
 ) -> SubscriptionFacts {
-    let Reader { name, subscription, topic, context, .. } = *reader;
+    let SubscriptionView { name, subscription, topic, context, .. } = *view;
     let time = |measured: Measured| ProcessingTime {
         basis: measured.basis(),
         lower: Some(measured.lower).filter(|lower| *lower > 0.0),
@@ -206,10 +204,10 @@ fn costs(
     }
 }
 
-fn progress(facts: &mut SubscriptionFacts, reader: &Reader) {
-    let Reader { group, subscription, topic, context, .. } = *reader;
+fn progress(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
+    let SubscriptionView { group, subscription, topic, context, .. } = *view;
     let position = subscription.lag(topic, context.now);
-    let standstill = reader.standstill();
+    let standstill = view.standstill();
     let latest = lag::latest(subscription, context);
     let lately = |jump: Option<&Jump>| {
         jump.filter(|jump| context.now - jump.at < WINDOWS * context.window)

@@ -1,6 +1,6 @@
 //! Reads a consumer's trend: its rate, whether its lag grows, and when it will have caught up.
 
-use super::context::Context;
+use super::context::FactsContext;
 use crate::cost::params::COMMIT_TIMER;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
@@ -32,7 +32,7 @@ pub const AGE_NOISE: Seconds = COMMIT_TIMER + 1.0;
 const SHORT_WINDOW_SHARE: f64 = 0.1;
 
 /// The consumer's latest progress.
-pub fn latest(subscription: &Subscription, context: &Context) -> Option<LagBucket> {
+pub fn latest(subscription: &Subscription, context: &FactsContext) -> Option<LagBucket> {
     let recent = subscription.trend.latest(PRESENT * context.window, 0)?;
     let stopped = recent.commits == 0 && f64::from(recent.seconds) > 2.0 * subscription.usual_pause;
     if stopped {
@@ -43,7 +43,7 @@ pub fn latest(subscription: &Subscription, context: &Context) -> Option<LagBucke
 }
 
 /// Little's Law around the whole group.
-pub fn residence(subscription: &Subscription, context: &Context) -> Option<Seconds> {
+pub fn residence(subscription: &Subscription, context: &FactsContext) -> Option<Seconds> {
     let window = subscription.trend.latest(context.window, 1).filter(|window| window.done > 0.0)?;
     Some(window.mean_lag() / window.rate())
 }
@@ -59,7 +59,7 @@ pub fn catch_up(lag: u64, progress: LagBucket, topic: &TopicHistory) -> Option<S
 
 /// Seconds that the oldest message ages each second: over the last window, or over more
 /// where samples are too few for that.
-pub fn ageing(subscription: &Subscription, context: &Context) -> Option<f64> {
+pub fn ageing(subscription: &Subscription, context: &FactsContext) -> Option<f64> {
     [context.window, WINDOWS * context.window].into_iter().find_map(|span| {
         let [first, _, last] = thirds(subscription, span, context)?;
         // The troughs of a falling series lie at the thirds' ends, of a rising one at their starts.
@@ -68,7 +68,7 @@ pub fn ageing(subscription: &Subscription, context: &Context) -> Option<f64> {
 }
 
 /// Whether the lag stands well above its mean of the last window, as one that grows from little does.
-pub fn is_high(subscription: &Subscription, lag: u64, context: &Context) -> bool {
+pub fn is_high(subscription: &Subscription, lag: u64, context: &FactsContext) -> bool {
     subscription
         .trend
         .latest(context.window, 0)
@@ -83,7 +83,7 @@ pub fn grows(
     group: &GroupHistory,
     lag: u64,
     idle_lag: u64,
-    context: &Context,
+    context: &FactsContext,
 ) -> bool {
     grows_between_rare_commits(subscription, group, context)
         || [1.0, WINDOWS].into_iter().any(|windows| {
@@ -119,7 +119,7 @@ pub fn grows(
 fn grows_between_rare_commits(
     subscription: &Subscription,
     group: &GroupHistory,
-    context: &Context,
+    context: &FactsContext,
 ) -> bool {
     let rises = |[earlier, later]: [&Trough; 2], share: f64| {
         let noise = (share * (later.at - earlier.at)).max(AGE_NOISE) + context.interval;
@@ -138,7 +138,7 @@ fn grows_between_rare_commits(
 }
 
 /// Members that each commit rarely may still do so one after the other, in many samples.
-fn commits_rarely(subscription: &Subscription, context: &Context) -> bool {
+fn commits_rarely(subscription: &Subscription, context: &FactsContext) -> bool {
     let waits = &subscription.waits;
     let long =
         waits.iter().filter(|wait| f64::from(wait.before.max(wait.seconds)) >= context.window);
@@ -147,7 +147,11 @@ fn commits_rarely(subscription: &Subscription, context: &Context) -> bool {
         || 2 * long.count() > waits.len()
 }
 
-fn thirds(subscription: &Subscription, span: Seconds, context: &Context) -> Option<[LagBucket; 3]> {
+fn thirds(
+    subscription: &Subscription,
+    span: Seconds,
+    context: &FactsContext,
+) -> Option<[LagBucket; 3]> {
     let third = |index: f64| {
         let from = context.now - span + index * span / 3.0;
         let part = subscription.trend.between(from, from + span / 3.0 + f64::from(index == 2.0))?;

@@ -7,19 +7,17 @@ mod role;
 mod stall;
 mod topic;
 
-use self::context::Context;
+use self::context::FactsContext;
 use crate::cost::Estimator;
 use crate::cost::group::GroupCost;
 use crate::history::History;
-use crate::history::index::TopicIndex;
+use crate::model::NameMap;
 use crate::model::facts::{BrokerFacts, Facts};
 use crate::model::policy::Policy;
-use crate::model::{InOrder, NameMap};
 
 pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts {
-    let context = Context {
+    let context = FactsContext {
         history,
-        topics: TopicIndex::new(&history.topics),
         policy,
         now: history.clock.now,
         window: policy.advice.peak_window.as_secs_f64(),
@@ -29,11 +27,10 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
     let mut topics = NameMap::with_capacity(history.topics.len());
     topics.extend(seen.map(|(name, topic)| (name.clone(), topic::facts(name, topic, &context))));
     let unmeasured = GroupCost::default();
-    let mut costs = InOrder::new(&estimator.groups);
     let seen = history.groups.iter().filter(|(_, group)| group.gone.is_none());
     let mut groups = NameMap::with_capacity(history.groups.len());
     groups.extend(seen.map(|(name, group)| {
-        let cost = costs.get(name).unwrap_or(&unmeasured);
+        let cost = estimator.groups.get(name).unwrap_or(&unmeasured);
         (name.clone(), group::facts(name, group, cost, &topics, &context))
     }));
     let brokers = (history.brokers.iter())

@@ -1,6 +1,6 @@
 //! What may be expected of a group, from what its owner declared and from how it has been seen to run.
 
-use super::context::Context;
+use super::context::FactsContext;
 use crate::history::group::GroupHistory;
 use crate::history::life::{Habit, SHORT_PAUSE, is_tool};
 use crate::history::subscription::Subscription;
@@ -29,7 +29,12 @@ pub struct Expectation {
     pub abandoned: bool,
 }
 
-pub fn of(name: &str, group: &GroupHistory, rule: &GroupRule, context: &Context) -> Expectation {
+pub fn of(
+    name: &str,
+    group: &GroupHistory,
+    rule: &GroupRule,
+    context: &FactsContext,
+) -> Expectation {
     let (window, habit) = (context.window, group.life.habit(context.window));
     let declared = rule.max_lag.is_some() || rule.max_pause.is_some() || rule.consumers.is_some();
     let role = match (rule.kind, habit) {
@@ -51,7 +56,8 @@ pub fn of(name: &str, group: &GroupHistory, rule: &GroupRule, context: &Context)
         _ => Some(window),
     };
     let patience = rule.max_pause.map(|pause| pause.as_secs_f64()).or(patience);
-    let retention = |(name, _): (&Name, _)| context.topics.get(name)?.config?.retention_seconds;
+    let retention =
+        |(name, _): (&Name, _)| context.history.topics.get(name)?.config?.retention_seconds;
     let given_up = match role {
         _ if rule.max_lag.is_some() || rule.max_pause.is_some() => f64::INFINITY,
         Role::Tool => window,
@@ -79,9 +85,9 @@ fn is_left_behind(
     topic: &Name,
     subscription: &Subscription,
     by_any_lag: bool,
-    context: &Context,
+    context: &FactsContext,
 ) -> bool {
-    let Some(topic) = context.topics.get(topic) else { return false };
+    let Some(topic) = context.history.topics.get(topic) else { return false };
     let waiting = |(partition, lag): (usize, Option<u64>)| {
         lag.filter(|lag| *lag > subscription.resting_lag(partition))
     };

@@ -1,6 +1,6 @@
 //! Tells a group that has stopped from one that is slow, quiet, held up or between two runs.
 
-use super::context::Context;
+use super::context::FactsContext;
 use super::role::Expectation;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
@@ -28,7 +28,7 @@ pub struct Standstill {
 }
 
 /// One group on one topic.
-pub struct Reader<'a> {
+pub struct SubscriptionView<'a> {
     pub group: &'a GroupHistory,
     pub expected: Expectation,
     /// The group's `max_pause`.
@@ -36,10 +36,10 @@ pub struct Reader<'a> {
     pub name: &'a str,
     pub subscription: &'a Subscription,
     pub topic: &'a TopicHistory,
-    pub context: &'a Context<'a>,
+    pub context: &'a FactsContext<'a>,
 }
 
-impl Reader<'_> {
+impl SubscriptionView<'_> {
     pub fn standstill(&self) -> Standstill {
         let (subscription, window) = (self.subscription, self.context.window);
         let has_commits = subscription.committed.iter().any(Option::is_some);

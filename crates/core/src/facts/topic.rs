@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::context::Context;
+use super::context::FactsContext;
 use crate::history::topic::{PRESENT, TopicHistory};
 use crate::model::facts::TopicFacts;
 
@@ -11,7 +11,7 @@ const MESSAGES_FOR_SHARES: f64 = 30.0;
 /// Standard deviations taken off a count before it is relied on.
 const SIGMAS: f64 = 3.0;
 
-pub fn facts(name: &str, topic: &TopicHistory, context: &Context) -> TopicFacts {
+pub fn facts(name: &str, topic: &TopicHistory, context: &FactsContext) -> TopicFacts {
     let stale = context.is_stale(topic.read_whole);
     let watched = topic.meter.total().seconds;
     let wall = context.history.clock.wall.unwrap_or_default();
@@ -45,7 +45,7 @@ pub fn facts(name: &str, topic: &TopicHistory, context: &Context) -> TopicFacts 
             .map(|most| f64::from(most) * shares.len() as f64),
         shares,
         daily_peaks: topic.peaks.year(wall.day()),
-        chart: Arc::new(topic.chart.chart(wall - context.now)),
+        chart: Arc::new(topic.chart.chart(context.history.clock.shift())),
         retained_messages: retained
             .into_iter()
             .try_fold(0, |sum: u64, count| Some(sum.saturating_add(count?))),

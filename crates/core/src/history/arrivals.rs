@@ -1,6 +1,7 @@
 //! When each offset arrived: end offsets as they stood at past moments, thinner with age.
 
-use crate::model::time::{DAY, MINUTE, Seconds, Time};
+use super::clock::HistoryTime;
+use crate::model::time::{DAY, MINUTE, Seconds};
 
 /// Where a consumer may ask, neighbours lie within this share of their age of each other.
 const FINE: f64 = 1.0 / 16.0;
@@ -14,7 +15,7 @@ const UNKNOWN: i64 = -1;
 #[derive(Debug, Default)]
 pub struct Arrivals {
     /// Of the checkpoints, oldest first.
-    times: Vec<Time>,
+    times: Vec<HistoryTime>,
     /// Their end offsets, a row of `partitions` for each. One block is quicker to search than many.
     ends: Vec<i64>,
     partitions: usize,
@@ -24,16 +25,16 @@ pub struct Arrivals {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Arrival {
     /// It was not there yet. `None` if it is older than the history.
-    pub after: Option<Time>,
+    pub after: Option<HistoryTime>,
     /// It was there.
-    pub by: Time,
+    pub by: HistoryTime,
     /// Interpolated between the two.
-    pub about: Time,
+    pub about: HistoryTime,
 }
 
 impl Arrivals {
     /// `needed` is the age of the oldest message that a consumer has yet to process.
-    pub fn push(&mut self, now: Time, ends: &[Option<i64>], needed: Seconds) {
+    pub fn push(&mut self, now: HistoryTime, ends: &[Option<i64>], needed: Seconds) {
         self.add_checkpoint(now, ends.iter().map(|end| end.unwrap_or(UNKNOWN)));
         let fine_for = 1.25 * needed + MINUTE;
         for middle in (1..self.times.len().saturating_sub(3)).rev() {
@@ -49,13 +50,13 @@ impl Arrivals {
     }
 
     /// Oldest first, each with the end offset of every partition.
-    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = (Time, &[i64])> {
+    pub fn checkpoints(&self) -> impl DoubleEndedIterator<Item = (HistoryTime, &[i64])> {
         let row = |index: usize| &self.ends[index * self.partitions..][..self.partitions];
         self.times.iter().enumerate().map(move |(index, time)| (*time, row(index)))
     }
 
     /// Adds one after the others. A partition that was added later was empty before.
-    pub fn add_checkpoint(&mut self, time: Time, ends: impl ExactSizeIterator<Item = i64>) {
+    pub fn add_checkpoint(&mut self, time: HistoryTime, ends: impl ExactSizeIterator<Item = i64>) {
         if ends.len() > self.partitions {
             let added = std::iter::repeat_n(&0, ends.len() - self.partitions);
             let rows = self.checkpoints().flat_map(|(_, row)| row.iter().chain(added.clone()));
@@ -76,7 +77,7 @@ impl Arrivals {
 
     /// `None` if the offset has not been written.
     pub fn of(&self, partition: usize, offset: i64) -> Option<Arrival> {
-        let mut present: Option<(Time, i64)> = None;
+        let mut present: Option<(HistoryTime, i64)> = None;
         for (time, end) in self.ends(partition) {
             if end <= offset {
                 let (by, then) = present?;
@@ -94,7 +95,7 @@ impl Arrivals {
     }
 
     /// Newest first.
-    fn ends(&self, partition: usize) -> impl Iterator<Item = (Time, i64)> {
+    fn ends(&self, partition: usize) -> impl Iterator<Item = (HistoryTime, i64)> {
         let ends = self.checkpoints().rev();
         ends.map(move |(time, ends)| (time, ends.get(partition).copied().unwrap_or(0)))
             .filter(|(_, end)| *end != UNKNOWN)
@@ -110,7 +111,7 @@ mod tests {
         let mut arrivals = Arrivals::default();
         for n in 0..=samples {
             let now = f64::from(n) * 10.0;
-            arrivals.push(Time(now), &[Some(1_000 + i64::from(n) * 100)], needed(now));
+            arrivals.push(HistoryTime(now), &[Some(1_000 + i64::from(n) * 100)], needed(now));
         }
         arrivals
     }
@@ -119,7 +120,7 @@ mod tests {
     fn an_offset_is_dated_between_the_samples_around_it() {
         let arrivals = steady(3, |_| 0.0);
         let arrival = arrivals.of(0, 1_150).unwrap();
-        assert_eq!((arrival.after, arrival.by), (Some(Time(10.0)), Time(20.0)));
+        assert_eq!((arrival.after, arrival.by), (Some(HistoryTime(10.0)), HistoryTime(20.0)));
         assert!((arrival.about.0 - 15.0).abs() < 0.1);
         assert_eq!(arrivals.of(0, 5).unwrap().after, None);
         assert_eq!(arrivals.of(0, 1_300), None);
@@ -128,7 +129,7 @@ mod tests {
     #[test]
     fn a_partition_that_was_added_was_empty_before_and_the_others_keep_their_past() {
         let mut arrivals = steady(1, |_| 0.0);
-        arrivals.push(Time(20.0), &[Some(1_200), Some(7)], 0.0);
+        arrivals.push(HistoryTime(20.0), &[Some(1_200), Some(7)], 0.0);
         let rows: Vec<_> = arrivals.checkpoints().map(|(_, ends)| ends).collect();
         assert_eq!(rows, [[1_000, 0], [1_100, 0], [1_200, 7]]);
     }

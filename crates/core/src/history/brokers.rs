@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use super::clock::HistoryTime;
 use super::topic::TopicHistory;
 use crate::model::observation::Sample;
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{MINUTE, Seconds};
 use crate::model::{BrokerId, Name};
 
 /// A broker that is missing from the samples still counts for this long, as in a rolling restart.
@@ -13,7 +14,7 @@ const GRACE: Seconds = 10.0 * MINUTE;
 #[derive(Debug, Clone)]
 pub struct BrokerHistory {
     pub rack: Option<String>,
-    pub seen: Time,
+    pub seen: HistoryTime,
 }
 
 /// A broker that is down still counts while it holds replicas, and for a while in any case.
@@ -21,14 +22,10 @@ pub fn learn(
     brokers: &mut BTreeMap<BrokerId, BrokerHistory>,
     sample: &Sample,
     topics: &BTreeMap<Name, TopicHistory>,
-    layouts_changed: bool,
-    now: Time,
+    now: HistoryTime,
 ) {
     for broker in &sample.brokers {
         brokers.insert(broker.id, BrokerHistory { rack: broker.rack.clone(), seen: now });
-    }
-    if !layouts_changed && brokers.values().all(|broker| broker.seen == now) {
-        return;
     }
     let mut holders: Vec<BrokerId> = Vec::new();
     let layouts = topics.values().filter_map(TopicHistory::present_layout);
@@ -38,7 +35,7 @@ pub fn learn(
         }
     }
     for id in &holders {
-        brokers.entry(*id).or_insert(BrokerHistory { rack: None, seen: Time::default() });
+        brokers.entry(*id).or_insert(BrokerHistory { rack: None, seen: HistoryTime::default() });
     }
     brokers.retain(|id, broker| now - broker.seen < GRACE || holders.contains(id));
 }
@@ -50,6 +47,7 @@ mod tests {
     use crate::history::group::Activity;
     use crate::model::observation::{Broker, PartitionLayout, Reading, TopicSample};
     use crate::model::policy::Policy;
+    use crate::model::time::Time;
 
     #[test]
     fn a_broker_that_is_down_counts_for_as_long_as_a_topic_in_sight_has_replicas_on_it() {

@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 
 use smart_default::SmartDefault;
 
+use super::clock::{HistoryTime, Shift};
 use crate::model::facts::Chart;
-use crate::model::time::{HOUR, Seconds, Time};
+use crate::model::time::{HOUR, Seconds};
 
 /// A week of the longest step.
 const STEPS: usize = 168;
@@ -17,22 +18,22 @@ const SHORTEST_STEP: Seconds = LONGEST_STEP / 128.0;
 
 #[derive(Debug, SmartDefault)]
 pub struct ChartHistory {
-    pub start: Time,
+    pub start: HistoryTime,
     #[default(SHORTEST_STEP)]
     pub step: Seconds,
     /// The highest rate and lag of each step, so that a short rush stays visible.
-    pub points: VecDeque<Point>,
+    pub points: VecDeque<ChartPoint>,
 }
 
 /// A rate and a lag. NaN stands for one that is unknown, which halves the memory that `Option` would take.
 #[derive(Debug, Clone, Copy)]
-pub struct Point([f32; 2]);
+pub struct ChartPoint([f32; 2]);
 
-impl Point {
-    const BLANK: Point = Point([f32::NAN; 2]);
+impl ChartPoint {
+    const BLANK: ChartPoint = ChartPoint([f32::NAN; 2]);
 
-    pub fn new(values: [Option<f32>; 2]) -> Point {
-        Point(values.map(|value| value.unwrap_or(f32::NAN)))
+    pub fn new(values: [Option<f32>; 2]) -> ChartPoint {
+        ChartPoint(values.map(|value| value.unwrap_or(f32::NAN)))
     }
 
     pub fn rate(self) -> Option<f32> {
@@ -43,14 +44,14 @@ impl Point {
         Some(self.0[1]).filter(|lag| !lag.is_nan())
     }
 
-    fn max(self, other: Point) -> Point {
-        Point([0, 1].map(|series| self.0[series].max(other.0[series])))
+    fn max(self, other: ChartPoint) -> ChartPoint {
+        ChartPoint([0, 1].map(|series| self.0[series].max(other.0[series])))
     }
 }
 
 impl ChartHistory {
     /// Sets every step that the last `seconds` touch.
-    pub fn add(&mut self, now: Time, seconds: Seconds, rate: Option<f64>, lag: Option<u64>) {
+    pub fn add(&mut self, now: HistoryTime, seconds: Seconds, rate: Option<f64>, lag: Option<u64>) {
         let from = now - seconds;
         if self.points.is_empty() || from - self.start > 2.0 * STEPS as f64 * LONGEST_STEP {
             *self = ChartHistory { start: from, ..ChartHistory::default() };
@@ -61,25 +62,28 @@ impl ChartHistory {
         let (first, last) = (self.index(from), self.index(now));
         if self.points.len() <= last {
             self.points.reserve_exact((last + 1).next_multiple_of(GROWTH) - self.points.len());
-            self.points.resize(last + 1, Point::BLANK);
+            self.points.resize(last + 1, ChartPoint::BLANK);
         }
-        let point = Point::new([rate.map(|rate| rate as f32), lag.map(|lag| lag as f32)]);
+        let point = ChartPoint::new([rate.map(|rate| rate as f32), lag.map(|lag| lag as f32)]);
         self.points.range_mut(first.min(last)..=last).for_each(|kept| *kept = kept.max(point));
     }
 
-    /// `from_wall` is what must be added to the chart's times to get the history's.
-    pub fn of(chart: &Chart, from_wall: Seconds) -> ChartHistory {
+    pub fn of(chart: &Chart, shift: Shift) -> ChartHistory {
         let points = chart
             .messages_per_second
             .iter()
             .zip(&chart.lag)
-            .map(|(rate, lag)| Point::new([*rate, *lag]));
+            .map(|(rate, lag)| ChartPoint::new([*rate, *lag]));
         let step = chart.step.clamp(SHORTEST_STEP, LONGEST_STEP);
-        ChartHistory { start: chart.start + from_wall, step, points: points.take(STEPS).collect() }
+        ChartHistory {
+            start: shift.to_history(chart.start),
+            step,
+            points: points.take(STEPS).collect(),
+        }
     }
 
     /// Whether the step around that time has a rate.
-    pub fn covers(&self, time: Time) -> bool {
+    pub fn covers(&self, time: HistoryTime) -> bool {
         time >= self.start
             && self.points.get(self.index(time)).is_some_and(|point| point.rate().is_some())
     }
@@ -91,7 +95,7 @@ impl ChartHistory {
             |chart: &ChartHistory, index: usize| chart.start + (index as f64 + 0.5) * chart.step;
         if self.points.is_empty() {
             (self.start, self.step) = (other.start, other.step);
-            self.points.push_back(Point::BLANK);
+            self.points.push_back(ChartPoint::BLANK);
         }
         if middle(other, last) > self.start {
             self.add(middle(other, last), 0.0, None, None);
@@ -102,7 +106,7 @@ impl ChartHistory {
             if self.points.len() >= STEPS {
                 self.make_room();
             }
-            self.points.push_front(Point::BLANK);
+            self.points.push_front(ChartPoint::BLANK);
             self.start = self.start - self.step;
         }
         for index in 0..self.points.len() {
@@ -113,7 +117,7 @@ impl ChartHistory {
         }
     }
 
-    fn index(&self, time: Time) -> usize {
+    fn index(&self, time: HistoryTime) -> usize {
         ((time - self.start) / self.step) as usize
     }
 
@@ -128,10 +132,9 @@ impl ChartHistory {
         }
     }
 
-    /// `to_wall` is what must be added to a time of the history to get the wall clock's.
-    pub fn chart(&self, to_wall: Seconds) -> Chart {
+    pub fn chart(&self, shift: Shift) -> Chart {
         Chart {
-            start: self.start + to_wall,
+            start: shift.to_wall(self.start),
             step: self.step,
             messages_per_second: self.points.iter().map(|point| point.rate()).collect(),
             lag: self.points.iter().map(|point| point.lag()).collect(),

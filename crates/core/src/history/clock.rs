@@ -1,5 +1,7 @@
 //! A time scale that never jumps, and the rule for what counts as a gap on it.
 
+use std::ops::{Add, Sub};
+
 use crate::model::observation::Sample;
 use crate::model::time::{Seconds, Time};
 
@@ -12,15 +14,68 @@ const BRIDGED_INTERVALS: f64 = 3.0;
 /// Samples that are merely far apart, as in a thinned trace, still join up to this distance.
 const LONGEST_STEP: Seconds = 150.0;
 
+/// An instant on the history's scale, in seconds. The scale starts at the wall clock's time and leaves out
+/// that clock's jumps, so only a [`Clock`] can say which [`Time`] it stands for.
+#[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd)]
+pub struct HistoryTime(pub(crate) f64);
+
+impl HistoryTime {
+    pub fn max(self, other: HistoryTime) -> HistoryTime {
+        HistoryTime(self.0.max(other.0))
+    }
+
+    pub fn min(self, other: HistoryTime) -> HistoryTime {
+        HistoryTime(self.0.min(other.0))
+    }
+}
+
+impl Sub for HistoryTime {
+    type Output = Seconds;
+
+    fn sub(self, earlier: HistoryTime) -> Seconds {
+        self.0 - earlier.0
+    }
+}
+
+impl Add<Seconds> for HistoryTime {
+    type Output = HistoryTime;
+
+    fn add(self, seconds: Seconds) -> HistoryTime {
+        HistoryTime(self.0 + seconds)
+    }
+}
+
+impl Sub<Seconds> for HistoryTime {
+    type Output = HistoryTime;
+
+    fn sub(self, seconds: Seconds) -> HistoryTime {
+        HistoryTime(self.0 - seconds)
+    }
+}
+
+/// How far the history's scale is ahead of the wall clock. It holds until the wall clock next jumps.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Shift(Seconds);
+
+impl Shift {
+    pub fn to_history(self, wall: Time) -> HistoryTime {
+        HistoryTime(wall.0 + self.0)
+    }
+
+    pub fn to_wall(self, time: HistoryTime) -> Time {
+        Time(time.0 - self.0)
+    }
+}
+
 /// Follows the wall clock, except that it steps over the wall clock's jumps.
 #[derive(Debug, Default)]
 pub struct Clock {
     /// The time of the latest sample.
-    pub now: Time,
+    pub now: HistoryTime,
     /// The wall clock's time of the latest sample.
     pub wall: Option<Time>,
     pub uptime: Option<Seconds>,
-    pub last_jump: Time,
+    pub last_jump: HistoryTime,
     /// Samples tried so far, whether or not the cluster answered.
     pub attempts: u64,
 }
@@ -28,30 +83,35 @@ pub struct Clock {
 /// When something was read: enough to tell later whether the next read follows on from it.
 #[derive(Debug, Clone, Copy, Default, PartialEq)]
 pub struct Stamp {
-    pub time: Time,
+    pub time: HistoryTime,
     pub attempt: u64,
 }
 
 /// One sample's place in time.
 #[derive(Debug, Clone, Copy)]
 pub struct Tick {
-    pub now: Time,
+    pub now: HistoryTime,
     pub wall: Time,
     attempt: u64,
-    last_jump: Time,
+    last_jump: HistoryTime,
     bridge: Seconds,
 }
 
 impl Clock {
     /// Places a wall time from around the latest sample. One that is far off has seen a jump.
-    pub fn place(&self, wall: Time) -> Time {
+    pub fn place(&self, wall: Time) -> HistoryTime {
         let after = self.wall.map(|last| wall - last).filter(|after| after.abs() <= LONGEST_STEP);
         self.now + after.unwrap_or(0.0)
     }
 
-    /// What must be added to the wall clock's time to get this clock's.
-    pub fn shift(&self) -> Seconds {
-        self.wall.map_or(0.0, |wall| self.now - wall)
+    /// As of the latest sample.
+    pub fn shift(&self) -> Shift {
+        Shift(self.wall.map_or(0.0, |wall| self.now.0 - wall.0))
+    }
+
+    /// As of a wall time that [`place`](Self::place) can place, even if the wall clock has just jumped.
+    pub fn shift_at(&self, wall: Time) -> Shift {
+        Shift(self.place(wall).0 - wall.0)
     }
 
     /// Counts an attempt that gave no sample.
@@ -73,7 +133,7 @@ impl Clock {
                 self.now = self.now + by_wall;
             }
         } else {
-            self.now = sample.time;
+            self.now = HistoryTime(sample.time.0);
         }
         self.wall = Some(sample.time);
         self.uptime = sample.uptime;
@@ -132,7 +192,7 @@ mod tests {
             assert_eq!(across.step(Some(before), across.stamp(None)), None);
             let after = tick(&mut clock, 1e6 + 20.0 + jump, 20.0);
             assert_eq!(after.step(Some(across.stamp(None)), after.stamp(None)), Some(10.0));
-            assert_eq!(clock.now, Time(1e6 + 20.0));
+            assert_eq!(clock.now, HistoryTime(1e6 + 20.0));
         }
     }
 

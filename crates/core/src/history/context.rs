@@ -4,7 +4,7 @@ use super::clock::Tick;
 use crate::model::policy::Policy;
 use crate::model::time::Seconds;
 
-pub struct Context<'a> {
+pub struct SampleContext<'a> {
     pub tick: Tick,
     pub policy: &'a Policy,
     /// `advice.peak_window`.

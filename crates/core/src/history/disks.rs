@@ -5,10 +5,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use super::clock::HistoryTime;
 use super::topic::{TopicHistory, offset};
 use crate::model::disk::{Limit, LogDir, OnDisk};
 use crate::model::observation::{Reading, Sample, TopicSample};
-use crate::model::time::{DAY, MINUTE, Seconds, Time};
+use crate::model::time::{DAY, MINUTE, Seconds};
 use crate::model::{BrokerId, Name};
 
 /// Sizes are read every five minutes. Those of a broker that misses three reads are forgotten.
@@ -21,22 +22,22 @@ const FEWEST_MESSAGES: f64 = 20.0;
 #[derive(Debug, Default)]
 pub struct Disks {
     /// With the time at which they were read.
-    brokers: BTreeMap<BrokerId, (Time, Arc<[LogDir]>)>,
+    brokers: BTreeMap<BrokerId, (HistoryTime, Arc<[LogDir]>)>,
     topics: BTreeMap<Name, Logs>,
 }
 
 #[derive(Debug, Default)]
 struct Logs {
-    read: Time,
+    read: HistoryTime,
     /// Each partition's log on its leader, at that read.
-    leaders: Vec<Option<Log>>,
+    leaders: Vec<Option<LeaderLog>>,
     bytes: Option<u64>,
     /// What the leaders have written, fading.
     written: Amount,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Log {
+struct LeaderLog {
     broker: BrokerId,
     bytes: u64,
     /// The first offset on the broker's own disk.
@@ -51,10 +52,15 @@ struct Amount {
 }
 
 /// The bytes of a topic's replicas, by partition and broker.
-type Replicas = BTreeMap<(u32, BrokerId), u64>;
+type ReplicaSizes = BTreeMap<(u32, BrokerId), u64>;
 
 impl Disks {
-    pub fn learn(&mut self, sample: &Sample, topics: &BTreeMap<Name, TopicHistory>, now: Time) {
+    pub fn learn(
+        &mut self,
+        sample: &Sample,
+        topics: &BTreeMap<Name, TopicHistory>,
+        now: HistoryTime,
+    ) {
         self.brokers.retain(|_, (read, _)| now - *read < STALE_AFTER);
         let same_log = |name: &Name, logs: &Logs| {
             topics
@@ -65,7 +71,7 @@ impl Disks {
         for dirs in sample.log_dirs.chunk_by(|a, b| a.broker == b.broker) {
             self.brokers.insert(dirs[0].broker, (now, dirs.into()));
         }
-        let mut by_topic = BTreeMap::<&Name, Replicas>::new();
+        let mut by_topic = BTreeMap::<&Name, ReplicaSizes>::new();
         for dir in &sample.log_dirs {
             for (name, sizes) in &dir.replicas {
                 let sizes =
@@ -102,10 +108,10 @@ impl Disks {
 impl Logs {
     fn learn(
         &mut self,
-        replicas: &Replicas,
+        replicas: &ReplicaSizes,
         sample: &TopicSample,
         topic: &TopicHistory,
-        now: Time,
+        now: HistoryTime,
     ) {
         let layout = topic.layout.as_deref().unwrap_or_default();
         let mut placed = layout
@@ -118,12 +124,12 @@ impl Logs {
 
         let tiered = topic.config.is_some_and(|config| config.local_retention().is_some());
         let firsts = if tiered { &sample.local_start } else { &sample.start };
-        let leaders: Vec<Option<Log>> = (0..layout.len())
+        let leaders: Vec<Option<LeaderLog>> = (0..layout.len())
             .map(|index| {
                 let broker = layout[index].leader?;
                 let first = firsts.as_ref().and_then(|firsts| offset(firsts, index));
                 let bytes = *replicas.get(&(index as u32, broker))?;
-                Some(Log { broker, bytes, first, end: offset(&sample.end, index)? })
+                Some(LeaderLog { broker, bytes, first, end: offset(&sample.end, index)? })
             })
             .collect();
 
@@ -131,7 +137,7 @@ impl Logs {
         let gapless = topic.config.is_some_and(|config| !config.compacted);
         let retention = topic.config.map(|config| config.kept_locally()).unwrap_or_default();
         let steps = self.leaders.iter().zip(&leaders).filter_map(|(before, log)| {
-            Step { before: (*before)?, now: (*log)?, seconds: now - self.read }
+            LogGrowth { before: (*before)?, now: (*log)?, seconds: now - self.read }
                 .written(retention, gapless)
         });
         let mut new = sum(steps);
@@ -151,16 +157,16 @@ impl Logs {
 }
 
 /// Two reads of one log.
-struct Step {
-    before: Log,
-    now: Log,
+struct LogGrowth {
+    before: LeaderLog,
+    now: LeaderLog,
     seconds: Seconds,
 }
 
-impl Step {
+impl LogGrowth {
     /// What was written in between, if that can be told.
     fn written(&self, retention: Limit, gapless: bool) -> Option<Amount> {
-        let Step { before, now, .. } = *self;
+        let LogGrowth { before, now, .. } = *self;
         let messages = Some(now.end.saturating_sub(before.end) as f64).filter(|n| *n > 0.0)?;
         if self.lost_segments(retention) {
             let held = now.end.saturating_sub(now.first?) as f64;
@@ -174,7 +180,7 @@ impl Step {
     /// Whether retention moved the start, which then lies at the start of a segment. A reader that
     /// deletes what it has read, as Kafka Streams does, moves it too, and mostly frees no bytes.
     fn lost_segments(&self, retention: Limit) -> bool {
-        let Step { before, now, seconds } = *self;
+        let LogGrowth { before, now, seconds } = *self;
         let only_new_messages = now.first > Some(before.end);
         let by_age = retention.seconds.is_some_and(|kept| !only_new_messages || kept <= seconds);
         let by_size = retention.bytes.is_some_and(|kept| now.bytes >= kept);
@@ -205,9 +211,13 @@ mod tests {
 
     /// The size of a message, from two reads five minutes apart: each a first offset, an end and bytes.
     fn size(reads: [(i64, i64, u64); 2], seconds: Option<Seconds>, bytes: Option<u64>) -> f64 {
-        let [before, now] =
-            reads.map(|(first, end, bytes)| Log { broker: 1, bytes, first: Some(first), end });
-        let step = Step { before, now, seconds: 300.0 };
+        let [before, now] = reads.map(|(first, end, bytes)| LeaderLog {
+            broker: 1,
+            bytes,
+            first: Some(first),
+            end,
+        });
+        let step = LogGrowth { before, now, seconds: 300.0 };
         let written = step.written(Limit { seconds, bytes }, true).unwrap();
         (written.bytes / written.messages).round()
     }

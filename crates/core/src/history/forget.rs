@@ -5,10 +5,11 @@
 
 use std::collections::BTreeMap;
 
+use super::clock::HistoryTime;
 use super::group::GroupHistory;
 use super::topic::TopicHistory;
 use crate::model::Name;
-use crate::model::time::{DAY, MINUTE, Seconds, Time};
+use crate::model::time::{DAY, MINUTE, Seconds};
 
 /// For this long, all is kept.
 const GRACE: Seconds = 10.0 * MINUTE;
@@ -21,7 +22,7 @@ const MOST_KEPT: usize = 5_000;
 const NAMED: usize = 20;
 
 /// A topic is kept for as long as there is room, since no span of time can be trusted to be real.
-pub fn topics(topics: &mut BTreeMap<Name, TopicHistory>, now: Time) {
+pub fn topics(topics: &mut BTreeMap<Name, TopicHistory>, now: HistoryTime) {
     let mut missing = Vec::new();
     for (name, topic) in topics.iter_mut().filter(|(_, topic)| is_long_gone(topic.gone, now)) {
         topic.shelve();
@@ -31,7 +32,7 @@ pub fn topics(topics: &mut BTreeMap<Name, TopicHistory>, now: Time) {
     drop_and_log("topics", topics, dropped);
 }
 
-pub fn groups(groups: &mut BTreeMap<Name, GroupHistory>, now: Time) {
+pub fn groups(groups: &mut BTreeMap<Name, GroupHistory>, now: HistoryTime) {
     let (mut missing, mut dropped) = (Vec::new(), Vec::new());
     for (name, group) in groups.iter().filter(|(_, group)| is_long_gone(group.gone, now)) {
         match group.gone.filter(|since| group.seen_alive && now - *since < GROUP_LIFE) {
@@ -43,7 +44,7 @@ pub fn groups(groups: &mut BTreeMap<Name, GroupHistory>, now: Time) {
     drop_and_log("groups", groups, dropped);
 }
 
-fn is_long_gone(gone: Option<Time>, now: Time) -> bool {
+fn is_long_gone(gone: Option<HistoryTime>, now: HistoryTime) -> bool {
     gone.is_some_and(|since| now - since >= GRACE)
 }
 
@@ -73,14 +74,15 @@ mod tests {
     #[test]
     fn missing_topics_are_bounded_and_those_with_the_most_days_stay() {
         let gone = |days| {
-            let mut topic = TopicHistory { gone: Some(Time(0.0)), ..TopicHistory::default() };
+            let mut topic =
+                TopicHistory { gone: Some(HistoryTime(0.0)), ..TopicHistory::default() };
             topic.peaks.year = (0..days).map(|day| DayPeak { day, rate: 1.0 }).collect();
             topic
         };
         let mut all: BTreeMap<Name, _> =
             (0..MOST_KEPT + 9).map(|n| (n.to_string().into(), gone(1))).collect();
         all.insert("orders".into(), gone(30));
-        topics(&mut all, Time(400.0 * DAY));
+        topics(&mut all, HistoryTime(400.0 * DAY));
         assert_eq!((all.len(), all["orders"].peaks.year.len()), (MOST_KEPT, 30));
     }
 }

@@ -1,17 +1,16 @@
 //! What is remembered of one consumer group.
 
-use super::clock::Stamp;
-use super::context::Context;
-use super::index::TopicIndex;
+use super::clock::{HistoryTime, Stamp};
+use super::context::SampleContext;
 use super::life::{Habit, Life, is_tool};
 use super::rebalances::Rebalances;
-use super::subscription::{SinceLastRead, Subscription};
-use super::topic::{PRESENT, offset};
+use super::subscription::{Lag, SinceLastRead, Subscription};
+use super::topic::{PRESENT, Topics, offset, own_name, with_own_names};
 use crate::model::client_id::JavaClientId;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::policy::{GroupRule, Parallelism};
-use crate::model::time::{Seconds, Time};
-use crate::model::{BrokerId, InOrder, Name, NameMap, Offsets};
+use crate::model::time::Seconds;
+use crate::model::{BrokerId, Name, NameMap, Offsets};
 
 /// A group that commits so often without members now assigns itself partitions, or has moved to a
 /// protocol whose members the source can't see. Fewer may be a last commit, and resets of its offsets.
@@ -23,13 +22,13 @@ pub struct GroupHistory {
     /// The last sample that read the group, or left it out on purpose.
     pub accounted: Option<Stamp>,
     /// Since when it has been missing from the samples.
-    pub gone: Option<Time>,
+    pub gone: Option<HistoryTime>,
     pub group_type: Option<GroupType>,
     pub coordinator: Option<BrokerId>,
     pub state: GroupState,
     pub members: NameMap<Member>,
     /// The most members within the last window, and when: a rolling restart is no shortage.
-    pub most_members: (u32, Time),
+    pub most_members: (u32, HistoryTime),
     /// It has been seen with members or committing, and not just lying there.
     pub seen_alive: bool,
     /// It has been seen with members, so that without them it is not running.
@@ -39,15 +38,15 @@ pub struct GroupHistory {
     /// Watched seconds since it had a member or made a commit.
     pub dormant: Seconds,
     /// When partitions last changed hands, or lay without a member.
-    pub reassigned: Time,
+    pub reassigned: HistoryTime,
     /// When the group last had no members, if it is one that has them.
-    pub absent: Time,
+    pub absent: HistoryTime,
     /// By topic.
     pub subscriptions: NameMap<Subscription>,
     /// The ids of the members that the group last had, kept while it is empty.
     pub last_members: Vec<Name>,
     /// When a member last left or was replaced, as in a deploy.
-    pub member_left: Time,
+    pub member_left: HistoryTime,
     pub life: Life,
     pub rebalances: Rebalances,
 }
@@ -57,9 +56,9 @@ pub struct GroupRead<'a> {
     pub name: &'a Name,
     pub history: &'a GroupHistory,
     pub sample: &'a GroupSample,
-    pub topics: &'a TopicIndex<'a>,
-    pub context: &'a Context<'a>,
-    pub now: Time,
+    pub topics: &'a Topics,
+    pub context: &'a SampleContext<'a>,
+    pub now: HistoryTime,
     /// Seconds since the last read. `None` after a gap or a rebalance.
     pub gap: Option<Seconds>,
     pub members_changed: bool,
@@ -78,12 +77,14 @@ pub struct Activity {
 }
 
 impl GroupHistory {
+    /// Adds its lag on each topic to `lags`.
     pub fn learn(
         &mut self,
         (name, sample): (&Name, &GroupSample),
-        topics: &TopicIndex,
-        context: &Context,
+        topics: &Topics,
+        context: &SampleContext,
         estimate: &mut impl FnMut(&GroupRead) -> Activity,
+        lags: &mut Vec<(Name, Lag)>,
     ) {
         let read = context.tick.stamp(sample.time);
         let (last_read, now) = (self.read.replace(read), read.time);
@@ -118,9 +119,8 @@ impl GroupHistory {
         });
 
         let (nothing, charted) = (Vec::new(), self.is_charted(name, context));
-        let mut commits = sample.committed.in_order();
         for (name, subscription) in self.subscriptions.iter_mut() {
-            let committed = commits(name).unwrap_or(&nothing);
+            let committed = sample.committed.get(name).unwrap_or(&nothing);
             let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else {
                 continue;
             };
@@ -137,7 +137,7 @@ impl GroupHistory {
             let step = SinceLastRead { now, seconds, same_log, leapt, caught_up, anonymous };
             let lag = subscription.follow(committed, topic, step, context.window);
             if charted {
-                topic.note_lag(lag.messages, lag.age);
+                lags.push((name.clone(), lag));
             }
         }
         for (topic, partition) in awaiting_turn {
@@ -176,7 +176,13 @@ impl GroupHistory {
     }
 
     /// The sample left the group out because nothing moves in it.
-    pub fn pass_over(&mut self, name: &str, topics: &TopicIndex, context: &Context) {
+    pub fn pass_over(
+        &mut self,
+        name: &str,
+        topics: &Topics,
+        context: &SampleContext,
+        lags: &mut Vec<(Name, Lag)>,
+    ) {
         let now = context.tick.stamp(None);
         let watched = context.tick.step(self.accounted.replace(now), now).unwrap_or(0.0);
         self.dormant += watched;
@@ -197,22 +203,21 @@ impl GroupHistory {
             let lag =
                 subscription.follow(&subscription.committed.clone(), topic, step, context.window);
             if charted {
-                topic.note_lag(lag.messages, lag.age);
+                lags.push((name.clone(), lag));
             }
         }
     }
 
     /// What a passing reader left behind is nobody's lag.
-    fn is_charted(&self, name: &str, context: &Context) -> bool {
+    fn is_charted(&self, name: &str, context: &SampleContext) -> bool {
         self.dormant < context.window
             || !(is_tool(name)
                 || matches!(self.life.habit(context.window), Habit::OneOff | Habit::Unseen))
     }
 
     fn has_committed(&self, sample: &GroupSample) -> bool {
-        let mut subscriptions = self.subscriptions.in_order();
         sample.committed.iter().any(|(topic, offsets)| {
-            let before = subscriptions(topic).map_or(&[][..], |known| &known.committed);
+            let before = self.subscriptions.get(topic).map_or(&[][..], |known| &known.committed);
             offsets.iter().enumerate().any(|(partition, new)| *new > offset(before, partition))
         })
     }
@@ -222,7 +227,7 @@ impl GroupHistory {
         sample: &GroupSample,
         committed: bool,
         watched: Seconds,
-        context: &Context,
+        context: &SampleContext,
     ) {
         let has_members = !sample.members.is_empty();
         if has_members || self.dormant >= context.window {
@@ -251,8 +256,8 @@ impl GroupHistory {
     fn update_members(
         &mut self,
         sample: &GroupSample,
-        topics: &TopicIndex,
-        now: Time,
+        topics: &Topics,
+        now: HistoryTime,
         window: Seconds,
     ) -> bool {
         let count = sample.members.len() as u32;
@@ -274,7 +279,7 @@ impl GroupHistory {
         let before = self.members.iter().map(|(id, member)| (id, &member.assignment));
         let changed = before.ne(sample.members.iter().map(|(id, member)| (id, &member.assignment)));
         let keep = |_: &Name, member: Member| Member {
-            assignment: topics.to_keep(&member.assignment),
+            assignment: with_own_names(member.assignment, topics),
             ..member
         };
         self.members = sample.members.clone().map(keep);
@@ -287,7 +292,7 @@ impl GroupHistory {
     fn update_subscriptions(
         &mut self,
         sample: &GroupSample,
-        topics: &TopicIndex,
+        topics: &Topics,
         watched: Seconds,
         window: Seconds,
     ) {
@@ -296,13 +301,12 @@ impl GroupHistory {
         let mut assignments: Vec<&Name> = members.flat_map(|it| it.assignment.keys()).collect();
         assignments.sort();
         assignments.dedup();
-        let mut assigned = InOrder::new(assignments.iter().map(|topic| (*topic, ())));
-        let mut commits = sample.committed.in_order();
         let settled = sample.state != GroupState::Rebalancing
             && sample.members.values().any(|member| !member.assignment.is_empty());
         self.subscriptions.retain(|name, subscription| {
             let Some(topic) = topics.get(name) else { return false };
-            let (committed, assigned) = (commits(name), assigned.get(name).is_some());
+            let (committed, assigned) =
+                (sample.committed.get(name), assignments.binary_search(&name).is_ok());
             let moved = committed.is_some_and(|new| *new > subscription.committed);
             if assigned || (moved && !subscription.committed.is_empty()) {
                 (subscription.left, subscription.unassigned) = (false, 0.0);
@@ -319,9 +323,8 @@ impl GroupHistory {
         });
         let committed = sample.committed.iter().filter(|(_, offsets)| any_commit(offsets));
         for read in [committed.map(|(topic, _)| topic).collect(), assignments] {
-            let mut known = self.subscriptions.in_order();
-            let new = read.into_iter().filter(move |topic| known(topic).is_none());
-            let new: Vec<Name> = new.filter_map(|topic| topics.name(topic)).collect();
+            let new = read.into_iter().filter(|topic| !self.subscriptions.contains_key(topic));
+            let new: Vec<Name> = new.filter_map(|topic| own_name(topics, topic)).collect();
             self.subscriptions
                 .extend(new.into_iter().map(|topic| (topic, Subscription::default())));
         }

@@ -5,7 +5,8 @@
 
 use std::collections::VecDeque;
 
-use crate::model::time::{DAY, HOUR, Seconds, Time};
+use super::clock::HistoryTime;
+use crate::model::time::{DAY, HOUR, Seconds};
 
 /// Enough for a job that runs on weekdays to have shown two weekends.
 const RUNS_KEPT: usize = 13;
@@ -41,8 +42,8 @@ pub struct Life {
 /// A span in which the group had members or made commits, without a pause as long as a window.
 #[derive(Debug, Clone, Copy)]
 pub struct Run {
-    pub start: Time,
-    pub end: Time,
+    pub start: HistoryTime,
+    pub end: HistoryTime,
     pub committed: bool,
 }
 
@@ -67,7 +68,7 @@ pub fn is_tool(group: &str) -> bool {
 
 impl Life {
     /// Notes that the group has members or has committed. `rested` says that it had paused.
-    pub fn stir(&mut self, now: Time, rested: bool, committed: bool) {
+    pub fn stir(&mut self, now: HistoryTime, rested: bool, committed: bool) {
         if let Some(run) = self.runs.back_mut().filter(|_| !rested) {
             (run.end, run.committed) = (now, run.committed || committed);
             return;
@@ -140,8 +141,8 @@ mod tests {
     fn habit(runs: &[(f64, f64)]) -> Habit {
         let mut life = Life::default();
         for (start, length) in runs {
-            life.stir(Time(start * HOUR), true, true);
-            life.stir(Time((start + length) * HOUR), false, true);
+            life.stir(HistoryTime(start * HOUR), true, true);
+            life.stir(HistoryTime((start + length) * HOUR), false, true);
         }
         life.habit(300.0)
     }
@@ -184,7 +185,9 @@ mod tests {
     #[test]
     fn a_crash_loop_is_no_rhythm() {
         let mut life = Life { found_running: true, ..Life::default() };
-        (0..9).for_each(|attempt| life.stir(Time(f64::from(attempt) * 400.0), true, attempt == 0));
+        (0..9).for_each(|attempt| {
+            life.stir(HistoryTime(f64::from(attempt) * 400.0), true, attempt == 0)
+        });
         assert_eq!(life.habit(300.0), Habit::Service);
     }
 }

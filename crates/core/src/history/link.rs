@@ -1,8 +1,9 @@
 //! Follows the distance to the brokers and their quotas, either of which can rule close watches out.
 
+use super::clock::HistoryTime;
 use crate::model::facts::{Hindrance, LinkHealth};
 use crate::model::observation::Sample;
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{MINUTE, Seconds};
 
 /// A read of a close watch takes two round trips, and reads much further apart date events too loosely.
 const FARTHEST: Seconds = 0.375;
@@ -13,13 +14,18 @@ const SPARE_QUOTA_FOR: Seconds = 5.0 * MINUTE;
 const LARGEST_RISE: Seconds = 0.05;
 
 #[derive(Debug, Default)]
-pub struct Link {
+pub struct LinkHistory {
     health: LinkHealth,
-    throttled_at: Option<Time>,
+    throttled_at: Option<HistoryTime>,
 }
 
-impl Link {
-    pub fn learn(&mut self, sample: &Sample, now: Time) -> LinkHealth {
+impl LinkHistory {
+    /// What a single sample shows.
+    pub fn health_from(sample: &Sample) -> LinkHealth {
+        LinkHistory::default().learn(sample, HistoryTime::default())
+    }
+
+    pub fn learn(&mut self, sample: &Sample, now: HistoryTime) -> LinkHealth {
         let health = &mut self.health;
         if let Some(seen) = sample.round_trip {
             health.round_trip =
@@ -43,10 +49,10 @@ mod tests {
 
     #[test]
     fn a_slow_sample_rules_nothing_out_while_distance_and_a_quota_do() {
-        let mut link = Link::default();
+        let mut link = LinkHistory::default();
         let mut after = |seconds, round_trip, throttled| {
             let sample = Sample { round_trip: Some(round_trip), throttled, ..Sample::default() };
-            link.learn(&sample, Time(seconds)).rules_out_watches
+            link.learn(&sample, HistoryTime(seconds)).rules_out_watches
         };
         assert_eq!(after(0.0, 0.5, 0.0), Some(Hindrance::Distance));
         assert_eq!([after(10.0, 0.2, 0.0), after(20.0, 3.0, 0.0)], [None, None]);

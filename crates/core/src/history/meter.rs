@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 
 use derive_more::{Add, AddAssign, Mul, Sub};
 
-use crate::model::time::{Seconds, Time};
+use super::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 /// Points kept for one window. The window's start is interpolated between two of them.
 const POINTS: f64 = 30.0;
@@ -12,17 +13,17 @@ const POINTS: f64 = 30.0;
 #[derive(Debug, Default)]
 pub struct Meter {
     /// Running totals, oldest first. A gap adds time to neither.
-    pub points: VecDeque<(Time, Count)>,
+    pub points: VecDeque<(HistoryTime, Traffic)>,
 }
 
 /// Messages, and the seconds for which they were watched.
 #[derive(Debug, Clone, Copy, Default, Add, AddAssign, Sub, Mul)]
-pub struct Count {
+pub struct Traffic {
     pub messages: f64,
     pub seconds: Seconds,
 }
 
-impl Count {
+impl Traffic {
     pub fn rate(self) -> Option<f64> {
         (self.seconds > 0.0).then(|| self.messages / self.seconds)
     }
@@ -30,7 +31,7 @@ impl Count {
 
 impl Meter {
     /// Adds what arrived in the step that ends now. A gap is a step with an empty count.
-    pub fn add(&mut self, now: Time, step: Count, window: Seconds) {
+    pub fn add(&mut self, now: HistoryTime, step: Traffic, window: Seconds) {
         let total = self.total() + step;
         if let [.., (older, _), (last, _)] = self.points.make_contiguous()
             && *last - *older < window / POINTS
@@ -49,13 +50,13 @@ impl Meter {
         self.points.back_mut().into_iter().for_each(|(_, total)| total.messages -= messages);
     }
 
-    pub fn total(&self) -> Count {
+    pub fn total(&self) -> Traffic {
         self.points.back().map(|(_, total)| *total).unwrap_or_default()
     }
 
     /// What the last `span` seconds brought.
-    pub fn last(&self, span: Seconds) -> Count {
-        let Some(&(now, total)) = self.points.back() else { return Count::default() };
+    pub fn last(&self, span: Seconds) -> Traffic {
+        let Some(&(now, total)) = self.points.back() else { return Traffic::default() };
         let start = now - span;
         // The span is mostly the whole window, which ends the search at the second point.
         let next = self.points.iter().position(|(time, _)| *time > start);

@@ -1,18 +1,17 @@
 //! Remembers what was observed, as series: offsets, rates, peaks, lag and membership. Memory is
 //! bounded for each topic and group.
 //!
-//! Times in here are on [`Clock`]'s scale, which does not jump when the wall clock does.
+//! Times in here are [`HistoryTime`](clock::HistoryTime)s, which do not jump when the wall clock does.
 
 pub mod arrivals;
 mod brokers;
 pub mod chart;
 pub mod clock;
 pub mod context;
+pub mod contradictions;
 pub mod disks;
-pub mod doubt;
 mod forget;
 pub mod group;
-pub mod index;
 pub mod life;
 pub mod link;
 pub mod lumps;
@@ -30,18 +29,17 @@ use std::collections::BTreeMap;
 
 pub use self::brokers::BrokerHistory;
 use self::clock::{Clock, Stamp};
-use self::context::Context;
+use self::context::SampleContext;
 use self::disks::Disks;
 use self::group::{Activity, GroupHistory, GroupRead};
-use self::index::TopicIndex;
-use self::link::Link;
+use self::link::LinkHistory;
 use self::missed::Missed;
 use self::topic::TopicHistory;
 use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
 use crate::model::time::{Seconds, Time};
-use crate::model::{BrokerId, InOrder, Name, NameMap};
+use crate::model::{BrokerId, Name, NameMap};
 
 /// After so many intervals without a sample, the data is stale.
 const STALE_INTERVALS: f64 = 3.0;
@@ -59,13 +57,13 @@ pub struct History {
     pub groups_listed: Option<Stamp>,
     pub missed: Missed,
     pub disks: Disks,
-    pub link: Link,
-    /// The wall times of the first and the last daily peak that imports have brought.
+    pub link: LinkHistory,
+    /// The first and the last daily peak that imports have brought.
     pub imported: Option<(Time, Time)>,
     pub health: SamplingHealth,
     /// Attempts in a row that gave no sample.
     pub silences: u32,
-    /// The wall time of the latest sample or silence.
+    /// The time of the latest sample or silence.
     pub latest: Option<Time>,
 }
 
@@ -105,8 +103,12 @@ impl History {
         let interval = policy.sampling.interval.as_secs_f64();
         self.missed.note(self.clock.wall, sample.time);
         let tick = self.clock.advance(sample, interval);
-        let context =
-            Context { tick, policy, window: policy.advice.peak_window.as_secs_f64(), interval };
+        let context = SampleContext {
+            tick,
+            policy,
+            window: policy.advice.peak_window.as_secs_f64(),
+            interval,
+        };
         self.cluster_id = sample.cluster_id.clone().or(self.cluster_id.take());
         (self.silences, self.latest) = (0, Some(sample.time));
         self.health = SamplingHealth {
@@ -118,28 +120,28 @@ impl History {
             probe_requests: self.health.probe_requests,
             link: self.link.learn(sample, tick.now),
         };
-        let (watched, layouts_changed) = self.learn_topics(sample, &context);
-        brokers::learn(&mut self.brokers, sample, &self.topics, layouts_changed, tick.now);
+        let watched = self.learn_topics(sample, &context);
+        brokers::learn(&mut self.brokers, sample, &self.topics, tick.now);
         self.disks.learn(sample, &self.topics, tick.now);
         self.learn_groups(sample, &context, estimate);
         for (topic, seconds) in self.topics.values_mut().zip(watched) {
-            let lag = topic.worst_lag.get().lag;
-            seconds.into_iter().for_each(|seconds| topic.draw(seconds, lag, &context));
+            if let Some(seconds) = seconds {
+                topic.draw(seconds, &context);
+            }
         }
     }
 
-    /// Returns the seconds watched of each topic, and whether replicas may have moved.
-    fn learn_topics(&mut self, sample: &Sample, context: &Context) -> (Vec<Option<Seconds>>, bool) {
+    /// Returns the seconds watched of each topic.
+    fn learn_topics(&mut self, sample: &Sample, context: &SampleContext) -> Vec<Option<Seconds>> {
         let includes = |name: &str| context.policy.sampling.includes_topic(name);
         let now = context.tick.now;
         forget::topics(&mut self.topics, now);
-        let mut known = InOrder::new(&self.topics);
-        let new = sample.topics.keys().filter(|name| known.get(name).is_none() && includes(name));
+        let new =
+            sample.topics.keys().filter(|name| !self.topics.contains_key(*name) && includes(name));
         let new = new.map(|name| (name.clone(), TopicHistory::default())).collect();
         add_all(&mut self.topics, new);
-        let mut readings = sample.topics.in_order();
-        let mut learn = |name: &Name, topic: &mut TopicHistory| {
-            match readings(name).filter(|_| includes(name)) {
+        let learn = |(name, topic): (&Name, &mut TopicHistory)| {
+            match sample.topics.get(name).filter(|_| includes(name)) {
                 Some(Reading::Read(sample)) if !sample.end.is_empty() => {
                     return topic.learn((name, sample), context);
                 }
@@ -152,34 +154,24 @@ impl History {
             }
             None
         };
-        let mut layouts_changed = false;
-        let watched = self.topics.iter_mut().map(|(name, topic)| {
-            // A source hands over the same copy of a layout for as long as that holds.
-            let before = topic.present_layout().map(std::ptr::from_ref);
-            let seconds = learn(name, topic);
-            layouts_changed |= topic.present_layout().map(std::ptr::from_ref) != before;
-            seconds
-        });
-        (watched.collect(), layouts_changed)
+        self.topics.iter_mut().map(learn).collect()
     }
 
     fn learn_groups(
         &mut self,
         sample: &Sample,
-        context: &Context,
+        context: &SampleContext,
         estimate: &mut impl FnMut(&GroupRead) -> Activity,
     ) {
         let includes = |name: &str| context.policy.sampling.includes_group(name);
         let now = context.tick.now;
-        let topics = &TopicIndex::new(&self.topics);
         self.groups_unread = sample.groups_incomplete;
         let listing = context.tick.stamp(None);
         let saw_them_come = context.tick.step(self.groups_listed, listing).is_some();
         self.groups_listed =
             Some(listing).filter(|_| !sample.groups_incomplete).or(self.groups_listed);
-        let mut known = InOrder::new(&self.groups);
         let new = sample.groups.iter().filter_map(|(name, reading)| match reading {
-            Reading::Read(sample) if known.get(name).is_none() && includes(name) => {
+            Reading::Read(sample) if !self.groups.contains_key(name) && includes(name) => {
                 // One that appears with commits and no members was there before, out of sight.
                 Some((name, !saw_them_come || sample.members.is_empty()))
             }
@@ -195,16 +187,23 @@ impl History {
         let mut readings = sample.groups.iter();
         self.groups_unread |=
             readings.any(|(name, it)| matches!(it, Reading::Failed) && includes(name));
-        let mut readings = sample.groups.in_order();
+        let (topics, mut lags) = (&self.topics, Vec::new());
         for (name, group) in &mut self.groups {
-            match (readings(name), includes(name)) {
+            match (sample.groups.get(name), includes(name)) {
                 (Some(Reading::Read(sample)), true) => {
-                    group.learn((name, sample), topics, context, estimate);
+                    group.learn((name, sample), topics, context, estimate, &mut lags);
                 }
-                (Some(Reading::NotAsked), true) => group.pass_over(name, topics, context),
+                (Some(Reading::NotAsked), true) => {
+                    group.pass_over(name, topics, context, &mut lags)
+                }
                 (Some(Reading::Failed), true) => group.gone = None,
                 (None, true) if sample.groups_incomplete => {}
                 _ => _ = group.gone.get_or_insert(now),
+            }
+        }
+        for (name, lag) in lags {
+            if let Some(topic) = self.topics.get_mut(&name) {
+                topic.note_lag(lag.messages, lag.age);
             }
         }
         forget::groups(&mut self.groups, now);

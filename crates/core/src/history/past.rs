@@ -2,15 +2,15 @@
 
 use super::History;
 use super::chart::ChartHistory;
-use super::clock::Stamp;
+use super::clock::{HistoryTime, Shift, Stamp};
 use super::group::GroupHistory;
-use super::meter::Count;
+use super::meter::Traffic;
 use super::peaks::Day;
 use super::topic::TopicHistory;
 use crate::model::Name;
 use crate::model::past::{Past, PastDay, PastTopic};
 use crate::model::policy::Policy;
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{MINUTE, Seconds};
 
 /// Two readings of one topic's offsets may disagree by the traffic of this long, and by so many messages.
 const SKEW: (Seconds, f64) = (5.0 * MINUTE, 1_000.0);
@@ -39,7 +39,7 @@ impl History {
             }
             let topic = self.topics.entry(name.clone()).or_insert_with(|| TopicHistory {
                 ends: imported.ends.clone(),
-                read: Some(Stamp { time: imported.read + shift, attempt: 0 }),
+                read: Some(Stamp { time: shift.to_history(imported.read), attempt: 0 }),
                 ..TopicHistory::default()
             });
             if !is_the_same(topic, imported, shift, past.window) {
@@ -56,8 +56,10 @@ impl History {
             {
                 // Out of sight until a sample shows it, and found running if one does.
                 let group = self.groups.entry(group.clone()).or_insert_with(|| {
-                    let mut group =
-                        GroupHistory { gone: Some(past.time + shift), ..Default::default() };
+                    let mut group = GroupHistory {
+                        gone: Some(shift.to_history(past.time)),
+                        ..Default::default()
+                    };
                     group.life.found_running = true;
                     group
                 });
@@ -79,16 +81,11 @@ impl History {
 }
 
 /// Whether the earlier end offsets can have grown into the later ones.
-fn is_the_same(
-    topic: &TopicHistory,
-    imported: &PastTopic,
-    shift: Seconds,
-    window: Seconds,
-) -> bool {
+fn is_the_same(topic: &TopicHistory, imported: &PastTopic, shift: Shift, window: Seconds) -> bool {
     let Some(read) = topic.read else { return true };
     let both = topic.ends.iter().zip(&imported.ends);
     let ahead: f64 = both.filter_map(|(own, other)| Some((*own)? as f64 - (*other)? as f64)).sum();
-    let later_by = read.time - (imported.read + shift);
+    let later_by = read.time - shift.to_history(imported.read);
     let peaks = imported.days.iter().map(|day| day.peak).chain(topic.peaks.highest(window));
     // In the first minutes neither side has a peak yet.
     let peak = peaks.chain(topic.meter.total().rate()).fold(0.0, f64::max);
@@ -96,17 +93,16 @@ fn is_the_same(
     (-slack..=slack + SURGE * peak * later_by.abs()).contains(&(ahead * later_by.signum()))
 }
 
-/// `shift` is what must be added to the wall clock's times to get the history's.
 pub fn add_days(
     topic: &mut TopicHistory,
     days: &[PastDay],
-    shift: Seconds,
+    shift: Shift,
     window: Seconds,
     policy: &Policy,
 ) {
     for &PastDay { peak, peak_at, messages, seconds } in days {
-        let (day, peak_at) = (peak_at.day(), peak_at + shift);
-        let imported = Day { day, peak, peak_at, count: Count { messages, seconds }, window };
+        let (day, peak_at) = (peak_at.day(), shift.to_history(peak_at));
+        let imported = Day { day, peak, peak_at, count: Traffic { messages, seconds }, window };
         match topic.peaks.recent.iter().rposition(|own| own.day == day) {
             None => topic.peaks.insert(imported),
             Some(index) => {
@@ -114,7 +110,7 @@ pub fn add_days(
                 if seconds < own.count.seconds + MORE_OF_A_DAY {
                     continue;
                 }
-                own.count = Count { messages: messages.max(own.count.messages), seconds };
+                own.count = Traffic { messages: messages.max(own.count.messages), seconds };
                 let comparable = [0.0, window].contains(&own.window);
                 if comparable && peak > SAME_PEAK * own.peak && !topic.chart.covers(peak_at) {
                     (own.peak, own.peak_at) = (peak, peak_at);
@@ -123,25 +119,26 @@ pub fn add_days(
             }
         }
     }
-    let newest = topic.peaks.recent.back().map_or(Time::default(), |day| day.peak_at);
+    let newest = topic.peaks.recent.back().map_or(HistoryTime::default(), |day| day.peak_at);
     topic.peaks.trim(newest, policy);
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::model::time::Time;
 
     #[test]
     fn before_there_is_a_peak_the_present_rate_says_how_far_offsets_can_have_grown() {
         let mut topic = TopicHistory {
             ends: vec![Some(100_000)],
-            read: Some(Stamp { time: Time(60.0), attempt: 0 }),
+            read: Some(Stamp { time: HistoryTime(60.0), attempt: 0 }),
             ..TopicHistory::default()
         };
-        topic.meter.add(Time(60.0), Count { messages: 1_000.0, seconds: 10.0 }, 300.0);
+        topic.meter.add(HistoryTime(60.0), Traffic { messages: 1_000.0, seconds: 10.0 }, 300.0);
         let fits = |end| {
             let past = PastTopic { ends: vec![Some(end)], read: Time(30.0), ..Default::default() };
-            is_the_same(&topic, &past, 0.0, 300.0)
+            is_the_same(&topic, &past, Shift::default(), 300.0)
         };
         assert_eq!([97_000, 0, 200_000].map(fits), [true, false, false]);
     }

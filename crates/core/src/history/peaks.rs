@@ -3,11 +3,12 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use super::context::Context;
-use super::meter::Count;
+use super::clock::HistoryTime;
+use super::context::SampleContext;
+use super::meter::Traffic;
 use crate::model::facts::{DayPeak, Peak};
 use crate::model::policy::Policy;
-use crate::model::time::{DAY, HOUR, Seconds, Time};
+use crate::model::time::{DAY, HOUR, Seconds};
 
 /// A year, with room for a holiday that moves.
 const DAYS_KEPT: usize = 400;
@@ -29,8 +30,8 @@ pub struct Peaks {
 pub struct Day {
     pub day: i32,
     pub peak: f64,
-    pub peak_at: Time,
-    pub count: Count,
+    pub peak_at: HistoryTime,
+    pub count: Traffic,
     /// The `advice.peak_window` that the peak is a mean over. Zero where a file did not say.
     pub window: Seconds,
 }
@@ -47,7 +48,7 @@ impl Day {
 
 impl Peaks {
     /// Takes the mean of the window that ends now, and the step that has just been added to it.
-    pub fn add(&mut self, context: &Context, mean: f64, step: Count) {
+    pub fn add(&mut self, context: &SampleContext, mean: f64, step: Traffic) {
         let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
         self.recent.iter_mut().filter(|day| day.window == 0.0).for_each(|day| day.window = window);
         let today = self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window);
@@ -70,7 +71,7 @@ impl Peaks {
     }
 
     /// A day gives way only to days that were watched: not to a stop, nor to a clock that ran ahead.
-    pub fn trim(&mut self, now: Time, policy: &Policy) {
+    pub fn trim(&mut self, now: HistoryTime, policy: &Policy) {
         let history = policy.advice.history.as_secs_f64();
         while self.recent.len() > (history / DAY).max(1.0) as usize
             && self.recent.front().is_some_and(|oldest| now - oldest.peak_at > history)
@@ -136,13 +137,13 @@ impl Peaks {
     }
 
     /// The watched seconds whose peaks are from after `since`, and are means over this window.
-    pub fn held(&self, since: Time, window: Seconds) -> Seconds {
+    pub fn held(&self, since: HistoryTime, window: Seconds) -> Seconds {
         let holds = |day: &&Day| day.peak_at >= since && [0.0, window].contains(&day.window);
         self.recent.iter().filter(holds).map(|day| day.count.seconds).sum()
     }
 
     /// All that was seen on the recent days.
-    pub fn count(&self) -> Count {
-        self.recent.iter().fold(Count::default(), |sum, day| sum + day.count)
+    pub fn count(&self) -> Traffic {
+        self.recent.iter().fold(Traffic::default(), |sum, day| sum + day.count)
     }
 }

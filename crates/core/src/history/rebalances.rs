@@ -1,6 +1,7 @@
 //! Tells a group that keeps rebalancing from one that was deployed.
 
-use crate::model::time::{Seconds, Time};
+use super::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 /// Rebalances further apart than so many windows have nothing to do with each other. With the default
 /// window, that is twice the default `max.poll.interval.ms`, at which a slow member is thrown out.
@@ -11,13 +12,13 @@ const SAMPLES: u32 = 4;
 /// The latest run of samples in which the group was rebalancing, or just had.
 #[derive(Debug, Default)]
 pub struct Rebalances {
-    first: Time,
-    last: Time,
+    first: HistoryTime,
+    last: HistoryTime,
     samples: u32,
 }
 
 impl Rebalances {
-    pub fn note(&mut self, now: Time, window: Seconds) {
+    pub fn note(&mut self, now: HistoryTime, window: Seconds) {
         if now - self.last > APART * window {
             (self.first, self.samples) = (now, 0);
         }
@@ -25,7 +26,7 @@ impl Rebalances {
     }
 
     /// For how long the group has been rebalancing again and again, if it still is.
-    pub fn storm(&self, now: Time, window: Seconds) -> Option<Seconds> {
+    pub fn storm(&self, now: HistoryTime, window: Seconds) -> Option<Seconds> {
         let lasted = self.last - self.first;
         let usual_pause = lasted / f64::from(self.samples.max(2) - 1);
         let goes_on = now - self.last <= (APART * usual_pause).max(window);
@@ -38,7 +39,7 @@ mod tests {
     use super::*;
 
     fn storm(seconds: &[u32], now: u32) -> Option<Seconds> {
-        let at = |second: u32| Time(1e9 + f64::from(second));
+        let at = |second: u32| HistoryTime(1e9 + f64::from(second));
         let mut rebalances = Rebalances::default();
         seconds.iter().for_each(|second| rebalances.note(at(*second), 300.0));
         rebalances.storm(at(now), 300.0)

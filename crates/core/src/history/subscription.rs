@@ -1,9 +1,10 @@
 //! What is remembered of a subscription: one group on one topic.
 
+use super::clock::HistoryTime;
 use super::topic::{TopicHistory, offset};
 use super::trend::{LagBucket, LagTrend, Trough};
 use crate::model::Offsets;
-use crate::model::time::{DAY, Seconds, Time};
+use crate::model::time::{DAY, Seconds};
 
 /// A lag of one may be a transaction marker, which no consumer is ever handed.
 const MARKER: u64 = 1;
@@ -52,14 +53,14 @@ pub struct Wait {
 
 #[derive(Debug, Clone, Copy)]
 pub struct Jump {
-    pub at: Time,
+    pub at: HistoryTime,
     pub messages: u64,
 }
 
 /// The time since the group's last read.
 #[derive(Debug, Clone, Copy)]
 pub struct SinceLastRead {
-    pub now: Time,
+    pub now: HistoryTime,
     /// `None` after a gap.
     pub seconds: Option<Seconds>,
     /// The offsets of the last read are of the same log as the present ones.
@@ -229,7 +230,7 @@ impl Subscription {
         })
     }
 
-    pub fn lag(&self, topic: &TopicHistory, now: Time) -> Lag {
+    pub fn lag(&self, topic: &TopicHistory, now: HistoryTime) -> Lag {
         let mut position = Lag::default();
         for (partition, lag) in self.lags(topic).enumerate() {
             let Some(lag) = lag else { continue };
@@ -250,7 +251,7 @@ pub fn is_beyond_end(committed: &Offsets, topic: &TopicHistory, partition: usize
 
 impl Moves {
     /// Notes the lag that a commit has left on a partition.
-    fn leave(&mut self, lag: u64, wait: &Wait, place: (&TopicHistory, usize), now: Time) {
+    fn leave(&mut self, lag: u64, wait: &Wait, place: (&TopicHistory, usize), now: HistoryTime) {
         self.left.messages = self.left.messages.max(Some(lag));
         if lag > wait.resting_lag() {
             self.left.include_age(place.0, place.1, lag, now);
@@ -265,7 +266,7 @@ impl Wait {
 }
 
 impl Lag {
-    fn include_age(&mut self, topic: &TopicHistory, partition: usize, lag: u64, now: Time) {
+    fn include_age(&mut self, topic: &TopicHistory, partition: usize, lag: u64, now: HistoryTime) {
         // The second message that waits, since the first may be a marker.
         let second =
             topic.end(partition).unwrap_or(0).saturating_sub_unsigned(lag).saturating_add(1);

@@ -1,20 +1,20 @@
 //! What is remembered of one topic.
 
-use std::cell::Cell;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::arrivals::{Arrival, Arrivals};
 use super::chart::ChartHistory;
-use super::clock::{Stamp, Tick};
-use super::context::Context;
-use super::doubt::{Belief, Doubt};
+use super::clock::{HistoryTime, Stamp, Tick};
+use super::context::SampleContext;
+use super::contradictions::{Contradictions, Judgement};
 use super::lumps::Lumps;
-use super::meter::{Count, Meter};
+use super::meter::{Meter, Traffic};
 use super::peaks::Peaks;
 use super::received::Received;
 use crate::model::observation::{PartitionLayout, RecordSample, TopicConfig, TopicSample};
-use crate::model::time::{HOUR, MINUTE, Seconds, Time};
-use crate::model::{Name, Offsets};
+use crate::model::time::{HOUR, MINUTE, Seconds};
+use crate::model::{Name, NameMap, Offsets};
 
 /// The present rate is the mean over this much of a peak window: a minute, by default.
 pub const PRESENT: f64 = 0.2;
@@ -25,6 +25,8 @@ const LEAP: f64 = 2.0;
 /// Compaction leaves the segment that is being written alone, and few topics fill one sooner than this.
 const UNCOMPACTED: Seconds = HOUR;
 
+pub type Topics = BTreeMap<Name, TopicHistory>;
+
 #[derive(Debug, Default)]
 pub struct TopicHistory {
     pub id: Option<Name>,
@@ -32,14 +34,14 @@ pub struct TopicHistory {
     pub read: Option<Stamp>,
     pub read_whole: Option<Stamp>,
     /// Since when it has been missing from the samples.
-    pub gone: Option<Time>,
+    pub gone: Option<HistoryTime>,
     /// Offsets read before this moment belong to a log that was replaced or cut back.
-    pub log_since: Time,
+    pub log_since: HistoryTime,
     /// The last known.
     pub ends: Offsets,
     /// As of `read_whole`.
     pub counted_ends: Vec<i64>,
-    pub starts: Option<(Time, Offsets)>,
+    pub starts: Option<(HistoryTime, Offsets)>,
     /// From the latest sample only.
     pub stable: Option<Offsets>,
     pub arrivals: Arrivals,
@@ -52,14 +54,14 @@ pub struct TopicHistory {
     pub layout: Option<Arc<[PartitionLayout]>>,
     pub config: Option<TopicConfig>,
     pub records: Option<RecordSample>,
-    pub doubt: Doubt,
+    pub contradictions: Contradictions,
     /// The highest end offsets from before the log was cut back. Empty if it never was.
     pub ends_before_cut: Vec<i64>,
     /// The messages of the last step, if it was a leap.
     pub leap: f64,
     pub lumps: Lumps,
-    /// Since its end offsets were last read. Each group adds its own, while it has all topics in view.
-    pub worst_lag: Cell<WorstLag>,
+    /// Since its end offsets were last read.
+    pub worst_lag: WorstLag,
 }
 
 /// The furthest behind that any live group is on a topic, in messages and in time.
@@ -80,37 +82,37 @@ impl TopicHistory {
         self.layout.as_deref().filter(|_| self.gone.is_none())
     }
 
-    pub fn note_lag(&self, lag: Option<u64>, age: Seconds) {
-        self.worst_lag
-            .update(|worst| WorstLag { lag: worst.lag.max(lag), age: worst.age.max(age) });
+    pub fn note_lag(&mut self, lag: Option<u64>, age: Seconds) {
+        self.worst_lag.lag = self.worst_lag.lag.max(lag);
+        self.worst_lag.age = self.worst_lag.age.max(age);
     }
 
     /// Returns the seconds watched since the last whole read, if there was no gap.
     pub fn learn(
         &mut self,
         (name, sample): (&str, &TopicSample),
-        context: &Context,
+        context: &SampleContext,
     ) -> Option<Seconds> {
-        let needed = self.worst_lag.take().age;
+        let needed = std::mem::take(&mut self.worst_lag).age;
         let read = context.tick.stamp(sample.time);
         if self.id.as_ref().zip(sample.id.as_ref()).is_some_and(|(old, new)| old != new) {
             self.start_afresh(name, read.time);
         }
-        match self.doubt.judge(&self.ends, &sample.end, read.time) {
-            Belief::Sound => {}
+        match self.contradictions.judge(&self.ends, &sample.end, read.time) {
+            Judgement::Sound => {}
             // Straight after a leap, it is the leap that is in doubt.
-            Belief::Doubted(_)
+            Judgement::Doubted(_)
                 if self.leap > 0.0
                     && sample.end.len() >= self.ends.len()
                     && self.gone.is_none() =>
             {
                 self.accept_cut(name, sample, read.time);
             }
-            Belief::Doubted(ends) => {
+            Judgement::Doubted(ends) => {
                 self.note_ends(&ends, read, needed);
                 return None;
             }
-            Belief::Confirmed => self.accept_cut(name, sample, read.time),
+            Judgement::Confirmed => self.accept_cut(name, sample, read.time),
         }
         self.gone = None;
         self.id = sample.id.clone().or(self.id.take());
@@ -144,7 +146,7 @@ impl TopicHistory {
         self.arrivals.push(read.time, ends, needed);
     }
 
-    fn start_afresh(&mut self, name: &str, now: Time) {
+    fn start_afresh(&mut self, name: &str, now: HistoryTime) {
         let days = self.peaks.year.len();
         tracing::info!(topic = name, days, "the topic was created anew, so its history is dropped");
         *self = TopicHistory { log_since: now, ..TopicHistory::default() };
@@ -152,7 +154,7 @@ impl TopicHistory {
 
     /// A log that went back, as after an unclean election, keeps its peaks. Without an id to tell,
     /// one that was also missing, or has fewer partitions, is another topic of the same name.
-    fn accept_cut(&mut self, name: &str, sample: &TopicSample, now: Time) {
+    fn accept_cut(&mut self, name: &str, sample: &TopicSample, now: HistoryTime) {
         let same_id = self.id.is_some() && self.id == sample.id;
         if !same_id && (self.gone.is_some() || sample.end.len() < self.ends.len()) {
             return self.start_afresh(name, now);
@@ -165,7 +167,8 @@ impl TopicHistory {
         let ends = ends.map(|end| Some(end?.saturating_sub(leap as i64))).enumerate();
         let earlier = |partition: usize| self.ends_before_cut.get(partition).copied();
         self.ends_before_cut = ends.map(|(p, end)| end.max(earlier(p)).unwrap_or(0)).collect();
-        (self.log_since, self.arrivals, self.doubt) = (now, Arrivals::default(), Doubt::default());
+        (self.log_since, self.arrivals, self.contradictions) =
+            (now, Arrivals::default(), Contradictions::default());
         (self.read_whole, self.starts, self.layout) = (None, None, None);
     }
 
@@ -176,7 +179,13 @@ impl TopicHistory {
         (self.starts, self.stable, self.layout) = (None, None, None);
     }
 
-    fn count(&mut self, ends: Vec<i64>, seconds: Option<Seconds>, now: Time, context: &Context) {
+    fn count(
+        &mut self,
+        ends: Vec<i64>,
+        seconds: Option<Seconds>,
+        now: HistoryTime,
+        context: &SampleContext,
+    ) {
         let before = std::mem::replace(&mut self.counted_ends, ends);
         let resized = before.len() != self.counted_ends.len();
         if resized {
@@ -187,7 +196,7 @@ impl TopicHistory {
             if before != self.counted_ends {
                 self.quiet = 0.0;
             }
-            return self.meter.add(now, Count::default(), context.window);
+            return self.meter.add(now, Traffic::default(), context.window);
         };
         let rates = [self.peaks.highest(context.window), self.meter.last(context.window).rate()];
         let leap = rates
@@ -204,11 +213,11 @@ impl TopicHistory {
         self.lumps.add(&new);
         let messages: f64 = new.iter().sum();
         self.quiet = if messages > 0.0 { 0.0 } else { self.quiet + seconds };
-        self.meter.add(now, Count { messages, seconds }, context.window);
+        self.meter.add(now, Traffic { messages, seconds }, context.window);
         self.leap = if messages > leap { messages } else { 0.0 };
         // Dividing by the whole window, however little of it was watched, can only understate.
         let mean = (self.meter.last(context.window).messages - self.leap).max(0.0) / context.window;
-        let step = Count { messages: messages - self.leap + borne_out, seconds };
+        let step = Traffic { messages: messages - self.leap + borne_out, seconds };
         self.peaks.add(context, mean, step);
     }
 
@@ -225,9 +234,9 @@ impl TopicHistory {
     }
 
     /// Adds the last `seconds` to the chart.
-    pub fn draw(&mut self, seconds: Seconds, lag: Option<u64>, context: &Context) {
+    pub fn draw(&mut self, seconds: Seconds, context: &SampleContext) {
         let span = self.chart.step.clamp(PRESENT * context.window, context.window);
-        self.chart.add(context.tick.now, seconds, self.meter.last(span).rate(), lag);
+        self.chart.add(context.tick.now, seconds, self.meter.last(span).rate(), self.worst_lag.lag);
     }
 
     /// Whether this sample read every end offset.
@@ -256,7 +265,7 @@ impl TopicHistory {
     }
 
     /// Whether compaction may have thinned the log at this offset, so that offsets are no count of work.
-    pub fn may_be_compacted(&self, partition: usize, offset: i64, now: Time) -> bool {
+    pub fn may_be_compacted(&self, partition: usize, offset: i64, now: HistoryTime) -> bool {
         let old = |arrival: Arrival| arrival.after.is_none() || now - arrival.by > UNCOMPACTED;
         self.config.is_some_and(|config| config.compacted)
             && self.arrivals.of(partition, offset).is_some_and(old)
@@ -267,6 +276,16 @@ impl TopicHistory {
         let from = committed.max(self.start(partition).unwrap_or(0));
         Some(self.end(partition)?.saturating_sub(from).max(0) as u64)
     }
+}
+
+/// The history's own copy of a topic's name, so that the text is kept once.
+pub fn own_name(topics: &Topics, name: &Name) -> Option<Name> {
+    topics.get_key_value(name).map(|(name, _)| name.clone())
+}
+
+/// A map by topic that is to be kept, and so takes the history's own names where it has them.
+pub fn with_own_names<V>(map: impl IntoIterator<Item = (Name, V)>, topics: &Topics) -> NameMap<V> {
+    map.into_iter().map(|(name, value)| (own_name(topics, &name).unwrap_or(name), value)).collect()
 }
 
 pub fn offset(offsets: &[Option<i64>], partition: usize) -> Option<i64> {

@@ -2,7 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::model::time::{Seconds, Time};
+use super::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 /// Windows kept: a consumer that commits every few minutes needs more than one to show a trend.
 pub const WINDOWS: f64 = 3.0;
@@ -22,7 +23,7 @@ pub struct LagTrend {
 /// What a commit left undone on the partitions that it covered.
 #[derive(Debug, Clone, Copy)]
 pub struct Trough {
-    pub at: Time,
+    pub at: HistoryTime,
     pub lag: u64,
     pub age: Seconds,
 }
@@ -30,7 +31,7 @@ pub struct Trough {
 /// What happened in a short span of watched time.
 #[derive(Debug, Clone, Copy)]
 pub struct LagBucket {
-    pub end: Time,
+    pub end: HistoryTime,
     pub seconds: f32,
     /// Samples that saw a commit.
     pub commits: u32,
@@ -97,7 +98,7 @@ impl LagTrend {
     }
 
     /// All that ended after `from` and no later than `to`.
-    pub fn between(&self, from: Time, to: Time) -> Option<LagBucket> {
+    pub fn between(&self, from: HistoryTime, to: HistoryTime) -> Option<LagBucket> {
         let within = self.buckets.iter().filter(|bucket| bucket.end > from && bucket.end <= to);
         within.copied().reduce(LagBucket::join)
     }

@@ -12,7 +12,6 @@ pub mod disk;
 pub mod facts;
 pub mod filter;
 pub mod finding;
-mod in_order;
 mod name_map;
 pub mod observation;
 pub mod past;
@@ -27,18 +26,11 @@ pub mod time;
 pub mod units;
 pub mod what_if;
 
-pub use self::in_order::InOrder;
 pub use self::name_map::NameMap;
 
 /// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.
 /// Its clones share that text, and take one pointer each.
 pub type Name = arcstr::ArcStr;
-
-/// As `Ord` has it, but without fetching the text of two clones. In a large cluster, that is seldom
-/// in the processor's cache.
-pub fn name_order(a: &Name, b: &Name) -> std::cmp::Ordering {
-    if Name::ptr_eq(a, b) { std::cmp::Ordering::Equal } else { a.cmp(b) }
-}
 
 /// A broker's `node.id`.
 pub type BrokerId = i32;

@@ -8,6 +8,7 @@ use crate::cost::group::GroupCost;
 use crate::cost::params::probe::FASTEST;
 use crate::cost::params::restart::DRAIN;
 use crate::history::History;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupHistory;
 use crate::history::topic::PRESENT;
 use crate::history::trend::{LagBucket, WINDOWS};
@@ -18,7 +19,7 @@ use crate::model::observation::{GroupState, Probe};
 use crate::model::policy::Policy;
 use crate::model::read_plan::ProbeRequest;
 use crate::model::review::{Review, Status};
-use crate::model::time::{HOUR, MINUTE, Seconds, Time};
+use crate::model::time::{HOUR, MINUTE, Seconds};
 
 /// Messages a second on a worker. Below the first a fit takes long, so it is watched only if its group
 /// has a queue. Below the second, a turn sees too few.
@@ -54,9 +55,9 @@ const SAMPLE_ROUND_TRIPS: f64 = 15.0;
 #[derive(Debug, Default)]
 pub struct ProbeSchedule {
     /// Until when the requests sent so far have used up the budget.
-    paid_until: Option<Time>,
+    paid_until: Option<HistoryTime>,
     /// When the last probe ended.
-    ended: Time,
+    ended: HistoryTime,
     /// Probes in a row that the brokers were too slow for.
     setbacks: u32,
     turns: BTreeMap<Name, Turns>,
@@ -66,11 +67,11 @@ pub struct ProbeSchedule {
 #[derive(Debug, Clone, Copy, Default)]
 struct Turns {
     /// The start and the end of the latest unbroken watch.
-    from: Time,
-    until: Time,
+    from: HistoryTime,
+    until: HistoryTime,
     watched: Seconds,
     /// When a member had last left, as of the first of these watches.
-    member_left: Time,
+    member_left: HistoryTime,
 }
 
 /// Why a group should be watched. The order is most pressing first.
@@ -157,7 +158,7 @@ impl ProbeSchedule {
         (self.paid_until? + requests / budget <= now + request.duration).then_some(request)
     }
 
-    fn is_troubled(&self, history: &History, policy: &Policy, now: Time) -> bool {
+    fn is_troubled(&self, history: &History, policy: &Policy, now: HistoryTime) -> bool {
         let pause = (BACK_OFF * 2_f64.powi(self.setbacks.min(16) as i32 - 1)).min(REST);
         let slow = (SLOW_SAMPLE * policy.sampling.interval.as_secs_f64()).max(1.0);
         let link = history.health.link;
@@ -194,7 +195,7 @@ fn claim(
     cost: &GroupCost,
     doubt: Option<Claim>,
     turns: Turns,
-    now: Time,
+    now: HistoryTime,
 ) -> Option<Claim> {
     if group.subscribes && group.members.is_empty() {
         return (group.dormant < AWAY).then_some(Claim::Restart);

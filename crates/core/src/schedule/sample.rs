@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use crate::cost::Estimator;
 use crate::cost::worker::Worker;
 use crate::history::History;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupHistory;
 use crate::history::topic::TopicHistory;
+use crate::model::Name;
 use crate::model::policy::Policy;
 use crate::model::read_plan::ReadPlan;
-use crate::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
-use crate::model::{InOrder, Name};
+use crate::model::time::{DAY, HOUR, MINUTE, Seconds};
 
 /// Retention deletes whole segments, every five minutes by default.
 const STARTS_EVERY: Seconds = 5.0 * MINUTE;
@@ -34,16 +35,16 @@ pub struct SampleSchedule {
     /// What the next sample is to read.
     pub plan: ReadPlan,
     asked: BTreeMap<Name, Asked>,
-    sizes_asked: Option<Time>,
+    sizes_asked: Option<HistoryTime>,
 }
 
 /// When the slow-changing parts of a topic were last asked for, answered or not, so that a read that
 /// fails is not repeated at once.
 #[derive(Debug, Clone, Copy, Default)]
 struct Asked {
-    starts: Option<Time>,
-    config: Option<Time>,
-    records: Option<Time>,
+    starts: Option<HistoryTime>,
+    config: Option<HistoryTime>,
+    records: Option<HistoryTime>,
 }
 
 impl SampleSchedule {
@@ -53,8 +54,7 @@ impl SampleSchedule {
         // A new log may have other settings, and starts elsewhere.
         let renewed =
             |topic: &TopicHistory| topic.read.is_some_and(|read| read.time == topic.log_since);
-        let mut topics = InOrder::new(&history.topics);
-        self.asked.retain(|name, _| topics.get(name).is_some_and(|topic| !renewed(topic)));
+        self.asked.retain(|name, _| history.topics.get(name).is_some_and(|topic| !renewed(topic)));
         for name in plan.start_offsets.iter().chain(&plan.configs).chain(&plan.records) {
             let asked = self.asked.entry(name.clone()).or_default();
             let at = |topics: &BTreeSet<Name>| topics.contains(name).then_some(now);
@@ -74,7 +74,7 @@ impl SampleSchedule {
 }
 
 /// Time is cut into slots, so that all topics fall due together and share their requests.
-fn is_new_slot(last: Time, now: Time, length: Seconds) -> bool {
+fn is_new_slot(last: HistoryTime, now: HistoryTime, length: Seconds) -> bool {
     (last.0 / length).floor() < (now.0 / length).floor()
 }
 
@@ -102,8 +102,8 @@ fn read_plan(
         skip_groups: skipped.map(|(name, _)| name.clone()).collect(),
         ..ReadPlan::default()
     };
-    let is_due = |last: Option<Time>, every| last.is_none_or(|at| is_new_slot(at, now, every));
-    let mut asked = InOrder::new(asked);
+    let is_due =
+        |last: Option<HistoryTime>, every| last.is_none_or(|at| is_new_slot(at, now, every));
     for (name, topic) in history.topics.iter().filter(|(_, topic)| topic.gone.is_none()) {
         let last = asked.get(name).copied().unwrap_or_default();
         if is_due(last.starts, STARTS_EVERY.min(window)) {
@@ -120,11 +120,11 @@ fn read_plan(
             plan.records.insert(name.clone());
         }
     }
-    let (mut costs, mut live) = (InOrder::new(&estimator.groups), Vec::new());
+    let mut live = Vec::new();
     for (name, group) in
         history.groups.iter().filter(|(_, group)| group.gone.is_none() && group.seen_alive)
     {
-        let workers = costs.get(name).map_or(&[][..], |cost| &cost.workers);
+        let workers = estimator.groups.get(name).map_or(&[][..], |cost| &cost.workers);
         add_extra_offsets(group, workers, &history.topics, window, &mut plan);
         if is_lately_alive(group) {
             live.push(name.clone());
@@ -133,7 +133,7 @@ fn read_plan(
     ReadPlan { live_groups: live.into_iter().collect(), ..plan }
 }
 
-fn can_wait(group: &GroupHistory, now: Time) -> bool {
+fn can_wait(group: &GroupHistory, now: HistoryTime) -> bool {
     let Some(read) = group.read.filter(|_| group.members.is_empty()) else { return false };
     !is_lately_alive(group) && now - read.time < (group.dormant * DORMANT_SHARE).min(DORMANT_EVERY)
 }
@@ -152,14 +152,13 @@ fn add_extra_offsets(
     plan: &mut ReadPlan,
 ) {
     let running = !group.members.is_empty() || !group.subscribes;
-    let behind = workers.iter().filter(|worker| worker.backlog.running());
-    let mut behind: Vec<_> = behind.map(|worker| worker.id.assignment.in_order()).collect();
+    let behind: Vec<_> = workers.iter().filter(|worker| worker.backlog.running()).collect();
     for (name, subscription) in group.reads() {
         let paused = subscription
             .waits
             .iter()
             .any(|wait| f64::from(wait.seconds) >= SUSPICIOUS_PAUSE * window);
-        let backlogged = behind.iter_mut().any(|assigned| assigned(name).is_some());
+        let backlogged = behind.iter().any(|worker| worker.id.assignment.contains_key(name));
         if !(running && (paused || backlogged)) {
             continue;
         }

@@ -19,11 +19,11 @@ use crate::cost::interval::{Busy, CommitInterval, Work};
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::subscription::{SubscriptionCost, UpperBound};
 use crate::history::arrivals::Arrivals;
-use crate::history::chart::{ChartHistory, Point};
+use crate::history::chart::{ChartHistory, ChartPoint};
 use crate::history::clock::{Clock, Stamp};
 use crate::history::group::GroupHistory;
 use crate::history::life::{Life, Run};
-use crate::history::meter::{Count, Meter};
+use crate::history::meter::{Meter, Traffic};
 use crate::history::missed::Missed;
 use crate::history::peaks::{Day, Peaks};
 use crate::history::received::Received;
@@ -90,7 +90,7 @@ stored!(v2::Broker = BrokerHistory { rack, seen });
 stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
     received, quiet, layout, config, records, ends_before_cut, leap
-} unsaved { stable, doubt, lumps, worst_lag });
+} unsaved { stable, contradictions, lumps, worst_lag });
 impl Stored<Arrivals> for v2::Arrivals {
     fn save(arrivals: &Arrivals) -> Self {
         let checkpoints = arrivals.checkpoints().map(|(time, ends)| (time.0, ends.to_vec()));
@@ -105,7 +105,7 @@ impl Stored<Arrivals> for v2::Arrivals {
     }
 }
 stored!(v2::Meter = Meter { points });
-stored!(v2::Count = Count { messages, seconds });
+stored!(v2::Count = Traffic { messages, seconds });
 stored!(v2::Peaks = Peaks { year, recent });
 stored!(v2::DayPeak = DayPeak { day, rate });
 stored!(v2::Day = Day { day, peak, peak_at, count, window });
@@ -176,19 +176,19 @@ stored_in_boxes!(v2::Cost = SubscriptionCost, v2::Jump = Jump);
 
 impl Stored<Work> for Vec<(Name, f64)> {
     fn save(work: &Work) -> Self {
-        work.topics().to_vec()
+        work.topics().clone().into_iter().collect()
     }
     fn load(self) -> Work {
-        Work::new(self)
+        Work::new(self.into_iter().collect())
     }
 }
 
-impl Stored<Point> for [Option<f32>; 2] {
-    fn save(point: &Point) -> Self {
+impl Stored<ChartPoint> for [Option<f32>; 2] {
+    fn save(point: &ChartPoint) -> Self {
         [point.rate(), point.lag()]
     }
-    fn load(self) -> Point {
-        Point::new(self)
+    fn load(self) -> ChartPoint {
+        ChartPoint::new(self)
     }
 }
 

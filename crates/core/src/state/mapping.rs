@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
+use crate::history::clock::HistoryTime;
 use crate::model::time::Time;
 use crate::model::{Name, NameMap};
 
@@ -99,6 +100,15 @@ impl Stored<Time> for f64 {
     }
     fn load(self) -> Time {
         Time(self)
+    }
+}
+
+impl Stored<HistoryTime> for f64 {
+    fn save(working: &HistoryTime) -> f64 {
+        working.0
+    }
+    fn load(self) -> HistoryTime {
+        HistoryTime(self)
     }
 }
 

@@ -81,7 +81,7 @@ fn a_deploy_while_partwise_was_down_is_noticed() {
         let memory = memory_of(&bytes_of(saved.memory())).unwrap();
         let mut resumed = Pipeline::resume(Policy::default(), memory);
         resumed.observe(with_members(1e9 + 60.0, &format!(r#"{{"{member}": {{"t": [0]}}}}"#)));
-        resumed.memory().history.groups["g"].member_left > Time::default()
+        resumed.memory().history.groups["g"].member_left != Default::default()
     };
     assert_eq!((is_deployed_by("old"), is_deployed_by("new")), (false, true));
 }

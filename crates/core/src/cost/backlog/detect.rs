@@ -133,7 +133,7 @@ impl Backlog {
         let Some((seconds, work)) = &self.pace else { return Pace::Usual };
         if work.likeness(&interval.work) < SAME_MIX {
             // No topic's messages cost more than if they had taken all the time so far.
-            let most = |(topic, messages): &(Name, f64)| {
+            let most = |(topic, messages): (&Name, &f64)| {
                 seconds / work.of(topic)
                     * (messages * OFF_PACE + PACE_SIGMAS * (messages.sqrt() + 1.0))
             };

@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use crate::cost::interval::{Busy, CommitInterval, ThroughputWindow, Work};
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::params::backlog::*;
+use crate::history::clock::HistoryTime;
 use crate::model::Name;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// Busy periods, added up.
 #[derive(Debug, Clone, Default)]
 pub struct Pool {
     pub busy: Busy,
     pub work: Work,
-    pub end: Time,
+    pub end: HistoryTime,
     pub worker_count: u32,
     /// The standard deviations of the busy periods, in messages, added up.
     pub deviations: f64,

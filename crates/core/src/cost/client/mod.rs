@@ -20,23 +20,24 @@ pub use self::usage::Doubt;
 use self::usage::Usage;
 use super::params::client::{DISTRUSTED_FOR, HELD, MISMATCH_SHOWN_FOR};
 use super::worker::Worker;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::model::client_metrics::{BusyReading, ClientMetric};
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
 pub struct ClientWatch {
     /// Readings wait for a sample that covers their end. Each has that end, and its length.
-    held: Vec<(Time, Seconds, Vec<BusyReading>)>,
+    held: Vec<(HistoryTime, Seconds, Vec<BusyReading>)>,
     progress: Progress,
     pool: Pool,
     /// The metrics that are not used, each with the last time that it gave cause.
-    doubts: BTreeMap<ClientMetric, (Doubt, Time)>,
+    doubts: BTreeMap<ClientMetric, (Doubt, HistoryTime)>,
 }
 
 impl ClientWatch {
     /// `end` must be on the history's clock.
-    pub fn hold(&mut self, end: Time, seconds: Seconds, readings: Vec<BusyReading>) {
+    pub fn hold(&mut self, end: HistoryTime, seconds: Seconds, readings: Vec<BusyReading>) {
         self.held
             .retain(|(earlier, ..)| (0.0..HELD).contains(&(end - *earlier)) && *earlier != end);
         self.held.push((end, seconds, readings));

@@ -98,7 +98,7 @@ impl Pool {
         let by_topic = self.mean_work(|usage, _| &usage.by_topic);
         let all_topics = by_topic.total();
         let told_apart = least.is_some() && !by_topic.topics().is_empty();
-        let cost = |(topic, rate): &(Name, f64)| {
+        let cost = |(topic, rate): (&Name, &f64)| {
             let margin = (1.0 + (SIGMAS / (rate * seconds).sqrt()).max(NARROWEST)) * (1.0 + slack);
             let (least, likely, most) = match rates.only() {
                 _ if told_apart => {

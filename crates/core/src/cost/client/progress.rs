@@ -5,9 +5,10 @@ use std::collections::VecDeque;
 use crate::cost::interval::Work;
 use crate::cost::params::client::{HELD, SETTLING};
 use crate::cost::worker::Worker;
+use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::model::Name;
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
 pub struct Progress {
@@ -15,14 +16,14 @@ pub struct Progress {
     topics: Vec<(Name, usize)>,
     /// Oldest first, with no gap, rebalance or jump between them.
     marks: VecDeque<Mark>,
-    since: Time,
+    since: HistoryTime,
     /// Each partition's commit, and since when it has stood there with work to do.
-    commits: Vec<(i64, Time)>,
+    commits: Vec<(i64, HistoryTime)>,
 }
 
 #[derive(Debug)]
 struct Mark {
-    time: Time,
+    time: HistoryTime,
     /// By topic: the sums of the committed offsets, and of the end offsets.
     sums: Vec<[f64; 2]>,
     /// Of the oldest message that waits.
@@ -35,8 +36,8 @@ struct Mark {
 /// What the offsets show of the span of one reading.
 #[derive(Debug, Clone)]
 pub struct Span {
-    pub start: Time,
-    pub end: Time,
+    pub start: HistoryTime,
+    pub end: HistoryTime,
     /// Messages a second.
     pub done: Work,
     pub arrived: Work,
@@ -105,14 +106,14 @@ impl Progress {
     }
 
     /// `None` unless the span was watched, and the same members had been at work for a while before it.
-    pub fn between(&self, start: Time, end: Time) -> Option<Span> {
+    pub fn between(&self, start: HistoryTime, end: HistoryTime) -> Option<Span> {
         let first = self.marks.iter().rposition(|mark| mark.time <= start)?;
         let last = self.marks.iter().position(|mark| mark.time >= end)?;
         if start - self.since < SETTLING || last <= first {
             return None;
         }
         let rates = |which: usize| {
-            let at = |time: Time, (a, b): (&Mark, &Mark), topic: usize| {
+            let at = |time: HistoryTime, (a, b): (&Mark, &Mark), topic: usize| {
                 let (from, to) = (a.sums[topic][which], b.sums[topic][which]);
                 from + (to - from) * (time - a.time) / (b.time - a.time)
             };

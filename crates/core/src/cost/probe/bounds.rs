@@ -15,8 +15,9 @@ use crate::cost::measured::{Kind, Measured};
 use crate::cost::params::probe::*;
 use crate::cost::params::restart::DRAIN;
 use crate::cost::reads::{TOPICS, WorkerRead};
+use crate::history::clock::HistoryTime;
 use crate::model::facts::{Load, Unclear};
-use crate::model::time::{Seconds, Time};
+use crate::model::time::Seconds;
 
 /// A [`Consumer`] on the scales on which it is searched for: see [`Legs::consumer`].
 type Point = [f32; 9];
@@ -29,9 +30,9 @@ pub struct ProbeFit {
     unit: Option<f32>,
     /// The consumer that explained the legs best, if it was proven.
     best: Option<Consumer>,
-    fitted: Time,
+    fitted: HistoryTime,
     /// When the workers got their partitions.
-    settled: Time,
+    settled: HistoryTime,
     /// The client is known never to commit a message before it is done.
     pub commits_when_done: bool,
     pub findings: Option<Findings>,
@@ -114,7 +115,7 @@ impl Likelihood<9> for Commits<'_> {
 
 impl ProbeFit {
     /// Up to `settled`, a rebalance may have held the worker up.
-    pub fn follow(&mut self, worker: &Assignment, reads: &[WorkerRead], settled: Time) {
+    pub fn follow(&mut self, worker: &Assignment, reads: &[WorkerRead], settled: HistoryTime) {
         self.settled = settled;
         let follower = self.workers.entry(worker.clone()).or_default();
         reads.iter().for_each(|read| follower.add(*read, settled));
@@ -130,7 +131,7 @@ impl ProbeFit {
     }
 
     /// Whether there are enough legs for a fit, and enough of them are new.
-    pub fn is_due(&mut self, now: Time) -> bool {
+    pub fn is_due(&mut self, now: HistoryTime) -> bool {
         self.forget_before(now - LIFE);
         let (all, new) =
             (self.legs().count(), self.legs().filter(|l| l.time > self.fitted).count());
@@ -147,7 +148,7 @@ impl ProbeFit {
         now - self.fitted >= REFIT.0 && new as f64 >= wanted * all as f64
     }
 
-    pub fn refit(&mut self, now: Time) -> Option<Findings> {
+    pub fn refit(&mut self, now: HistoryTime) -> Option<Findings> {
         if self.has_changed() {
             self.forget_before(self.fitted);
             (self.search, self.unit, self.best, self.findings) = Default::default();
@@ -159,7 +160,7 @@ impl ProbeFit {
         self.findings
     }
 
-    fn forget_before(&mut self, time: Time) {
+    fn forget_before(&mut self, time: HistoryTime) {
         for worker in self.workers.values_mut() {
             worker.legs.drain(..worker.legs.partition_point(|leg| leg.time < time));
         }
@@ -173,7 +174,7 @@ impl ProbeFit {
             steps += more;
             steps > MOST_STEPS
         });
-        self.forget_before(too_many.map_or(Time::default(), |(time, _)| *time));
+        self.forget_before(too_many.map_or(HistoryTime::default(), |(time, _)| *time));
     }
 
     /// Whether the new commits are all earlier, or all later, than those before them predict.
@@ -190,7 +191,7 @@ impl ProbeFit {
         sum.abs() > CHANGED * count.sqrt()
     }
 
-    fn fit(&mut self, now: Time) -> Option<Findings> {
+    fn fit(&mut self, now: HistoryTime) -> Option<Findings> {
         let legs = Legs::of(self);
         let unit = *self.unit.get_or_insert(legs.spacing);
         let workers = self.workers.values();
@@ -323,7 +324,7 @@ impl Legs {
         plausible: &[Consumer],
         cost: impl Fn(&Consumer) -> f32,
         share: f32,
-        now: Time,
+        now: HistoryTime,
     ) -> Measured {
         let best = &plausible[..plausible.len().div_ceil(10)];
         let estimate = f64::from(best.iter().map(&cost).sum::<f32>()) / best.len() as f64;

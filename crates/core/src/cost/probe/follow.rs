@@ -5,12 +5,13 @@ use std::collections::VecDeque;
 use super::polls::Polls;
 use crate::cost::params::probe::*;
 use crate::cost::reads::{TOPICS, WorkerRead, total};
-use crate::model::time::{Seconds, Time};
+use crate::history::clock::HistoryTime;
+use crate::model::time::Seconds;
 
 /// A commit, and the messages since the one before. Its seconds count from the commit, so most are negative.
 #[derive(Debug, Clone)]
 pub struct Leg {
-    pub time: Time,
+    pub time: HistoryTime,
     /// Empty if the leg does not follow on from another: it then only says where the worker stood.
     pub steps: Vec<Step>,
     /// From the commit before.
@@ -51,16 +52,16 @@ pub struct Step {
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Arrival {
-    at: Time,
+struct ProbedArrival {
+    at: HistoryTime,
     topic: usize,
 }
 
 /// A commit that was made between two reads.
 #[derive(Debug, Clone, Copy)]
 struct Commit {
-    after: Time,
-    by: Time,
+    after: HistoryTime,
+    by: HistoryTime,
     offsets: [i64; TOPICS],
     /// Which it is of those that were seen since the last leg's, from 1.
     number: u32,
@@ -75,12 +76,12 @@ pub struct Follower {
     pub polls: Polls,
     last: Option<WorkerRead>,
     /// The messages from `offsets` on. Those that were there before the watch have no known time.
-    waiting: VecDeque<Arrival>,
+    waiting: VecDeque<ProbedArrival>,
     offsets: [i64; TOPICS],
     /// A commit ends a leg once the message after it has arrived.
     open: Option<Commit>,
     /// The last leg's commit, if the next can follow on from it.
-    previous: Option<Time>,
+    previous: Option<HistoryTime>,
     /// The commits that have been seen since the last leg's.
     commits: u32,
     traffic: Traffic,
@@ -118,7 +119,7 @@ impl Traffic {
 
 impl Follower {
     /// Up to `settled`, a rebalance may have held the worker up.
-    pub fn add(&mut self, read: WorkerRead, settled: Time) {
+    pub fn add(&mut self, read: WorkerRead, settled: HistoryTime) {
         let last = self.last.replace(read);
         self.reversals += u32::from(last.is_some_and(|last| read.committed() < last.committed()));
         let Some(last) = last.filter(|last| self.can_go_on(last, &read)) else {
@@ -158,7 +159,7 @@ impl Follower {
         for topic in 0..TOPICS {
             let count = read.ends[topic] - last.ends[topic];
             let at = |index| last.end_at + span * index as f64 / (count + 1) as f64;
-            new.extend((1..=count).map(|index| Arrival { at: at(index), topic }));
+            new.extend((1..=count).map(|index| ProbedArrival { at: at(index), topic }));
         }
         new.sort_by(|a, b| a.at.0.total_cmp(&b.at.0));
         self.traffic.add(span, new.len() as f64);
@@ -166,7 +167,7 @@ impl Follower {
     }
 
     /// A client with much to do takes one partition after the other, so each topic has its own place.
-    fn take_done(&mut self, commit: &Commit) -> Vec<Arrival> {
+    fn take_done(&mut self, commit: &Commit) -> Vec<ProbedArrival> {
         let mut done = Vec::new();
         self.waiting.retain(|message| {
             let is_done = self.offsets[message.topic] < commit.offsets[message.topic];
@@ -177,7 +178,7 @@ impl Follower {
         done
     }
 
-    fn end_leg(&mut self, commit: Commit, settled: Time) {
+    fn end_leg(&mut self, commit: Commit, settled: HistoryTime) {
         let time = commit.after + (commit.by - commit.after) / 2.0;
         let done = self.take_done(&commit);
         let previous = self.previous.replace(time).filter(|previous| *previous > settled);
@@ -199,7 +200,7 @@ impl Follower {
 
 /// The further a message lies before the commit, the less its timing matters, so steps grow. Each
 /// begins at the message that came latest for its place, where the worker is likeliest to have run dry.
-fn steps(done: &[Arrival], commit: Time, rate: f64) -> Vec<Step> {
+fn steps(done: &[ProbedArrival], commit: HistoryTime, rate: f64) -> Vec<Step> {
     let lateness = |index: &usize| (done[*index].at - commit) - *index as f64 / rate;
     let (mut steps, mut searched, mut end) = (Vec::new(), done.len(), done.len());
     while end > 0 {
@@ -223,7 +224,7 @@ mod tests {
     /// Reads twice a second, with 10 messages a second and a commit every 30 s that leaves 3 behind.
     fn follow(follower: &mut Follower, reads: std::ops::Range<i64>, settled: f64) {
         for read in reads {
-            let (at, end) = (Time(read as f64 / 2.0), 1_000 + 5 * read);
+            let (at, end) = (HistoryTime(read as f64 / 2.0), 1_000 + 5 * read);
             let committed = 997 + 300 * (read / 60);
             let read = WorkerRead {
                 committed_at: at,
@@ -231,7 +232,7 @@ mod tests {
                 end_at: at,
                 ends: [end, 0, 0],
             };
-            follower.add(read, Time(settled));
+            follower.add(read, HistoryTime(settled));
         }
     }
 

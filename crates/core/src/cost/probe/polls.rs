@@ -70,13 +70,13 @@ impl Polls {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::Time;
+    use crate::history::clock::HistoryTime;
 
     /// Ten reads and ten messages a second, with these commits.
     fn kind(committed: fn(i64) -> i64) -> (bool, bool) {
         let read = |index: i64| WorkerRead {
             commits: [committed(index), 0, 0],
-            end_at: Time(index as f64 / 10.0),
+            end_at: HistoryTime(index as f64 / 10.0),
             ends: [index, 0, 0],
             ..WorkerRead::default()
         };

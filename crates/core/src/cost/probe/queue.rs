@@ -203,14 +203,14 @@ fn later(done: Done<Lanes>, arrival: Lanes) -> Done<Lanes> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::time::Time;
+    use crate::history::clock::HistoryTime;
 
     /// Two legs, the second with ten messages that arrived together so long before its commit.
     fn miss(consumer: Consumer, arrived: f32) -> f32 {
         let step =
             Step { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
         let leg = |steps| Leg {
-            time: Time(0.0),
+            time: HistoryTime(0.0),
             steps,
             seconds: 5.0,
             commits: 1,

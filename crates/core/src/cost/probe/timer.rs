@@ -104,7 +104,7 @@ mod tests {
     use super::super::follow::Follower;
     use super::*;
     use crate::cost::reads::WorkerRead;
-    use crate::model::time::Time;
+    use crate::history::clock::HistoryTime;
 
     /// Commits a `period` apart, and up to `lateness` more, seen in reads 0.6 s apart. Returns the standard
     /// deviation of their dates: as read, once sharpened, and as then claimed.
@@ -117,12 +117,12 @@ mod tests {
             let last = commits.iter().rfind(|commit| **commit <= at).unwrap_or(&0.0);
             let (committed, ends) = ((last * 10.0) as i64, [(at * 10.0) as i64 + 5, 0, 0]);
             let read = WorkerRead {
-                committed_at: Time(at),
+                committed_at: HistoryTime(at),
                 commits: [committed, 0, 0],
-                end_at: Time(at),
+                end_at: HistoryTime(at),
                 ends,
             };
-            follower.add(read, Time(0.0));
+            follower.add(read, HistoryTime(0.0));
         }
         assert!(follower.legs.len() > 100);
         let made = |read: &Leg| commits[commits.partition_point(|at| *at <= read.time.0 + 0.3) - 1];

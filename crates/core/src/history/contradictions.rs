@@ -3,8 +3,9 @@
 //! A topic never loses a partition, and an end offset goes back only after an unclean election. A
 //! broker with stale metadata reports both, and the return to the truth would then count as traffic.
 
+use super::clock::HistoryTime;
 use crate::model::Offsets;
-use crate::model::time::{MINUTE, Seconds, Time};
+use crate::model::time::{MINUTE, Seconds};
 
 /// Contradicting reads in a row that are believed.
 const CONFIRMING_READS: u32 = 3;
@@ -13,13 +14,13 @@ const STALE_METADATA: Seconds = 10.0 * MINUTE;
 
 /// The contradicting reads in a row so far.
 #[derive(Debug, Default)]
-pub struct Doubt {
+pub struct Contradictions {
     reads: u32,
-    since: Time,
+    since: HistoryTime,
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Belief {
+pub enum Judgement {
     /// The reading follows on from what is known.
     Sound,
     /// Only these end offsets do. The others count as unread.
@@ -28,13 +29,18 @@ pub enum Belief {
     Confirmed,
 }
 
-impl Doubt {
-    pub fn judge(&mut self, known: &[Option<i64>], read: &[Option<i64>], now: Time) -> Belief {
+impl Contradictions {
+    pub fn judge(
+        &mut self,
+        known: &[Option<i64>],
+        read: &[Option<i64>],
+        now: HistoryTime,
+    ) -> Judgement {
         let dips = |(old, new): (&Option<i64>, &Option<i64>)| new.is_some() && new < old;
         let dipped = known.iter().zip(read).any(dips);
         if !dipped && read.len() >= known.len() {
             self.reads = 0;
-            return Belief::Sound;
+            return Judgement::Sound;
         }
         if self.reads == 0 {
             self.since = now;
@@ -42,13 +48,13 @@ impl Doubt {
         self.reads += 1;
         if self.reads >= CONFIRMING_READS && (dipped || now - self.since >= STALE_METADATA) {
             self.reads = 0;
-            return Belief::Confirmed;
+            return Judgement::Confirmed;
         }
         let believed = |partition: usize| {
             let end = (*read.get(partition)?)?;
             known.get(partition).is_none_or(|old| Some(end) >= *old).then_some(end)
         };
-        Belief::Doubted((0..known.len().max(read.len())).map(believed).collect())
+        Judgement::Doubted((0..known.len().max(read.len())).map(believed).collect())
     }
 }
 
@@ -60,21 +66,23 @@ mod tests {
 
     #[test]
     fn a_dip_is_believed_at_the_third_read_in_a_row() {
-        let mut doubt = Doubt::default();
-        let mut judge = |second| doubt.judge(&KNOWN, &[Some(55), Some(second)], Time(0.0));
-        let doubted = || Belief::Doubted(vec![Some(55), None]);
+        let mut contradictions = Contradictions::default();
+        let mut judge =
+            |second| contradictions.judge(&KNOWN, &[Some(55), Some(second)], HistoryTime(0.0));
+        let doubted = || Judgement::Doubted(vec![Some(55), None]);
         assert_eq!(
             [0, 0, 60, 0, 0, 0].map(&mut judge),
-            [doubted(), doubted(), Belief::Sound, doubted(), doubted(), Belief::Confirmed]
+            [doubted(), doubted(), Judgement::Sound, doubted(), doubted(), Judgement::Confirmed]
         );
     }
 
     #[test]
     fn a_missing_partition_is_unread_for_as_long_as_metadata_can_be_stale() {
-        let mut doubt = Doubt::default();
-        let mut judge =
-            |minute: u32| doubt.judge(&KNOWN, &[Some(55)], Time(f64::from(minute) * MINUTE));
-        assert!((0..10).all(|minute| judge(minute) == Belief::Doubted(vec![Some(55), None])));
-        assert_eq!(judge(10), Belief::Confirmed);
+        let mut contradictions = Contradictions::default();
+        let mut judge = |minute: u32| {
+            contradictions.judge(&KNOWN, &[Some(55)], HistoryTime(f64::from(minute) * MINUTE))
+        };
+        assert!((0..10).all(|minute| judge(minute) == Judgement::Doubted(vec![Some(55), None])));
+        assert_eq!(judge(10), Judgement::Confirmed);
     }
 }
