@@ -22,6 +22,7 @@ pub mod review;
 pub mod scaling;
 pub mod service;
 mod standing;
+pub mod step;
 pub mod time;
 pub mod units;
 pub mod what_if;
