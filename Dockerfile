@@ -1,14 +1,16 @@
-FROM rust:1.95-slim-bookworm AS build
+# Rust before 1.97.1 can miscompile partwise: https://github.com/rust-lang/rust/issues/159035.
+FROM rust:1.97.1-slim-bookworm AS build
 # librdkafka and OpenSSL are compiled in, and their build scripts need these.
 RUN apt-get update && apt-get install -y --no-install-recommends g++ make perl
 WORKDIR /src
 COPY . .
-RUN cargo build --release --locked \
-    && install -D -s target/release/partwise /out/partwise \
+RUN cargo build --profile shipped --locked \
+    && install -D -s target/shipped/partwise /out/partwise \
+    && tools/check-replays /out/partwise \
     && mkdir /out/state
 
 # The C library and the public certificate authorities, with no shell.
-FROM gcr.io/distroless/cc-debian12:nonroot
+FROM gcr.io/distroless/cc-debian13:nonroot
 COPY --from=build /out/partwise /usr/local/bin/partwise
 COPY --from=build --chown=65532:65532 /out/state /var/lib/partwise
 COPY LICENSE /usr/share/doc/partwise/LICENSE

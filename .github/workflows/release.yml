@@ -11,7 +11,7 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.97.1-bookworm
     steps:
       - uses: actions/checkout@v5
         with:
@@ -19,10 +19,11 @@ jobs:
       - run: git config --global --add safe.directory "$GITHUB_WORKSPACE"
       - run: tools/test --quick
 
-  # On Debian 12, so that the binary runs there and on anything newer.
+  # On Debian 12, so that the binary runs there and on anything newer. tools/release replays the
+  # recordings through it, as the Dockerfile does through its own.
   build:
     runs-on: ubuntu-24.04
-    container: rust:1.95-bookworm
+    container: rust:1.97.1-bookworm
     steps:
       - uses: actions/checkout@v5
         with:

@@ -46,17 +46,20 @@ pub fn failed(error: &anyhow::Error) -> ExitCode {
     }
 }
 
-/// Prints help or the version as clap has them, and its errors without the usage summary.
-pub fn not_parsed(error: &clap::Error) -> ExitCode {
-    let text = error.to_string();
-    let Some(text) = text.strip_prefix("error: ") else {
+/// Prints help or the version as clap has them, and its errors as one line.
+pub fn not_parsed(mut error: clap::Error) -> ExitCode {
+    use clap::error::ContextKind;
+    use clap::error::ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand as OnlyHelp;
+    if !error.use_stderr() || error.kind() == OnlyHelp {
         _ = error.print();
         return if error.use_stderr() { BAD_USAGE.into() } else { ExitCode::SUCCESS };
-    };
-    let useful =
-        |part: &&str| !part.starts_with("Usage:") && !part.starts_with("For more information");
-    let parts: Vec<&str> = text.split("\n\n").map(str::trim).filter(useful).collect();
-    failed(&Usage(parts.join("; ")).into())
+    }
+    error.remove(ContextKind::Usage);
+    // clap points to `--help` only for a command that has it.
+    let error = error.with_cmd(&clap::Command::new("").disable_help_flag(true));
+    let paragraphs: Vec<String> = error.to_string().trim().split("\n\n").map(one_line).collect();
+    _ = writeln!(io::stderr(), "{}", paragraphs.join("; "));
+    BAD_USAGE.into()
 }
 
 /// Errors quote files and clusters, whose text must neither break the line nor steer the terminal.

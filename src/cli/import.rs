@@ -10,8 +10,6 @@ use partwise_core::model::time::{DAY, Time};
 use partwise_core::pipeline::Pipeline;
 use partwise_sources::io::secret::Secret;
 use partwise_sources::prometheus::api::Api;
-use time::OffsetDateTime;
-use time::format_description::well_known::Rfc3339;
 use tracing::{info, warn};
 
 use super::options::{FileArgs, flag, logged, positive_duration};
@@ -79,10 +77,9 @@ pub struct Args {
 fn moment(text: &str) -> Result<Time, String> {
     let (text, now) = (text.trim(), Time::from(SystemTime::now()));
     let ago = text.trim_start_matches("now").trim_start_matches('-').trim_end_matches("ago").trim();
-    let stamp = OffsetDateTime::parse(text, &Rfc3339)
-        .or_else(|_| OffsetDateTime::parse(&format!("{text}T00:00:00Z"), &Rfc3339));
+    let stamp = text.parse::<jiff::Timestamp>().or_else(|_| format!("{text}T00:00:00Z").parse());
     match (stamp, positive_duration(ago)) {
-        (Ok(stamp), _) => Ok(SystemTime::from(stamp).into()),
+        (Ok(stamp), _) => Ok(Time(stamp.as_duration().as_secs_f64())),
         (_, Ok(ago)) => Ok(now - ago.as_secs_f64()),
         _ if text == "now" => Ok(now),
         _ => {

@@ -69,7 +69,7 @@ enum Command {
 pub fn main() -> ExitCode {
     let command = match Cli::try_parse() {
         Ok(cli) => cli.command,
-        Err(error) => return exit::not_parsed(&error),
+        Err(error) => return exit::not_parsed(error),
     };
     let outcome = match command {
         Command::Run(args) => run::run(args),

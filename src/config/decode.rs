@@ -7,7 +7,7 @@
 use std::fmt;
 
 use config::{Map, Value, ValueKind};
-use partwise_core::model::time::is_endless;
+use partwise_core::model::time::parse_duration;
 use serde::de::{self, Expected, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
@@ -47,6 +47,12 @@ struct Error {
     advice: Option<String>,
 }
 
+impl Error {
+    fn expected(what: impl fmt::Display, found: String) -> Error {
+        Error { message: format!("expected {what}"), found: Some(found), ..Error::default() }
+    }
+}
+
 impl From<Error> for Problem {
     fn from(error: Error) -> Problem {
         let key = error.key.unwrap_or_default();
@@ -68,17 +74,10 @@ impl de::Error for Error {
     }
 
     fn invalid_type(found: Unexpected<'_>, expected: &dyn Expected) -> Error {
-        let found = match found {
-            Unexpected::Str(text) => format!("{text:?}"),
-            Unexpected::Signed(number) => number.to_string(),
-            Unexpected::Float(number) => format!("{number:?}"),
-            Unexpected::Bool(value) => value.to_string(),
-            Unexpected::Seq => "a list".to_owned(),
-            Unexpected::Map => "a section".to_owned(),
-            other => other.to_string(),
-        };
-        let expected = in_plain_words(&expected.to_string());
-        Error { found: Some(found), ..Error::custom(format!("expected {expected}")) }
+        match found {
+            Unexpected::Str(text) => Error::expected(expected, format!("{text:?}")),
+            other => Error::expected(expected, other.to_string()),
+        }
     }
 
     fn invalid_value(found: Unexpected<'_>, expected: &dyn Expected) -> Error {
@@ -86,8 +85,7 @@ impl de::Error for Error {
     }
 
     fn unknown_variant(name: &str, known: &'static [&'static str]) -> Error {
-        let message = format!("expected {}", known.join(" or "));
-        Error { found: Some(format!("{name:?}")), ..Error::custom(message) }
+        Error::expected(known.join(" or "), format!("{name:?}"))
     }
 
     fn unknown_field(name: &str, known: &'static [&'static str]) -> Error {
@@ -105,23 +103,6 @@ impl de::Error for Error {
     fn missing_field(name: &'static str) -> Error {
         Error::custom(format!("the key {name} is missing"))
     }
-}
-
-fn in_plain_words(expected: &str) -> String {
-    match expected {
-        "a duration" => "a duration with a unit, such as 20ms, 10s, 5m or 15d",
-        "a boolean" => "true or false",
-        // Numbers and booleans are read as text too, so only a list or a section is refused.
-        "a string" | "path string" => "a single value",
-        "a sequence" => {
-            "a list (in TOML, each rule starts with double brackets, as [[topics]] does)"
-        }
-        "f32" | "f64" => "a number",
-        "u16" | "u32" | "u64" | "usize" => "a whole number that is not negative or huge",
-        other if other.starts_with("struct") || other == "a map" => "a section with keys",
-        other => other,
-    }
-    .to_owned()
 }
 
 fn nearest(name: &str, known: &'static [&'static str]) -> Option<&'static str> {
@@ -164,12 +145,20 @@ struct Node {
 }
 
 impl Node {
-    /// Reads text as the type that the key has. Text that is no such thing stays, for the error.
-    fn coerce<T: Into<ValueKind>>(mut self, parse: impl Fn(&str) -> Option<T>) -> Node {
-        if let Some(parsed) = scalar_text(&self.value).and_then(|text| parse(text.trim())) {
-            self.value.kind = parsed.into();
-        }
-        self
+    /// Reads a single value as the type that the key has, which `expected` describes.
+    fn parse<T>(&self, expected: &str, parse: impl Fn(&str) -> Option<T>) -> Result<T, Error> {
+        let parsed = scalar_text(&self.value).and_then(|text| parse(text.trim()));
+        parsed.ok_or_else(|| self.is_not(expected))
+    }
+
+    fn is_not(&self, expected: &str) -> Error {
+        let found = match &self.value.kind {
+            ValueKind::Array(_) => "a list".to_owned(),
+            ValueKind::Table(_) => "a section".to_owned(),
+            ValueKind::String(text) => format!("{text:?}"),
+            _ => self.value.to_string(),
+        };
+        Error::expected(expected, found)
     }
 
     /// Hands the value to a type, and puts its key on whatever error comes back.
@@ -221,12 +210,21 @@ impl<'de> de::SeqAccess<'de> for Children {
     }
 }
 
-macro_rules! coerced {
-    ($($method:ident)* => $parse:expr) => {$(
+/// Writes the methods that read a single value, and hand it to the visitor's method for its type.
+macro_rules! parsed {
+    ($($method:ident => $visit:ident),* ; $expected:expr, $parse:expr) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-            self.coerce($parse).deserialize_any(visitor)
+            visitor.$visit(self.parse($expected, $parse)?)
         }
     )*};
+}
+
+fn boolean(text: &str) -> Option<bool> {
+    match text.to_lowercase().as_str() {
+        "true" | "yes" | "on" | "1" => Some(true),
+        "false" | "no" | "off" | "0" => Some(false),
+        _ => None,
+    }
 }
 
 impl<'de> de::Deserializer<'de> for Node {
@@ -258,26 +256,39 @@ impl<'de> de::Deserializer<'de> for Node {
         }
     }
 
-    coerced!(deserialize_bool => |text| match text.to_lowercase().as_str() {
-        "true" | "yes" | "on" | "1" => Some(true),
-        "false" | "no" | "off" | "0" => Some(false),
-        _ => None,
-    });
-    coerced!(deserialize_u8 deserialize_u16 deserialize_u32 deserialize_u64
-        deserialize_i8 deserialize_i16 deserialize_i32 deserialize_i64
-        => |text| text.replace('_', "").parse::<i64>().ok());
-    coerced!(deserialize_f32 deserialize_f64 => |text| text.parse::<f64>().ok());
-    coerced!(deserialize_seq => |text| Some(split_list(text)));
+    parsed!(deserialize_bool => visit_bool; "true or false", boolean);
+    parsed!(deserialize_u8 => visit_u8, deserialize_u16 => visit_u16, deserialize_u32 => visit_u32,
+        deserialize_u64 => visit_u64, deserialize_i32 => visit_i32, deserialize_i64 => visit_i64;
+        "a whole number that is not negative or huge", |text| text.replace('_', "").parse().ok());
+    parsed!(deserialize_f32 => visit_f32, deserialize_f64 => visit_f64;
+        "a number", |text| text.parse().ok());
 
-    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        let wants_duration = || (&visitor as &dyn Expected).to_string() == "a duration";
-        match scalar_text(&self.value) {
-            Some(text) if is_endless(&text) && wants_duration() => {
-                Err(de::Error::invalid_value(Unexpected::Str(&text), &visitor))
-            }
-            Some(text) => visitor.visit_string(text),
-            None => self.deserialize_any(visitor),
+    fn deserialize_seq<V: Visitor<'de>>(mut self, visitor: V) -> Result<V::Value, Error> {
+        if let Some(text) = scalar_text(&self.value) {
+            self.value = split_list(text.trim()).into();
         }
+        match self.value.kind {
+            ValueKind::Array(_) => self.deserialize_any(visitor),
+            _ => Err(self.is_not(
+                "a list (in TOML, each rule starts with double brackets, as [[topics]] does)",
+            )),
+        }
+    }
+
+    fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        match self.value.kind {
+            ValueKind::Table(_) => self.deserialize_any(visitor),
+            _ => Err(self.is_not("a section with keys")),
+        }
+    }
+
+    /// Numbers and booleans are text too.
+    fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
+        // `humantime_serde` names no unit in its error, and panics on a number with too many digits.
+        if (&visitor as &dyn Expected).to_string() == "a duration" {
+            self.parse("a duration with a unit, such as 20ms, 10s, 5m or 15d", parse_duration)?;
+        }
+        visitor.visit_string(scalar_text(&self.value).ok_or_else(|| self.is_not("a single value"))?)
     }
 
     fn deserialize_string<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
@@ -302,11 +313,7 @@ impl<'de> de::Deserializer<'de> for Node {
         _: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value, Error> {
-        // Serde would fill a struct from a list, by position.
-        match self.value.kind {
-            ValueKind::Array(_) => Err(de::Error::invalid_type(Unexpected::Seq, &visitor)),
-            _ => self.deserialize_any(visitor),
-        }
+        self.deserialize_map(visitor)
     }
 
     fn deserialize_enum<V: Visitor<'de>>(
@@ -321,6 +328,6 @@ impl<'de> de::Deserializer<'de> for Node {
     }
 
     forward_to_deserialize_any! {
-        char bytes byte_buf unit unit_struct tuple tuple_struct map identifier ignored_any
+        i8 i16 char bytes byte_buf unit unit_struct tuple tuple_struct identifier ignored_any
     }
 }

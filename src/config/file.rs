@@ -1,4 +1,4 @@
-//! Reads a config file, in whichever encoding an editor saved it, into a tree of values.
+//! Reads a config file into a tree of values: as YAML if its name says so, and otherwise as TOML.
 
 use std::path::Path;
 
@@ -10,55 +10,50 @@ use super::yaml;
 /// Room for some ten thousand rules. Anything larger is the wrong file.
 pub const MAX_BYTES: u64 = 1 << 20;
 
+/// Errors leave it to the caller to name the file.
 pub fn read(path: &Path) -> Result<Map<String, Value>, String> {
-    // The caller names the file.
+    let text = read_text(path)?;
+    let extension = path.extension().map(|text| text.to_string_lossy().to_lowercase());
+    match extension.as_deref() {
+        Some("yaml" | "yml" | "json") => yaml::parse(&text),
+        Some("toml") => parse_toml(&text),
+        _ => parse_toml(&text).map_err(|cause| format!("{cause}; if it is YAML, name it *.yaml")),
+    }
+}
+
+fn read_text(path: &Path) -> Result<String, String> {
     let unread = |error: anyhow::Error| match error.downcast_ref::<std::io::Error>() {
         Some(cause) => format!("cannot read it: {cause}"),
         None => error.to_string(),
     };
-    let text =
-        file::text(path, MAX_BYTES).map_err(unread)?.replace("\r\n", "\n").replace('\r', "\n");
-    if let Some(index) = text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
-        return Err(format!("line {} is not UTF-8; save the file in that encoding", index + 1));
+    let text = file::text(path, MAX_BYTES).map_err(unread)?;
+    let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    match text.lines().position(|line| line.contains(char::REPLACEMENT_CHARACTER)) {
+        Some(index) => {
+            Err(format!("line {} is not UTF-8; save the file in that encoding", index + 1))
+        }
+        None => Ok(text),
     }
-    let extension = path.extension().map(|text| text.to_string_lossy().to_lowercase());
-    let parsed = match extension.as_deref() {
-        Some("toml") => toml(&text),
-        Some("yaml" | "yml" | "json") => yaml::parse(&text),
-        // A mounted ConfigMap or a pipe may have any name.
-        _ => toml(&text).or_else(|error| yaml::parse(&text).map_err(|_| error)),
-    };
-    parsed.map_err(|error| with_hint(error, &text))
 }
 
-fn toml(text: &str) -> Result<Map<String, Value>, String> {
-    FileFormat::Toml.parse(None, text).map_err(|error| {
-        // The parser quotes the line beside a gutter, and the line may hold a password.
-        let quotes = |line: &str| {
-            line.trim_start_matches(|c: char| c == ' ' || c.is_numeric()).starts_with('|')
-        };
-        let error = error.to_string();
-        let message = error.lines().filter(|line| !quotes(line)).collect::<Vec<_>>().join(": ");
-        if message.contains("escape") {
-            format!("{message}; put a pattern in single quotes, or double its backslashes")
-        } else {
-            message
-        }
+fn parse_toml(text: &str) -> Result<Map<String, Value>, String> {
+    FileFormat::Toml.parse(None, text).map_err(|error| match error.downcast_ref() {
+        Some(error) => toml_error(error, text),
+        None => error.to_string(),
     })
 }
 
-/// Names what a copy from a web page or a chat leaves behind, which is hard to see in an editor.
-fn with_hint(error: String, text: &str) -> String {
-    const LEFTOVERS: [(&str, &str); 4] = [
-        ("\u{a0}", "a non-breaking space"),
-        ("\u{200b}", "a zero-width space"),
-        ("\u{201c}", "a typographic quote"),
-        ("```", "a Markdown fence"),
-    ];
-    let settings = text.lines().zip(1..).filter(|(line, _)| !line.trim_start().starts_with('#'));
-    let mut hints = settings.filter_map(|(line, number)| {
-        let (_, name) = LEFTOVERS.iter().find(|(leftover, _)| line.contains(leftover))?;
-        Some(format!("; line {number} has {name}"))
-    });
-    error + &hints.next().unwrap_or_default()
+/// Says where and what. The parser's own text would quote the line, which may hold a password.
+fn toml_error(error: &toml::de::Error, text: &str) -> String {
+    let Some(before) = error.span().and_then(|span| text.get(..span.start)) else {
+        return format!("TOML parse error: {}", error.message());
+    };
+    let line = before.split('\n').count();
+    let column = before.chars().rev().take_while(|character| *character != '\n').count() + 1;
+    let advice = if before.ends_with('\\') {
+        "; put a pattern in single quotes, or double its backslashes"
+    } else {
+        ""
+    };
+    format!("TOML parse error at line {line}, column {column}: {}{advice}", error.message())
 }

@@ -92,7 +92,8 @@ topics:\r
     let clean = toml(CLEAN);
     assert_eq!(toml(unquoted), clean);
     assert_eq!(yaml(as_yaml), clean);
-    assert_eq!(load_with("config", as_yaml.as_bytes(), &[], &[]), clean);
+    assert_eq!(load_with("config", CLEAN.as_bytes(), &[], &[]), clean);
+    refused(load_with("config", as_yaml.as_bytes(), &[], &[]), "name it *.yaml");
     assert_eq!(yaml("# nothing yet\n"), Ok(Config::default()));
     assert_eq!(yaml("---\n"), Ok(Config::default()));
 }
@@ -126,10 +127,10 @@ fn yaml_keeps_text_that_looks_like_a_number_and_merges_keys() {
 }
 
 #[test]
-fn what_a_copy_from_a_web_page_leaves_behind_is_named() {
-    refused(toml("[log]\nlevel =\u{a0}'info'"), "line 2 has a non-breaking space");
-    refused(toml("[log]\nlevel = “info”"), "line 2 has a typographic quote");
-    refused(yaml("```yaml\nlog: {}\n```"), "line 1 has a Markdown fence");
+fn what_a_copy_from_a_web_page_leaves_behind_is_refused_with_its_place() {
+    refused(toml("[log]\nlevel =\u{a0}'info'"), "line 2, column 8");
+    refused(toml("[log]\nlevel = “info”"), "line 2, column 9");
+    refused(yaml("```yaml\nlog: {}\n```"), "line 1, column 1");
     refused(yaml("log:\n\u{a0}\u{a0}level: info"), "\\u{a0}level: unknown key");
 }
 

@@ -38,7 +38,7 @@ pub fn parse(text: &str) -> Result<Map<String, Value>, String> {
 struct Loader<'a> {
     parser: Parser<Chars<'a>>,
     line: usize,
-    /// Of all that has been built, copies included.
+    /// The bytes of all that has been built, with the copies that aliases make.
     size: u64,
     /// Each anchor's value and size.
     anchors: HashMap<usize, (Value, u64)>,
@@ -117,22 +117,27 @@ impl Loader<'_> {
                 }
                 Event::Scalar(key, ..) => key,
                 _ => {
-                    return Err(
-                        self.wrong("expected a key; put a value that starts with { or [ in quotes")
-                    );
+                    let cause = "expected a key; put a value that starts with { or [ in quotes";
+                    return Err(self.wrong(cause));
                 }
             };
             self.size += key.len() as u64;
             let event = self.event()?;
             table.insert(key, self.node(event, depth + 1)?);
         }
-        // `<<: *defaults` supplies the keys that the table does not set itself.
-        let merged =
-            table.shift_remove("<<").map(|value| value.clone().into_array().unwrap_or(vec![value]));
-        for defaults in merged.unwrap_or_default() {
-            for (key, value) in
-                defaults.into_table().map_err(|_| self.wrong("<< needs a section"))?
-            {
+        self.merge_defaults(table)
+    }
+
+    /// `<<: *defaults`, or a list of such aliases, supplies the keys that the table does not set.
+    fn merge_defaults(&self, mut table: Map<String, Value>) -> Result<Map<String, Value>, String> {
+        let Some(merged) = table.shift_remove("<<") else { return Ok(table) };
+        let sections = match merged.kind {
+            ValueKind::Array(sections) => sections,
+            _ => vec![merged],
+        };
+        for section in sections {
+            let defaults = section.into_table().map_err(|_| self.wrong("<< needs a section"))?;
+            for (key, value) in defaults {
                 table.entry(key).or_insert(value);
             }
         }

@@ -54,7 +54,7 @@ fn explain(error: Error, url: &str, timeout: Duration) -> anyhow::Error {
     let hung_up = matches!(&error, Error::Io(e) if matches!(e.kind(), BrokenPipe | ConnectionReset | UnexpectedEof));
     match error {
         Error::Timeout(_) => anyhow!("no answer within {}", humantime::format_duration(timeout)),
-        Error::NativeTls(cause) if cause.to_string().contains("certificate") => {
+        Error::NativeTls(ref cause) if http::is_untrusted(&error) => {
             anyhow!("its certificate is not trusted ({cause}); --ca-file names the authority")
         }
         Error::Io(cause) if !hung_up => anyhow!("{cause}; is `partwise run` listening there?"),

@@ -5,6 +5,7 @@ mod query;
 mod review;
 mod routes;
 mod security;
+mod workshop;
 
 use std::convert::Infallible;
 use std::io::ErrorKind;
@@ -26,6 +27,7 @@ use tokio_openssl::SslStream;
 use tracing::{debug, info, warn};
 
 use self::security::{BasicAuth, Tls};
+use self::workshop::Workshop;
 use super::published::Published;
 use super::sampling_log::LogLimiter;
 use crate::config::{Config, ConfigError};
@@ -35,8 +37,6 @@ const MAX_HEADER_BYTES: usize = 32 << 10;
 /// A connection is asked to close after this many times `http.timeout`, and cut after twice that,
 /// so that a client that reads a trickle cannot keep its place.
 const LIFETIME_IN_TIMEOUTS: u32 = 30;
-/// Pages that are made at once, and likewise what-ifs as JSON. Each may hold a copy of the review.
-const TURNS: usize = 2;
 /// After a failed accept, which mostly means that descriptors have run out.
 const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
 
@@ -74,8 +74,7 @@ pub struct Site {
     rules: RwLock<Arc<Rules>>,
     /// Readers of the review get half the connections, so that scrapes and probes always find one.
     readers: Arc<Semaphore>,
-    page_turns: Arc<Semaphore>,
-    json_turns: Arc<Semaphore>,
+    workshop: Workshop,
 }
 
 impl Site {
@@ -105,10 +104,8 @@ impl Server {
             ),
             _ => anyhow!("cannot listen on {listen}: {error}"),
         })?;
-        let readers = (config.http.max_connections as usize).div_ceil(2);
-        let [readers, page_turns, json_turns] =
-            [readers, TURNS, TURNS].map(|permits| Arc::new(Semaphore::new(permits)));
-        let site = Site { published, rules, readers, page_turns, json_turns };
+        let readers = Arc::new(Semaphore::new((config.http.max_connections as usize).div_ceil(2)));
+        let site = Site { published, rules, readers, workshop: Workshop::new() };
         Ok(Server { listener, site: Arc::new(site) })
     }
 

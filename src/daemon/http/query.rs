@@ -57,6 +57,11 @@ impl Query {
         query
     }
 
+    /// Whether the latest review answers it as it is.
+    pub fn asks_nothing(&self) -> bool {
+        self.form == Form::default() && self.since.is_empty()
+    }
+
     /// A field that a form left empty asks nothing.
     pub fn question(&self, review: &Review) -> Result<Question, String> {
         let typed = self.form.factors.iter().take(WhatIf::MOST_FACTORS + 1);

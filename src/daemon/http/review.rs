@@ -1,75 +1,64 @@
-//! The review as JSON and as a page. Whatever takes work waits for its turn.
+//! The review as JSON and as a page.
 
 use std::io::{self, Write};
 use std::sync::Arc;
 
+use flate2::read::GzDecoder;
 use hyper::StatusCode;
 use hyper::http::request::Parts;
 use partwise_core::model::review::Review;
 use partwise_core::pipeline::Snapshot;
-use tokio::task::spawn_blocking;
 
 use super::Site;
 use super::body::{self, Place};
 use super::query::{Query, Question};
 use super::routes::{Refusal, Response, encoded};
-use crate::output::report::{self, Served};
+use super::workshop::{Packed, at_once, busy, failed};
+use crate::output::report::{self, Extent, Served};
+
+const JSON: &str = "application/json";
+const HTML: &str = "text/html; charset=utf-8";
 
 pub async fn json(site: &Site, request: &Parts) -> Result<Response, Refusal> {
-    let (place, _, question) = admit(site, request).await?;
-    let question = question.map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
-    let (is_ready, published) = (question == Question::Latest, site.published.clone());
-    let write = move |output: &mut dyn Write| {
-        let review = answer(published.read().snapshot, question);
-        serde_json::to_writer(&mut *output, &review)?;
-        writeln!(output)
-    };
-    Ok(encoded(request, "application/json", |gzip| match is_ready {
-        true => body::streamed(gzip, place, write),
-        false => body::made_in_turn(gzip, place, site.json_turns.clone(), write),
-    }))
-}
-
-/// A question that is refused gets the real review, with the cause and the form as it was typed.
-pub async fn page(site: &Site, request: &Parts) -> Result<Response, Refusal> {
-    let (place, Query { form, extent, details_of, .. }, question) = admit(site, request).await?;
-    let status = if question.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
-    let served = Served { extent, form, refusal: question.as_ref().err().cloned() };
+    let (place, query) = admit(site, request)?;
     let published = site.published.clone();
-    let write = move |output: &mut dyn Write| {
-        let review = answer(published.read().snapshot, question.unwrap_or_default());
-        let written = match details_of {
-            Some(topic) => report::served_topic(&review, &topic, output),
-            None => report::served_page(&review, &served, output),
+    if query.asks_nothing() {
+        let write = move |output: &mut dyn Write| {
+            let review = published.read().snapshot.review;
+            write_json(&review, output)
         };
-        written.map_err(|error| {
-            error.downcast().unwrap_or_else(|error| io::Error::other(failed(error).1))
-        })
+        return Ok(encoded(request, JSON, |gzip| body::streamed(gzip, place, write)));
+    }
+    let make = move || {
+        let snapshot = published.read().snapshot;
+        let question = query.question(&snapshot.review);
+        let review = answer(snapshot, question.map_err(|cause| (StatusCode::BAD_REQUEST, cause))?);
+        let bytes = body::packed(|output| Ok(write_json(&review, output)?)).map_err(failed)?;
+        Ok(Packed { status: StatusCode::OK, bytes })
     };
-    let mut response = encoded(request, "text/html; charset=utf-8", |gzip| {
-        body::made_in_turn(gzip, place, site.page_turns.clone(), write)
-    });
-    *response.status_mut() = status;
-    Ok(response)
+    Ok(send(request, JSON, place, site.workshop.in_turn(make).await?))
 }
 
-/// Gives the client a place among the readers, and reads its question.
-async fn admit(
-    site: &Site,
-    request: &Parts,
-) -> Result<(Place, Query, Result<Question, String>), Refusal> {
-    let place = site.readers.clone().try_acquire_owned().map_err(|_| {
-        let line = "too many clients are reading the review; try again in a moment";
-        (StatusCode::SERVICE_UNAVAILABLE, line.to_owned())
-    })?;
-    let query = Query::parse(request.uri.query().unwrap_or_default());
-    let review = site.published.read().snapshot.review;
-    // Patterns take time to compile, and to try on every topic.
-    let reading = spawn_blocking(move || {
-        let question = query.question(&review);
-        (Some(place), query, question)
-    });
-    reading.await.map_err(failed)
+pub async fn page(site: &Site, request: &Parts) -> Result<Response, Refusal> {
+    let (place, query) = admit(site, request)?;
+    let answer = if !query.asks_nothing() || query.extent != Extent::First {
+        let published = site.published.clone();
+        site.workshop.in_turn(move || make_page(published.read().snapshot, query)).await?
+    } else if query.details_of.is_some() {
+        let snapshot = site.published.read().snapshot;
+        (at_once(move || make_page(snapshot, query)).await?, None)
+    } else {
+        let snapshot = site.published.read().snapshot;
+        let review = snapshot.review.clone();
+        (site.workshop.page_of(&review, move || make_page(snapshot, query)).await?, None)
+    };
+    Ok(send(request, HTML, place, answer))
+}
+
+/// Gives the client a place among the readers, and reads its query.
+fn admit(site: &Site, request: &Parts) -> Result<(Place, Query), Refusal> {
+    let place = site.readers.clone().try_acquire_owned().map_err(|_| busy())?;
+    Ok((Some(place), Query::parse(request.uri.query().unwrap_or_default())))
 }
 
 fn answer(snapshot: Snapshot, question: Question) -> Arc<Review> {
@@ -80,7 +69,43 @@ fn answer(snapshot: Snapshot, question: Question) -> Arc<Review> {
     }
 }
 
-fn failed(error: impl std::fmt::Display) -> Refusal {
-    tracing::error!("cannot answer a request: {error:#}");
-    (StatusCode::INTERNAL_SERVER_ERROR, "the answer could not be made; the log says why".into())
+fn write_json(review: &Review, output: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer(&mut *output, review)?;
+    writeln!(output)
+}
+
+/// A question that is refused gets the real review, with the cause and the form as it was typed.
+fn make_page(snapshot: Snapshot, query: Query) -> Result<Packed, Refusal> {
+    let (status, question, refusal) = match query.question(&snapshot.review) {
+        Ok(question) => (StatusCode::OK, question, None),
+        Err(cause) => (StatusCode::BAD_REQUEST, Question::Latest, Some(cause)),
+    };
+    let review = answer(snapshot, question);
+    let served = Served { extent: query.extent, form: query.form, refusal };
+    let bytes = body::packed(|output| match &query.details_of {
+        Some(topic) => report::served_topic(&review, topic, output),
+        None => report::served_page(&review, &served, output),
+    });
+    Ok(Packed { status, bytes: bytes.map_err(failed)? })
+}
+
+/// Sends a finished answer, and unpacks it on the way for a client that takes no gzip.
+fn send(
+    request: &Parts,
+    content_type: &'static str,
+    place: Place,
+    (Packed { status, bytes }, room): (Packed, Place),
+) -> Response {
+    let mut response = encoded(request, content_type, |gzip| {
+        body::streamed(false, place, move |output| {
+            let _room = room;
+            if gzip {
+                output.write_all(&bytes)
+            } else {
+                io::copy(&mut GzDecoder::new(&bytes[..]), output).map(drop)
+            }
+        })
+    });
+    *response.status_mut() = status;
+    response
 }

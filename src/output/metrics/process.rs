@@ -27,13 +27,8 @@ pub fn write(mut output: &mut dyn Write) -> io::Result<()> {
 
 #[cfg(target_os = "linux")]
 fn cpu_seconds() -> Option<f64> {
-    /// `USER_HZ`, which is part of the kernel's interface.
-    const TICKS_PER_SECOND: f64 = 100.0;
-    /// The fields between the command's name and the user and system times, as proc(5) lists them.
-    const FIELDS_BEFORE: usize = 11;
-    let stat = std::fs::read_to_string("/proc/self/stat").ok()?;
-    let times = stat.rsplit_once(')')?.1.split_whitespace().skip(FIELDS_BEFORE).take(2);
-    Some(times.map(|ticks| ticks.parse::<f64>().ok()).sum::<Option<f64>>()? / TICKS_PER_SECOND)
+    let stat = procfs::process::Process::myself().ok()?.stat().ok()?;
+    Some((stat.utime + stat.stime) as f64 / procfs::ticks_per_second() as f64)
 }
 
 #[cfg(not(target_os = "linux"))]

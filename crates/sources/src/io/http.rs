@@ -1,11 +1,14 @@
 //! The one HTTP client: ureq, on the OpenSSL that librdkafka uses too.
 
+use std::error::Error;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use hyper_util::client::proxy::matcher::Matcher;
+use openssl::error::ErrorStack;
+use percent_encoding::percent_decode_str;
 use ureq::http::Uri;
 use ureq::tls::{Certificate, PemItem, TlsConfig, TlsProvider, parse_pem};
 
@@ -33,15 +36,7 @@ pub enum Proxy {
 /// read as a stream. No status is an error, and no redirect is followed, so a login stays there.
 pub fn client(url: &str, trust: &Trust, proxy: Proxy, timeout: Duration) -> Result<ureq::Agent> {
     let url: Uri = url.parse().context("not a URL")?;
-    let roots = match trust {
-        _ if url.scheme_str() != Some("https") => Vec::new(),
-        Trust::System => authorities::system().iter().flat_map(|path| certificates(path)).collect(),
-        Trust::Path(path) => Some(certificates(file::named(path).context("the CA file")?))
-            .filter(|found| !found.is_empty())
-            .with_context(|| format!("cannot read a PEM certificate from {}", path.display()))?,
-        Trust::Pem(pem) => parse(pem.as_bytes()),
-        Trust::Any => Vec::new(),
-    };
+    let roots = if url.scheme_str() == Some("https") { roots(trust)? } else { Vec::new() };
     let tls = TlsConfig::builder().provider(TlsProvider::NativeTls).root_certs(roots.into());
     // ureq alone would ignore the URL's scheme, and the subdomains and networks in `no_proxy`.
     let proxied = proxy == Proxy::FromEnv && Matcher::from_env().intercept(&url).is_some();
@@ -54,20 +49,48 @@ pub fn client(url: &str, trust: &Trust, proxy: Proxy, timeout: Duration) -> Resu
     Ok(config.build().new_agent())
 }
 
-/// An address as people paste it, without its query, and any `user:password@` in it. `None` unless it is HTTP.
+fn roots(trust: &Trust) -> Result<Vec<Certificate<'static>>> {
+    Ok(match trust {
+        Trust::System => authorities::system().iter().flat_map(|path| certificates(path)).collect(),
+        Trust::Path(path) => {
+            let found = certificates(file::named(path).context("the CA file")?);
+            ensure!(!found.is_empty(), "cannot read a PEM certificate from {}", path.display());
+            found
+        }
+        Trust::Pem(pem) => parse(pem.as_bytes()),
+        Trust::Any => Vec::new(),
+    })
+}
+
+/// Whether a request failed because the server's certificate was not accepted.
+pub fn is_untrusted(error: &ureq::Error) -> bool {
+    /// `SSL_R_CERTIFICATE_VERIFY_FAILED`, in OpenSSL's sslerr.h.
+    const VERIFY_FAILED: i32 = 134;
+    let ureq::Error::NativeTls(cause) = error else { return false };
+    let stack = cause.source().and_then(|source| source.downcast_ref::<ErrorStack>());
+    stack.is_some_and(|stack| stack.errors().iter().any(|it| it.reason_code() == VERIFY_FAILED))
+}
+
+/// Splits a URL into its root, without query or login, and the user and password in it.
+/// A URL without a scheme is HTTP. `None` for any scheme but HTTP and HTTPS.
 pub fn split_url(url: &str) -> Option<(String, Option<(String, String)>)> {
     let (scheme, rest) = url.trim().split_once("://").unwrap_or(("http", url.trim()));
-    let scheme =
-        Some(scheme.to_lowercase()).filter(|it| ["http", "https"].contains(&it.as_str()))?;
-    let (login, rest) =
-        rest.rsplit_once('@').map_or((None, rest), |(login, rest)| (Some(login), rest));
-    let decoded = |text: &str| {
-        let escaped = text.replace('+', "%2B").replace('&', "%26").replace('=', "%3D");
-        form_urlencoded::parse(escaped.as_bytes()).map(|(text, _)| text).collect::<String>()
+    let scheme = scheme.to_lowercase();
+    if scheme != "http" && scheme != "https" {
+        return None;
+    }
+    let (login, rest) = match rest.rsplit_once('@') {
+        Some((login, rest)) => (Some(split_login(login)), rest),
+        None => (None, rest),
     };
-    let login = login.map(|login| login.split_once(':').unwrap_or((login, "")));
     let root = rest.split(['?', '#']).next().unwrap_or_default().trim_end_matches('/');
-    Some((format!("{scheme}://{root}"), login.map(|(user, word)| (decoded(user), decoded(word)))))
+    Some((format!("{scheme}://{root}"), login))
+}
+
+fn split_login(login: &str) -> (String, String) {
+    let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+    let (user, password) = login.split_once(':').unwrap_or((login, ""));
+    (decoded(user), decoded(password))
 }
 
 /// The value of an `Authorization` header.

@@ -230,7 +230,7 @@ impl From<ureq::Error> for Failure {
         match error {
             ureq::Error::Timeout(_) => Failure::TimedOut,
             ureq::Error::BodyExceedsLimit(_) => Failure::TooLarge(error.to_string()),
-            ureq::Error::NativeTls(cause) if cause.to_string().contains("certificate") => {
+            ureq::Error::NativeTls(ref cause) if http::is_untrusted(&error) => {
                 let cure = "prometheus.ca_file or --ca-file names the authority";
                 Failure::Other(format!("its certificate is not trusted ({cause}); {cure}"))
             }

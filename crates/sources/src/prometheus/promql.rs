@@ -55,7 +55,7 @@ impl TryFrom<String> for Selector {
 
     fn try_from(text: String) -> Result<Selector, String> {
         static MATCHER: LazyLock<Regex> = LazyLock::new(|| {
-            let value = r#""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|[“”]([^“”]*)[“”]|([^\s,"'{}~=]+)"#;
+            let value = r#""((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|([^\s,"'{}~=\p{Pi}\p{Pf}]+)"#;
             Regex::new(&format!(
                 r"^\s*([A-Za-z_][A-Za-z0-9_]*)\s*(=~|!~|!=|=)\s*(?:{value})\s*(?:,|$)"
             ))
@@ -68,9 +68,10 @@ impl TryFrom<String> for Selector {
             let Some(parts) = MATCHER.captures(rest) else {
                 return Err(format!(r#"expected matchers such as cluster="eu", not {text:?}"#));
             };
-            let bare = || quoted((4..=6).find_map(|n| parts.get(n)).map_or("", |v| v.as_str()));
-            let value =
-                parts.get(3).map_or_else(bare, |escaped| format!("\"{}\"", escaped.as_str()));
+            let value = match (parts.get(3), parts.get(4).or(parts.get(5))) {
+                (Some(escaped), _) => format!("\"{}\"", escaped.as_str()),
+                (None, literal) => quoted(literal.map_or("", |text| text.as_str())),
+            };
             matchers.push(format!("{}{}{value}", &parts[1], &parts[2]));
             rest = &rest[parts[0].len()..];
         }
@@ -93,7 +94,7 @@ mod tests {
 
     #[test]
     fn a_selector_means_the_same_however_it_was_typed() {
-        for text in [r#"a="x",b=~"y.*""#, r#" { a = 'x', b=~“y.*”, } "#, "a=x,b=~y.*"] {
+        for text in [r#"a="x",b=~"y.*""#, r#" { a = 'x', b=~"y.*", } "#, "a=x,b=~y.*"] {
             assert_eq!(parsed(text).unwrap(), r#"{a="x",b=~"y.*"}"#, "{text}");
         }
         assert_eq!(parsed("").unwrap(), "{}");
@@ -101,7 +102,8 @@ mod tests {
 
     #[test]
     fn what_is_not_a_list_of_matchers_is_refused() {
-        for text in ["eu", r#"a="x"} or {b="y""#, r#"a="x" b="y""#, "a==x", r#"up{a="x"}"#] {
+        for text in ["eu", "a=“x”", r#"a="x"} or {b="y""#, r#"a="x" b="y""#, "a==x", r#"up{a="x"}"#]
+        {
             assert!(parsed(text).is_err(), "{text}");
         }
     }
