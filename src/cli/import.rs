@@ -135,8 +135,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let policy = config.policy();
     let mut api = Api::new(&config.prometheus).map_err(|error| Usage(format!("{error:#}")))?;
     // Before the long part, so that a directory which is in use is refused at once.
-    let state =
-        args.state_dir.as_deref().map(|dir| StateDir::open(dir, Duration::ZERO)).transpose()?;
+    let state = args.state_dir.as_deref().map(|dir| StateDir::open(dir, &config)).transpose()?;
 
     let mut logged_at = Instant::now();
     let mut progress = |summary: &Summary, share: f64| {

@@ -63,7 +63,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut pipeline = Pipeline::new(policy);
     let mut thinner = Thinner::new(every.as_secs_f64());
     let mut reader = Reader::open(&args.trace)?;
-    let state = args.state_dir.as_deref().map(StateDir::create).transpose()?;
+    let state = args.state_dir.as_deref().map(|dir| StateDir::create(dir, &config)).transpose()?;
     let (mut samples, mut reviewed) = (0_u64, false);
     for observation in &mut reader {
         let Some(observation) = thinner.pass(observation?) else { continue };

@@ -12,6 +12,7 @@ use tracing::{debug, info, warn};
 
 use super::published::Published;
 use super::sampling_log::LogLimiter;
+use crate::config::Config;
 
 const FILE: &str = "partwise.state";
 const UNFINISHED: &str = "partwise.state.tmp";
@@ -22,6 +23,7 @@ const LOCK: &str = "partwise.lock";
 pub struct StateDir {
     pub save_interval: Duration,
     dir: PathBuf,
+    peak_window: Duration,
     /// The system releases it when the process ends, however it ends.
     _lock: File,
     last_attempt: Instant,
@@ -32,15 +34,15 @@ pub struct StateDir {
 
 impl StateDir {
     /// Locks the directory, which it creates if need be, and reads the history in it.
-    pub fn open(dir: &Path, save_interval: Duration) -> anyhow::Result<(StateDir, Memory)> {
-        let state = StateDir::lock(dir, save_interval)?;
+    pub fn open(dir: &Path, config: &Config) -> anyhow::Result<(StateDir, Memory)> {
+        let state = StateDir::lock(dir, config)?;
         let memory = state.load()?;
         Ok((state, memory))
     }
 
     /// Locks a directory that has no history, for [`StateDir::seed`].
-    pub fn create(dir: &Path) -> anyhow::Result<StateDir> {
-        let state = StateDir::lock(dir, Duration::ZERO)?;
+    pub fn create(dir: &Path, config: &Config) -> anyhow::Result<StateDir> {
+        let state = StateDir::lock(dir, config)?;
         ensure!(
             !state.file().exists(),
             "{} exists; choose a directory without a history",
@@ -54,7 +56,7 @@ impl StateDir {
         saved.with_context(|| format!("cannot save the history in {}", self.dir.display()))
     }
 
-    fn lock(dir: &Path, save_interval: Duration) -> anyhow::Result<StateDir> {
+    fn lock(dir: &Path, config: &Config) -> anyhow::Result<StateDir> {
         let unusable = || format!("cannot use the state directory {}", dir.display());
         fs::create_dir_all(dir).with_context(unusable)?;
         let lock = File::options()
@@ -73,7 +75,8 @@ impl StateDir {
             Err(TryLockError::Error(error)) => return Err(error).with_context(unusable),
         }
         Ok(StateDir {
-            save_interval,
+            save_interval: config.state.save_interval,
+            peak_window: config.advice.peak_window,
             dir: dir.to_owned(),
             _lock: lock,
             last_attempt: Instant::now(),
@@ -89,7 +92,8 @@ impl StateDir {
     fn load(&self) -> anyhow::Result<Memory> {
         let path = self.file();
         let name = path.display();
-        match File::open(&path).map_err(Unreadable::Io).and_then(state::read) {
+        let file = File::open(&path).map_err(Unreadable::Io);
+        match file.and_then(|file| state::read(file, self.peak_window)) {
             Ok(memory) => {
                 let last_sample = memory.last_sample().map(|time| time.0);
                 info!(
@@ -243,7 +247,7 @@ mod tests {
         let body = parts(&good).1;
         let file = with_body(&good, &body[..body.len() - 1]);
         fs::write(dir.path().join(FILE), &file).unwrap();
-        let error = StateDir::open(dir.path(), Duration::ZERO).unwrap_err().to_string();
+        let error = StateDir::open(dir.path(), &Config::default()).unwrap_err().to_string();
         assert!(error.contains("is whole, but") && error.contains("upgrade"), "{error}");
         assert_eq!(fs::read(dir.path().join(FILE)).unwrap(), file);
     }
@@ -253,7 +257,7 @@ mod tests {
         let dir = TempDir::new().unwrap();
         for text in ["first", "second"] {
             fs::write(dir.path().join(FILE), text).unwrap();
-            StateDir::open(dir.path(), Duration::ZERO).unwrap();
+            StateDir::open(dir.path(), &Config::default()).unwrap();
         }
         let kept = |name| fs::read_to_string(dir.path().join(name)).unwrap();
         assert_eq!(
@@ -265,7 +269,7 @@ mod tests {
     #[test]
     fn a_failed_save_leaves_the_last_good_file() {
         let (dir, published) = (TempDir::new().unwrap(), Published::new());
-        let (mut state, _) = StateDir::open(dir.path(), Duration::ZERO).unwrap();
+        let (mut state, _) = StateDir::open(dir.path(), &Config::default()).unwrap();
         let good = bytes_of(learnt_from("a").memory());
         fs::write(dir.path().join(FILE), &good).unwrap();
         std::os::unix::fs::symlink("/dev/full", dir.path().join(UNFINISHED)).unwrap();
@@ -280,7 +284,7 @@ mod tests {
     #[test]
     fn a_history_comes_back_with_its_cluster() {
         let (dir, published) = (TempDir::new().unwrap(), Published::new());
-        let (mut state, empty) = StateDir::open(dir.path(), Duration::ZERO).unwrap();
+        let (mut state, empty) = StateDir::open(dir.path(), &Config::default()).unwrap();
         let mut follow = |cluster, memory| {
             let taken_up = state.follow(cluster, memory, &published).unwrap();
             taken_up.map(|memory: Memory| memory.cluster_id().map(str::to_owned))

@@ -40,8 +40,7 @@ pub fn run(sources: Sources, config: Config, trace: Option<TraceFile>) -> anyhow
     let (runtime, signals) = start()?;
     let published = Arc::new(Published::new());
     let server = Server::bind(&config, published.clone())?;
-    let opened =
-        config.state.dir.as_deref().map(|dir| StateDir::open(dir, config.state.save_interval));
+    let opened = config.state.dir.as_deref().map(|dir| StateDir::open(dir, &config));
     let (state, memory) = opened.transpose()?.unzip();
     let pipeline = Pipeline::resume(config.policy(), memory.unwrap_or_default());
     let mut sampler = Sampler::new(pipeline, config.policy(), connect(&config)?, published.clone());

@@ -1,8 +1,8 @@
 //! Reads a consumer's trend: its rate, whether its lag grows, and when it will have caught up.
 
 use super::context::FactsContext;
+use super::view::SubscriptionView;
 use crate::cost::params::COMMIT_TIMER;
-use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
 use crate::history::topic::{PRESENT, TopicHistory};
 use crate::history::trend::{LagBucket, Trough, WINDOWS};
@@ -14,21 +14,22 @@ const COMMITS_FOR_A_RATE: u32 = 4;
 const WATCHED_SHARE: f64 = 0.6;
 /// Growth and drain below this share of the throughput are noise.
 const SIGNIFICANT: f64 = 0.02;
-/// So is growth by a few messages.
+/// Growth by fewer messages than this is noise too.
 const FEW_MESSAGES: f64 = 10.0;
-/// Seconds a second. A backlog that ages so fast gets a quarter more messages than are done.
-const STEEP: f64 = 0.2;
-/// Windows. A commit that leaves messages of this age undone is no ordinary late one.
+/// Seconds of age gained each second. At this pace, a quarter more messages arrive than are done.
+const STEEP_AGEING: f64 = 0.2;
+/// In multiples of `advice.peak_window`. A commit that leaves messages of this age is more than just late.
 const FAR_BEHIND: f64 = 0.5;
-/// A factor. A client that commits whole fetches takes longer for each by its overload, so growth
-/// between rare commits stands for this many times as long as it was seen.
-const NEXT_COMMIT: f64 = 4.0;
+/// With rare commits, keep reporting growth for this many times the span in which it was seen: an
+/// overloaded client's commits come ever further apart.
+const RARE_GROWTH_STANDS: f64 = 4.0;
+/// A lag of this many times its mean of the last window is high.
 const HIGH: f64 = 1.15;
-/// Growth throughout a span has come about halfway in the middle of it.
+/// Steady growth has come about halfway by the middle of a span. A single step has not, or is all there.
 const EVEN_GROWTH: std::ops::Range<f64> = 0.35..0.8;
 /// The default commit timer, and a little: ages seen in samples vary by this much.
 pub const AGE_NOISE: Seconds = COMMIT_TIMER + 1.0;
-/// In windows of a few seconds, this share of the time passed stands in for the commit timer.
+/// With a window of a few seconds, `AGE_NOISE` would hide all growth: it is capped at this share of the span.
 const SHORT_WINDOW_SHARE: f64 = 0.1;
 
 /// The consumer's latest progress.
@@ -52,9 +53,9 @@ pub fn residence(subscription: &Subscription, context: &FactsContext) -> Option<
 pub fn catch_up(lag: u64, progress: LagBucket, topic: &TopicHistory) -> Option<Seconds> {
     let arriving = topic.meter.last(progress.seconds.into()).rate()?;
     // One commit more or fewer within the span is no drain.
-    let doubt = SIGNIFICANT.max(1.0 / f64::from(progress.commits.max(2)) / 2.0);
+    let noise = SIGNIFICANT.max(1.0 / f64::from(progress.commits.max(2)) / 2.0);
     let gain = progress.rate() - arriving;
-    (gain > doubt * progress.rate()).then(|| lag as f64 / gain)
+    (gain > noise * progress.rate()).then(|| lag as f64 / gain)
 }
 
 /// Seconds that the oldest message ages each second: over the last window, or over more
@@ -76,65 +77,79 @@ pub fn is_high(subscription: &Subscription, lag: u64, context: &FactsContext) ->
 }
 
 /// Whether lag has grown throughout a window, in messages and in age, while commits went on.
-/// `idle_lag` waits on partitions that nobody works on, and does not count; nor does any span in
-/// which the members were absent.
-pub fn grows(
-    subscription: &Subscription,
-    group: &GroupHistory,
-    lag: u64,
-    idle_lag: u64,
-    context: &FactsContext,
-) -> bool {
-    grows_between_rare_commits(subscription, group, context)
-        || [1.0, WINDOWS].into_iter().any(|windows| {
-            let span = windows * context.window;
-            let Some(parts @ [first, middle, last]) = thirds(subscription, span, context) else {
-                return false;
-            };
-            let growth = f64::from(last.least_lag - first.least_lag);
-            let (done, passed) = (f64::from(first.done + middle.done), span * 2.0 / 3.0);
-            // A sink's lag rises and falls by a file on each partition.
-            let sawtooth = subscription
-                .usual_step
-                .min(done / f64::from(first.commits + middle.commits).max(1.0));
-            let noise = (SIGNIFICANT * done).max(2.0 * done.sqrt()).max(FEW_MESSAGES).max(sawtooth);
-            let age_noise = (SIGNIFICANT * passed).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * passed));
-            // A trough is seen only at a sample, which shifts it within its third.
-            let (halfway, slack) = (
-                f64::from(middle.least_lag - first.least_lag) / growth,
-                context.interval / passed / 2.0,
-            );
-            parts.iter().all(|part| part.commits > 0)
-                && context.now - group.absent > span
-                && (EVEN_GROWTH.start - slack..EVEN_GROWTH.end + slack).contains(&halfway)
-                && f64::from(last.least_lag) > first.mean_lag() + growth / 4.0
-                && lag as f64 > f64::from(last.least_lag) + growth / 4.0
-                && growth - idle_lag as f64 > noise
-                && f64::from(last.least_age - first.least_age) > age_noise
-        })
+/// `idle_lag` waits on partitions that nobody works on, and does not count.
+pub fn grows(view: &SubscriptionView, lag: u64, idle_lag: u64) -> bool {
+    let window = view.context.window;
+    grows_between_rare_commits(view)
+        || grew_throughout(window, view, lag, idle_lag)
+        || grew_throughout(WINDOWS * window, view, lag, idle_lag)
+}
+
+/// Lag is a sawtooth, so this compares its troughs in the three thirds of the span.
+fn grew_throughout(span: Seconds, view: &SubscriptionView, lag: u64, idle_lag: u64) -> bool {
+    let SubscriptionView { group, subscription, context, .. } = *view;
+    let Some(parts @ [first, middle, last]) = thirds(subscription, span, context) else {
+        return false;
+    };
+    let was_running =
+        parts.iter().all(|part| part.commits > 0) && context.now - group.absent > span;
+    let growth = f64::from(last.least_lag - first.least_lag);
+    let between_troughs = span * 2.0 / 3.0;
+
+    // A trough is seen only at a sample, which shifts it within its third.
+    let slack = context.interval / between_troughs / 2.0;
+    let by_the_middle = f64::from(middle.least_lag - first.least_lag) / growth;
+    let grew_evenly = (EVEN_GROWTH.start - slack..EVEN_GROWTH.end + slack).contains(&by_the_middle);
+    let left_its_old_level = f64::from(last.least_lag) > first.mean_lag() + growth / 4.0;
+    let still_grows = lag as f64 > f64::from(last.least_lag) + growth / 4.0;
+
+    let grew_in_messages = growth - idle_lag as f64 > lag_noise(subscription, first, middle);
+    let age_noise =
+        (SIGNIFICANT * between_troughs).max(AGE_NOISE.min(SHORT_WINDOW_SHARE * between_troughs));
+    let grew_in_age = f64::from(last.least_age - first.least_age) > age_noise;
+
+    was_running
+        && grew_evenly
+        && left_its_old_level
+        && still_grows
+        && grew_in_messages
+        && grew_in_age
+}
+
+/// The messages by which a steady lag may differ before and after these two parts of a span.
+fn lag_noise(subscription: &Subscription, first: LagBucket, second: LagBucket) -> f64 {
+    let done = f64::from(first.done + second.done);
+    let commits = f64::from(first.commits + second.commits).max(1.0);
+    // A sink's lag rises and falls by a file on each partition.
+    let one_commit = subscription.usual_step.min(done / commits);
+    let by_chance = 2.0 * done.sqrt();
+    (SIGNIFICANT * done).max(by_chance).max(FEW_MESSAGES).max(one_commit)
 }
 
 /// It takes two rises between commits, as one may be a hang. One steep rise is enough for members that
 /// were already far behind, since their next commit may be an hour away.
-fn grows_between_rare_commits(
-    subscription: &Subscription,
-    group: &GroupHistory,
-    context: &FactsContext,
-) -> bool {
-    let rises = |[earlier, later]: [&Trough; 2], share: f64| {
-        let noise = (share * (later.at - earlier.at)).max(AGE_NOISE) + context.interval;
+fn grows_between_rare_commits(view: &SubscriptionView) -> bool {
+    let SubscriptionView { group, subscription, context, .. } = *view;
+    let rises = |earlier: &Trough, later: &Trough, ageing: f64| {
+        let noise = (ageing * (later.at - earlier.at)).max(AGE_NOISE) + context.interval;
         group.absent < earlier.at && later.lag > earlier.lag && later.age - earlier.age > noise
     };
-    let mut troughs = subscription.trend.troughs.iter().rev();
-    let (Some(last), Some(before)) = (troughs.next(), troughs.next()) else { return false };
-    let twice = (troughs.next())
-        .filter(|first| rises([first, before], SIGNIFICANT) && rises([before, last], SIGNIFICANT));
-    let steeply = group.subscribes
-        && before.age > FAR_BEHIND * context.window
-        && rises([before, last], STEEP);
-    let Some(first) = twice.or(steeply.then_some(before)) else { return false };
+    let was_far_behind = |trough: &Trough| trough.age > FAR_BEHIND * context.window;
+    let (first, last) = match &subscription.trend.troughs[..] {
+        [.., first, middle, last]
+            if rises(first, middle, SIGNIFICANT) && rises(middle, last, SIGNIFICANT) =>
+        {
+            (first, last)
+        }
+        [.., first, last]
+            if group.subscribes && was_far_behind(first) && rises(first, last, STEEP_AGEING) =>
+        {
+            (first, last)
+        }
+        _ => return false,
+    };
     commits_rarely(subscription, context)
-        && context.now - last.at < NEXT_COMMIT * (last.at - first.at)
+        && context.now - last.at < RARE_GROWTH_STANDS * (last.at - first.at)
 }
 
 /// Members that each commit rarely may still do so one after the other, in many samples.

@@ -3,9 +3,12 @@
 mod context;
 mod group;
 mod lag;
+mod processing;
+mod progress;
 mod role;
 mod stall;
 mod topic;
+mod view;
 
 use self::context::FactsContext;
 use crate::cost::Estimator;

@@ -1,10 +1,7 @@
 //! Tells a group that has stopped from one that is slow, quiet, held up or between two runs.
 
-use super::context::FactsContext;
-use super::role::Expectation;
-use crate::history::group::GroupHistory;
-use crate::history::subscription::Subscription;
-use crate::history::topic::{TopicHistory, offset};
+use super::view::SubscriptionView;
+use crate::history::topic::offset;
 use crate::model::facts::{Role, Stall};
 use crate::model::observation::{GroupState, Member};
 use crate::model::time::Seconds;
@@ -25,18 +22,6 @@ pub struct Standstill {
     pub never_commits: bool,
     /// Lag that waits on partitions without a recent commit, stalled yet or not.
     pub idle_lag: u64,
-}
-
-/// One group on one topic.
-pub struct SubscriptionView<'a> {
-    pub group: &'a GroupHistory,
-    pub expected: Expectation,
-    /// The group's `max_pause`.
-    pub max_pause: Option<Seconds>,
-    pub name: &'a str,
-    pub subscription: &'a Subscription,
-    pub topic: &'a TopicHistory,
-    pub context: &'a FactsContext<'a>,
 }
 
 impl SubscriptionView<'_> {
@@ -123,7 +108,7 @@ impl SubscriptionView<'_> {
             expected.patience.is_some_and(|patience| waited.max(group.dormant) >= patience);
         let running = !group.members.is_empty() || group.dormant < self.context.window;
         match (expected.role, group.life.runs.back()) {
-            // What waited for this run to begin has not waited for a job that hangs.
+            // Count only the wait since this run began: messages pile up between runs.
             (Role::Job, Some(run)) if !group.members.is_empty() => {
                 missed_a_run || (waited.min(self.context.now - run.start) >= usual && !in_hand)
             }

@@ -3,7 +3,7 @@
 use super::clock::HistoryTime;
 use crate::model::time::{DAY, MINUTE, Seconds};
 
-/// Where a consumer may ask, neighbours lie within this share of their age of each other.
+/// Back to the oldest message that waits, checkpoints lie no further apart than this share of their age.
 const FINE: f64 = 1.0 / 16.0;
 /// Older than any consumer's position, a rough age will do.
 const COARSE: f64 = 1.0;
@@ -37,10 +37,12 @@ impl Arrivals {
     pub fn push(&mut self, now: HistoryTime, ends: &[Option<i64>], needed: Seconds) {
         self.add_checkpoint(now, ends.iter().map(|end| end.unwrap_or(UNKNOWN)));
         let fine_for = 1.25 * needed + MINUTE;
+        // Drop a checkpoint if its neighbours are close enough without it. The newest three stay.
         for middle in (1..self.times.len().saturating_sub(3)).rev() {
             let (older, newer) = (self.times[middle - 1], self.times[middle + 1]);
             let age = now - newer;
-            if newer - older <= age * if age <= fine_for { FINE } else { COARSE } {
+            let spacing = if age <= fine_for { FINE } else { COARSE };
+            if newer - older <= age * spacing {
                 self.remove(middle);
             }
         }

@@ -100,16 +100,19 @@ impl GroupHistory {
         if members_changed && last_read.is_some() {
             self.reassigned = now;
         }
-        let settled = |state| state != GroupState::Rebalancing;
-        if !settled(sample.state) || self.member_left == now {
+        let was_rebalancing = self.state == GroupState::Rebalancing;
+        let is_rebalancing = sample.state == GroupState::Rebalancing;
+        self.state = sample.state;
+        if is_rebalancing || self.member_left == now {
             self.rebalances.note(now, context.window);
         }
-        let gap = seconds.filter(|_| settled(self.state) && settled(sample.state));
-        self.state = sample.state;
         self.update_subscriptions(sample, topics, watched.unwrap_or(0.0), context.window);
-        let Activity { leapt, behind, awaiting_turn } = estimate(&GroupRead {
+
+        let gap = if was_rebalancing || is_rebalancing { None } else { seconds };
+        let history = &*self;
+        let activity = estimate(&GroupRead {
             name,
-            history: self,
+            history,
             sample,
             topics,
             context,
@@ -117,10 +120,30 @@ impl GroupHistory {
             gap,
             members_changed,
         });
+        let step = SinceLastRead {
+            now,
+            seconds,
+            same_log_until: last_read.map(|last| last.time + context.interval / 2.0),
+            leapt: activity.leapt,
+            caught_up: !activity.behind,
+            anonymous: !self.subscribes,
+        };
+        self.follow_commits((name, sample), topics, step, context, lags);
+        self.excuse_waits(&activity.awaiting_turn);
+    }
 
-        let (nothing, charted) = (Vec::new(), self.is_charted(name, context));
+    fn follow_commits(
+        &mut self,
+        (name, sample): (&Name, &GroupSample),
+        topics: &Topics,
+        step: SinceLastRead,
+        context: &SampleContext,
+        lags: &mut Vec<(Name, Lag)>,
+    ) {
+        let charted = self.is_charted(name, context);
+        let no_commits = Offsets::new();
         for (name, subscription) in self.subscriptions.iter_mut() {
-            let committed = sample.committed.get(name).unwrap_or(&nothing);
+            let committed = sample.committed.get(name).unwrap_or(&no_commits);
             let Some(topic) = topics.get(name).filter(|topic| topic.gone.is_none()) else {
                 continue;
             };
@@ -131,19 +154,19 @@ impl GroupHistory {
                 subscription.note(committed);
                 continue;
             }
-            let same_log =
-                last_read.is_some_and(|last| topic.log_since <= last.time + context.interval / 2.0);
-            let (caught_up, anonymous) = (!behind, !self.subscribes);
-            let step = SinceLastRead { now, seconds, same_log, leapt, caught_up, anonymous };
             let lag = subscription.follow(committed, topic, step, context.window);
             if charted {
                 lags.push((name.clone(), lag));
             }
         }
+    }
+
+    /// A partition that waits its turn behind others of the same worker is not stuck.
+    fn excuse_waits(&mut self, awaiting_turn: &[(Name, u32)]) {
         for (topic, partition) in awaiting_turn {
-            let waits =
-                self.subscriptions.get_mut(&topic).map(|subscription| &mut subscription.waits);
-            if let Some(wait) = waits.and_then(|waits| waits.get_mut(partition as usize)) {
+            if let Some(subscription) = self.subscriptions.get_mut(topic)
+                && let Some(wait) = subscription.waits.get_mut(*partition as usize)
+            {
                 wait.seconds = 0.0;
             }
         }
@@ -195,7 +218,7 @@ impl GroupHistory {
             let step = SinceLastRead {
                 now: now.time,
                 seconds: Some(watched).filter(|s| *s > 0.0),
-                same_log: true,
+                same_log_until: Some(topic.log_since),
                 leapt: false,
                 caught_up: false,
                 anonymous: false,

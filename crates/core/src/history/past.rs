@@ -12,9 +12,10 @@ use crate::model::past::{Past, PastDay, PastTopic};
 use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds};
 
-/// Two readings of one topic's offsets may disagree by the traffic of this long, and by so many messages.
-const SKEW: (Seconds, f64) = (5.0 * MINUTE, 1_000.0);
-/// Between them, its traffic may have been this many times its peak.
+/// Two readings of one topic's offsets may disagree by the traffic of `SKEW_SECONDS`, plus `SKEW_MESSAGES`.
+const SKEW_SECONDS: Seconds = 5.0 * MINUTE;
+const SKEW_MESSAGES: f64 = 1_000.0;
+/// Between two readings, a topic's traffic may have been this many times its peak.
 const SURGE: f64 = 4.0;
 /// An import that covers no more than this of a day beyond what partwise saw adds nothing to it.
 const MORE_OF_A_DAY: Seconds = 10.0 * MINUTE;
@@ -89,7 +90,7 @@ fn is_the_same(topic: &TopicHistory, imported: &PastTopic, shift: Shift, window:
     let peaks = imported.days.iter().map(|day| day.peak).chain(topic.peaks.highest(window));
     // In the first minutes neither side has a peak yet.
     let peak = peaks.chain(topic.meter.total().rate()).fold(0.0, f64::max);
-    let slack = SKEW.0 * peak + SKEW.1;
+    let slack = SKEW_SECONDS * peak + SKEW_MESSAGES;
     (-slack..=slack + SURGE * peak * later_by.abs()).contains(&(ahead * later_by.signum()))
 }
 
@@ -111,8 +112,10 @@ pub fn add_days(
                     continue;
                 }
                 own.count = Traffic { messages: messages.max(own.count.messages), seconds };
-                let comparable = [0.0, window].contains(&own.window);
-                if comparable && peak > SAME_PEAK * own.peak && !topic.chart.covers(peak_at) {
+                if own.window == window
+                    && peak > SAME_PEAK * own.peak
+                    && !topic.chart.covers(peak_at)
+                {
                     (own.peak, own.peak_at) = (peak, peak_at);
                 }
                 topic.peaks.replace(index, own);

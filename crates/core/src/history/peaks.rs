@@ -32,14 +32,14 @@ pub struct Day {
     pub peak: f64,
     pub peak_at: HistoryTime,
     pub count: Traffic,
-    /// The `advice.peak_window` that the peak is a mean over. Zero where a file did not say.
+    /// The `advice.peak_window` that the peak is a mean over.
     pub window: Seconds,
 }
 
 impl Day {
     /// The least that the day's peak can be as a mean over `window`.
     fn peak_over(&self, window: Seconds) -> f64 {
-        if self.window == 0.0 || window <= self.window {
+        if window <= self.window {
             return self.peak;
         }
         (self.peak * self.window / window).max(self.count.messages / self.count.seconds.max(window))
@@ -50,7 +50,6 @@ impl Peaks {
     /// Takes the mean of the window that ends now, and the step that has just been added to it.
     pub fn add(&mut self, context: &SampleContext, mean: f64, step: Traffic) {
         let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
-        self.recent.iter_mut().filter(|day| day.window == 0.0).for_each(|day| day.window = window);
         let today = self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window);
         let has_risen = today.as_ref().is_none_or(|today| mean > today.peak);
         match today {
@@ -119,17 +118,29 @@ impl Peaks {
     /// The highest rate that two separate days reached or, while history is short, any day.
     pub fn recurring(&self, window: Seconds) -> Option<Peak> {
         let highest = self.highest(window)?;
-        let (mut earlier, mut before, mut twice) = (self.recent.iter().peekable(), None, None);
+        let watched_long_enough = self.count().seconds >= PROVISIONAL_FOR;
+        Some(match self.reached_twice(window) {
+            Some(rate) if watched_long_enough => Peak { rate, provisional: false },
+            _ => Peak { rate: highest, provisional: true },
+        })
+    }
+
+    /// The highest rate that both a day and an earlier, separate one have reached.
+    fn reached_twice(&self, window: Seconds) -> Option<f64> {
+        let mut earlier_days = self.recent.iter().peekable();
+        let mut highest_earlier: Option<f64> = None;
+        let mut twice: Option<f64> = None;
         for day in &self.recent {
-            while let Some(apart) = earlier.next_if(|e| day.peak_at - e.peak_at >= SEPARATE_EVENTS)
-            {
-                before = Some(apart.peak_over(window).max(before.unwrap_or(0.0)));
+            let is_separate = |earlier: &&Day| day.peak_at - earlier.peak_at >= SEPARATE_EVENTS;
+            while let Some(earlier) = earlier_days.next_if(is_separate) {
+                highest_earlier =
+                    Some(earlier.peak_over(window).max(highest_earlier.unwrap_or(0.0)));
             }
-            twice = before
-                .map(|before: f64| before.min(day.peak_over(window)).max(twice.unwrap_or(0.0)));
+            if let Some(earlier) = highest_earlier {
+                twice = Some(earlier.min(day.peak_over(window)).max(twice.unwrap_or(0.0)));
+            }
         }
-        let twice = twice.filter(|_| self.count().seconds >= PROVISIONAL_FOR);
-        Some(Peak { rate: twice.unwrap_or(highest), provisional: twice.is_none() })
+        twice
     }
 
     pub fn highest(&self, window: Seconds) -> Option<f64> {
@@ -138,7 +149,7 @@ impl Peaks {
 
     /// The watched seconds whose peaks are from after `since`, and are means over this window.
     pub fn held(&self, since: HistoryTime, window: Seconds) -> Seconds {
-        let holds = |day: &&Day| day.peak_at >= since && [0.0, window].contains(&day.window);
+        let holds = |day: &&Day| day.peak_at >= since && day.window == window;
         self.recent.iter().filter(holds).map(|day| day.count.seconds).sum()
     }
 

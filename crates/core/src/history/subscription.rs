@@ -63,8 +63,8 @@ pub struct SinceLastRead {
     pub now: HistoryTime,
     /// `None` after a gap.
     pub seconds: Option<Seconds>,
-    /// The offsets of the last read are of the same log as the present ones.
-    pub same_log: bool,
+    /// The offsets of the last read belong to any log that began by this time. `None` at the first read.
+    pub same_log_until: Option<HistoryTime>,
     /// A member moved faster than it can work.
     pub leapt: bool,
     /// No member has work left over, which tells a skip from a consumer that has sped up.
@@ -176,8 +176,9 @@ impl Subscription {
             let kept = |partition| self.waits.get(partition).copied().unwrap_or_default();
             self.waits = (0..topic.ends.len()).map(kept).collect();
         }
+        let same_log = Some(topic.log_since) <= step.same_log_until;
         for (partition, wait) in self.waits.iter_mut().enumerate() {
-            let old = offset(&self.committed, partition).filter(|_| step.same_log);
+            let old = if same_log { offset(&self.committed, partition) } else { None };
             let (old, new) = match (old, offset(committed, partition)) {
                 (Some(old), Some(new)) => (old, new),
                 (None, None) => {

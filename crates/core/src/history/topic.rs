@@ -20,8 +20,9 @@ use crate::model::{Name, NameMap, Offsets};
 pub const PRESENT: f64 = 0.2;
 /// Producers fill one partition at a time, so shares are averaged over about this long.
 const SHARE_MEMORY: Seconds = 30.0 * MINUTE;
-/// A step with this many times any rate seen so far is no peak until the next read bears it out.
-const LEAP: f64 = 2.0;
+/// A step with this many times any rate seen so far is a spike. It counts as a peak only once the next
+/// read has shown that the end offsets were true.
+const SPIKE: f64 = 2.0;
 /// Compaction leaves the segment that is being written alone, and few topics fill one sooner than this.
 const UNCOMPACTED: Seconds = HOUR;
 
@@ -37,12 +38,12 @@ pub struct TopicHistory {
     pub gone: Option<HistoryTime>,
     /// Offsets read before this moment belong to a log that was replaced or cut back.
     pub log_since: HistoryTime,
-    /// The last known.
+    /// The last end offsets that are known.
     pub ends: Offsets,
-    /// As of `read_whole`.
+    /// The end offsets as of `read_whole`, from which the next step is counted.
     pub counted_ends: Vec<i64>,
     pub starts: Option<(HistoryTime, Offsets)>,
-    /// From the latest sample only.
+    /// The last stable offsets, if the latest sample read them.
     pub stable: Option<Offsets>,
     pub arrivals: Arrivals,
     pub meter: Meter,
@@ -57,8 +58,8 @@ pub struct TopicHistory {
     pub contradictions: Contradictions,
     /// The highest end offsets from before the log was cut back. Empty if it never was.
     pub ends_before_cut: Vec<i64>,
-    /// The messages of the last step, if it was a leap.
-    pub leap: f64,
+    /// The messages of the last step, if it was a spike.
+    pub spike: f64,
     pub lumps: Lumps,
     /// Since its end offsets were last read.
     pub worst_lag: WorstLag,
@@ -100,9 +101,9 @@ impl TopicHistory {
         }
         match self.contradictions.judge(&self.ends, &sample.end, read.time) {
             Judgement::Sound => {}
-            // Straight after a leap, it is the leap that is in doubt.
+            // If an end offset drops just after a spike, the spike was the bad reading. Undo it at once.
             Judgement::Doubted(_)
-                if self.leap > 0.0
+                if self.spike > 0.0
                     && sample.end.len() >= self.ends.len()
                     && self.gone.is_none() =>
             {
@@ -160,15 +161,18 @@ impl TopicHistory {
             return self.start_afresh(name, now);
         }
         tracing::info!(topic = name, "the topic's end offsets went back; its peaks are kept");
-        // What went back may be a leap that was never true.
-        let leap = std::mem::take(&mut self.leap);
-        self.meter.retract(leap);
-        let ends = std::mem::take(&mut self.ends).into_iter();
-        let ends = ends.map(|end| Some(end?.saturating_sub(leap as i64))).enumerate();
-        let earlier = |partition: usize| self.ends_before_cut.get(partition).copied();
-        self.ends_before_cut = ends.map(|(p, end)| end.max(earlier(p)).unwrap_or(0)).collect();
-        (self.log_since, self.arrivals, self.contradictions) =
-            (now, Arrivals::default(), Contradictions::default());
+        // If the last step was a spike, its messages never existed.
+        let spike = std::mem::take(&mut self.spike);
+        self.meter.retract(spike);
+        let highest = |(partition, end): (usize, &Option<i64>)| {
+            let before_this_cut = end.map(|end| end.saturating_sub(spike as i64));
+            before_this_cut.max(self.ends_before_cut.get(partition).copied()).unwrap_or(0)
+        };
+        self.ends_before_cut = self.ends.iter().enumerate().map(highest).collect();
+        self.log_since = now;
+        self.ends = Offsets::new();
+        self.arrivals = Arrivals::default();
+        self.contradictions = Contradictions::default();
         (self.read_whole, self.starts, self.layout) = (None, None, None);
     }
 
@@ -191,21 +195,16 @@ impl TopicHistory {
         if resized {
             self.received = Received::new(vec![0.0; self.counted_ends.len()]);
         }
-        let borne_out = std::mem::take(&mut self.leap);
+        let confirmed_spike = std::mem::take(&mut self.spike);
         let Some(seconds) = seconds else {
             if before != self.counted_ends {
                 self.quiet = 0.0;
             }
             return self.meter.add(now, Traffic::default(), context.window);
         };
-        let rates = [self.peaks.highest(context.window), self.meter.last(context.window).rate()];
-        let leap = rates
-            .into_iter()
-            .flatten()
-            .reduce(f64::max)
-            .map_or(f64::MAX, |rate| LEAP * rate * seconds);
+        let most = self.most_without_a_spike(seconds, context.window);
         let new: Vec<f64> = (0..self.counted_ends.len())
-            .map(|partition| self.arrived(partition, before.get(partition).copied(), leap))
+            .map(|partition| self.arrived(partition, before.get(partition).copied(), most))
             .collect();
         if !resized {
             self.received.add(&new, (-seconds / SHARE_MEMORY).exp());
@@ -214,21 +213,29 @@ impl TopicHistory {
         let messages: f64 = new.iter().sum();
         self.quiet = if messages > 0.0 { 0.0 } else { self.quiet + seconds };
         self.meter.add(now, Traffic { messages, seconds }, context.window);
-        self.leap = if messages > leap { messages } else { 0.0 };
+        self.spike = if messages > most { messages } else { 0.0 };
         // Dividing by the whole window, however little of it was watched, can only understate.
-        let mean = (self.meter.last(context.window).messages - self.leap).max(0.0) / context.window;
-        let step = Traffic { messages: messages - self.leap + borne_out, seconds };
+        let mean =
+            (self.meter.last(context.window).messages - self.spike).max(0.0) / context.window;
+        let step = Traffic { messages: messages - self.spike + confirmed_spike, seconds };
         self.peaks.add(context, mean, step);
+    }
+
+    /// The most messages that a step of so many seconds can bring and be believed at once.
+    fn most_without_a_spike(&self, seconds: Seconds, window: Seconds) -> f64 {
+        let rates = [self.peaks.highest(window), self.meter.last(window).rate()];
+        let highest = rates.into_iter().flatten().reduce(f64::max);
+        highest.map_or(f64::MAX, |rate| SPIKE * rate * seconds)
     }
 
     /// The messages that surely came to a partition in the last step. One that was not known before
     /// may have been there for long, and offsets that were seen before a cut may just be back.
-    fn arrived(&self, partition: usize, before: Option<i64>, leap: f64) -> f64 {
+    fn arrived(&self, partition: usize, before: Option<i64>, most: f64) -> f64 {
         let end = self.counted_ends[partition];
         let since = |offset: i64| end.saturating_sub(offset).max(0) as f64;
         let Some(before) = before else { return 0.0 };
         match self.ends_before_cut.get(partition) {
-            Some(&high) if before < high && (end >= high || since(before) > leap) => 0.0,
+            Some(&high) if before < high && (end >= high || since(before) > most) => 0.0,
             _ => since(before),
         }
     }

@@ -89,8 +89,8 @@ stored!(v2::Broker = BrokerHistory { rack, seen });
 
 stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
-    received, quiet, layout, config, records, ends_before_cut, leap
-} unsaved { stable, contradictions, lumps, worst_lag });
+    received, quiet, layout, config, records, ends_before_cut
+} renamed { leap as spike } unsaved { stable, contradictions, lumps, worst_lag });
 impl Stored<Arrivals> for v2::Arrivals {
     fn save(arrivals: &Arrivals) -> Self {
         let checkpoints = arrivals.checkpoints().map(|(time, ends)| (time.0, ends.to_vec()));

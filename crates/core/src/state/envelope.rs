@@ -1,6 +1,7 @@
 //! The bytes of a state file: a line with the version, the body as MessagePack, and a CRC-32.
 
 use std::io::{self, BufRead, BufReader, BufWriter, Read, Seek, SeekFrom, Write};
+use std::time::Duration;
 
 use flate2::{CrcReader, CrcWriter};
 
@@ -44,7 +45,8 @@ pub fn write(memory: &Memory, mut output: impl Write) -> io::Result<()> {
     output.write_all(&checksum.to_be_bytes())
 }
 
-pub fn read(input: impl Read + Seek) -> Result<Memory, Unreadable> {
+/// `peak_window` is the present `advice.peak_window`, which stands in where a file does not name its own.
+pub fn read(input: impl Read + Seek, peak_window: Duration) -> Result<Memory, Unreadable> {
     let mut input = BufReader::with_capacity(BUFFER_BYTES, input);
     let (version, start) = read_header(&mut input)?;
     let length = input.seek(SeekFrom::End(0))?.checked_sub(start + CHECKSUM_BYTES);
@@ -58,7 +60,9 @@ pub fn read(input: impl Read + Seek) -> Result<Memory, Unreadable> {
         1 => rmp_serde::from_read(body).map(migrate::from_v1),
         _ => rmp_serde::from_read(body),
     };
-    file.map(convert::load).map_err(|error| Unreadable::Unknown(error.to_string()))
+    let mut file = file.map_err(|error| Unreadable::Unknown(error.to_string()))?;
+    migrate::assume_window(&mut file, peak_window.as_secs_f64());
+    Ok(convert::load(file))
 }
 
 /// Returns the version, and the header's length.

@@ -3,6 +3,19 @@
 use std::collections::BTreeMap;
 
 use super::{v1, v2};
+use crate::model::time::Seconds;
+
+/// Version 1 did not say which `advice.peak_window` a day's peak is a mean over.
+const UNKNOWN_WINDOW: Seconds = 0.0;
+
+/// Takes such peaks for means over the present window. A file of version 2 has them too, if it began
+/// as one of version 1.
+pub fn assume_window(file: &mut v2::File, window: Seconds) {
+    let days = file.topics.values_mut().flat_map(|topic| &mut topic.peaks.recent);
+    for day in days.filter(|day| day.window == UNKNOWN_WINDOW) {
+        day.window = window;
+    }
+}
 
 pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
     let (mut groups, mut costs) = (BTreeMap::new(), BTreeMap::new());
@@ -30,8 +43,13 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
 }
 
 fn topic(old: v1::Topic) -> v2::Topic {
-    let day =
-        |v1::Day { day, peak, peak_at, count }| v2::Day { day, peak, peak_at, count, window: 0.0 };
+    let day = |v1::Day { day, peak, peak_at, count }| v2::Day {
+        day,
+        peak,
+        peak_at,
+        count,
+        window: UNKNOWN_WINDOW,
+    };
     v2::Topic {
         id: old.id,
         read: old.read,

@@ -17,7 +17,7 @@ pub fn bytes_of(memory: &Memory) -> Vec<u8> {
 }
 
 pub fn memory_of(bytes: &[u8]) -> Option<Memory> {
-    envelope::read(Cursor::new(bytes)).ok()
+    envelope::read(Cursor::new(bytes), Policy::default().advice.peak_window).ok()
 }
 
 /// The line with the version, and the history.

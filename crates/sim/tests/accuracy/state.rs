@@ -38,7 +38,7 @@ fn meaning(review: &Review) -> Json {
 }
 
 fn meaning_of(bytes: &[u8], policy: &Policy) -> Json {
-    let memory = partwise_core::state::read(Cursor::new(bytes)).unwrap();
+    let memory = partwise_core::state::read(Cursor::new(bytes), policy.advice.peak_window).unwrap();
     meaning(&Pipeline::resume(policy.clone(), memory).review().review)
 }
 
@@ -46,7 +46,7 @@ fn meaning_of(bytes: &[u8], policy: &Policy) -> Json {
 #[test]
 fn every_released_sample_opens_with_its_peaks_costs_and_advice_and_keeps_them_when_saved() {
     let policy = Policy::default();
-    for name in ["v1-overloaded", "v1-week"] {
+    for name in ["v1-overloaded", "v1-week", "v2-nightly-job"] {
         let read = |extension| fs::read(format!("{DATA}/state/{name}.{extension}")).unwrap();
         let (file, expected) =
             (read("state"), serde_json::from_slice::<Json>(&read("json")).unwrap());

@@ -1,0 +1,72 @@
+//! How a group is getting on with one topic: its lag, its rate, and what is amiss with its offsets.
+
+use super::lag;
+use super::view::SubscriptionView;
+use crate::history::subscription::{Jump, is_beyond_end};
+use crate::history::topic::offset;
+use crate::history::trend::WINDOWS;
+use crate::model::facts::{Anomalies, SubscriptionFacts};
+
+/// Adds what only a fresh read can say.
+pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
+    let SubscriptionView { group, subscription, topic, context, .. } = *view;
+    let position = subscription.lag(topic, context.now);
+    let standstill = view.standstill();
+    let latest = lag::latest(subscription, context);
+
+    facts.lags = subscription.lags(topic).collect();
+    facts.lag = position.messages;
+    facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
+    facts.lag_seconds_at_least = position.age_unknown;
+    let stands = standstill.stall.is_some() || group.dormant >= context.window;
+    if !position.age_unknown {
+        facts.lag_seconds_growth =
+            if stands { Some(1.0) } else { lag::ageing(subscription, context) };
+    }
+    facts.lost_messages = lost_messages(view);
+    facts.rate = latest.map(|bucket| bucket.rate());
+    facts.residence = lag::residence(subscription, context);
+    facts.behind = position.age > 2.0 * lag::AGE_NOISE.max(subscription.usual_pause);
+    if let Some(lag) = position.messages {
+        facts.catch_up = latest.and_then(|latest| {
+            if facts.behind { lag::catch_up(lag, latest, topic) } else { Some(0.0) }
+        });
+        facts.lag_grows = lag::grows(view, lag, standstill.idle_lag);
+        facts.falling_behind = facts.behind && lag::is_high(subscription, lag, context);
+    }
+    facts.interrupted =
+        context.now - group.absent < 2.0 * context.window && group.dormant < 2.0 * context.window;
+    facts.stall = standstill.stall.map(Box::new);
+    facts.blocked_partition = standstill.blocked_partition;
+    facts.never_commits = standstill.never_commits;
+    let anomalies = anomalies(view, standstill.unowned);
+    facts.anomalies = (anomalies != Anomalies::default()).then(|| Box::new(anomalies));
+}
+
+/// The messages between the group's commits and the starts of the logs.
+fn lost_messages(view: &SubscriptionView) -> u64 {
+    let SubscriptionView { subscription, topic, .. } = *view;
+    let lost = |partition| {
+        let committed = offset(&subscription.committed, partition)?;
+        let passed = u64::try_from(topic.start(partition)?.saturating_sub(committed)).ok()?;
+        (passed > subscription.resting_lag(partition)).then_some(passed)
+    };
+    (0..topic.ends.len()).filter_map(lost).fold(0, u64::saturating_add)
+}
+
+fn anomalies(view: &SubscriptionView, unowned: Vec<u32>) -> Anomalies {
+    let SubscriptionView { subscription, topic, context, .. } = *view;
+    let if_recent = |jump: Option<&Jump>| {
+        let recent = jump.filter(|jump| context.now - jump.at < WINDOWS * context.window);
+        recent.map(|jump| jump.messages)
+    };
+    let beyond_end = (0..topic.ends.len()).filter(|partition| {
+        subscription.beyond_end && is_beyond_end(&subscription.committed, topic, *partition)
+    });
+    Anomalies {
+        unowned,
+        beyond_end: beyond_end.map(|partition| partition as u32).collect(),
+        rewound: if_recent(subscription.rewound.as_deref()),
+        skipped: if_recent(subscription.skipped.as_deref()),
+    }
+}
