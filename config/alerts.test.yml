@@ -3,6 +3,13 @@
 # test has the series that it comes from.
 rule_files: [alerts.yml]
 evaluation_interval: 1m
+group_eval_order:
+  - partwise-group-conditions
+  - partwise-cluster-conditions
+  - partwise-steps
+  - partwise-group-alerts
+  - partwise-cluster-alerts
+  - partwise-itself
 
 tests:
   - name: a group that breaks its promise pages its owner; a short spike does not
@@ -30,7 +37,7 @@ tests:
           - exp_labels: {severity: page, owner: finance, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: billing is 12m 0s behind on orders
-              description: 'It has slowed. Waiting: 41.2k messages, for up to 12m 0s. It has promised 5m 0s. At this pace it catches up in 1m 30s.'
+              description: 'It has slowed. Waiting: 41.2k messages, for about 12m 0s. It has promised 5m 0s. At this pace it catches up in 1m 30s.'
               page_url: 'https://partwise.example.com/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegrouppastmaxlag
 
@@ -53,9 +60,81 @@ tests:
           - exp_labels: {severity: page, owner: checkout, instance: p, group: 'a"b', topic: orders}
             exp_annotations:
               summary: a"b has stopped reading orders
-              description: 'partwise gives no cause just now. Waiting: 50 messages, for up to 10m 0s.'
+              description: 'partwise gives no cause just now. Waiting: 50 messages, for about 10m 0s.'
               page_url: '/#topic=orders&group=a%22b'
               runbook_url: docs/runbook.md#partwisegroupstalled
+
+  - name: a loss that is over and a lag close to the retention are tickets, unless a page says more
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="logs"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="over",topic="logs",status="ok"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="close",topic="logs",status="ok"}', values: 1x20}
+      - {series: 'partwise_group_status{instance="p",group="now",topic="logs",status="ok"}', values: 1x20}
+      - {series: 'partwise_finding{instance="p",group="over",topic="logs",kind="data_lost"}', values: 1x20}
+      - {series: 'partwise_finding{instance="p",group="close",topic="logs",kind="retention_risk"}', values: 1x20}
+      - {series: 'partwise_finding{instance="p",group="now",topic="logs",kind="data_lost"}', values: 1x20}
+      - {series: 'partwise_group_data_loss_in_seconds{instance="p",group="now",topic="logs"}', values: 0x20}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PartwiseGroupRetention}
+      - eval_time: 15m
+        alertname: PartwiseGroupRetention
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, group: over, topic: logs, kind: data_lost}
+            exp_annotations:
+              summary: over has lost unread messages of logs
+              description: partwise gives no cause just now.
+              page_url: '/#topic=logs&group=over'
+              runbook_url: docs/runbook.md#partwisegroupretention
+          - exp_labels: {severity: ticket, instance: p, group: close, topic: logs, kind: retention_risk}
+            exp_annotations:
+              summary: close is close to losing unread messages of logs
+              description: partwise gives no cause just now.
+              page_url: '/#topic=logs&group=close'
+              runbook_url: docs/runbook.md#partwisegroupretention
+
+  - name: a group far behind is a ticket, unless another alert has its cause
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="logs"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="late",topic="logs",status="ok"}', values: 1x40}
+      - {series: 'partwise_group_trouble{instance="p",group="late",topic="logs",trouble="far_behind"}', values: 1x40}
+      - {series: 'partwise_group_lag_seconds{instance="p",group="late",topic="logs"}', values: 7200x40}
+      - {series: 'partwise_group_status{instance="p",group="slow",topic="logs",status="lagging"}', values: 1x40}
+      - {series: 'partwise_group_trouble{instance="p",group="slow",topic="logs",trouble="far_behind"}', values: 1x40}
+      - {series: 'partwise_group_lag_seconds{instance="p",group="slow",topic="logs"}', values: 7200x40}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PartwiseGroupFarBehind}
+      - eval_time: 30m
+        alertname: PartwiseGroupFarBehind
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: p, group: late, topic: logs}
+            exp_annotations:
+              summary: late is 2h 0m 0s behind on logs
+              description: partwise gives no cause just now.
+              page_url: '/#topic=logs&group=late'
+              runbook_url: docs/runbook.md#partwisegroupfarbehind
+
+  - name: a topic that a group has left is a ticket for its owner, if it gets messages
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="refunds",owner="checkout"}', values: 1x40}
+      - {series: 'partwise_topic_messages_per_second{instance="p",topic="refunds"}', values: 2 0x40}
+      - {series: 'partwise_finding{instance="p",group="shop",topic="refunds",kind="left_topic"}', values: 1x40}
+      - {series: 'partwise_topic_info{instance="p",topic="old"}', values: 1x40}
+      - {series: 'partwise_topic_messages_per_second{instance="p",topic="old"}', values: 0x40}
+      - {series: 'partwise_finding{instance="p",group="shop",topic="old",kind="left_topic"}', values: 1x40}
+    alert_rule_test:
+      - {eval_time: 29m, alertname: PartwiseGroupLeftTopic}
+      - eval_time: 30m
+        alertname: PartwiseGroupLeftTopic
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: checkout, instance: p, group: shop, topic: refunds}
+            exp_annotations:
+              summary: shop no longer reads refunds, which still gets messages
+              description: If that is meant, delete its offsets there. If not, one of its listeners has not started.
+              page_url: '/#topic=refunds&group=shop'
+              runbook_url: docs/runbook.md#partwisegrouplefttopic
 
   - name: data loss within hours pages, with no owner too; in two days it does not
     interval: 1m
@@ -377,7 +456,7 @@ tests:
               description: 'partwise gives no cause just now.'
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
-      - {eval_time: 36m, alertname: PartwiseGroupStalled}
+      - {eval_time: 37m, alertname: PartwiseGroupStalled}
       - {eval_time: 34m, alertname: PartwiseCannotReadAll}
       - eval_time: 35m
         alertname: PartwiseCannotReadAll

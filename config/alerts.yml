@@ -2,14 +2,14 @@
 # about to lose data, and `ticket` where the cure is planned work: nobody is woken to add partitions.
 # docs/monitoring.md has the rest.
 #
-# The first group has three parts, which must be evaluated in this order: the condition of each
-# alert, which is where to change a threshold; the steps that all conditions go through; and the alerts.
+# The rules come in three parts: the condition of each alert, which is where to change a threshold;
+# the steps that all conditions go through; and the alerts. No group may have more than 20 rules, which
+# is Mimir's default limit. Each part may therefore see the one before it an evaluation late.
 groups:
-  - name: partwise
+  # 1. The conditions, as each replica of partwise sees them. An `[[accepted]]` entry in its
+  # config quiets a ticket, and never a page.
+  - name: partwise-group-conditions
     rules:
-      # 1. The conditions, as each replica of partwise sees them. An `[[accepted]]` entry in its
-      # config quiets a ticket, and never a page.
-
       - record: group_topic:partwise_condition:value
         labels: {alertname: PartwiseGroupPastMaxLag}
         expr: partwise_group_lag_seconds > partwise_group_max_lag_seconds
@@ -50,10 +50,47 @@ groups:
       - record: group_topic:partwise_condition:value
         labels: {alertname: PartwiseGroupFinding}
         expr: |
-          partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction"}
+          partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction|never_commits"}
           unless on (job, instance, group, exported_group, topic, kind)
           label_replace(partwise_group_accepted_until_timestamp_seconds, "kind", "$1", "what", "(.+)")
 
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupRetention}
+        # A loss that is over, or one that is not due within the hours that page.
+        expr: |
+          partwise_finding{kind=~"data_lost|retention_risk"}
+          unless on (job, instance, group, exported_group, topic) (
+            partwise_group_data_loss_in_seconds < 6 * 3600
+            or partwise_group_accepted_until_timestamp_seconds{what="losing_data"}
+          )
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupFarBehind}
+        # Unless a promise, a stall or a status already raises an alert of its own.
+        expr: |
+          partwise_group_lag_seconds
+          and on (job, instance, group, exported_group, topic) partwise_group_trouble{trouble="far_behind"}
+          unless on (job, instance, group, exported_group, topic) (
+            partwise_group_max_lag_seconds
+            or partwise_group_trouble{trouble="stalled"}
+            or partwise_group_status{status=~"under_partitioned|needs_consumers|skewed|lagging"}
+            or partwise_group_accepted_until_timestamp_seconds{what="far_behind"}
+          )
+
+      # A group that has left a topic has no status there, so this takes the topic's owner.
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseGroupLeftTopic}
+        expr: |
+          group without (kind) (
+            partwise_finding{kind="left_topic"}
+            * on (job, instance, topic) group_left (owner, exported_owner) partwise_topic_info
+          )
+          and on (job, instance, topic) max_over_time(partwise_topic_messages_per_second[6h]) > 0
+          unless on (job, instance, group, exported_group, topic)
+          partwise_group_accepted_until_timestamp_seconds{what="left_topic"}
+
+  - name: partwise-cluster-conditions
+    rules:
       - record: instance:partwise_condition:value
         labels: {alertname: PartwiseTopicUnderPartitioned}
         expr: |
@@ -92,8 +129,9 @@ groups:
         labels: {alertname: PartwiseCannotReadAll}
         expr: partwise_sampling_incomplete == 1
 
-      # 2. The steps that all conditions go through.
-
+  # 2. The steps that all conditions go through, in this order.
+  - name: partwise-steps
+    rules:
       # 1 for each group on each of its topics, with the group's owner or else the topic's.
       # Where the target has a label `group` of its own, Prometheus calls ours `exported_group`.
       - record: group_topic:partwise_owner:info
@@ -155,15 +193,20 @@ groups:
             and on (alertname, job, cluster, group, topic, kind, state)
             ALERTS{alertname=~"Partwise.+", alertstate="firing"}
 
+      # The ranges bridge the evaluation in which a subject is known again, and its condition not yet.
       - record: cluster:partwise_condition:held
         expr: |
           cluster:partwise_condition:value
-          or cluster:partwise_condition:recent and on (job, cluster, group, topic) cluster:partwise_unknown:info
-          or cluster:partwise_condition:recent and on (job, cluster, topic) cluster:partwise_unknown:info{group=""}
-          or cluster:partwise_condition:recent and on (job, cluster) cluster:partwise_unknown:info{topic=""}
+          or cluster:partwise_condition:recent and on (job, cluster, group, topic)
+            last_over_time(cluster:partwise_unknown:info[90s])
+          or cluster:partwise_condition:recent and on (job, cluster, topic)
+            last_over_time(cluster:partwise_unknown:info{group=""}[90s])
+          or cluster:partwise_condition:recent and on (job, cluster)
+            last_over_time(cluster:partwise_unknown:info{topic=""}[90s])
 
-      # 3. The alerts.
-
+  # 3. The alerts.
+  - name: partwise-group-alerts
+    rules:
       - alert: PartwiseGroupPastMaxLag
         expr: cluster:partwise_condition:held{alertname="PartwiseGroupPastMaxLag"}
         # Longer than a deploy or a rebalance.
@@ -181,7 +224,7 @@ groups:
             {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ . | first | label "detail" }}
             {{- else }}partwise gives no cause just now.{{ end }}
             {{- range printf "max(partwise_group_lag_messages{%s}) > 0" $it | query }} Waiting: {{ .Value | humanize }} messages
-            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for up to {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
+            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for about {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
             {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} It has promised {{ .Value | humanizeDuration }}.{{ end }}
             {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes {{ .Value | humanizeDuration }}.{{ end }}
             {{- range printf "max(partwise_group_required_consumers{%s} and on (job, instance, group, exported_group, topic) partwise_group_status{status='needs_consumers'})" $it | query }} The work needs {{ .Value }} consumers.{{ end }}
@@ -263,6 +306,41 @@ groups:
           page_url: *page
           runbook_url: docs/runbook.md#partwisegroupfinding
 
+      - alert: PartwiseGroupRetention
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupRetention"}
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: >-
+            {{ $labels.group }} {{ if eq $labels.kind "data_lost" }}has lost unread messages
+            {{- else }}is close to losing unread messages{{ end }} of {{ $labels.topic }}
+          description: *cause
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupretention
+
+      - alert: PartwiseGroupFarBehind
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupFarBehind"}
+        # Long enough to work off most outages.
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} is {{ $value | humanizeDuration }} behind on {{ $labels.topic }}'
+          description: *cause
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupfarbehind
+
+      - alert: PartwiseGroupLeftTopic
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupLeftTopic"}
+        for: 30m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} no longer reads {{ $labels.topic }}, which still gets messages'
+          description: If that is meant, delete its offsets there. If not, one of its listeners has not started.
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegrouplefttopic
+
+  - name: partwise-cluster-alerts
+    rules:
       - alert: PartwiseTopicUnderPartitioned
         expr: cluster:partwise_condition:held{alertname="PartwiseTopicUnderPartitioned"}
         # Partitions cannot be taken away again, so the advice has to last for three windows.

@@ -14,7 +14,7 @@
   "alert" "PartwiseDown"
   "expr" (printf "absent(up{job=\"partwise\", cluster=%q}) and on () count(up{job=\"partwise\"})" $cluster)
   "for" "5m"
-  "labels" (dict "severity" "page")
+  "labels" (dict "severity" "page" "cluster" $cluster)
   "annotations" (dict
     "summary" "Prometheus finds no partwise for {{ $labels.cluster }}"
     "description" "No new alert on lag, stalls or retention can fire until its pod is back."
