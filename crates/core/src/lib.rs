@@ -12,6 +12,7 @@ pub mod history;
 pub mod cost;
 
 mod facts;
+pub mod resizes;
 
 pub mod advice;
 pub mod reassign;

@@ -15,6 +15,7 @@ use crate::model::read_plan::{ProbeRequest, ReadPlan};
 use crate::model::review::Review;
 use crate::model::time::{Seconds, Time};
 use crate::model::what_if::WhatIf;
+use crate::resizes::Resizes;
 use crate::scaling::Scaling;
 use crate::schedule::{ProbeSchedule, SampleSchedule};
 
@@ -23,6 +24,7 @@ use crate::schedule::{ProbeSchedule, SampleSchedule};
 pub struct Memory {
     pub history: History,
     pub estimator: Estimator,
+    pub resizes: Resizes,
     pub hysteresis: Arc<Hysteresis>,
     pub journal: Arc<Journal>,
 }
@@ -43,7 +45,7 @@ impl Memory {
 #[derive(Debug, Clone, Default)]
 pub struct Snapshot {
     pub review: Arc<Review>,
-    facts: Arc<Facts>,
+    pub(crate) facts: Arc<Facts>,
     policy: Arc<Policy>,
     hysteresis: Arc<Hysteresis>,
     journal: Arc<Journal>,
@@ -138,10 +140,15 @@ impl Pipeline {
         {
             (self.memory, self.scaling, self.reviewed) = Default::default();
         }
-        let (Memory { history, estimator, .. }, policy) = (&mut self.memory, &*self.policy);
+        let Memory { history, estimator, resizes, .. } = &mut self.memory;
+        let policy = &*self.policy;
         match observation {
             Observation::Sample(sample) => {
+                resizes.learn(sample, history, policy);
                 history.learn_sample(sample, policy, &mut |read| estimator.learn_group(read));
+                for name in resizes.being_discovered(sample.time) {
+                    history.topics.entry(name.clone()).and_modify(|topic| topic.forget_shares());
+                }
                 estimator.end_sample(history);
                 self.samples.advance(history, estimator, policy);
                 self.probes.sampled(history);
@@ -178,7 +185,8 @@ impl Pipeline {
     pub fn review(&mut self) -> &Snapshot {
         // Unless someone else holds the last review, the new one can take its memory.
         self.snapshot = Snapshot::default();
-        let facts = facts::facts(&self.memory.history, &self.memory.estimator, &self.policy);
+        let mut facts = facts::facts(&self.memory.history, &self.memory.estimator, &self.policy);
+        facts.resizes = self.memory.resizes.review(&facts, &self.policy);
         let (mut review, hysteresis, journal) =
             advice::review(&facts, &self.policy, &self.memory.hysteresis, &self.memory.journal);
         self.scaling.complete(&mut review.groups, &facts, &self.policy);

@@ -25,7 +25,12 @@ pub fn facts(
     let expected = role::of(name, group, rule, context);
     let mut facts = GroupFacts {
         state: group.state,
+        group_type: group.group_type,
         members: group.members.len() as u32,
+        members_for: context.now - group.reassigned,
+        assigns_itself: group.seen_alive && !group.subscribes,
+        // A member's id begins with its client id, which Streams makes from the thread's name.
+        has_stream_threads: group.last_members.iter().any(|id| id.contains("-StreamThread-")),
         idle_members: idle_members(group),
         role: expected.role,
         kind: expected.kind,

@@ -53,5 +53,6 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         topics,
         groups,
         groups_unread: history.groups_unread,
+        resizes: Default::default(),
     }
 }

@@ -1,5 +1,7 @@
 //! How a group is getting on with one topic: its lag, its rate, and what is amiss with its offsets.
 
+use std::collections::BTreeSet;
+
 use super::lag;
 use super::view::SubscriptionView;
 use crate::history::subscription::{Jump, is_beyond_end};
@@ -14,6 +16,7 @@ pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
     let standstill = view.standstill();
     let latest = lag::latest(subscription, context);
 
+    facts.owned = owned(view);
     facts.lags = subscription.lags(topic).collect();
     facts.lag = position.messages;
     facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
@@ -41,6 +44,16 @@ pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
     facts.never_commits = standstill.never_commits;
     let anomalies = anomalies(view, standstill.unowned);
     facts.anomalies = (anomalies != Anomalies::default()).then(|| Box::new(anomalies));
+}
+
+fn owned(view: &SubscriptionView) -> u32 {
+    let assigned =
+        view.group.members.values().filter_map(|member| member.assignment.get(view.name));
+    // The members of a share group may have the same partition.
+    if view.group.is_share_group() {
+        return assigned.flatten().collect::<BTreeSet<_>>().len() as u32;
+    }
+    assigned.map(|partitions| partitions.len() as u32).sum()
 }
 
 /// The messages between the group's commits and the starts of the logs.

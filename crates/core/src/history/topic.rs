@@ -176,6 +176,11 @@ impl TopicHistory {
         (self.read_whole, self.starts, self.layout) = (None, None, None);
     }
 
+    /// Forgets how its messages were divided between its partitions.
+    pub fn forget_shares(&mut self) {
+        self.received = Received::new(vec![0.0; self.counted_ends.len()]);
+    }
+
     /// Drops all but what would be missed, should a topic that has long been out of sight come back.
     pub fn shelve(&mut self) {
         (self.arrivals, self.chart, self.lumps) = Default::default();
@@ -193,7 +198,7 @@ impl TopicHistory {
         let before = std::mem::replace(&mut self.counted_ends, ends);
         let resized = before.len() != self.counted_ends.len();
         if resized {
-            self.received = Received::new(vec![0.0; self.counted_ends.len()]);
+            self.forget_shares();
         }
         let confirmed_spike = std::mem::take(&mut self.spike);
         let Some(seconds) = seconds else {

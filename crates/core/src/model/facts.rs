@@ -1,14 +1,16 @@
 //! What has been measured: the input of advice. Unknown is `None` throughout.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 use super::disk::{LogDir, OnDisk};
-use super::observation::{GroupState, PartitionLayout, RecordSample, TopicConfig};
+use super::observation::{GroupState, GroupType, PartitionLayout, RecordSample, TopicConfig};
 use super::policy::{GroupKind, Parallelism};
 use super::time::{Seconds, Time};
+use super::verdict::ResizeFacts;
 use super::{BrokerId, Name, NameMap};
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -26,6 +28,8 @@ pub struct Facts {
     pub groups: NameMap<GroupFacts>,
     /// Some group could not be listed or read, and it may read any topic.
     pub groups_unread: bool,
+    /// By topic, for those whose partitions or whose groups' members have lately changed.
+    pub resizes: BTreeMap<Name, ResizeFacts>,
 }
 
 /// How sampling itself is doing.
@@ -148,7 +152,14 @@ pub struct Chart {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct GroupFacts {
     pub state: GroupState,
+    pub group_type: Option<GroupType>,
     pub members: u32,
+    /// For how long it has had these members, with these partitions.
+    pub members_for: Seconds,
+    /// It has been seen committing, and never with members.
+    pub assigns_itself: bool,
+    /// Its members are, or last were, the threads of a Kafka Streams application.
+    pub has_stream_threads: bool,
     /// Members of a stable group that own no partition.
     pub idle_members: u32,
     pub role: Role,
@@ -216,6 +227,8 @@ pub struct Load {
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct SubscriptionFacts {
     pub lag: Option<u64>,
+    /// How many of the topic's partitions some member has.
+    pub owned: u32,
     /// The lag of each partition.
     pub lags: Arc<[Option<u64>]>,
     /// The age of the oldest message that waits, or the least that it can be.

@@ -25,6 +25,7 @@ mod standing;
 pub mod step;
 pub mod time;
 pub mod units;
+pub mod verdict;
 pub mod what_if;
 
 pub use self::name_map::NameMap;

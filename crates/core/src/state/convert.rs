@@ -37,7 +37,8 @@ use crate::model::observation::{GroupState, Member, PartitionLayout, RecordSampl
 use crate::model::review::Status;
 use crate::pipeline::Memory;
 
-pub fn save(Memory { history, estimator, hysteresis, journal }: &Memory) -> impl Serialize {
+pub fn save(memory: &Memory) -> impl Serialize {
+    let Memory { history, estimator, resizes, hysteresis, journal } = memory;
     v2::File {
         cluster_id: history.cluster_id.clone(),
         clock: Stored::save(&history.clock),
@@ -49,6 +50,7 @@ pub fn save(Memory { history, estimator, hysteresis, journal }: &Memory) -> impl
         missed: Stored::save(&history.missed.0),
         imported: Stored::save(&history.imported),
         journal: Stored::save(&**journal),
+        resizes: Stored::save(resizes),
     }
 }
 
@@ -69,6 +71,7 @@ pub fn load(file: v2::File) -> Memory {
     Memory {
         history,
         estimator,
+        resizes: file.resizes.load(),
         hysteresis: Arc::new(file.hysteresis.load()),
         journal: Arc::new(file.journal.load()),
     }

@@ -39,6 +39,7 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
         missed: v2::never_imported(),
         imported: None,
         journal: Default::default(),
+        resizes: Default::default(),
     }
 }
 

@@ -13,6 +13,7 @@ mod envelope;
 mod journal;
 mod mapping;
 mod migrate;
+mod resizes;
 #[cfg(any(test, feature = "test-support"))]
 pub mod testing;
 mod v1;

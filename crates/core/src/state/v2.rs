@@ -29,6 +29,8 @@ pub struct File<T = BTreeMap<Name, Topic>, G = BTreeMap<Name, Group>> {
     pub imported: Option<(f64, f64)>,
     #[serde(default)]
     pub journal: super::journal::Journal,
+    #[serde(default)]
+    pub resizes: super::resizes::Resizes,
 }
 
 pub fn never_imported() -> Option<(f64, f64)> {
