@@ -152,7 +152,7 @@ impl Group {
             }
             let id = format!("{}-{}-{member}", self.spec.name, self.restarts);
             let host = Some(format!("10.0.{}.{}", 1 + member / 200, 10 + member % 200).into());
-            let client_id = self.spec.client_id.map(Name::from);
+            let client_id = self.spec.client_id.clone();
             self.members.insert(id.into(), Member { host, client_id, assignment });
         }
         let first_commit = self.stable_from + self.random.between(0.0, self.spec.commit_interval);

@@ -10,6 +10,8 @@ pub mod fortnight;
 mod group;
 mod log;
 mod random;
+#[cfg(feature = "test-support")]
+pub mod score;
 mod spec;
 pub mod timeline;
 mod topic;

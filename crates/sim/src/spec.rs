@@ -3,6 +3,7 @@
 use partwise_core::model::Name;
 use partwise_core::model::observation::{RecordSample, TopicConfig};
 use partwise_core::model::time::Seconds;
+use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
 use super::traffic::Traffic;
@@ -16,7 +17,8 @@ const POLL_RECORDS: i64 = 500;
 /// Every client's `auto.commit.interval.ms`.
 const COMMIT_INTERVAL: Seconds = 5.0;
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct TopicSpec {
     pub name: Name,
     pub partitions: u32,
@@ -58,7 +60,7 @@ impl TopicSpec {
 }
 
 /// When a client commits, and which position.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Commit {
     /// librdkafka's default: on a timer, the messages handed over, finished or not.
     HandedOver,
@@ -84,7 +86,8 @@ impl Commit {
     }
 }
 
-#[derive(Debug, Clone, SmartDefault)]
+#[derive(Debug, Clone, SmartDefault, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct GroupSpec {
     pub name: Name,
     /// Its topics, with the seconds of work for each message.
@@ -102,7 +105,7 @@ pub struct GroupSpec {
     /// What each poll costs besides its messages, as a bulk insert does. Only for clients that poll.
     pub poll_seconds: Seconds,
     /// Its members' `client.id`.
-    pub client_id: Option<&'static str>,
+    pub client_id: Option<Name>,
     /// It fetches only when it has run dry, even if it commits as librdkafka does.
     pub drains: bool,
     /// The work is exponentially distributed around its cost.

@@ -1,13 +1,24 @@
 //! What the pipeline said over time, in a form that is easy to ask about and to print.
 
-use std::fmt::{self, Write};
+use std::fmt;
 use std::sync::Arc;
 
 use partwise_core::model::Name;
+use partwise_core::model::capacity::ActionKind;
+use partwise_core::model::concern::Trouble;
 use partwise_core::model::facts::ProcessingTime;
 use partwise_core::model::finding::FindingKind;
 use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
 use partwise_core::model::time::{Seconds, Time};
+
+/// The findings that only describe how a group or a topic is set up. No alert reads them.
+const NOTES: [FindingKind; 5] = [
+    FindingKind::IdleMembers,
+    FindingKind::UnknownWorkers,
+    FindingKind::UnevenSpread,
+    FindingKind::SingleReplica,
+    FindingKind::StopsOnBrokerLoss,
+];
 
 /// One topic in one review, with the worst of its groups.
 #[derive(Debug, Clone)]
@@ -19,10 +30,37 @@ pub struct Moment {
     pub recommended: Option<u32>,
     pub rate: Option<f64>,
     pub peak: Option<f64>,
+    pub troubles: Vec<Trouble>,
     pub findings: Vec<FindingKind>,
+    pub actions: Vec<ActionKind>,
     pub lag: Option<u64>,
     pub stalled: bool,
     pub processing: Option<ProcessingTime>,
+}
+
+impl Moment {
+    /// The troubles, findings and actions, by name.
+    fn remarks(&self) -> Vec<String> {
+        let troubles = self.troubles.iter().map(Trouble::to_string);
+        let findings = self.findings.iter().map(FindingKind::to_string);
+        troubles.chain(findings).chain(self.actions.iter().map(ActionKind::to_string)).collect()
+    }
+
+    /// Whether the review asks anything of anybody. Each alert on a topic or a group rests on a
+    /// status, a trouble, a finding or an action, so none fires unless this holds.
+    pub fn asks_for_attention(&self) -> bool {
+        !matches!(self.status, Status::Ok | Status::Learning)
+            || self.stalled
+            || !self.troubles.is_empty()
+            || !self.actions.is_empty()
+            || self.findings.iter().any(|kind| !NOTES.contains(kind))
+    }
+}
+
+impl fmt::Display for Moment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {:?} at {:.0} s", self.status, self.remarks(), self.at)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -48,7 +86,9 @@ impl Timeline {
                 recommended: topic.recommended,
                 rate: topic.messages_per_second,
                 peak: topic.peak_messages_per_second,
+                troubles: topic.troubles.clone(),
                 findings: topic.findings.iter().map(|finding| finding.kind).collect(),
+                actions: topic.capacity.actions.iter().map(|action| action.kind).collect(),
                 lag: group.and_then(|group| group.lag),
                 stalled: topic.groups.iter().any(|group| group.stalled),
                 processing: group.and_then(|group| group.processing_time()),
@@ -135,8 +175,7 @@ impl<'a> Course<'a> {
     /// No review asked anything of anybody.
     #[track_caller]
     pub fn stays_healthy(&self) -> &Self {
-        let calm = |m: &Moment| matches!(m.status, Status::Ok | Status::Learning) && !m.stalled;
-        self.always("ok and not stalled", calm).is(Status::Ok)
+        self.always("nothing to attend to", |moment| !moment.asks_for_attention()).is(Status::Ok)
     }
 
     /// There was a bound, and every one that was ever given held.
@@ -162,10 +201,9 @@ impl fmt::Display for Course<'_> {
         let stride = self.moments.len().div_ceil(30).max(1);
         let mut before = None;
         for (index, m) in self.moments.iter().enumerate() {
-            let advice = Some((m.status, m.recommended, m.stalled, &m.findings));
+            let advice = Some((m.status, m.recommended, m.remarks()));
             if advice != before || (self.moments.len() - 1 - index).is_multiple_of(stride) {
-                let mut notes = if m.stalled { "STALLED ".to_owned() } else { String::new() };
-                m.findings.iter().try_for_each(|kind| write!(notes, "{kind} "))?;
+                let notes = m.remarks().join(" ");
                 let (rate, peak, lag) =
                     (figure(m.rate), figure(m.peak), figure(m.lag.map(|lag| lag as f64)));
                 let recommended = figure(m.recommended.map(f64::from));

@@ -2,13 +2,16 @@
 
 use std::f64::consts::TAU;
 
+use serde::{Deserialize, Serialize};
+
 use partwise_core::model::time::{DAY, HOUR, Seconds, Time};
 
 /// The daily cycle is highest at this time of the UTC day.
 pub const BUSIEST: Seconds = 14.0 * HOUR;
 
 /// Times are seconds from the start of the simulation.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Traffic {
     /// Messages a second at the start, as a weekday's mean.
     pub rate: f64,
@@ -23,7 +26,7 @@ pub struct Traffic {
 }
 
 /// A span in which the rate is multiplied.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
 pub struct Surge {
     pub at: Seconds,
     pub lasts: Seconds,

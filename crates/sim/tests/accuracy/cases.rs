@@ -8,7 +8,7 @@ use partwise_core::pipeline::Pipeline;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::recorded::read_trace;
+use partwise_sim::score::recording::read_trace;
 
 #[derive(Deserialize)]
 struct Case {

@@ -5,7 +5,7 @@ use partwise_core::model::read_plan::ReadPlan;
 use partwise_core::model::time::Time;
 use partwise_sim::{Cluster, Commit, GroupChange, GroupSpec, Surge, TopicSpec, Traffic};
 
-use super::recorded::{DEPLOY_SECONDS, FOLDERS, Recording, Scenario};
+use partwise_sim::score::recording::{DEPLOY_SECONDS, Recording, Scenario};
 
 /// One real run is held against the range of so many simulated ones.
 const RUNS: u64 = 3;
@@ -121,7 +121,7 @@ fn simulate(recording: &Recording, seed: u64, real: &[Sample]) -> [f64; 3] {
 #[test]
 fn simulated_lag_and_commits_look_like_the_recorded_ones() {
     let mut unlike = Vec::new();
-    for recording in FOLDERS.iter().flat_map(|folder| Recording::all_in(folder)) {
+    for recording in Recording::all_without_probes() {
         let sample =
             |seen| if let Observation::Sample(sample) = seen { Some(sample) } else { None };
         let samples: Vec<_> = recording.observations().into_iter().filter_map(sample).collect();

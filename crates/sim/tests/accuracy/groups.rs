@@ -40,8 +40,10 @@ fn an_autoscaled_group_is_left_to_its_scaler_until_the_partitions_run_out() {
 
 #[test]
 fn a_hung_member_is_named_and_changes_no_sizing() {
-    let mut watch =
-        Watch::of(topic(3, 60.0), GroupSpec { client_id: Some("billing-pod"), ..group(3, 0.005) });
+    let mut watch = Watch::of(
+        topic(3, 60.0),
+        GroupSpec { client_id: Some("billing-pod".into()), ..group(3, 0.005) },
+    );
     watch.cluster.change_group(GROUP, 5.0 * MINUTE, Hang(1));
     let course = watch.until(15.0 * MINUTE);
     course

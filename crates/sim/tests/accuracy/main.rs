@@ -5,7 +5,6 @@
 
 mod bad_samples;
 mod cases;
-mod coverage;
 mod disks;
 mod faults;
 mod fidelity;
@@ -16,9 +15,3 @@ mod scaling;
 mod state;
 mod sweep;
 mod weeks;
-
-/// The words that `bench/accuracy` was given after its subcommand.
-fn arguments() -> Vec<String> {
-    let words = std::env::var("ACCURACY").unwrap_or_default();
-    words.split_whitespace().map(str::to_owned).collect()
-}

@@ -20,7 +20,7 @@ pub const START: u64 = 1_705_276_800;
 /// The pod is replaced so often, and the new one takes two minutes to be scraped.
 const POD_LIFE: u64 = 4 * DAY + 5 * HOUR;
 const DOUBLED: std::ops::Range<u64> = 9 * DAY..13 * DAY;
-/// When Prometheus was down.
+/// When Prometheus was down. partwise misses the same hours, so that both go by the same traffic.
 const GAPS: [std::ops::Range<u64>; 2] =
     [6 * DAY + 10 * HOUR..6 * DAY + 13 * HOUR, 16 * DAY..16 * DAY + HOUR];
 
@@ -57,14 +57,16 @@ pub struct History {
 }
 
 impl History {
-    /// At first, the busiest members are from 35% to 45% busy at the peak.
+    /// At first, the busiest members are from 35% to 50% busy at the peak.
     pub fn new(shape: Shape) -> History {
         let mut random = Pcg32::seed_from_u64(15);
-        let topic = |_| {
+        let topic = |index: usize| {
+            // Three weeks are enough to date steep growth. Gentle growth may get only a range.
+            let growth = if index.is_multiple_of(2) { 0.15..0.3 } else { 0.3..0.5 };
             let cost = 10_f64.powf(random.random_range(-2.5..-1.0));
             Topic {
-                rate: random.random_range(0.35..0.45) / 1.5 / cost * shape.partitions as f64,
-                monthly_growth: random.random_range(0.25..0.5),
+                rate: random.random_range(0.35..0.5) / 1.5 / cost * shape.partitions as f64,
+                monthly_growth: random.random_range(growth),
                 cost,
                 deploy_at: random.random_range(9 * HOUR..16 * HOUR),
                 mood: 1.0,
@@ -105,9 +107,13 @@ impl History {
         self.elapsed.is_multiple_of(self.shape.interval)
     }
 
+    fn is_in_gap(&self) -> bool {
+        GAPS.iter().any(|gap| gap.contains(&self.elapsed))
+    }
+
     /// The pod that is scraped now.
     fn pod(&self) -> Option<String> {
-        if GAPS.iter().any(|gap| gap.contains(&self.elapsed)) {
+        if self.is_in_gap() {
             None
         } else if self.is_scrape() {
             (self.elapsed % POD_LIFE > 120).then(|| format!("a{}", self.elapsed / POD_LIFE))
@@ -156,7 +162,7 @@ impl History {
     pub fn trace(mut self, from: u64) -> impl Iterator<Item = Value> {
         let samples = std::iter::from_fn(move || {
             while self.step() {
-                if !self.is_scrape() && self.elapsed >= from {
+                if !self.is_scrape() && !self.is_in_gap() && self.elapsed >= from {
                     return Some(self.sample());
                 }
             }

@@ -14,7 +14,7 @@ use super::store::{Blocks, victoria_metrics};
 use super::{error, import, topics};
 use crate::support::partwise::{Daemon, PATIENCE, command, topic};
 
-const SMALL: Shape = Shape { seconds: 24 * DAY + HOUR, topics: 2, partitions: 2, interval: 60 };
+const SMALL: Shape = Shape { seconds: 22 * DAY + HOUR, topics: 4, partitions: 2, interval: 60 };
 const END: u64 = START + SMALL.seconds;
 
 /// The review of a partwise that sampled from so many seconds after the start.
@@ -43,13 +43,20 @@ fn compare(imported: &Value, own: &Value, shape: Shape) -> [Vec<f64>; 3] {
             let [imported, own] = [imported, own].map(|topic| {
                 topic.pointer(figure).unwrap_or_else(|| panic!("no {figure} in {topic}"))
             });
-            errors.extend((imported.is_number() && own.is_number()).then(|| error(imported, own)));
+            assert!(imported.is_number() || !own.is_number(), "t{n} lacks {figure}");
+            errors.extend(own.is_number().then(|| error(imported, own)));
         }
-        // A trend that is only just sure enough for a date may give the import no more than a range.
         if let Some(days) = own["forecast"]["days_until_under_partitioned"].as_u64() {
-            let bound = |name: &str| imported["forecast"][name].as_u64();
-            let range = bound("days_at_least").unwrap_or(0)..=bound("days_at_most").unwrap_or(days);
-            assert!(range.contains(&days), "t{n}: {days} is not in {}", imported["forecast"]);
+            let forecast = &imported["forecast"];
+            let [least, most] = ["days_at_least", "days_at_most"].map(|bound| {
+                forecast[bound].as_u64().unwrap_or_else(|| panic!("t{n} lacks {bound}: {forecast}"))
+            });
+            assert!((least..=most).contains(&days), "t{n}: {days} is not in {forecast}");
+        }
+        for bound in ["days_at_least", "days_at_most"] {
+            let [imported, own] = [imported, own].map(|topic| &topic["forecast"]);
+            let given = imported[bound].is_number() || !own[bound].is_number();
+            assert!(given, "t{n} lacks {bound}: {imported}, where the daemon has {own}");
         }
         let cost = &imported["groups"][0]["processing_time"];
         let [lower, upper] = ["lower", "upper"].map(|bound| cost[bound].as_f64());
@@ -62,7 +69,8 @@ fn compare(imported: &Value, own: &Value, shape: Shape) -> [Vec<f64>; 3] {
 
 #[track_caller]
 fn assert_alike(imported: &Value, own: &Value) {
-    let worst = compare(imported, own, SMALL).map(|errors| *errors.last().expect("a figure"));
+    let worst = compare(imported, own, SMALL)
+        .map(|errors| *errors.last().expect("some topic has each figure"));
     assert!(worst[0] < 0.05 && worst[1] < 0.2 && worst[2] < 0.2, "{worst:?}");
 }
 
@@ -76,7 +84,7 @@ fn prometheus_gives_the_peaks_and_the_forecast_and_adds_them_to_a_state_once() {
     let state_dir = ["--state-dir", dir.path().to_str().unwrap()];
 
     // partwise has watched the last hours itself.
-    let own = watched(command(&["replay", state_dir[0], state_dir[1]]), SMALL, 24 * DAY - 2 * HOUR);
+    let own = watched(command(&["replay", state_dir[0], state_dir[1]]), SMALL, 22 * DAY - 2 * HOUR);
     let imported = import(&prometheus.address, END, &state_dir).json();
     assert_alike(&imported, &OWN);
     let once = fs::read(dir.path().join("partwise.state")).unwrap();
@@ -91,7 +99,7 @@ fn prometheus_gives_the_peaks_and_the_forecast_and_adds_them_to_a_state_once() {
     let days =
         |review| topic(review, "t0")["daily_peaks"]["messages_per_second"].as_array().unwrap();
     assert!(days(&own).len() <= 2, "the import is what gave the days");
-    assert_eq!(days(&resumed)[..23], days(&imported)[..23]);
+    assert_eq!(days(&resumed)[..21], days(&imported)[..21]);
     let cost = |review| &topic(review, "t0")["groups"][0]["processing_time"]["estimate"];
     assert!(error(cost(&resumed), cost(&imported)) < 0.01);
     import(&prometheus.address, END, &state_dir).refused(1, "in use by another partwise");

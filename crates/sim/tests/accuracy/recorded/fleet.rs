@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
 
 use partwise_core::model::review::Status;
 use partwise_core::model::time::Seconds;
 use partwise_sim::timeline::{Timeline, contains};
 use serde::Deserialize;
 
-use super::{read_trace, replay};
+use partwise_sim::score::recording::{read_trace, replay, test_data};
 
 /// Bounds may miss the truth by this share, for the time that the consumers did not count.
 const UNTIMED: f64 = 0.02;
@@ -32,13 +31,15 @@ struct Costs {
     member_seconds_per_message: Seconds,
 }
 
-/// So many `misses` of a status are allowed, and `percent` of all the reviews' bounds must be true.
-fn check(table: &str, misses: usize, percent: usize) -> (Truth, Timeline) {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/data/fleet");
+/// At most `misses` groups may have the wrong status. Of all the reviews' bounds, 99% must be true,
+/// leaving out only the groups that are `known_false`.
+fn check(table: &str, misses: usize, known_false: &[&str]) -> (Truth, Timeline) {
+    let folder = test_data().join("fleet");
     let truth = fs::read(folder.join(format!("{table}.truth.json"))).unwrap();
     let truth: Truth = serde_json::from_slice(&truth).unwrap();
     let timeline = replay(&read_trace(&folder.join(format!("{table}.jsonl.gz"))), 0.0);
     let (mut missed, mut held) = (Vec::new(), Vec::new());
+    let mut with_false_bounds = Vec::new();
     for (name, group) in &truth.groups {
         let readers = timeline.review().topics.iter().flat_map(|topic| &topic.groups);
         let status =
@@ -46,7 +47,11 @@ fn check(table: &str, misses: usize, percent: usize) -> (Truth, Timeline) {
         let status = status.unwrap_or_else(|| panic!("{name} is missing"));
         if !group.right_status.contains(&status) {
             assert!(
-                group.right_status != [Status::Ok] && status >= Status::Lagging,
+                group.right_status != [Status::Ok]
+                    && !matches!(
+                        status,
+                        Status::UnderPartitioned | Status::NeedsConsumers | Status::Skewed
+                    ),
                 "{name} is {status}"
             );
             missed.push(name);
@@ -62,30 +67,40 @@ fn check(table: &str, misses: usize, percent: usize) -> (Truth, Timeline) {
                     .iter()
                     .any(|cost| contains(time, cost * (1.0 - UNTIMED), cost * (1.0 + UNTIMED)))
             };
-            held.extend(course.moments.iter().filter_map(|moment| moment.processing).map(holds));
+            let bounds = course.moments.iter().filter_map(|moment| moment.processing);
+            let bounds: Vec<bool> = bounds.map(holds).collect();
+            if bounds.contains(&false) {
+                with_false_bounds.push(name.as_str());
+            }
+            if !known_false.contains(&name.as_str()) {
+                held.extend(bounds);
+            }
         }
     }
     assert!(truth.groups.len() >= 28 && missed.len() <= misses, "missed {missed:?}");
     let true_bounds = held.iter().filter(|holds| **holds).count();
-    assert!(100 * true_bounds > percent * held.len(), "{true_bounds} of {} are true", held.len());
+    let all = held.len();
+    assert!(100 * true_bounds > 99 * all, "{true_bounds} of {all} hold: see {with_false_bounds:?}");
+    let mended = known_false.iter().find(|name| !with_false_bounds.contains(name));
+    assert_eq!(mended, None, "its bounds are true, so it needs no exception");
     (truth, timeline)
 }
 
 #[test]
 fn the_first_fleet_gets_its_statuses_and_true_bounds() {
-    check("first", 2, 99);
+    check("first", 2, &[]);
 }
 
-/// It falls short of the aim of 99%: `docs/accuracy.md` says where.
+/// The exception is Streams with exactly-once, whose commits took a varying share of its time.
 #[test]
-fn the_second_fleet_gets_its_statuses_and_no_more_false_bounds() {
-    check("second", 2, 98);
+fn the_second_fleet_gets_its_statuses_and_true_bounds_but_for_one_group() {
+    check("second", 2, &["balances"]);
 }
 
 /// The second table, with the Java applications' own metrics.
 #[test]
 fn client_metrics_measure_healthy_groups_and_a_job_that_commits_out_of_step() {
-    let (truth, timeline) = check("clients", 1, 99);
+    let (truth, timeline) = check("clients", 1, &[]);
     let cost = |group: &str, topic: &str| {
         truth.groups[group].topics[topic].seconds_per_message_at_capacity
     };

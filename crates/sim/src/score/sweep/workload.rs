@@ -1,9 +1,11 @@
 //! Draws a random workload from a seed.
 
+use serde::{Deserialize, Serialize};
+
+use crate::watch::{self, GROUP, TOPIC, Watch};
+use crate::{Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic};
 use partwise_core::model::policy::{GroupRule, Parallelism};
 use partwise_core::model::time::{MINUTE, Seconds};
-use partwise_sim::watch::{self, GROUP, TOPIC, Watch};
-use partwise_sim::{Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic};
 
 const RATES: std::ops::RangeInclusive<f64> = 0.01..=100_000.0;
 
@@ -14,7 +16,7 @@ const WRITES_PER_SECOND: f64 = 150.0;
 const LONGEST_POLL: Seconds = 2.0 * MINUTE;
 
 /// Something that happens to the group.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Incident {
     None,
     Outage { at: Seconds, lasts: Seconds },
@@ -26,7 +28,7 @@ pub enum Incident {
 }
 
 /// Something unusual about the producers or the consumers. The specs have its details.
-#[derive(Debug, Clone, Copy, PartialEq)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub enum Quirk {
     None,
     HotKey,
@@ -44,8 +46,9 @@ pub enum Quirk {
     HiddenParallel,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Serialize, Deserialize)]
 pub struct Workload {
+    /// Decides the arrivals and the time of each message.
     pub seed: u64,
     pub topics: Vec<TopicSpec>,
     pub group: GroupSpec,
@@ -120,9 +123,35 @@ fn draw_incident(random: &mut Random, at: Seconds) -> Incident {
     pick(random, &incidents)
 }
 
+fn draw_group(random: &mut Random, members: u32, cost: Seconds) -> GroupSpec {
+    use Commit::*;
+    let mut group = watch::group(members, cost);
+    let commits = [
+        HandedOver,
+        HandedOver,
+        BetweenPolls,
+        BetweenPolls,
+        Finished,
+        FinishedPolls,
+        EachPoll,
+        EachMessage,
+    ];
+    group.commit = pick(random, &commits);
+    // On loopback, and where commits are replicated across zones or the brokers are busy.
+    group.commit_seconds = pick(random, &[0.006, 0.006, 0.025, 0.08]);
+    if group.commit == EachMessage && cost < group.commit_seconds {
+        group.commit = EachPoll;
+    }
+    group.commit_interval = pick(random, &[5.0, 5.0, 5.0, 5.0, 1.0, 30.0]);
+    group.poll_records = group.poll_records.min((LONGEST_POLL / cost) as i64);
+    group.variable = chance(random, 0.5);
+    group.drains = group.commit == Finished && chance(random, 0.5);
+    group
+}
+
 impl Workload {
-    pub fn draw(seed: u64) -> Workload {
-        use Commit::*;
+    /// A workload whose group commits as a plain client does.
+    fn draw_plain(seed: u64) -> Workload {
         let random = &mut Random::new(seed);
         let partitions = log_uniform(random, 1.0, 101.0) as u32;
         let members = match random.between(0.0, 1.0) {
@@ -131,27 +160,7 @@ impl Workload {
             _ => partitions + 2,
         };
         let (rate, cost) = draw_load(random, members.min(partitions));
-        let mut group = watch::group(members, cost);
-        let commits = [
-            HandedOver,
-            HandedOver,
-            BetweenPolls,
-            BetweenPolls,
-            Finished,
-            FinishedPolls,
-            EachPoll,
-            EachMessage,
-        ];
-        group.commit = pick(random, &commits);
-        // On loopback, and where commits are replicated across zones or the brokers are busy.
-        group.commit_seconds = pick(random, &[0.006, 0.006, 0.025, 0.08]);
-        if group.commit == EachMessage && cost < group.commit_seconds {
-            group.commit = EachPoll;
-        }
-        group.commit_interval = pick(random, &[5.0, 5.0, 5.0, 5.0, 1.0, 30.0]);
-        group.poll_records = group.poll_records.min((LONGEST_POLL / cost) as i64);
-        group.variable = chance(random, 0.5);
-        group.drains = group.commit == Finished && chance(random, 0.5);
+        let group = draw_group(random, members, cost);
         let from = if chance(random, 0.4) { random.between(1.0, 10.0) * MINUTE } else { 0.0 };
         // Slow messages make for long polls and few commits.
         let duration = if cost < 0.1 { 20.0 * MINUTE } else { 40.0 * MINUTE };
@@ -209,8 +218,8 @@ impl Workload {
     }
 
     /// A plain workload or, half of the time, one that commits as a framework does.
-    pub fn draw_with_frameworks(seed: u64) -> Workload {
-        let mut workload = Workload::draw(seed);
+    pub fn draw(seed: u64) -> Workload {
+        let mut workload = Workload::draw_plain(seed);
         let random = &mut Random::new(!seed);
         let Workload { topics, group, quirk, .. } = &mut workload;
         if *quirk == Quirk::Files || chance(random, 0.5) {
@@ -230,13 +239,13 @@ impl Workload {
                 if *quirk == Quirk::None && group.members >= topics[0].partitions {
                     *quirk = pick(random, &[Quirk::Sarama, Quirk::HiddenParallel]);
                     (group.parallel, group.members) = (true, group.members.div_ceil(3));
-                    group.client_id = (*quirk == Quirk::Sarama).then_some("sarama");
+                    group.client_id = (*quirk == Quirk::Sarama).then(|| "sarama".into());
                 }
             }
         }
         if group.commit != Commit::HandedOver && seed.is_multiple_of(2) {
             // The Java client's default, which partwise recognises.
-            group.client_id.get_or_insert("consumer-billing-1");
+            group.client_id.get_or_insert("consumer-billing-1".into());
         }
         if group.commit.polls() && chance(random, 0.6) {
             // Traffic falls so that the load at full polls stays as it was drawn.

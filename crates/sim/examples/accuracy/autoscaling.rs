@@ -1,11 +1,10 @@
-//! Compares the signal with scaling by lag over simulated weeks. `bench/autoscaling` prints the tables.
+//! Compares the signal with scaling by lag over simulated weeks.
 
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
 use partwise_sim::watch::{TOPIC, group};
 use partwise_sim::{Commit, GroupSpec, Random, Surge, TopicSpec, Traffic};
 
-use super::super::arguments;
-use super::run::{Outcome, Scaler, Workload};
+use partwise_sim::score::autoscaled::{Outcome, Scaler, Workload};
 
 /// The values of `lagThreshold` that are tried, in seconds of one consumer's work.
 const THRESHOLDS: [Seconds; 9] = [0.25, 0.5, 1.0, 1.4, 2.0, 2.8, 4.0, 8.0, 16.0];
@@ -24,19 +23,22 @@ struct Troubles {
     slow_spells: bool,
 }
 
-fn workloads(days: u32, seed: u64) -> Vec<(&'static str, Workload)> {
+const NAMES: [&str; 5] = ["cycles", "bursts", "each-poll", "slow-spells", "database"];
+
+/// In the order of their [`NAMES`].
+fn workloads(days: u32, seed: u64) -> [Workload; 5] {
     let timer = group(8, 0.02);
     let java = GroupSpec { commit: Commit::BetweenPolls, ..group(8, 0.005) };
     let each_poll = GroupSpec { commit: Commit::EachPoll, variable: true, ..group(8, 0.1) };
     let bursts = Troubles { bursts: true, ..Troubles::default() };
     let all = [
-        ("cycles", &timer, Troubles::default()),
-        ("bursts", &java, bursts),
-        ("each-poll", &each_poll, bursts),
-        ("slow-spells", &timer, Troubles { slow_spells: true, ..Troubles::default() }),
-        ("database", &timer, Troubles { database: true, ..bursts }),
+        (&timer, Troubles::default()),
+        (&java, bursts),
+        (&each_poll, bursts),
+        (&timer, Troubles { slow_spells: true, ..Troubles::default() }),
+        (&timer, Troubles { database: true, ..bursts }),
     ];
-    all.map(|(name, group, troubles)| (name, workload(group, troubles, days, seed))).into()
+    all.map(|(group, troubles)| workload(group, troubles, days, seed))
 }
 
 fn workload(group: &GroupSpec, troubles: Troubles, days: u32, seed: u64) -> Workload {
@@ -79,22 +81,33 @@ fn print_row(scaler: &str, outcome: &Outcome) {
     );
 }
 
-/// The days, the seed, and the workloads that were asked for.
-fn asked() -> (Seconds, Vec<(&'static str, Workload)>) {
-    let words = arguments();
-    let number = |index: usize, default| words.get(index).map_or(default, |w| w.parse().unwrap());
-    let (days, names) = (number(0, 14), words.get(2..).unwrap_or_default());
-    let mut workloads = workloads(days, number(1, 1).into());
-    workloads.retain(|(name, _)| names.is_empty() || names.iter().any(|asked| asked == name));
-    assert!(!workloads.is_empty(), "no workload is called {names:?}");
-    (f64::from(days) * DAY, workloads)
+#[derive(clap::Args)]
+pub struct Weeks {
+    #[arg(default_value_t = 14)]
+    days: u32,
+    #[arg(default_value_t = 1)]
+    seed: u64,
+    /// By default, all of them
+    #[arg(value_parser = NAMES)]
+    workloads: Vec<String>,
 }
 
-#[test]
-#[ignore = "a benchmark: bench/autoscaling"]
-fn print_tables() {
-    let (seconds, workloads) = asked();
-    for (name, workload) in workloads {
+impl Weeks {
+    fn seconds(&self) -> Seconds {
+        f64::from(self.days) * DAY
+    }
+
+    fn workloads(&self) -> impl Iterator<Item = (&'static str, Workload)> {
+        let is_asked_for =
+            |name: &str| self.workloads.is_empty() || self.workloads.iter().any(|it| it == name);
+        let all = NAMES.into_iter().zip(workloads(self.days, self.seed));
+        all.filter(move |(name, _)| is_asked_for(name))
+    }
+}
+
+pub fn print_tables(weeks: &Weeks) {
+    let seconds = weeks.seconds();
+    for (name, workload) in weeks.workloads() {
         println!(
             "\n| {name} | Lag, 99% | Lag, 99.9% | Consumer-hours a day | Rescalings a day | Most consumers |"
         );
@@ -109,12 +122,9 @@ fn print_tables() {
     }
 }
 
-#[test]
-#[ignore = "a benchmark: bench/autoscaling"]
-fn print_course() {
-    let (seconds, workloads) = asked();
-    for (name, workload) in workloads {
-        let outcome = workload.run(Scaler::Signal, seconds);
+pub fn print_course(weeks: &Weeks) {
+    for (name, workload) in weeks.workloads() {
+        let outcome = workload.run(Scaler::Signal, weeks.seconds());
         println!("{outcome}");
         print_row(name, &outcome);
     }

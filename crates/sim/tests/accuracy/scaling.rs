@@ -1,15 +1,11 @@
 //! Closes the loop: a simulated group is scaled by the signal, as KEDA and Kubernetes would do it.
 
-mod autoscaler;
-mod run;
-mod weeks;
-
 use partwise_core::model::scaling::DesiredBasis;
 use partwise_core::model::time::{HOUR, MINUTE, Seconds};
 use partwise_sim::watch::{group, topic};
 use partwise_sim::{GroupSpec, Surge, TopicSpec};
 
-use self::run::{Outcome, Scaler, Workload};
+use partwise_sim::score::autoscaled::{Outcome, Scaler, Workload};
 
 /// One consumer does 50 messages a second.
 const COST: Seconds = 0.02;

@@ -7,8 +7,8 @@ use std::fmt;
 use std::ops::Range;
 
 use partwise_core::model::facts::Basis;
-use verdict::{Verdict, judge};
-use workload::Workload;
+pub use verdict::{Verdict, judge};
+pub use workload::Workload;
 
 /// The share of overloads that must be reported, and of bounds that must contain the truth.
 const REQUIRED: f64 = 0.99;
@@ -20,10 +20,8 @@ struct Tally {
 }
 
 impl Tally {
-    /// Rounded in the pipeline's favour to a whole workload, which matters only in a small sweep.
     fn suffices(&self) -> bool {
-        self.of > 0
-            && self.yes >= (self.of as f64 * REQUIRED).min(self.of as f64 - 1.0).ceil() as usize
+        self.of > 0 && self.yes as f64 >= REQUIRED * self.of as f64
     }
 }
 
@@ -33,15 +31,15 @@ impl fmt::Display for Tally {
     }
 }
 
-struct Sweep(Vec<(Workload, Verdict)>);
+pub struct Sweep(Vec<(Workload, Verdict)>);
 
 impl Sweep {
-    fn run(seeds: Range<u64>) -> Sweep {
+    pub fn run(seeds: Range<u64>) -> Sweep {
         let judged = |workload| {
             let verdict = judge(&workload).0;
             (workload, verdict)
         };
-        Sweep(seeds.map(Workload::draw_with_frameworks).map(judged).collect())
+        Sweep(seeds.map(Workload::draw).map(judged).collect())
     }
 
     fn tally<A: IntoIterator<Item = bool>>(&self, question: impl Fn(&Verdict) -> A) -> Tally {
@@ -60,8 +58,9 @@ impl Sweep {
         }
     }
 
-    fn passes(&self) -> bool {
+    pub fn passes(&self) -> bool {
         self.tally(|verdict| [verdict.false_alarm]).yes == 0
+            && self.tally(|verdict| verdict.nagged).yes == 0
             && self.tally(|verdict| verdict.reported).suffices()
             && self.tally(|verdict| verdict.contained.clone()).suffices()
     }
@@ -103,79 +102,5 @@ impl fmt::Display for Sweep {
                 self.errors(*basis)
             )
         })
-    }
-}
-
-#[test]
-fn a_few_random_workloads_raise_no_false_alarm() {
-    let sweep = Sweep::run(0..60);
-    assert!(sweep.passes(), "see one with `bench/accuracy seed N`:\n{sweep}");
-}
-
-#[track_caller]
-fn assert_true_and_quiet(workload: &Workload, case: &str) {
-    let verdict = judge(workload).0;
-    let contained = verdict.contained == vec![true; workload.topics.len()];
-    assert!(contained && !verdict.false_alarm, "{case}: {workload}\n{verdict:?}");
-}
-
-#[test]
-fn workloads_that_are_known_to_be_hard_get_true_bounds_and_no_false_alarm() {
-    let hard = [
-        (100_222, "slow messages of varying cost queue up by chance"),
-        (100_152, "a deploy halves the cost in a deep and steady backlog"),
-        (103_925, "a deploy changes the costs of two topics that share a member"),
-        (101_518, "a deploy raises the cost a little"),
-        (103_951, "a probe contradicts a backlog"),
-        (101_858, "commits trail batches of messages"),
-        (102_984, "a member waits for a commit after each poll"),
-        (200_980, "a member waits long for a commit after each poll"),
-        (101_106, "commits trail transaction markers"),
-    ];
-    for (seed, case) in hard {
-        assert_true_and_quiet(&Workload::draw(seed), case);
-    }
-}
-
-#[test]
-fn a_hang_amid_two_topics_is_not_taken_for_the_cost_of_one() {
-    let verdict = judge(&Workload::draw_with_frameworks(2_491)).0;
-    assert!(verdict.reported == Some(true) && !verdict.false_alarm, "{:?}", verdict.complaints);
-}
-
-#[test]
-fn busy_looking_workloads_within_their_headroom_raise_no_false_alarm() {
-    let hard = [
-        (401_906, "a backlog on two topics is not worked off in the order of arrival"),
-        (602_305, "nor are large batches on two topics"),
-        (602_702, "a member commits each message, and waits between fetches"),
-        (701_804, "a hang between two rare commits comes with a burst"),
-        (600_288, "slow messages queue up by chance behind a delay"),
-    ];
-    for (seed, case) in hard {
-        assert_true_and_quiet(&Workload::draw_with_frameworks(seed), case);
-    }
-}
-
-#[test]
-#[ignore = "takes minutes; bench/accuracy runs it, on ACCURACY=\"[COUNT [FIRST]]\""]
-fn print_sweep() {
-    let arguments = super::arguments();
-    let number =
-        |index: usize, default| arguments.get(index).map_or(default, |n| n.parse().unwrap());
-    let sweep = Sweep::run(number(1, 0)..number(1, 0) + number(0, 1_000));
-    println!("{sweep}");
-    assert!(sweep.passes());
-}
-
-#[test]
-#[ignore = "prints the timelines of ACCURACY=\"SEED...\" for bench/accuracy"]
-fn print_seeds() {
-    for seed in super::arguments() {
-        let workload = Workload::draw_with_frameworks(seed.parse().unwrap());
-        let (verdict, timeline) = judge(&workload);
-        println!("{workload}");
-        workload.topics.iter().for_each(|topic| print!("{}", timeline.of(&topic.name)));
-        println!("{}", verdict.complaints.join("\n"));
     }
 }

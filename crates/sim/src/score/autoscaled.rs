@@ -1,11 +1,11 @@
 //! Runs one simulated group under an autoscaler, and keeps what came of it.
 
+use crate::watch::{GROUP, TOPIC, Watch};
+use crate::{Cluster, GroupChange, GroupSpec, Random, TopicSpec};
 use partwise_core::model::observation::{Observation, Reading};
 use partwise_core::model::read_plan::ReadPlan;
 use partwise_core::model::scaling::Desired;
 use partwise_core::model::time::{DAY, HOUR, Seconds};
-use partwise_sim::watch::{GROUP, TOPIC, Watch};
-use partwise_sim::{Cluster, GroupChange, GroupSpec, Random, TopicSpec};
 
 use super::autoscaler::{Autoscaler, SYNC, by_lag};
 

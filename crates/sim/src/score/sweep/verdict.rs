@@ -1,13 +1,13 @@
 //! Runs one workload, and holds what was said about it against the truth.
 
+use crate::timeline::{Timeline, contains, error, in_milliseconds};
+use crate::watch::{GROUP, START, Watch};
 use partwise_core::cost::params::probe::FASTEST;
 use partwise_core::model::facts::Basis;
 use partwise_core::model::observation::{Observation, Reading};
 use partwise_core::model::policy::AdvicePolicy;
 use partwise_core::model::review::Status;
 use partwise_core::model::time::Seconds;
-use partwise_sim::timeline::{Timeline, contains, error, in_milliseconds};
-use partwise_sim::watch::{GROUP, START, Watch};
 
 use super::workload::{Incident, Quirk, Workload};
 
@@ -30,7 +30,7 @@ pub struct Verdict {
     pub warned: Option<bool>,
     /// The same, for a load that is slow enough for probes.
     pub warned_in_range: Option<bool>,
-    /// For a load that is comfortable throughout: whether any review asked for action.
+    /// For a load that is comfortable throughout: whether any review asked for attention.
     pub nagged: Option<bool>,
     /// For a group that never stops working: whether any review called it stalled.
     pub paged: Option<bool>,
@@ -162,9 +162,9 @@ impl Verdict {
             && workload.incident == Incident::None
             && workload.utilization() * busiest <= COMFORTABLE
         {
-            let nag = course.moments.iter().find(|moment| moment.status <= Status::Lagging);
+            let nag = course.moments.iter().find(|moment| moment.asks_for_attention());
             self.nagged = Some(nag.is_some());
-            self.complaints.extend(nag.map(|m| format!("{} at {:.0} s", m.status, m.at)));
+            self.complaints.extend(nag.map(|moment| format!("TOLD TO ACT: {moment}")));
         }
     }
 
