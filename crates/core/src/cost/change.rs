@@ -1,12 +1,13 @@
-//! Notices how a cost has changed: a consumer that has slowed, or more workers that do no more.
+//! Notices how a processing time has changed: a consumer that has slowed, or more workers that do no more.
 
 use super::measured::{Kind, Measured};
 use super::params::change::*;
 use crate::history::clock::HistoryTime;
+use crate::model::bounds::Bounds;
 use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
-pub struct Change {
+pub struct Baseline {
     /// The fastest that the consumer has been.
     pub baseline: Option<Measured>,
     /// The lowest upper bound from throughput since the baseline was set.
@@ -25,38 +26,33 @@ pub struct Slowdown {
     pub proven: bool,
 }
 
-impl Change {
+impl Baseline {
     /// Takes a new piece of evidence, and the measurement that stood before it.
     pub fn add(&mut self, new: Measured, before: Option<Measured>) {
         let resized = before.filter(|old| new.has_lower_bound() && sizes_differ(old, &new));
         self.other_size = resized.or(self.other_size);
         if new.kind == Kind::Throughput {
             self.kept_up_within =
-                Some(self.kept_up_within.map_or(new.upper, |old| old.min(new.upper)));
+                Some(self.kept_up_within.map_or(new.most(), |old| old.min(new.most())));
         }
         let Some(baseline) = self.baseline else {
             self.baseline = Some(new);
             return;
         };
-        if new.estimate.unwrap_or(new.lower) > baseline.upper {
+        if new.likely() > baseline.most() {
             if new.time - *self.slower_since.get_or_insert(new.time) >= LASTING {
-                (self.baseline, self.kept_up_within, self.slower_since) = (Some(new), None, None);
+                *self = Baseline {
+                    baseline: Some(new),
+                    other_size: self.other_size,
+                    ..Baseline::default()
+                };
             }
             return;
         }
-        if new.lower > 0.0 {
+        if new.has_lower_bound() {
             self.slower_since = None;
         }
-        // A looser measurement must not raise the baseline, or a slow decline would never show.
-        let upper = new.upper.min(baseline.upper);
-        let keeps_lower = new.lower == 0.0 && baseline.lower <= upper;
-        let from = if keeps_lower && (baseline.lower > 0.0 || baseline.upper == upper) {
-            baseline
-        } else {
-            new
-        };
-        self.baseline =
-            Some(Measured { upper, estimate: from.estimate.map(|e| e.min(upper)), ..from });
+        self.baseline = Some(tightened(baseline, new));
     }
 
     /// Messages have taken at most `upper`, which rules out the last measurement. If that was of a
@@ -64,17 +60,17 @@ impl Change {
     pub fn recover(&mut self, upper: Seconds) -> Option<Measured> {
         self.other_size = None;
         self.slower_since.take()?;
-        self.baseline.filter(|earlier| earlier.has_lower_bound() && earlier.lower <= upper)
+        self.baseline.filter(|earlier| earlier.has_lower_bound() && earlier.least() <= upper)
     }
 
-    /// A slowdown that has yet to last a day. Suspicion is enough to keep the new cost from sizing,
+    /// A slowdown that has yet to last a day. Suspicion is enough to keep the new time from sizing,
     /// since the first bounds of a backlog are wide, and would prove a shortage before its cause.
     pub fn slowdown(&self, now: Measured) -> Option<Slowdown> {
         let (before, since) = (self.baseline?, self.slower_since?);
         // A group that can't do what it used to keep up with has slowed, by however little.
-        let limit = (before.upper * SLOWED).min(self.kept_up_within.unwrap_or(f64::INFINITY));
-        let suspected = now.estimate.unwrap_or(now.lower) >= limit;
-        suspected.then_some(Slowdown { before, since, proven: now.lower >= limit })
+        let limit = (before.most() * SLOWED).min(self.kept_up_within.unwrap_or(f64::INFINITY));
+        let suspected = now.likely() >= limit;
+        suspected.then_some(Slowdown { before, since, proven: now.least() >= limit })
     }
 
     /// A smaller and a larger number of workers that got through much the same, if that has been seen.
@@ -83,11 +79,25 @@ impl Change {
         let (few, many) =
             if now.worker_count < other.worker_count { (now, other) } else { (other, now) };
         let more_workers = f64::from(many.worker_count) / f64::from(few.worker_count);
-        let more_done = more_workers * few.estimate? / many.estimate?;
+        let more_done = more_workers * few.bounds.estimate? / many.bounds.estimate?;
         let wasted = more_done - 1.0 <= WASTED_WORKERS * (more_workers - 1.0);
-        (sizes_differ(&few, &many) && many.lower > few.upper && wasted)
+        (sizes_differ(&few, &many) && many.least() > few.most() && wasted)
             .then_some((few.worker_count, many.worker_count))
     }
+}
+
+/// The baseline after a piece that shows no slowdown. Its upper bound never rises, or a slow decline
+/// would never show.
+fn tightened(baseline: Measured, new: Measured) -> Measured {
+    let upper = new.most().min(baseline.most());
+    let baseline_says_more = if baseline.has_lower_bound() {
+        baseline.least() <= upper
+    } else {
+        baseline.most() == upper
+    };
+    let kept = if baseline_says_more && !new.has_lower_bound() { baseline } else { new };
+    let estimate = kept.bounds.estimate.map(|estimate| estimate.min(upper));
+    Measured { bounds: Bounds::new(kept.least(), estimate, upper), ..kept }
 }
 
 fn sizes_differ(a: &Measured, b: &Measured) -> bool {
@@ -103,8 +113,8 @@ mod tests {
         Measured { worker_count, ..Measured::around(cost, Kind::Backlog, time) }
     }
 
-    fn after(pieces: &[Measured]) -> Change {
-        let mut change = Change::default();
+    fn after(pieces: &[Measured]) -> Baseline {
+        let mut change = Baseline::default();
         pieces.iter().fold(None, |before, new| {
             change.add(*new, before);
             Some(*new)

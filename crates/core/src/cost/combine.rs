@@ -1,7 +1,7 @@
 //! Decides what the evidence on one subscription comes to. The order of the pieces does not matter.
 //!
-//! 1. Where two pieces contradict each other, the cost has changed, and the newer one stands.
-//! 2. A piece that rests on a model may not raise the cost a little above a recent count.
+//! 1. Where two pieces contradict each other, the processing time has changed, and the newer one stands.
+//! 2. A piece that rests on a model may not raise the processing time a little above a recent count.
 //! 3. Of the measurements that stand, the narrowest recent one is the answer. Without one, the lowest
 //!    upper bound is.
 //!
@@ -18,15 +18,18 @@ pub fn combine(pieces: &[Measured], member_left: HistoryTime) -> Option<Measured
         let credible = pieces.iter().filter(|piece| !overreaches(piece, pieces, member_left));
         credible.filter(|piece| !is_overruled(piece, pieces, member_left))
     };
-    let lowest = standing().min_by(|a, b| a.upper.total_cmp(&b.upper).then(age_order(b, a)))?;
+    let lowest = standing().min_by(|a, b| a.most().total_cmp(&b.most()).then(age_order(b, a)))?;
     let measurements = || standing().filter(|piece| piece.has_lower_bound());
     let Some(newest) = measurements().max_by(|a, b| age_order(a, b)) else { return Some(*lowest) };
     let recent = measurements().filter(|piece| piece.is_recent(newest, member_left));
-    let narrowest = recent.min_by(|a, b| a.width().total_cmp(&b.width()).then(age_order(b, a)));
-    let best = *narrowest.unwrap_or(newest);
+    let narrowest =
+        recent.min_by(|a, b| a.bounds.width().total_cmp(&b.bounds.width()).then(age_order(b, a)));
+    let mut best = *narrowest.unwrap_or(newest);
     // An estimate keeps the bounds that it was made with.
-    let tighter = best.estimate.is_none().then_some(lowest.upper.max(best.lower));
-    Some(Measured { upper: tighter.unwrap_or(best.upper), ..best })
+    if best.bounds.estimate.is_none() {
+        best.bounds.upper = Some(lowest.most().max(best.least()));
+    }
+    Some(best)
 }
 
 /// Whether a newer piece contradicts this one.
@@ -34,18 +37,19 @@ pub fn is_overruled(old: &Measured, pieces: &[Measured], member_left: HistoryTim
     pieces.iter().filter(|new| age_order(new, old).is_gt()).any(|new| {
         // What was measured before a deploy gets no benefit of the doubt.
         let deployed = old.time < member_left && member_left <= new.time && !new.has_lower_bound();
-        let least = old.estimate.filter(|_| deployed).unwrap_or(old.lower);
-        (new.upper < least || new.lower > old.upper) && !overreaches(new, pieces, member_left)
+        let least = if deployed { old.likely() } else { old.least() };
+        (new.most() < least || new.least() > old.most()) && !overreaches(new, pieces, member_left)
     })
 }
 
-/// Whether a model puts the cost above a recent count, but by less than a plain slowdown would.
+/// Whether a model puts the processing time above a recent count, but by less than a plain slowdown would.
 fn overreaches(new: &Measured, pieces: &[Measured], member_left: HistoryTime) -> bool {
     let mut counts =
         pieces.iter().filter(|old| old.has_lower_bound() && !old.kind.rests_on_a_model());
     new.kind.rests_on_a_model()
         && counts.any(|old| {
-            old.is_recent(new, member_left) && (old.upper..old.upper * SLOWED).contains(&new.lower)
+            old.is_recent(new, member_left)
+                && (old.most()..old.most() * SLOWED).contains(&new.least())
         })
 }
 
@@ -114,7 +118,7 @@ mod tests {
             let piece = |index: usize, kind| Measured::around(drawn[index].0, kind, f64::from(drawn[index].1));
             let mut pieces = [piece(0, Backlog), piece(1, Probe), at_most(drawn[2].0, f64::from(drawn[2].1))];
             let first = combine(&pieces, HistoryTime(1.5));
-            prop_assert!(first.is_some_and(|cost| cost.lower <= cost.upper));
+            prop_assert!(first.is_some_and(|cost| cost.least() <= cost.most()));
             for turn in 0..6 {
                 pieces.swap(turn % 2, turn % 2 + 1);
                 prop_assert_eq!(combine(&pieces, HistoryTime(1.5)), first);

@@ -45,7 +45,7 @@ pub struct Commit {
 }
 
 /// What one sample shows of a worker.
-pub enum Progress {
+pub enum Sighting {
     /// It follows on from the sample before, with a commit if the offsets moved.
     Unbroken(Option<Commit>),
     /// Nothing can be measured across it: a gap, a rebalance, a first commit or a failed read.
@@ -114,19 +114,19 @@ struct Scan {
 }
 
 impl CommitReader {
-    pub fn read(&mut self, worker: &WorkerId, worker_count: u32, read: &GroupRead) -> Progress {
+    pub fn read(&mut self, worker: &WorkerId, worker_count: u32, read: &GroupRead) -> Sighting {
         let scan = self.scan(worker, read);
         let Some(gap) = read.gap.filter(|_| !scan.displaced && !scan.interrupted) else {
             self.last = None;
-            return if scan.displaced { Progress::Displaced } else { Progress::Interrupted };
+            return if scan.displaced { Sighting::Displaced } else { Sighting::Interrupted };
         };
         if scan.work.topics().is_empty() {
-            return Progress::Unbroken(None);
+            return Sighting::Unbroken(None);
         }
         self.compacted = scan.compacted;
         if scan.compacted {
             self.last = None;
-            return Progress::Compacted;
+            return Sighting::Compacted;
         }
         let spacing = self.last.map_or(COMMIT_TIMER, |last| read.now - last.seen);
         let slack = match scan.all_waiting {
@@ -135,7 +135,7 @@ impl CommitReader {
             _ => gap.max(spacing.min(COMMIT_TIMER)),
         };
         let this = LastCommit { seen: read.now, gap, slack, behind: scan.behind };
-        let Some(last) = self.last.replace(this) else { return Progress::Unbroken(None) };
+        let Some(last) = self.last.replace(this) else { return Sighting::Unbroken(None) };
         // Only partitions that moved count: a paused one, or one whose file a sink has yet to fill,
         // holds old messages however idle the worker is. Of several workers, all must have had work.
         let oldest = match worker.threads {
@@ -147,7 +147,7 @@ impl CommitReader {
         // whole fetches, as kafkajs does, leaves just what came after the commit before.
         let long = this.seen - last.seen >= LONG_INTERVAL_GAPS * gap;
         let before_last = last.seen + if long { 1.5 * gap } else { -last.gap / 2.0 };
-        Progress::Unbroken(Some(Commit {
+        Sighting::Unbroken(Some(Commit {
             had_work: oldest.is_some_and(|arrived_by| arrived_by <= before_last),
             behind: last.behind.min(this.behind),
             reached: scan.reached,

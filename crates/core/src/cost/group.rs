@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::assign::assign_workers;
-use super::backlog::{self, BusyPeriods, Pool};
-use super::client::ClientWatch;
+use super::backlog::{self, BusyPeriods, BusyTotal};
+use super::client::{ClientReadings, MixedWork};
 use super::interval::CommitInterval;
 use super::measured::{Kind, Measured};
 use super::params::backlog::{PERIODS_KEPT, TOGETHER};
+use super::probes::GroupProbes;
 use super::subscription::SubscriptionCost;
 use super::throughput::upper_bounds;
-use super::watch::CloseWatch;
-use super::worker::Worker;
+use super::worker::{Worker, WorkerStep};
+use crate::history::clock::HistoryTime;
 use crate::history::group::{Activity, GroupHistory, GroupRead};
 use crate::model::Name;
 use crate::model::policy::Parallelism;
@@ -23,14 +24,34 @@ pub struct GroupCost {
     /// Finished ones, newest first.
     pub busy_periods: VecDeque<CommitInterval>,
     /// The latest backlog, if the workers divided it between topics.
-    pub mix: Option<Pool>,
+    pub mix: Option<BusyTotal>,
     pub workers: Vec<Worker>,
-    pub watch: CloseWatch,
+    pub probes: GroupProbes,
     /// Only for a group that exports metrics.
-    pub client: Option<Box<ClientWatch>>,
-    /// What the workers were worked out from, besides the members: the group's rule, and how many
-    /// partitions a group without members has commits on.
-    pub assigned_by: Option<(Parallelism, Option<u32>, usize)>,
+    pub client: Option<Box<ClientReadings>>,
+    pub assigned_by: Option<WorkerInputs>,
+}
+
+/// What a group's workers are worked out from, besides its members.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct WorkerInputs {
+    parallelism: Parallelism,
+    declared_consumers: Option<u32>,
+    /// The partitions with a commit, if no member says which it has.
+    committed_partitions: usize,
+}
+
+impl WorkerInputs {
+    fn of(read: &GroupRead) -> WorkerInputs {
+        let rule = read.context.policy.group(read.name);
+        let commits = read.sample.committed.values().flatten().flatten();
+        let is_unassigned = read.sample.members.values().all(|member| member.assignment.is_empty());
+        WorkerInputs {
+            parallelism: read.history.parallelism(rule),
+            declared_consumers: rule.consumers,
+            committed_partitions: if is_unassigned { commits.count() } else { 0 },
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -51,25 +72,16 @@ impl GroupCost {
         let worker_count = self.worker_count();
         for index in 0..self.workers.len() {
             let worker = &mut self.workers[index];
-            let (step, since) = (worker.step(read, worker_count, &mut found), worker.since);
+            let step = worker.step(read, worker_count, &mut found);
             activity.leapt |= step.leapt;
             if step.behind {
                 activity.behind = true;
                 activity.awaiting_turn.extend(worker.commits.unmoved(&worker.id, read.now));
             }
-            for (topic, upper) in step.backlog_windows.iter().flat_map(upper_bounds) {
-                self.subscriptions
-                    .get_mut(topic)
-                    .into_iter()
-                    .for_each(|cost| cost.rule_out(upper, since));
-            }
-            let Some(windows) = step.windows else { continue };
-            for (topic, upper) in upper_bounds(&windows) {
-                self.add(topic, Measured::at_most(upper, Kind::Throughput, read.now), read.history);
-            }
-            self.mix.take_if(|mix| windows.iter().all(|window| mix.ruled_out_by(window)));
+            let since = worker.since;
+            self.learn_from_throughput(&step, since, read);
         }
-        for (topic, measured) in self.watch.learn(read, &self.workers, fits) {
+        for (topic, measured) in self.probes.learn(read, &self.workers, fits) {
             self.add(&topic, measured, read.history);
         }
         if backlogs == Backlogs::Measured {
@@ -79,28 +91,39 @@ impl GroupCost {
         activity
     }
 
-    fn learn_from_client(&mut self, read: &GroupRead, leapt: bool) {
-        let Some(client) = &mut self.client else { return };
-        let findings = client.learn(read, &self.workers, leapt);
-        if findings.void {
-            self.subscriptions.values_mut().for_each(|cost| cost.drop_all(Kind::Client));
-        }
-        for (topic, measured) in findings.by_topic {
-            // A busy share alone may be that of the wrong thread, so it overrules no measurement.
-            let known = self.subscriptions.get(&topic).map_or(&[][..], |cost| &cost.measurements);
-            let contradicts = |old: &Measured| {
-                old.kind != Kind::Client && measured.upper < old.estimate.unwrap_or(old.lower)
-            };
-            if measured.has_lower_bound() || !known.iter().any(contradicts) {
-                self.add(&topic, measured, read.history);
+    /// `since` is when the worker got its partitions.
+    fn learn_from_throughput(&mut self, step: &WorkerStep, since: HistoryTime, read: &GroupRead) {
+        for (topic, upper) in step.backlog_windows.iter().flat_map(upper_bounds) {
+            if let Some(cost) = self.subscriptions.get_mut(topic) {
+                cost.rule_out(upper, since);
             }
         }
-        // A backlog that is still going on says more.
-        let is_free = self.mix.as_ref().is_none_or(|mix| read.now - mix.end > TOGETHER);
-        if let Some((busy, work)) = findings.mix.filter(|_| is_free) {
-            let (end, worker_count) = (read.now, self.worker_count());
-            self.mix = Some(Pool { busy, work, end, worker_count, deviations: 0.0 });
+        let Some(windows) = &step.windows else { return };
+        for (topic, upper) in upper_bounds(windows) {
+            self.add(topic, Measured::at_most(upper, Kind::Throughput, read.now), read.history);
         }
+        self.mix.take_if(|mix| windows.iter().all(|window| mix.ruled_out_by(window)));
+    }
+
+    fn learn_from_client(&mut self, read: &GroupRead, leapt: bool) {
+        let Some(client) = &mut self.client else { return };
+        let evidence = client.learn(read, &self.workers, leapt);
+        if evidence.void {
+            self.drop_all(Kind::Client);
+        }
+        for (topic, measured) in evidence.by_topic {
+            self.add(&topic, measured, read.history);
+        }
+        // A backlog that is still going on says more.
+        let in_backlog = self.mix.as_ref().is_some_and(|mix| read.now - mix.end <= TOGETHER);
+        if !in_backlog && let Some(MixedWork { busy, work }) = evidence.mix {
+            let (end, worker_count) = (read.now, self.worker_count());
+            self.mix = Some(BusyTotal { busy, work, end, worker_count, deviations: 0.0 });
+        }
+    }
+
+    fn drop_all(&mut self, kind: Kind) {
+        self.subscriptions.values_mut().for_each(|cost| cost.drop_all(kind));
     }
 
     pub fn worker_count(&self) -> u32 {
@@ -119,20 +142,14 @@ impl GroupCost {
 
     /// Workers whose partitions stayed the same keep what is known of them.
     fn update_workers(&mut self, read: &GroupRead, found: &mut BusyPeriods) {
-        let (sample, rule) = (read.sample, read.context.policy.group(read.name));
-        let commits = sample.committed.values().flatten().flatten();
-        let commits = if sample.members.values().all(|member| member.assignment.is_empty()) {
-            commits.count()
-        } else {
-            0
-        };
-        let inputs = Some((read.history.parallelism(rule), rule.consumers, commits));
-        if std::mem::replace(&mut self.assigned_by, inputs) == inputs && !read.members_changed {
+        let inputs = WorkerInputs::of(read);
+        if self.assigned_by.replace(inputs) == Some(inputs) && !read.members_changed {
             return;
         }
         // An exporter does not show that members work on their partitions side by side.
-        if rule.parallelism.is_none() && read.history.parallelism(rule) == Parallelism::Partition {
-            self.subscriptions.values_mut().for_each(|cost| cost.drop_all(Kind::Imported));
+        let is_declared = read.context.policy.group(read.name).parallelism.is_some();
+        if inputs.parallelism == Parallelism::Partition && !is_declared {
+            self.drop_all(Kind::Imported);
         }
         let mut known: BTreeMap<_, _> =
             self.workers.drain(..).map(|worker| (worker.id.clone(), worker)).collect();
@@ -146,22 +163,24 @@ impl GroupCost {
 
     fn measure_backlogs(&mut self, found: BusyPeriods, history: &GroupHistory) {
         if found.void {
-            (self.busy_periods, self.mix) = Default::default();
-            return self.subscriptions.values_mut().for_each(|cost| cost.drop_all(Kind::Backlog));
+            self.busy_periods.clear();
+            self.mix = None;
+            self.drop_all(Kind::Backlog);
+            return;
         }
         for period in backlog::usable(found.closed.iter()).into_iter().rev() {
             self.busy_periods.push_front(period.clone());
         }
         self.busy_periods.truncate(PERIODS_KEPT);
-        // New members may run other code. What the old ones showed stands until theirs says something.
+        // New members may run other code. The old measurement stands only until they have their own.
         self.busy_periods.retain(|period| period.end >= history.member_left);
         if !found.grew {
             return;
         }
         let open = self.workers.iter().filter_map(|worker| worker.backlog.open());
         let all = backlog::usable(open.chain(&self.busy_periods));
-        let shared = self.workers.iter().any(|worker| worker.id.assignment.len() > 1);
-        self.mix = backlog::latest_mix(&all).or(self.mix.take()).filter(|_| shared);
+        let mixes_topics = self.workers.iter().any(|worker| worker.id.assignment.len() > 1);
+        self.mix = if mixes_topics { backlog::latest_mix(&all).or(self.mix.take()) } else { None };
         for (topic, measured) in backlog::measure(&all) {
             self.add(&topic, measured, history);
         }

@@ -1,8 +1,7 @@
 //! The time between two commits of one worker, and the messages done in it.
 
-use derive_more::{AddAssign, Mul};
-
 use crate::history::clock::HistoryTime;
+use crate::model::bounds::Bounds;
 use crate::model::time::Seconds;
 use crate::model::{Name, NameMap};
 
@@ -90,33 +89,16 @@ pub struct ThroughputWindow {
     pub work: Work,
 }
 
-/// Seconds of work: the least, the likeliest and the most.
-#[derive(Debug, Clone, Copy, Default, PartialEq, AddAssign, Mul)]
-pub struct Busy {
-    pub least: Seconds,
-    pub likely: Seconds,
-    pub most: Seconds,
-}
-
-impl Busy {
-    /// How far the bounds lie from the likeliest, as a share of it.
-    pub fn slack(self) -> f64 {
-        (self.most - self.least) / 2.0 / self.likely
-    }
-}
-
 impl CommitInterval {
     pub fn seconds(&self) -> Seconds {
         self.end - self.start
     }
 
-    pub fn busy(&self) -> Busy {
-        let threads = f64::from(self.threads);
-        Busy {
-            least: (self.seconds() - self.end_slack).max(0.0) * threads,
-            likely: self.seconds() * threads,
-            most: (self.seconds() + self.start_slack) * threads,
-        }
+    /// The seconds of work in it, if its workers were busy throughout.
+    pub fn busy(&self) -> Bounds {
+        let seconds = self.seconds();
+        Bounds::new(seconds - self.end_slack, Some(seconds), seconds + self.start_slack)
+            .times(self.threads.into())
     }
 
     pub fn leads_into(&self, next: &CommitInterval) -> bool {

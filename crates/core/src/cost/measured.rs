@@ -2,6 +2,7 @@
 
 use super::params::change::LASTING;
 use crate::history::clock::HistoryTime;
+use crate::model::bounds::Bounds;
 use crate::model::facts::Basis;
 use crate::model::time::Seconds;
 
@@ -23,6 +24,17 @@ impl Kind {
         self == Kind::Probe
     }
 
+    /// Whether its upper bound alone can overrule a measurement. A client's busy share can't, since
+    /// it may be that of the wrong thread.
+    pub fn bound_overrules(self) -> bool {
+        self != Kind::Client
+    }
+
+    /// Whether its old measurements are offered again with each new one.
+    pub fn is_offered_again(self) -> bool {
+        self == Kind::Backlog
+    }
+
     /// Whether each of its estimates takes in what the earlier ones rested on.
     fn pools(self) -> bool {
         matches!(self, Kind::Probe | Kind::Backlog)
@@ -33,10 +45,7 @@ impl Kind {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub struct Measured {
     pub kind: Kind,
-    /// Zero where there is only an upper bound.
-    pub lower: Seconds,
-    pub estimate: Option<Seconds>,
-    pub upper: Seconds,
+    pub bounds: Bounds,
     pub time: HistoryTime,
     /// The workers that the group had, or zero if that does not matter to this kind.
     pub worker_count: u32,
@@ -44,7 +53,7 @@ pub struct Measured {
 
 impl Measured {
     pub fn at_most(upper: Seconds, kind: Kind, time: HistoryTime) -> Measured {
-        Measured { kind, lower: 0.0, estimate: None, upper, time, worker_count: 0 }
+        Measured { kind, bounds: Bounds::at_most(upper), time, worker_count: 0 }
     }
 
     /// The name under which users see its kind.
@@ -59,11 +68,20 @@ impl Measured {
     }
 
     pub fn has_lower_bound(&self) -> bool {
-        self.lower > 0.0
+        self.bounds.lower.is_some()
     }
 
-    pub fn width(&self) -> Seconds {
-        self.upper - self.lower
+    pub fn least(&self) -> Seconds {
+        self.bounds.least()
+    }
+
+    /// The estimate, or failing that the least that it can be.
+    pub fn likely(&self) -> Seconds {
+        self.bounds.likely_or_least()
+    }
+
+    pub fn most(&self) -> Seconds {
+        self.bounds.most()
     }
 
     /// Whether it is of the same members as a newer piece, and not much older.
@@ -74,15 +92,16 @@ impl Measured {
     /// Whether it takes the place of an older measurement of its kind. One that only says the same less
     /// precisely does not. An estimate that pools the earlier ones always does.
     pub fn replaces(&self, old: &Measured, member_left: HistoryTime) -> bool {
-        let agrees = self.lower <= old.upper && old.lower <= self.upper;
-        let pooled = self.kind.pools() && self.estimate.is_some();
-        pooled || !(agrees && old.is_recent(self, member_left) && old.width() < self.width())
+        let is_pooled = self.kind.pools() && self.bounds.estimate.is_some();
+        let is_vaguer =
+            self.bounds.overlaps(old.bounds) && old.bounds.width() < self.bounds.width();
+        is_pooled || !(is_vaguer && old.is_recent(self, member_left))
     }
 
     /// Ten percent either way of an estimate.
     #[cfg(test)]
     pub fn around(estimate: Seconds, kind: Kind, time: Seconds) -> Measured {
-        let bound = Measured::at_most(estimate * 1.1, kind, HistoryTime(time));
-        Measured { lower: estimate * 0.9, estimate: Some(estimate), ..bound }
+        let bounds = Bounds::new(estimate * 0.9, Some(estimate), estimate * 1.1);
+        Measured { kind, bounds, time: HistoryTime(time), worker_count: 0 }
     }
 }

@@ -1,10 +1,10 @@
-//! Estimates the *cost* of a message: the seconds that one worker spends on it.
+//! Estimates the *processing time* C of a message: the seconds that one worker spends on it.
 //!
 //! # The model
 //!
 //! A *worker* handles one message at a time, from the partitions that it is assigned. Mostly it is a
-//! member of the group. A topic that gets T messages a second at a cost of C keeps T × C workers busy
-//! (Little's Law), and each needs a partition of its own: that is why C sizes a topic.
+//! member of the group. A topic that gets T messages a second keeps T × C workers busy (Little's
+//! Law), and each needs a partition of its own: that is why C sizes a topic.
 //!
 //! Only committed and end offsets can be seen. They say how many messages were done, but not for how
 //! much of the time the worker was idle. Each kind of evidence is one way around that:
@@ -15,9 +15,9 @@
 //! | [`backlog`] | Messages waiting throughout a span, so no idle time | C, with both bounds |
 //! | [`restart`] | n messages done between two commits of members that have just come back | C ≤ s / n |
 //! | [`probe`] | The short queue at each commit, in reads a fraction of a second apart | C, if the worker is over half busy |
-//! | [`client`] | The application's own busy time, for n messages | C ≤ busy / n, and C where a poll has no cost of its own |
+//! | [`client`] | The application's own busy time, for n messages | C ≤ busy / n, and C where a poll has no overhead |
 //!
-//! A poll has a cost too, which its messages share. C is the cost at full polls, because that is what a
+//! A poll has an overhead, which its messages share. C is the time at full polls, because that is what a
 //! worker at its limit has.
 //!
 //! # What it assumes
@@ -25,22 +25,23 @@
 //! - A worker that has messages waiting works on them, unless it has never been seen without that
 //!   many: then it may be waiting on purpose, and nothing is concluded.
 //! - A commit says where the worker stood at some moment since the commit before.
-//! - The workers of a group cost the same, and costs vary from message to message no more than
+//! - The workers of a group are equally fast, and times vary from message to message no more than
 //!   exponential ones do. The bounds allow for that much chance.
 //! - Offsets are messages. Transaction markers and compacted gaps inflate T and deflate C alike.
-//! - A cost holds until newer evidence contradicts it. It may change whenever a member is replaced.
+//! - A time holds until newer evidence contradicts it. It may change whenever a member is replaced.
 //!
 //! Where an assumption is in doubt, the bounds widen or the lower one is left out, because only a
 //! lower bound can lead to advice that can't be undone.
 //!
 //! # The parts
 //!
-//! [`assign`] finds a group's workers. [`commits`] reads their commits from the samples, and [`worker`]
-//! shows those to the first two kinds of evidence. [`reads`] and [`watch`] do the same with probes, for
-//! the next two. [`group`] hands each resulting [`Measured`](measured::Measured) to its
-//! [`subscription`], which keeps the latest of each kind. [`past`] adds what an import measured, but
-//! only where that fills a blank. [`combine`] says what they come to, and [`change`] compares that with
-//! the past. The model's thresholds are in [`params`]; the search that fits a probe has its own tuning.
+//! [`assign`] finds a group's workers. [`commits`] reads their commits from the samples, and
+//! [`worker`] shows those to the first two kinds of evidence. [`reads`] and [`probes`] do the same
+//! with probes, for the next two. [`group`] hands each resulting [`Measured`](measured::Measured) to
+//! its [`subscription`], which keeps the latest of each kind. [`past`] adds what an import measured,
+//! but only where that fills a blank. [`combine`] says what they come to, [`change`] compares that
+//! with the past, and [`belief`] gives the answer. The model's thresholds are in [`params`]; the
+//! search that fits a probe has its own tuning.
 //!
 //! # Adding a kind of evidence
 //!
@@ -48,14 +49,15 @@
 //!    its thresholds in `params`.
 //! 2. Add a variant to [`Kind`](measured::Kind), with the `Basis` that users see (in
 //!    `model/facts.rs`), and the same variant to `state/v2.rs` and `state/convert.rs`. Say in
-//!    `Kind`'s methods whether it rests on a model and whether it pools. Its place among the variants
+//!    `Kind`'s methods whether it rests on a model, pools, or may overrule a measurement. Its place among the variants
 //!    decides between pieces from the same instant.
-//! 3. Feed it in `worker` if it follows samples, in `watch` if it needs probes, or else in `group`. The
+//! 3. Feed it in `worker` if it follows samples, in `probes` if it needs probes, or else in `group`. The
 //!    first two return their results to `group`, which passes them to `GroupCost::add`. `combine` needs
 //!    no change.
 
 pub mod assign;
 pub mod backlog;
+pub mod belief;
 pub mod change;
 pub mod client;
 mod combine;
@@ -66,11 +68,11 @@ pub mod measured;
 pub mod params;
 mod past;
 mod probe;
+mod probes;
 mod reads;
 mod restart;
 pub mod subscription;
 mod throughput;
-mod watch;
 pub mod worker;
 
 use std::collections::BTreeMap;
@@ -101,11 +103,12 @@ impl Estimator {
         self.learn(read, Backlogs::Ignored)
     }
 
-    /// Keeps the costs, and begins to follow each group anew.
+    /// Keeps the processing times, and begins to follow each group anew.
     pub fn forget_workers(&mut self) {
-        self.groups
-            .values_mut()
-            .for_each(|group| (group.workers, group.assigned_by) = Default::default());
+        for group in self.groups.values_mut() {
+            group.workers.clear();
+            group.assigned_by = None;
+        }
     }
 
     fn learn(&mut self, read: &GroupRead, backlogs: Backlogs) -> Activity {
@@ -120,12 +123,14 @@ impl Estimator {
         activity
     }
 
-    /// Slow brokers leave work waiting for no fault of the cost, so a probe that was cut short is of no use.
+    /// Slow brokers leave work waiting for no fault of the consumer, so a probe that was cut short is
+    /// of no use.
     pub fn learn_probe(&mut self, probe: &Probe, history: &History) {
-        let Some(cost) = self.groups.get_mut(&probe.group).filter(|_| !probe.cut_short) else {
+        if probe.cut_short {
             return;
-        };
-        cost.watch
+        }
+        let Some(cost) = self.groups.get_mut(&probe.group) else { return };
+        cost.probes
             .hold(PlacedProbe { probe: probe.clone(), shift: history.clock.shift_at(probe.time) });
     }
 
@@ -134,8 +139,9 @@ impl Estimator {
         for (name, readings) in
             metrics.groups.iter().filter(|(name, _)| history.groups.contains_key(*name))
         {
-            let watch = self.groups.entry(name.clone()).or_default().client.get_or_insert_default();
-            watch.hold(end, metrics.seconds, readings.clone());
+            let client =
+                self.groups.entry(name.clone()).or_default().client.get_or_insert_default();
+            client.hold(end, metrics.seconds, readings.clone());
         }
     }
 

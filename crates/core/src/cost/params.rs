@@ -1,7 +1,7 @@
 //! Every threshold of the estimator, with its unit and its reason.
 //!
-//! "Standard deviations" are those of a sum of costs that vary as much as exponential ones do, which
-//! is more than most real handlers' vary. `bench/accuracy` shows what a change here does.
+//! "Standard deviations" are those of a sum of processing times that vary as much as exponential ones
+//! do, which is more than most real handlers' vary. `bench/accuracy` shows what a change here does.
 
 use crate::model::time::{DAY, HOUR, MINUTE, Seconds};
 
@@ -17,46 +17,48 @@ pub mod backlog {
     pub const CLEAR_OF_FLOOR: f64 = 1.1;
     /// Messages, added to that least lag: at low rates, the lag of a consumer that waits varies by a few.
     pub const FEW_MESSAGES: f64 = 3.0;
-    /// Sampling intervals. A worker that has once got to a message within this many can't be waiting
-    /// on purpose for long enough to leave one across two commits.
+    /// Sampling intervals. A worker that has once handled a message this soon after its arrival has no
+    /// deliberate delay that could pass for a backlog.
     pub const PROMPT_GAPS: f64 = 1.25;
-    /// Sampling intervals. Across this many, one more or less says little about when a message came.
+    /// Sampling intervals. Commits this far apart are of whole fetches. Such a worker counts as having
+    /// had work if what it left arrived within about a sample of its previous commit.
     pub const LONG_INTERVAL_GAPS: f64 = 5.0;
     /// A factor. An interval that is this far off the pace of those before it, beyond what chance and
-    /// late sampling explain, holds a hang or a jump, or the cost has changed.
+    /// late sampling explain, holds a hang or a jump, or the processing time has changed.
     pub const OFF_PACE: f64 = 1.5;
     /// Standard deviations, and also messages, allowed for chance when paces are compared. Every
     /// commit of every worker is tested, so it takes more than a single measurement does.
     pub const PACE_SIGMAS: f64 = 4.0;
-    /// So many commit intervals off the pace, close together, show work done out of order.
+    /// A worker finishes messages out of order if this many commit intervals are off its pace.
     pub const SWINGS: u32 = 3;
-    /// So many usual commit intervals in a row show that earlier odd ones were incidents.
+    /// That count starts again after this many commit intervals in a row at the usual pace.
     pub const SWINGS_WITHIN: u32 = 4;
-    /// Such a worker may have done this many times its largest commit, and not yet committed it.
+    /// A factor on its largest commit: what a worker that works out of order may have done uncommitted.
     pub const HIDDEN_JUMPS: f64 = 1.5;
     /// The weight that the pace so far keeps at each commit, so that it follows about the last ten.
     pub const PACE_MEMORY: f64 = 0.9;
     /// A share of the messages. Paces are compared only if their mixes of topics have this much in common.
     pub const SAME_MIX: f64 = 0.85;
     /// A share of the messages. A precise busy period ends where the mix of topics has less in common
-    /// with it, because unlike mixes are what tells the topics' costs apart.
+    /// with it, because unlike mixes are what tells the topics' processing times apart.
     pub const OTHER_MIX: f64 = 0.6;
     /// A share of its length. A busy period is precise once its ends are known to within this.
     pub const PRECISE: f64 = 0.1;
-    /// A busy period ends at this length, so that a drifting cost is followed.
+    /// A busy period ends at this length, so that a drifting processing time is followed.
     pub const LONGEST_PERIOD: Seconds = 5.0 * MINUTE;
-    /// Sampling intervals. No busy period is ended for its length before this many, so that seeing its
-    /// first and last commits late matters little.
+    /// Sampling intervals. With slow sampling a busy period may run this long instead, so that seeing
+    /// its first and last commits late matters little.
     pub const SHORTEST_PERIOD_GAPS: f64 = 30.0;
     /// Intervals kept for each worker, in case a later drain shows that they were busy.
     pub const PENDING_INTERVALS: usize = 24;
-    /// Finished busy periods kept for each group: hours of backlog for a small one, minutes for a large one.
+    /// Finished busy periods kept for each group: hours of backlog for a small one, minutes for a
+    /// large one.
     pub const PERIODS_KEPT: usize = 64;
     /// Commits that a busy period needs, so that each has been checked against the others.
     pub const FEWEST_COMMITS: u32 = 3;
     /// A share of the length. Busy periods whose ends are less well known are not worth a figure.
     pub const WIDEST_SLACK: f64 = 0.35;
-    /// Fewer messages than this say too little about their mean cost.
+    /// Fewer messages than this say too little about their mean processing time.
     pub const FEWEST_MESSAGES: f64 = 20.0;
     /// A share of the estimate. The bounds are never closer, as the client's own overhead is in it.
     pub const NARROWEST: f64 = 0.02;
@@ -69,9 +71,10 @@ pub mod backlog {
     pub const TOGETHER: Seconds = 2.0 * MINUTE;
     /// A factor. A worker this far off the median is sick or skipping, and does not speak for all.
     pub const ODD_MEMBER: f64 = 1.5;
-    /// A share of the cost. An earlier busy period that is further off shows a change, and adds no precision.
-    pub const SAME_COST: f64 = 0.05;
-    /// An earlier busy period loses half its weight in this time, as costs drift with data and code.
+    /// A share of the processing time. An earlier busy period that is further off shows a change, and
+    /// adds no precision.
+    pub const SAME_TIME: f64 = 0.05;
+    /// An earlier busy period loses half its weight in this time, as times drift with data and code.
     pub const HALF_LIFE: Seconds = DAY;
     /// Rounds of narrowing each topic's bounds by the other topics'. They settle in a few.
     pub const ROUNDS: usize = 12;
@@ -82,16 +85,18 @@ pub mod backlog {
 pub mod throughput {
     use super::*;
 
-    /// Fewer messages in a window say too little about their mean cost.
+    /// Fewer messages in a window say too little about their mean processing time.
     pub const FEWEST_MESSAGES: f64 = 20.0;
-    /// The share of a window's arrivals that must be committed, or it would mostly measure how late commits are.
+    /// The share of a window's arrivals that must be committed, or it would mostly measure how late
+    /// commits are.
     pub const COVERAGE: f64 = 0.5;
-    /// A worker that is far behind never reaches that coverage, and gets a loose bound after this long.
+    /// A worker that is far behind never reaches `COVERAGE`, and gets a loose bound after this long.
     pub const LONGEST_WINDOW: Seconds = HOUR;
     /// Standard deviations added to a bound. The lowest of thousands is kept, so it takes more than a
     /// single measurement does.
     pub const SIGMAS: f64 = 4.0;
-    /// A factor. In a backlog each window is this much longer than the last, so that late commits matter ever less.
+    /// A factor. In a backlog each window is this much longer than the last, so that late commits
+    /// matter ever less.
     pub const BACKLOG_WINDOW_GROWTH: f64 = 1.5;
     /// Windows in a backlog stop growing at this length, so that a cheaper deploy still shows soon.
     pub const LONGEST_BACKLOG_WINDOW: Seconds = 5.0 * MINUTE;
@@ -110,22 +115,27 @@ pub mod probe {
     pub const LONGEST_GAP: Seconds = 4.0;
     /// More messages than this waiting on one worker are a backlog, or too cheap to follow one by one.
     pub const MOST_WAITING: i64 = 20_000;
-    /// A worker's rate and batches are those of about so many of its last messages.
+    /// Messages. A worker's rate and batch size are taken from about this many of its latest.
     pub const TRAFFIC_MEMORY: f64 = 1_000.0;
     /// Commits closer together than this, in time or in messages, say much the same, so only the first
     /// is used.
     pub const COMMIT_SPACING: Seconds = 1.0;
     pub const COMMIT_STRIDE: i64 = 6;
-    /// A step covers at most one in so many of the messages between it and its commit.
-    pub const FINE_STEPS: usize = 4;
-    /// Steps in one fit, which bounds its time and memory. The oldest give way.
-    pub const MOST_STEPS: usize = 12_000;
-    /// Commits older than this are left out, as costs drift with the data.
+    /// A chunk has at most a quarter as many messages as lie between it and its commit.
+    pub const FINE_CHUNKS: usize = 4;
+    /// Chunks in one fit, which bounds its time and memory. The oldest give way.
+    pub const MOST_CHUNKS: usize = 12_000;
+    /// Commits older than this are left out, as processing times drift with the data.
     pub const LIFE: Seconds = 6.0 * HOUR;
-    /// A fit is repeated after the first of these times if the first of these shares of its commits is
-    /// new, and after the second time if the second share is.
-    pub const REFIT: (Seconds, Seconds) = (30.0, 3.0 * MINUTE);
-    pub const NEW_COMMITS: (f64, f64) = (0.35, 0.1);
+    /// Refit after 30 s if 35% of the commits are new, or after 3 minutes if 10% are.
+    pub const REFITS: [Refit; 2] =
+        [Refit { after: 30.0, new_share: 0.35 }, Refit { after: 3.0 * MINUTE, new_share: 0.1 }];
+
+    pub struct Refit {
+        pub after: Seconds,
+        pub new_share: f64,
+    }
+
     /// Standard deviations. New commits that are this far off the last fit, on the whole, begin a new one.
     pub const CHANGED: f32 = 6.0;
     /// Standard deviations. A commit that is further off follows a pause or a jump.
@@ -142,7 +152,7 @@ pub mod probe {
     pub const FEWEST_COMMITS: usize = 12;
     /// A lower bound can lead to advice that can't be undone, so it takes more.
     pub const FEWEST_COMMITS_FOR_LOWER: usize = 24;
-    /// A worker that has too few commits after being watched for this long commits too rarely.
+    /// A worker that has too few commits after being probed for this long commits too rarely.
     pub const PATIENCE: Seconds = 15.0 * MINUTE;
     /// The search divides the log-likelihood by this, so that it also visits the less likely consumers.
     pub const TEMPERATURE: f32 = 2.0;
@@ -160,7 +170,7 @@ pub mod probe {
     pub const UNPROVEN_MARGIN: f64 = 0.1;
     /// A rare slow message adds more to the mean than to the queue at most commits, so the upper bound
     /// is raised by this factor.
-    pub const RARE_COSTS: f64 = 1.05;
+    pub const RARE_SLOW_MESSAGES: f64 = 1.05;
     /// A factor. A process that has just started is slower than it will be, while it compiles its code
     /// and fills its caches. A lower bound from commits within `restart::DRAIN` is lowered by this.
     pub const WARM_UP: f64 = 1.1;
@@ -170,18 +180,22 @@ pub mod probe {
     /// A share of the time between two messages. Polls that take this long keep a worker mostly busy
     /// by themselves.
     pub const POLLING: f64 = 0.5;
-    /// Messages. With so many waiting, a client that takes batches never takes just one.
+    /// Messages. With this many waiting, a client that takes batches never takes just one.
     pub const DEEP: i64 = 6;
-    /// So many of the commits behind that many, and this share of them, show that it takes one at a time.
-    pub const SINGLES: (f64, f64) = (12.0, 0.3);
-    /// A worker that goes for the time of so many messages without a commit, while one waits, has paused.
-    /// With this share of its time in pauses, it fetches in batches, however it commits.
-    pub const PAUSES: (f64, f64) = (6.0, 0.05);
+    /// A consumer handles one message at a time if, with 6 or more waiting, at least 12 commits and 30%
+    /// of all advance by exactly one.
+    pub const MIN_SINGLE_COMMITS: f64 = 12.0;
+    pub const MIN_SINGLE_SHARE: f64 = 0.3;
+    /// A worker has paused if it has work, and makes no commit while this many more messages arrive.
+    pub const PAUSE_IN_MESSAGES: f64 = 6.0;
+    /// A worker that spends more of its time in pauses fetches in batches, however it commits.
+    pub const MOST_PAUSED_SHARE: f64 = 0.05;
     /// Messages that wait, on average, for a worker that takes them in batches.
     pub const SEVERAL: f64 = 2.5;
-    /// A share of the reads. If so many see a commit, there are more commits than can be seen.
+    /// If this share of the reads see a commit, the worker commits more often than it is read.
     pub const EVERY_READ: f64 = 0.8;
-    /// Messages that wait for longer than this, behind such frequent commits, wait for more than the network.
+    /// Where commits are that frequent, a longer wait than this comes of slow polls, and not of the
+    /// network.
     pub const SLOW_POLL: Seconds = 0.2;
 }
 
@@ -192,7 +206,7 @@ pub mod restart {
     pub const DRAIN: Seconds = 2.0 * MINUTE;
     /// Commits in each half of a span. The slower half counts, so that one jump can't pass for speed.
     pub const HALF: usize = 2;
-    /// Fewer messages than this say too little about their mean cost.
+    /// Fewer messages than this say too little about their mean processing time.
     pub const FEWEST_MESSAGES: f64 = 40.0;
     /// Standard deviations added to the bound. The lowest of many spans is kept, so it takes more than
     /// a single measurement does.
@@ -206,11 +220,12 @@ pub mod client {
     pub const HELD: Seconds = 8.0 * MINUTE;
     /// Micrometer finds a new consumer's metrics within a minute, and the old one's linger for a scrape.
     pub const SETTLING: Seconds = 75.0;
-    /// Readings of up to this long are added up, so that a drifting cost is followed.
+    /// Readings of up to this long are added up, so that a drifting processing time is followed.
     pub const POOLED: Seconds = 20.0 * MINUTE;
-    /// A share of the cost. A reading that is further off the pool than this and chance begins a new one.
-    pub const SAME_COST: f64 = 0.1;
-    /// Fewer messages than this say too little about their mean cost.
+    /// A share of the processing time. A reading that is further off the spell than this and chance
+    /// begins a new one.
+    pub const SAME_TIME: f64 = 0.1;
+    /// Fewer messages than this say too little about their mean processing time.
     pub const FEWEST_MESSAGES: f64 = 100.0;
     /// Standard deviations between the estimate and each bound.
     pub const SIGMAS: f64 = 3.0;
@@ -222,15 +237,17 @@ pub mod client {
     pub const FAINT: f64 = 0.05;
     /// A factor. Lumps in a counter make a busy time at most this much more than the time that there is.
     pub const OVER_FULL: f64 = 1.1;
-    /// A busy share. A metric that shows less of workers that a backlog keeps busy is not about their work.
+    /// A busy share. A metric that shows less of workers that a backlog keeps busy is not about their
+    /// work.
     pub const CONTRADICTED: f64 = 0.5;
-    /// Such a metric is left out for this long, which outlasts the time between two weekly backlogs.
+    /// A metric that a backlog has contradicted is left out for this long, which outlasts the time
+    /// between two weekly backlogs.
     pub const DISTRUSTED_FOR: Seconds = 8.0 * DAY;
     /// A metric with the wrong series or unit is left out for this long after it was last seen so.
     pub const MISMATCH_SHOWN_FOR: Seconds = 3.0 * MINUTE;
     /// Seconds a second. A backlog whose age changes by less may be a deliberate delay.
     pub const DRIFT: f64 = 0.05;
-    /// A listener that is called this often for each commit is called several times for some polls.
+    /// Calls for each commit. A listener with more is called for each record, and not once for each poll.
     pub const CALLS_A_COMMIT: f64 = 1.03;
     /// A listener that is called less often than this for each offset takes batches.
     pub const CALLS_A_MESSAGE: f64 = 0.9;
@@ -241,10 +258,20 @@ pub mod upper_bounds {
 
     /// An upper bound is tightest at the peak, so it is kept until a weekly one can come again.
     pub const LIFE: Seconds = 8.0 * DAY;
-    /// New members may run other code, so after a deploy a bound is kept only until a daily peak can come again.
+    /// New members may run other code, so after a deploy a bound is kept only until a daily peak can
+    /// come again.
     pub const LIFE_AFTER_DEPLOY: Seconds = DAY + 2.0 * HOUR;
     /// Upper bounds kept for each subscription: the lowest, the newest, and a few successors.
     pub const KEPT: usize = 5;
+}
+
+pub mod belief {
+    use super::*;
+
+    /// The processing time is at most this many times the residence time, plus the allowance. It can
+    /// exceed the residence time at all because librdkafka commits a message as it hands it over.
+    pub const RESIDENCE_FACTOR: f64 = 2.0;
+    pub const RESIDENCE_ALLOWANCE: Seconds = 30.0;
 }
 
 pub mod change {
@@ -252,9 +279,10 @@ pub mod change {
 
     /// A factor. A consumer has slowed if its lower bound is this many times its earlier upper bound.
     pub const SLOWED: f64 = 1.5;
-    /// A slowdown that lasts this long is the new cost, and no passing trouble downstream.
+    /// A slowdown that lasts this long is the new normal, and no passing trouble downstream.
     pub const LASTING: Seconds = DAY;
-    /// A factor. Two numbers of workers must differ by this much for their throughputs to be worth comparing.
+    /// A factor. Two numbers of workers must differ by this much for their throughputs to be worth
+    /// comparing.
     pub const OTHER_SIZE: f64 = 1.2;
     /// Added workers that bring less than this share of what they should have met a limit downstream.
     pub const WASTED_WORKERS: f64 = 0.3;

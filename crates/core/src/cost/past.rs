@@ -1,4 +1,4 @@
-//! Takes in the costs that an import found, and hands over those that it finds.
+//! Takes in the processing times that an import found, and hands over those that it finds.
 
 use super::Estimator;
 use super::measured::{Kind, Measured};
@@ -8,7 +8,6 @@ use crate::history::History;
 use crate::history::clock::Shift;
 use crate::model::Name;
 use crate::model::past::PastCost;
-use crate::model::time::Seconds;
 
 impl Estimator {
     /// The history must have taken in the topic's past first.
@@ -26,13 +25,10 @@ impl Estimator {
         let new =
             || Box::new(SubscriptionCost { member_left: known.member_left, ..Default::default() });
         let subscription = subscriptions.entry(topic.clone()).or_insert_with(new);
-        for &PastCost { lower, estimate, upper, time } in costs {
-            let time = history.clock.shift().to_history(time);
-            subscription.adopt(Measured {
-                lower,
-                estimate,
-                ..Measured::at_most(upper, Kind::Imported, time)
-            });
+        for cost in costs {
+            let time = history.clock.shift().to_history(cost.time);
+            let bounds = cost.bounds();
+            subscription.adopt(Measured { kind: Kind::Imported, bounds, time, worker_count: 0 });
         }
     }
 }
@@ -40,15 +36,15 @@ impl Estimator {
 impl SubscriptionCost {
     /// Whatever partwise saw itself stands, however old. An imported piece only fills a blank.
     fn adopt(&mut self, imported: Measured) {
-        let (own, likely): (_, Seconds) =
-            (self.pieces(), imported.estimate.unwrap_or(imported.lower));
-        if own.iter().any(|piece| likely > piece.upper || imported.upper < piece.lower) {
+        let own = self.pieces();
+        let likely = imported.likely();
+        if own.iter().any(|piece| likely > piece.most() || imported.most() < piece.least()) {
             return;
         }
         if imported.has_lower_bound() && self.measurements.is_empty() {
             self.measurements.push(imported);
         } else if !imported.has_lower_bound()
-            && own.iter().all(|piece| piece.upper > imported.upper)
+            && own.iter().all(|piece| piece.most() > imported.most())
         {
             self.upper_bounds
                 .insert(0, UpperBound { measured: imported, until: imported.time + LIFE });
@@ -56,7 +52,7 @@ impl SubscriptionCost {
             return;
         }
         if self.change.slower_since.is_none()
-            && self.change.baseline.is_none_or(|old| likely <= old.upper)
+            && self.change.baseline.is_none_or(|old| likely <= old.most())
         {
             self.change.add(imported, None);
         }
@@ -69,14 +65,9 @@ impl SubscriptionCost {
         let measured = self
             .slowdown()
             .map(|slow| slow.before)
-            .or(measured.min_by(|a, b| a.width().total_cmp(&b.width())));
+            .or(measured.min_by(|a, b| a.bounds.width().total_cmp(&b.bounds.width())));
         let bound = self.upper_bounds.iter().map(|bound| bound.measured).find(by_offsets);
-        let past = |Measured { lower, estimate, upper, time, .. }| PastCost {
-            lower,
-            estimate,
-            upper,
-            time: shift.to_wall(time),
-        };
+        let past = |piece: Measured| PastCost::new(piece.bounds, shift.to_wall(piece.time));
         measured.filter(by_offsets).into_iter().chain(bound).map(past).collect()
     }
 }

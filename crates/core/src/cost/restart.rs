@@ -1,5 +1,6 @@
 //! Evidence from a restart: members that come back work off what has piled up as fast as they can,
-//! often between two samples. The messages between two of their commits bound the cost from above.
+//! often between two samples. The messages between two of their commits bound the processing time
+//! from above.
 
 use super::params::restart::*;
 use super::reads::WorkerRead;
@@ -10,19 +11,19 @@ use crate::model::time::Seconds;
 #[derive(Debug, Default)]
 pub struct Drain {
     last: Option<WorkerRead>,
-    commits: Vec<Commit>,
+    commits: Vec<SeenCommit>,
 }
 
 /// A commit that was made between two reads.
 #[derive(Debug, Clone, Copy)]
-struct Commit {
+struct SeenCommit {
     after: HistoryTime,
     by: HistoryTime,
     offset: i64,
 }
 
 impl Drain {
-    /// The most that a message can cost, by the spans that end in these reads.
+    /// The most that a message can take, by the spans that end in these reads.
     pub fn add(&mut self, reads: impl Iterator<Item = WorkerRead>) -> Option<Seconds> {
         let mut lowest = f64::INFINITY;
         for read in reads {
@@ -31,7 +32,7 @@ impl Drain {
                 self.commits.clear();
             } else if read.committed() > last.committed() {
                 let (after, by) = (last.committed_at, read.committed_at);
-                self.commits.push(Commit { after, by, offset: read.committed() });
+                self.commits.push(SeenCommit { after, by, offset: read.committed() });
                 lowest = self.bound().map_or(lowest, |bound| bound.min(lowest));
             }
         }
@@ -42,8 +43,9 @@ impl Drain {
     /// worker that finishes messages out of order may have done thousands that no commit showed yet.
     fn bound(&self) -> Option<Seconds> {
         let [before, first, .., last] = &self.commits[..] else { return None };
-        let pace =
-            |from: &Commit, to: &Commit| (to.by - from.by) / (to.offset - from.offset) as f64;
+        let pace = |from: &SeenCommit, to: &SeenCommit| {
+            (to.by - from.by) / (to.offset - from.offset) as f64
+        };
         let middle = &self.commits[self.commits.len() / 2];
         let messages = (last.offset - first.offset) as f64;
         // The first commit says where the worker stood at some moment since the one before.

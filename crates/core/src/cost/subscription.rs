@@ -1,10 +1,11 @@
-//! Keeps the latest evidence of each kind on one group's cost for one topic.
+//! Keeps the latest evidence of each kind on one group's processing time for one topic.
 
-use super::change::{Change, Slowdown};
+use super::change::{Baseline, Slowdown};
 use super::combine::{combine, is_overruled};
 use super::measured::{Kind, Measured};
 use super::params::upper_bounds::*;
 use crate::history::clock::HistoryTime;
+use crate::model::bounds::Bounds;
 use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
@@ -14,7 +15,7 @@ pub struct SubscriptionCost {
     /// Evidence without one, oldest first. Each is the lowest since its time, so that there is a
     /// successor for one that expires or is overruled.
     pub upper_bounds: Vec<UpperBound>,
-    pub change: Change,
+    pub change: Baseline,
     /// The end of the last backlog that was taken in. Old ones are offered again with each new one.
     pub backlog_seen: HistoryTime,
     /// When a member last left or was replaced, as in a deploy.
@@ -30,11 +31,18 @@ pub struct UpperBound {
 
 impl SubscriptionCost {
     pub fn add(&mut self, new: Measured) {
-        if new.kind == Kind::Backlog {
+        if new.kind.is_offered_again() {
             if new.time <= self.backlog_seen {
                 return;
             }
             self.backlog_seen = new.time;
+        }
+        if !new.has_lower_bound() && !new.kind.bound_overrules() {
+            let is_contradicted =
+                |old: &Measured| old.kind != new.kind && new.most() < old.likely();
+            if self.measurements.iter().any(is_contradicted) {
+                return;
+            }
         }
         let before = self.measurement();
         if new.has_lower_bound() {
@@ -51,17 +59,17 @@ impl SubscriptionCost {
         self.measurements.retain(|old| !is_overruled(old, &pieces, self.member_left));
         self.upper_bounds.retain(|old| !is_overruled(&old.measured, &pieces, self.member_left));
         if before.is_some() && self.measurements.is_empty() {
-            self.measurements.extend(self.change.recover(new.upper));
+            self.measurements.extend(self.change.recover(new.most()));
         }
         // Without a lower bound, an estimate holds only for polls of the present size.
-        let estimate = new.estimate.filter(|_| new.has_lower_bound());
-        self.change.add(Measured { estimate, ..new }, before);
+        let bounds = if new.has_lower_bound() { new.bounds } else { Bounds::at_most(new.most()) };
+        self.change.add(Measured { bounds, ..new }, before);
     }
 
     /// Drops what was measured before `since`, if a message has since taken less than it allows.
     pub fn rule_out(&mut self, upper: Seconds, since: HistoryTime) {
         let dropped =
-            self.measurements.extract_if(.., |old| old.time < since && upper < old.lower).count();
+            self.measurements.extract_if(.., |old| old.time < since && upper < old.least()).count();
         if dropped > 0 && self.measurements.is_empty() {
             self.measurements.extend(self.change.recover(upper));
         }
@@ -83,13 +91,15 @@ impl SubscriptionCost {
 
     fn add_upper_bound(&mut self, new: Measured) {
         let bounds = &mut self.upper_bounds;
-        bounds.retain(|old| old.measured.upper < new.upper && new.time <= old.until);
+        bounds.retain(|old| old.measured.most() < new.most() && new.time <= old.until);
         bounds.push(UpperBound { measured: new, until: new.time + LIFE });
-        let gain = |index: &usize| bounds[*index].until - bounds[index - 1].until;
-        // The successor that outlives its predecessor by the least is missed the least.
-        let least_useful = (1..bounds.len() - 1).min_by(|a, b| gain(a).total_cmp(&gain(b)));
-        if let Some(index) = least_useful.filter(|_| bounds.len() > KEPT) {
-            bounds.remove(index);
+        if bounds.len() > KEPT {
+            // Drop the bound that expires soonest after the one before it.
+            let outlives_by = |index: &usize| bounds[*index].until - bounds[index - 1].until;
+            let inner = 1..bounds.len() - 1;
+            if let Some(index) = inner.min_by(|a, b| outlives_by(a).total_cmp(&outlives_by(b))) {
+                bounds.remove(index);
+            }
         }
     }
 
@@ -98,7 +108,7 @@ impl SubscriptionCost {
         self.measurements.iter().copied().chain(bounds).collect()
     }
 
-    /// The cost as it is now.
+    /// What the evidence comes to.
     pub fn present(&self) -> Option<Measured> {
         combine(&self.pieces(), self.member_left)
     }
@@ -138,7 +148,7 @@ mod tests {
             ));
             assert!(cost.upper_bounds.len() <= KEPT);
         }
-        cost.present().unwrap().upper
+        cost.present().unwrap().most()
     }
 
     #[test]
@@ -161,6 +171,6 @@ mod tests {
         let mut cost = SubscriptionCost::default();
         cost.add(Measured::around(1.5, Kind::Backlog, 1.0));
         assert_eq!(upper_after(&mut cost, 1..10 * 24), 2.0);
-        assert_eq!(cost.present().unwrap().estimate, None);
+        assert_eq!(cost.present().unwrap().bounds.estimate, None);
     }
 }

@@ -14,7 +14,7 @@ use crate::model::time::Seconds;
 /// Two windows in a row. A bound takes the slower, so that one jump can't pass for speed.
 pub type WindowPair = [ThroughputWindow; 2];
 
-/// The most that a message of each topic can cost.
+/// The most that a message of each topic can take.
 pub fn upper_bounds(pair: &WindowPair) -> impl Iterator<Item = (&Name, Seconds)> {
     let bound =
         |seconds: Seconds, messages: f64| seconds / messages * (1.0 + SIGMAS / messages.sqrt());
@@ -99,7 +99,7 @@ impl BacklogWindows {
         open.iter_mut().for_each(|open| open.extend(&commit.interval));
         let open = open.unwrap_or_else(|| Box::new(commit.interval.clone()));
         let window = |of: &CommitInterval| ThroughputWindow {
-            seconds: of.busy().most,
+            seconds: of.busy().most(),
             work: of.work.clone(),
         };
         let pair = last.as_ref().map(|last| [window(last), window(&open)]);

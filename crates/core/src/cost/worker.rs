@@ -1,8 +1,8 @@
 //! Follows one worker from sample to sample, and shows its commits to each kind of evidence.
 
 use super::assign::WorkerId;
-use super::backlog::{Backlog, BusyPeriods, Pace};
-use super::commits::{CommitReader, Progress};
+use super::backlog::{BacklogDetector, BusyPeriods, Pace};
+use super::commits::{CommitReader, Sighting};
 use super::throughput::{BacklogWindows, WindowPair, Windows};
 use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
@@ -13,7 +13,7 @@ pub struct Worker {
     pub id: WorkerId,
     pub since: HistoryTime,
     pub commits: CommitReader,
-    pub backlog: Backlog,
+    pub backlog: BacklogDetector,
     windows: Windows,
     backlog_windows: BacklogWindows,
 }
@@ -36,7 +36,7 @@ impl Worker {
     }
 
     /// Whether the offsets of its partitions show all that it does, and nobody else's work.
-    pub fn can_be_watched(&self) -> bool {
+    pub fn can_be_probed(&self) -> bool {
         self.id.threads == 1 && !self.commits.blind && !self.commits.compacted
     }
 
@@ -48,11 +48,11 @@ impl Worker {
     ) -> WorkerStep {
         let mut step = WorkerStep::default();
         let progress = self.commits.read(&self.id, worker_count, read);
-        if matches!(progress, Progress::Displaced) {
+        if matches!(progress, Sighting::Displaced) {
             self.backlog.forget(found);
         }
-        step.behind = matches!(progress, Progress::Compacted);
-        let Progress::Unbroken(commit) = progress else {
+        step.behind = matches!(progress, Sighting::Compacted);
+        let Sighting::Unbroken(commit) = progress else {
             self.backlog.interrupt();
             self.backlog_windows = BacklogWindows::default();
             self.windows.restart(&self.id, read);

@@ -3,7 +3,7 @@
 use super::context::FactsContext;
 use super::view::SubscriptionView;
 use super::{processing, progress, role};
-use crate::cost::client::Doubt;
+use crate::cost::client::Rejection;
 use crate::cost::group::GroupCost;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
@@ -50,7 +50,9 @@ pub fn facts(
         blind: cost.workers.iter().any(|worker| worker.commits.blind),
         mixed_load: backlog_load(cost, topics)
             .or_else(|| {
-                cost.watch.mixed_load(|name| topics.get(name)?.window_rate, group.reads().count())
+                let rate = |name: &Name| topics.get(name)?.window_rate;
+                let load = cost.probes.mixed_load(rate, group.reads().count())?;
+                Some(Load { lower: load.least(), estimate: load.estimate, upper: load.upper })
             })
             .map(Box::new),
         dropped_metric: cost
@@ -82,15 +84,17 @@ fn idle_members(group: &GroupHistory) -> u32 {
     if group.state == GroupState::Stable && idle < group.members.len() { idle as u32 } else { 0 }
 }
 
-fn dropped_metric((metric, doubt): (ClientMetric, Doubt)) -> String {
-    let why = match doubt {
-        Doubt::Backlog => {
+fn dropped_metric((metric, rejection): (ClientMetric, Rejection)) -> String {
+    let why = match rejection {
+        Rejection::Backlog => {
             "it showed idle time during a backlog, so the work is done on other threads".to_owned()
         }
-        Doubt::TooManyThreads { threads, members } => format!(
+        Rejection::TooManyThreads { threads, members } => format!(
             "{threads} threads report it, and the group has {members}. If another cluster has a group of this name, set prometheus.client_selector"
         ),
-        Doubt::OverFull => "it is above 1, and must be a share of each worker's time".to_owned(),
+        Rejection::OverFull => {
+            "it is above 1, and must be a share of each worker's time".to_owned()
+        }
     };
     format!("{} is not used: {why}.", metric.described())
 }
@@ -113,7 +117,7 @@ fn workers(
     (count > 0).then_some(count)
 }
 
-/// However the costs divide between the topics, traffic that has at least `k` times the messages of
+/// However the time divides between the topics, traffic that has at least `k` times the messages of
 /// every topic takes at least `k` times as long.
 fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> {
     let mix = cost.mix.as_ref()?;
@@ -126,8 +130,8 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
     /// Beyond this ratio between topics, the present mix is too unlike the measured one.
     const SIMILAR: f64 = 1.5;
     Some(Load {
-        lower: least * busy.least,
-        estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely),
+        lower: least * busy.least(),
+        estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely_or_least()),
         upper: None,
     })
 }

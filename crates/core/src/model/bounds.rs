@@ -13,6 +13,15 @@ impl Bounds {
         Bounds { lower: Some(value), estimate: Some(value), upper: Some(value) }
     }
 
+    /// A `lower` of zero is no bound.
+    pub fn new(lower: f64, estimate: Option<f64>, upper: f64) -> Bounds {
+        Bounds { lower: (lower > 0.0).then_some(lower), estimate, upper: Some(upper) }
+    }
+
+    pub fn at_most(upper: f64) -> Bounds {
+        Bounds { upper: Some(upper), ..Bounds::default() }
+    }
+
     /// The least that the quantity can be.
     pub fn least(self) -> f64 {
         self.lower.unwrap_or(0.0)
@@ -28,6 +37,25 @@ impl Bounds {
     #[inline(never)]
     pub fn likely(self) -> Option<f64> {
         self.estimate.or(self.lower)
+    }
+
+    /// The estimate, or failing that the least that the quantity can be.
+    pub fn likely_or_least(self) -> f64 {
+        self.likely().unwrap_or(0.0)
+    }
+
+    pub fn width(self) -> f64 {
+        self.most() - self.least()
+    }
+
+    /// How far the bounds lie from the estimate on average, as a share of it.
+    pub fn slack(self) -> f64 {
+        self.width() / 2.0 / self.likely_or_least()
+    }
+
+    /// Whether some value lies within both.
+    pub fn overlaps(self, other: Bounds) -> bool {
+        self.least() <= other.most() && other.least() <= self.most()
     }
 
     /// Applies a rising function to each part.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::bounds::Bounds;
 use super::facts::Chart;
 use super::time::{Seconds, Time};
 use super::{Name, Offsets};
@@ -43,7 +44,7 @@ pub struct PastDay {
     pub seconds: Seconds,
 }
 
-/// Seconds for one message.
+/// The [`Bounds`] of a processing time, in the form that traces give them.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
 pub struct PastCost {
     /// Zero where there is only an upper bound.
@@ -51,4 +52,14 @@ pub struct PastCost {
     pub estimate: Option<Seconds>,
     pub upper: Seconds,
     pub time: Time,
+}
+
+impl PastCost {
+    pub fn new(bounds: Bounds, time: Time) -> PastCost {
+        PastCost { lower: bounds.least(), estimate: bounds.estimate, upper: bounds.most(), time }
+    }
+
+    pub fn bounds(&self) -> Bounds {
+        Bounds::new(self.lower, self.estimate, self.upper)
+    }
 }

@@ -206,7 +206,7 @@ fn claim(
     if cost.workers.iter().any(|worker| worker.backlog.is_deep()) {
         return None;
     }
-    let disorderly = |topic: &Name| cost.watch.unclear(topic) == Some(Unclear::OutOfOrder);
+    let disorderly = |topic: &Name| cost.probes.unclear(topic) == Some(Unclear::OutOfOrder);
     let doubt = doubt.filter(|_| !group.subscriptions.keys().any(disorderly));
     let (turn, allowance) = match doubt {
         Some(Claim::Confirm) => (0.0, ALLOWANCE_TO_CONFIRM),
@@ -247,7 +247,7 @@ fn busiest_workers<'a>(
     let known = |topic: &Name| {
         history.topics.get(topic).is_some_and(|t| t.meter.total().seconds >= PRESENT * window / 2.0)
     };
-    let workers = cost.workers.iter().filter(|worker| worker.can_be_watched());
+    let workers = cost.workers.iter().filter(|worker| worker.can_be_probed());
     let workers = workers.map(|worker| &worker.id).filter(|id| id.assignment.keys().all(known));
     let mut workers: Vec<_> =
         workers.map(|id| (&id.assignment, id.rate(&history.topics, window))).collect();

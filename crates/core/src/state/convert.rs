@@ -12,10 +12,10 @@ use crate::advice::hysteresis::{
     GroupHysteresis, HeldStatuses, Hysteresis, SizingInputs, TopicHysteresis,
 };
 use crate::cost::Estimator;
-use crate::cost::backlog::Pool;
-use crate::cost::change::Change;
+use crate::cost::backlog::BusyTotal;
+use crate::cost::change::Baseline;
 use crate::cost::group::GroupCost;
-use crate::cost::interval::{Busy, CommitInterval, Work};
+use crate::cost::interval::{CommitInterval, Work};
 use crate::cost::measured::{Kind, Measured};
 use crate::cost::subscription::{SubscriptionCost, UpperBound};
 use crate::history::arrivals::Arrivals;
@@ -32,6 +32,7 @@ use crate::history::topic::TopicHistory;
 use crate::history::trend::{LagBucket, LagTrend, Trough};
 use crate::history::{BrokerHistory, History};
 use crate::model::Name;
+use crate::model::bounds::Bounds;
 use crate::model::facts::DayPeak;
 use crate::model::observation::{GroupState, Member, PartitionLayout, RecordSample, TopicConfig};
 use crate::model::review::Status;
@@ -154,18 +155,44 @@ stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
 stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });
 stored!(v2::Trough = Trough { at, lag, age });
 
-stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, watch, client, assigned_by });
+stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, probes, client, assigned_by });
 stored!(
     v2::Cost = SubscriptionCost { measurements, upper_bounds, change, backlog_seen, member_left }
 );
 stored!(v2::UpperBound = UpperBound { measured, until });
-stored!(v2::Change = Change { baseline, kept_up_within, slower_since, other_size });
-stored!(v2::Measured = Measured { kind, lower, estimate, upper, time, worker_count });
+stored!(v2::Change = Baseline { baseline, kept_up_within, slower_since, other_size });
+impl Stored<Measured> for v2::Measured {
+    fn save(&Measured { kind, bounds, time, worker_count }: &Measured) -> Self {
+        v2::Measured {
+            kind: Stored::save(&kind),
+            lower: bounds.least(),
+            estimate: bounds.estimate,
+            upper: bounds.most(),
+            time: time.0,
+            worker_count,
+        }
+    }
+    fn load(self) -> Measured {
+        Measured {
+            kind: self.kind.load(),
+            bounds: Bounds::new(self.lower, self.estimate, self.upper),
+            time: self.time.load(),
+            worker_count: self.worker_count,
+        }
+    }
+}
 stored!(enum v2::Kind = Kind { Throughput Restart Probe Client Imported Backlog });
 stored!(v2::Episode = CommitInterval { start, end, start_slack, end_slack, commits, work, threads }
     renamed { crew as worker_count });
-stored!(v2::Pool = Pool { busy, work, end, deviations } renamed { crew as worker_count });
-stored!(v2::Busy = Busy { least, likely, most });
+stored!(v2::Pool = BusyTotal { busy, work, end, deviations } renamed { crew as worker_count });
+impl Stored<Bounds> for v2::Busy {
+    fn save(busy: &Bounds) -> Self {
+        v2::Busy { least: busy.least(), likely: busy.likely_or_least(), most: busy.most() }
+    }
+    fn load(self) -> Bounds {
+        Bounds::new(self.least, Some(self.likely), self.most)
+    }
+}
 
 stored!(v2::Standing = Hysteresis { topics });
 stored!(v2::TopicStanding = TopicHysteresis { held, recommended, groups } renamed { question as inputs });

@@ -26,21 +26,36 @@ pub enum Pace {
 
 /// Its intervals are boxed, since most workers are not behind.
 #[derive(Debug, SmartDefault)]
-pub struct Backlog {
+pub struct BacklogDetector {
     /// The least that the worker has been behind by: it may be waiting for this much on purpose.
     #[default(Depth::UNBOUNDED)]
     floor: Depth,
-    /// It takes two commits to lower the floor, since one may have skipped messages.
+    /// What the last commit showed. It takes two commits to lower the floor, since one may have
+    /// skipped messages.
     #[default(Depth::UNBOUNDED)]
     last_reached: Depth,
     /// Fading sums over the intervals with work that led up to the present one.
-    pace: Option<(Seconds, Work)>,
+    pace: Option<RecentWork>,
     /// The first interval of a run, which has had nothing to be compared with.
-    first: Option<Box<(CommitInterval, Depth)>>,
-    /// Intervals with work that are not yet clear of the floor, each with how far behind it was.
-    pending: VecDeque<(CommitInterval, Depth)>,
+    first: Option<Box<Unconfirmed>>,
+    /// Intervals with work that are not yet clear of the floor.
+    pending: VecDeque<Unconfirmed>,
     open: Option<Box<CommitInterval>>,
     swings: Swings,
+}
+
+#[derive(Debug)]
+struct RecentWork {
+    seconds: Seconds,
+    work: Work,
+}
+
+/// An interval with work, which may yet turn out to have been busy time.
+#[derive(Debug)]
+struct Unconfirmed {
+    interval: CommitInterval,
+    /// The least that the worker was behind by in it.
+    behind: Depth,
 }
 
 /// What a sample added to a group's busy periods.
@@ -53,7 +68,7 @@ pub struct BusyPeriods {
     pub void: bool,
 }
 
-impl Backlog {
+impl BacklogDetector {
     /// The busy period that may still grow.
     pub fn open(&self) -> Option<&CommitInterval> {
         self.open.as_deref()
@@ -83,9 +98,10 @@ impl Backlog {
             return pace;
         }
         self.floor = self.floor.min(commit.reached.max(self.last_reached));
-        let age =
-            Some(commit.reached.age).filter(|age| age.is_finite()).unwrap_or(self.last_reached.age);
-        self.last_reached = Depth { age, ..commit.reached };
+        self.last_reached.messages = commit.reached.messages;
+        if commit.reached.age.is_finite() {
+            self.last_reached.age = commit.reached.age;
+        }
         if pace != Pace::Usual || !commit.had_work {
             self.interrupt();
         }
@@ -93,7 +109,9 @@ impl Backlog {
             self.hold(commit.interval, commit.behind);
         }
         self.confirm(gap, found);
-        if let Some(open) = self.open.as_mut().filter(|_| self.swings.are_usual()) {
+        if self.swings.are_usual()
+            && let Some(open) = &mut self.open
+        {
             open.start_slack = open.start_slack.max(open.end_slack);
         }
         // Against a lone first interval, it is as likely that that one was slow.
@@ -107,7 +125,7 @@ impl Backlog {
 
     /// Starts afresh, keeping only what is proven.
     pub fn forget(&mut self, found: &mut BusyPeriods) {
-        let Backlog { open, swings, .. } = std::mem::take(self);
+        let BacklogDetector { open, swings, .. } = std::mem::take(self);
         self.swings = swings;
         found.closed.extend(open.map(|open| *open));
     }
@@ -122,7 +140,9 @@ impl Backlog {
                 return pace;
             }
             self.interrupt();
-            (self.open, self.pending, found.void) = (None, VecDeque::new(), true);
+            self.open = None;
+            self.pending.clear();
+            found.void = true;
         }
         commit.interval.start_slack += self.swings.hidden();
         commit.interval.end_slack += self.swings.hidden();
@@ -130,14 +150,14 @@ impl Backlog {
     }
 
     fn judge(&self, interval: &CommitInterval) -> Pace {
-        let Some((seconds, work)) = &self.pace else { return Pace::Usual };
+        let Some(RecentWork { seconds, work }) = &self.pace else { return Pace::Usual };
         if work.likeness(&interval.work) < SAME_MIX {
-            // No topic's messages cost more than if they had taken all the time so far.
+            // No topic's messages take longer than if they had taken all the time so far.
             let most = |(topic, messages): (&Name, &f64)| {
                 seconds / work.of(topic)
                     * (messages * OFF_PACE + PACE_SIGMAS * (messages.sqrt() + 1.0))
             };
-            let hung = interval.busy().least > interval.work.topics().iter().map(most).sum();
+            let hung = interval.busy().least() > interval.work.topics().iter().map(most).sum();
             return if hung { Pace::Slow } else { Pace::Usual };
         }
         let (cost, messages) = (seconds / work.total(), interval.work.total());
@@ -145,9 +165,9 @@ impl Backlog {
         let chance =
             PACE_SIGMAS * (messages + messages * messages / work.total()).sqrt() + PACE_SIGMAS;
         let busy = interval.busy();
-        if busy.least > cost * (messages * OFF_PACE + chance) {
+        if busy.least() > cost * (messages * OFF_PACE + chance) {
             Pace::Slow
-        } else if busy.most * OFF_PACE < cost * (messages - chance) {
+        } else if busy.most() * OFF_PACE < cost * (messages - chance) {
             Pace::Fast
         } else {
             Pace::Usual
@@ -155,41 +175,46 @@ impl Backlog {
     }
 
     fn hold(&mut self, interval: CommitInterval, behind: Depth) {
-        let (mut seconds, mut work) = (interval.busy().likely, interval.work.clone());
-        if let Some((earlier_seconds, earlier_work)) = &self.pace {
-            seconds += earlier_seconds * PACE_MEMORY;
-            work.add_all(earlier_work, PACE_MEMORY);
+        let mut pace =
+            RecentWork { seconds: interval.busy().likely_or_least(), work: interval.work.clone() };
+        if let Some(earlier) = &self.pace {
+            pace.seconds += earlier.seconds * PACE_MEMORY;
+            pace.work.add_all(&earlier.work, PACE_MEMORY);
             self.pending.extend(self.first.take().map(|first| *first));
-            self.pending.push_back((interval, behind));
+            self.pending.push_back(Unconfirmed { interval, behind });
         } else {
-            self.first = Some(Box::new((interval, behind)));
+            self.first = Some(Box::new(Unconfirmed { interval, behind }));
         }
-        self.pace = Some((seconds, work));
+        self.pace = Some(pace);
         while self.pending.len() > PENDING_INTERVALS {
             self.shorten_pending();
         }
     }
 
+    /// Joins the oldest two intervals that follow on from each other, or else drops the oldest.
     fn shorten_pending(&mut self) {
-        let joins = |index: &usize| continues(&self.pending[index - 1].0, &self.pending[*index].0);
-        let index = (1..self.pending.len()).find(joins).unwrap_or(0);
-        if let Some((interval, behind)) = self.pending.remove(index)
+        let pending = &mut self.pending;
+        let joins =
+            |index: &usize| continues(&pending[index - 1].interval, &pending[*index].interval);
+        let index = (1..pending.len()).find(joins).unwrap_or(0);
+        if let Some(later) = pending.remove(index)
             && index > 0
         {
-            let (earlier, depth) = &mut self.pending[index - 1];
-            earlier.extend(&interval);
-            *depth = depth.min(behind);
+            let earlier = &mut pending[index - 1];
+            earlier.interval.extend(&later.interval);
+            earlier.behind = earlier.behind.min(later.behind);
         }
     }
 
+    /// Turns the pending intervals that stand clear of the floor into busy periods.
     fn confirm(&mut self, gap: Seconds, found: &mut BusyPeriods) {
         let floor = self.floor;
-        let clear = |behind: &Depth| {
+        let is_clear = |Unconfirmed { behind, .. }: &Unconfirmed| {
             (floor.age <= PROMPT_GAPS * gap || behind.age > floor.age * CLEAR_OF_FLOOR)
                 && behind.messages > floor.messages * CLEAR_OF_FLOOR + FEW_MESSAGES
         };
-        let Some(last) = self.pending.iter().rposition(|(_, behind)| clear(behind)) else { return };
-        for (interval, _) in self.pending.drain(..=last).filter(|(_, behind)| clear(behind)) {
+        let Some(last) = self.pending.iter().rposition(is_clear) else { return };
+        for Unconfirmed { interval, .. } in self.pending.drain(..=last).filter(is_clear) {
             match &mut self.open {
                 Some(open) if continues(open, &interval) => open.extend(&interval),
                 open => found.closed.extend(open.replace(Box::new(interval)).map(|open| *open)),

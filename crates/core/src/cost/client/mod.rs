@@ -1,22 +1,22 @@
-//! Evidence from the application's own metrics: so many threads busy, for so many messages a second.
+//! Evidence from the application's own metrics: how busy its threads are, at a known throughput.
 //!
 //! A busy share is an upper bound. It is a lower bound too only where fuller polls would not make a
 //! message cheaper: the time is that of single records, or a backlog has filled the polls already.
 //! A bulk sink is always busy, and meets neither condition while it keeps up.
 //!
-//! [`progress`] says what the group got through in the span of a reading, [`usage`] sorts the
-//! reading's metrics and holds them against the offsets, and [`pool`] turns the two into bounds.
+//! [`offsets`] says what the group got through in the span of a reading, [`usage`] sorts the
+//! reading's metrics and holds them against the offsets, and [`spell`] turns the two into bounds.
 
-mod pool;
-mod progress;
+mod offsets;
+mod spell;
 mod usage;
 
 use std::collections::BTreeMap;
 
-pub use self::pool::Findings;
-use self::pool::Pool;
-use self::progress::Progress;
-pub use self::usage::Doubt;
+use self::offsets::OffsetLog;
+use self::spell::SteadySpell;
+pub use self::spell::{ClientEvidence, MixedWork};
+pub use self::usage::Rejection;
 use self::usage::Usage;
 use super::params::client::{DISTRUSTED_FOR, HELD, MISMATCH_SHOWN_FOR};
 use super::worker::Worker;
@@ -26,62 +26,88 @@ use crate::model::client_metrics::{BusyReading, ClientMetric};
 use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
-pub struct ClientWatch {
-    /// Readings wait for a sample that covers their end. Each has that end, and its length.
-    held: Vec<(HistoryTime, Seconds, Vec<BusyReading>)>,
-    progress: Progress,
-    pool: Pool,
-    /// The metrics that are not used, each with the last time that it gave cause.
-    doubts: BTreeMap<ClientMetric, (Doubt, HistoryTime)>,
+pub struct ClientReadings {
+    held: Vec<HeldReadings>,
+    offsets: OffsetLog,
+    spell: SteadySpell,
+    /// The metrics that are not used.
+    rejected: BTreeMap<ClientMetric, Rejected>,
 }
 
-impl ClientWatch {
-    /// `end` must be on the history's clock.
+/// Readings that wait for a sample which covers their end.
+#[derive(Debug)]
+struct HeldReadings {
+    end: HistoryTime,
+    seconds: Seconds,
+    readings: Vec<BusyReading>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Rejected {
+    reason: Rejection,
+    /// When the metric last gave that reason.
+    at: HistoryTime,
+}
+
+impl Rejected {
+    fn holds_at(self, now: HistoryTime) -> bool {
+        let lasts = match self.reason {
+            Rejection::Backlog => DISTRUSTED_FOR,
+            Rejection::TooManyThreads { .. } | Rejection::OverFull => MISMATCH_SHOWN_FOR,
+        };
+        now - self.at < lasts
+    }
+}
+
+impl ClientReadings {
     pub fn hold(&mut self, end: HistoryTime, seconds: Seconds, readings: Vec<BusyReading>) {
-        self.held
-            .retain(|(earlier, ..)| (0.0..HELD).contains(&(end - *earlier)) && *earlier != end);
-        self.held.push((end, seconds, readings));
+        self.held.retain(|old| old.end < end && end - old.end < HELD);
+        self.held.push(HeldReadings { end, seconds, readings });
     }
 
     /// `leapt` says that some worker's offsets moved faster than it can work.
-    pub fn learn(&mut self, read: &GroupRead, workers: &[Worker], leapt: bool) -> Findings {
-        if !self.progress.mark(read, workers, leapt) {
-            self.pool = Pool::default();
+    pub fn learn(&mut self, read: &GroupRead, workers: &[Worker], leapt: bool) -> ClientEvidence {
+        if !self.offsets.mark(read, workers, leapt) {
+            self.spell = SteadySpell::default();
         }
-        self.doubts.retain(|_, (doubt, at)| {
-            read.now - *at
-                < if *doubt == Doubt::Backlog { DISTRUSTED_FOR } else { MISMATCH_SHOWN_FOR }
-        });
-        let mut findings = Findings::default();
-        let due: Vec<_> = self.held.extract_if(.., |(end, ..)| *end <= read.now).collect();
-        for (end, seconds, mut readings) in due {
-            let Some(span) = self.progress.between(end - seconds, end) else { continue };
+        self.rejected.retain(|_, rejected| rejected.holds_at(read.now));
+        let mut evidence = ClientEvidence::default();
+        let due: Vec<_> = self.held.extract_if(.., |held| held.end <= read.now).collect();
+        for HeldReadings { end, seconds, mut readings } in due {
+            let Some(span) = self.offsets.between(end - seconds, end) else { continue };
             for reading in &readings {
-                if let Some(doubt) = usage::doubt(reading, &readings, &span, read, workers) {
-                    let lied =
-                        self.doubts.get(&reading.metric).is_some_and(|old| old.0 == Doubt::Backlog);
-                    findings.void |= doubt == Doubt::Backlog && !lied;
-                    if doubt == Doubt::Backlog || !lied {
-                        self.doubts.insert(reading.metric, (doubt, read.now));
-                    }
+                if let Some(reason) = usage::rejection(reading, &readings, &span, read, workers) {
+                    evidence.void |= self.reject(reading.metric, reason, read.now);
                 }
             }
             // Series that are not this group's alone make its other metrics suspect too.
-            if self.doubts.values().any(|(doubt, _)| matches!(doubt, Doubt::TooManyThreads { .. }))
-            {
+            let mut reasons = self.rejected.values().map(|rejected| rejected.reason);
+            if reasons.any(|reason| matches!(reason, Rejection::TooManyThreads { .. })) {
                 continue;
             }
-            readings.retain(|reading| !self.doubts.contains_key(&reading.metric));
+            readings.retain(|reading| !self.rejected.contains_key(&reading.metric));
             if let Some(usage) = Usage::of(&readings, read, workers) {
-                self.pool.add(usage, span);
-                findings = Findings { void: findings.void, ..self.pool.findings(read, workers) };
+                self.spell.add(usage, span);
+                evidence =
+                    ClientEvidence { void: evidence.void, ..self.spell.evidence(read, workers) };
             }
         }
-        findings
+        evidence
+    }
+
+    /// Returns whether a backlog contradicts the metric for the first time. No other reason replaces that.
+    fn reject(&mut self, metric: ClientMetric, reason: Rejection, at: HistoryTime) -> bool {
+        let was_contradicted =
+            self.rejected.get(&metric).is_some_and(|old| old.reason == Rejection::Backlog);
+        let is_contradicted = reason == Rejection::Backlog;
+        if is_contradicted || !was_contradicted {
+            self.rejected.insert(metric, Rejected { reason, at });
+        }
+        is_contradicted && !was_contradicted
     }
 
     /// A metric that is not used, and why.
-    pub fn dropped(&self) -> Option<(ClientMetric, Doubt)> {
-        self.doubts.iter().next().map(|(metric, (doubt, _))| (*metric, *doubt))
+    pub fn dropped(&self) -> Option<(ClientMetric, Rejection)> {
+        self.rejected.iter().next().map(|(metric, rejected)| (*metric, rejected.reason))
     }
 }

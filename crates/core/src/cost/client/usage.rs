@@ -1,6 +1,6 @@
 //! Sorts the metrics of one reading by what they cover, and notices those that can't be true.
 
-use super::progress::Span;
+use super::offsets::Span;
 use crate::cost::interval::Work;
 use crate::cost::params::client::{CONTRADICTED, FAINT, OVER_FULL};
 use crate::cost::worker::Worker;
@@ -10,7 +10,7 @@ use crate::model::observation::GroupType;
 
 /// Why a metric is not used.
 #[derive(Debug, Clone, Copy, PartialEq)]
-pub enum Doubt {
+pub enum Rejection {
     /// It showed idle time while a backlog kept the workers busy.
     Backlog,
     /// More threads report it than the group has.
@@ -28,35 +28,35 @@ pub struct Usage {
     pub handling: Option<f64>,
     /// The same by topic, where the metric tells them apart.
     pub by_topic: Work,
-    /// Where that code may be handed whole batches: its calls and its commits, each a second.
+    /// Where that code may be handed whole batches: its calls a second, and its commits a second.
     pub calls_and_commits: Option<(f64, f64)>,
     /// The threads that can have work.
     pub threads: u32,
 }
 
-pub fn doubt(
+pub fn rejection(
     reading: &BusyReading,
     all: &[BusyReading],
     span: &Span,
     read: &GroupRead,
     workers: &[Worker],
-) -> Option<Doubt> {
+) -> Option<Rejection> {
     let members = (read.history.members.len() as u32).max(worker_count(workers));
     let same = all.iter().filter(|other| other.metric == reading.metric);
     let busy: f64 = same.map(|other| other.busy).sum();
     match reading.metric {
         ClientMetric::IoWait if waits_on_another_thread(read) => None,
         _ if !read.history.members.is_empty() && reading.threads > members => {
-            Some(Doubt::TooManyThreads { threads: reading.threads, members })
+            Some(Rejection::TooManyThreads { threads: reading.threads, members })
         }
         ClientMetric::Expression if busy > OVER_FULL * f64::from(reading.threads) => {
-            Some(Doubt::OverFull)
+            Some(Rejection::OverFull)
         }
         // Threads that do not report may be the busy ones.
         _ => {
             let reporting =
                 span.busy_workers.saturating_sub(members.saturating_sub(reading.threads));
-            (busy < CONTRADICTED * f64::from(reporting)).then_some(Doubt::Backlog)
+            (busy < CONTRADICTED * f64::from(reporting)).then_some(Rejection::Backlog)
         }
     }
 }
@@ -78,13 +78,16 @@ impl Usage {
         let of = |metric| readings.iter().filter(move |reading| reading.metric == metric);
         let members = read.history.members.len() as u32;
         let declared = of(ClientMetric::Expression).next();
-        let io_wait = of(ClientMetric::IoWait).next().filter(|_| !waits_on_another_thread(read));
+        let io_wait =
+            if waits_on_another_thread(read) { None } else { of(ClientMetric::IoWait).next() };
         let all = declared.or(io_wait).filter(|reading| reading.threads >= members);
-        let handlers: Vec<_> = [ClientMetric::SpringTimer, ClientMetric::StreamsRatio]
-            .map(|metric| of(metric).filter(|_| declared.is_none()).collect::<Vec<_>>())
-            .into_iter()
-            .find(|found| !found.is_empty())
-            .unwrap_or_default();
+        let mut handlers = Vec::new();
+        if declared.is_none() {
+            handlers.extend(of(ClientMetric::SpringTimer));
+            if handlers.is_empty() {
+                handlers.extend(of(ClientMetric::StreamsRatio));
+            }
+        }
 
         let reporting = all.into_iter().chain(handlers.iter().copied()).map(|r| r.threads).max()?;
         let threads = Some(worker_count(workers)).filter(|count| *count > 0);

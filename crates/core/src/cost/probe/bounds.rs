@@ -16,7 +16,8 @@ use crate::cost::params::probe::*;
 use crate::cost::params::restart::DRAIN;
 use crate::cost::reads::{TOPICS, WorkerRead};
 use crate::history::clock::HistoryTime;
-use crate::model::facts::{Load, Unclear};
+use crate::model::bounds::Bounds;
+use crate::model::facts::Unclear;
 use crate::model::time::Seconds;
 
 /// A [`Consumer`] on the scales on which it is searched for: see [`Legs::consumer`].
@@ -35,40 +36,40 @@ pub struct ProbeFit {
     settled: HistoryTime,
     /// The client is known never to commit a message before it is done.
     pub commits_when_done: bool,
-    pub findings: Option<Findings>,
+    pub result: Option<FitResult>,
     pub unclear: Option<Unclear>,
 }
 
 #[derive(Debug, Clone, Copy)]
-pub struct Findings {
-    /// The mean cost of the messages that were seen.
+pub struct FitResult {
+    /// The mean time of the messages that were seen.
     pub mixed: Measured,
-    /// Each topic's share of those messages, and its own cost.
+    /// Each topic's share of those messages, and its own time.
     pub shares: [f64; TOPICS],
     pub by_topic: [Option<Measured>; TOPICS],
 }
 
-impl Findings {
-    /// The workers that so many messages a second of each topic keep busy. The mix that was seen has a
-    /// well-known cost, and only what differs from it goes by the topics' own looser bounds.
-    pub fn load(&self, rates: &[f64]) -> Load {
+impl FitResult {
+    /// The workers that each topic's `rates` keep busy. The mix that was seen has a
+    /// well-known time, and only what differs from it goes by the topics' own looser bounds.
+    pub fn load(&self, rates: &[f64]) -> Bounds {
         let all: f64 = rates.iter().sum();
-        let (mut lower, mut upper) = (all * self.mixed.lower, all * self.mixed.upper);
+        let (mut lower, mut upper) = (all * self.mixed.least(), all * self.mixed.most());
         for ((rate, share), cost) in rates.iter().zip(self.shares).zip(self.by_topic) {
-            let (least, most) = cost.map_or((0.0, f64::MAX), |cost| (cost.lower, cost.upper));
+            let (least, most) = cost.map_or((0.0, f64::MAX), |cost| (cost.least(), cost.most()));
             let more = rate - share * all;
             lower += (more * least).min(more * most);
             upper += (more * least).max(more * most);
         }
-        let estimate = self.mixed.estimate.map(|cost| (all * cost).min(upper).max(lower));
-        Load { lower: lower.max(0.0), estimate, upper: Some(upper) }
+        let estimate = self.mixed.bounds.estimate.map(|cost| (all * cost).min(upper).max(lower));
+        Bounds::new(lower, estimate, upper)
     }
 }
 
 /// What the legs come to, whatever the consumer is like.
 struct Legs {
     count: usize,
-    steps: usize,
+    chunks: usize,
     messages: f32,
     shares: [f32; TOPICS],
     /// The seconds between two messages, and between two reads.
@@ -80,9 +81,9 @@ struct Legs {
     /// The shortest and the usual time from a message's arrival to the commit that ends with it.
     least_wait: f32,
     usual_wait: f32,
-    /// A poll is known to take this many messages, if so many wait.
+    /// The most messages that one poll is known to take.
     largest_poll: f32,
-    /// The workers take one message at a time, so what a poll costs is part of a message's cost.
+    /// The workers take one message at a time, so a poll's overhead is part of a message's time.
     single: bool,
     /// The share of the messages that came just after a restart.
     cold: f64,
@@ -123,7 +124,7 @@ impl ProbeFit {
 
     fn legs(&self) -> impl Iterator<Item = &Leg> {
         let all = self.workers.values().flat_map(|worker| worker.legs.iter().skip(1));
-        all.filter(|leg| !leg.steps.is_empty())
+        all.filter(|leg| !leg.chunks.is_empty())
     }
 
     fn polls(&self) -> impl Iterator<Item = &Polls> {
@@ -140,24 +141,29 @@ impl ProbeFit {
             return false;
         }
         if all < FEWEST_COMMITS {
-            let watched = self.workers.values().map(|worker| worker.watched).fold(0.0, f64::max);
-            self.unclear = (watched > PATIENCE).then_some(Unclear::RareCommits);
+            let probed = self.workers.values().map(|worker| worker.probed).fold(0.0, f64::max);
+            self.unclear = (probed > PATIENCE).then_some(Unclear::RareCommits);
             return false;
         }
-        let wanted = if now - self.fitted < REFIT.1 { NEW_COMMITS.0 } else { NEW_COMMITS.1 };
-        now - self.fitted >= REFIT.0 && new as f64 >= wanted * all as f64
+        let is_met = |refit: &Refit| {
+            now - self.fitted >= refit.after && new as f64 >= refit.new_share * all as f64
+        };
+        REFITS.iter().any(is_met)
     }
 
-    pub fn refit(&mut self, now: HistoryTime) -> Option<Findings> {
+    pub fn refit(&mut self, now: HistoryTime) -> Option<FitResult> {
         if self.has_changed() {
             self.forget_before(self.fitted);
-            (self.search, self.unit, self.best, self.findings) = Default::default();
+            self.search = Search::default();
+            self.unit = None;
+            self.best = None;
+            self.result = None;
             return self.is_due(now).then(|| self.refit(now))?;
         }
         self.keep_newest();
         self.fitted = now;
-        self.findings = self.fit(now);
-        self.findings
+        self.result = self.fit(now);
+        self.result
     }
 
     fn forget_before(&mut self, time: HistoryTime) {
@@ -167,12 +173,12 @@ impl ProbeFit {
     }
 
     fn keep_newest(&mut self) {
-        let mut legs: Vec<_> = self.legs().map(|leg| (leg.time, leg.steps.len())).collect();
+        let mut legs: Vec<_> = self.legs().map(|leg| (leg.time, leg.chunks.len())).collect();
         legs.sort_by(|a, b| b.0.0.total_cmp(&a.0.0));
-        let mut steps = 0;
+        let mut chunks = 0;
         let too_many = legs.iter().find(|(_, more)| {
-            steps += more;
-            steps > MOST_STEPS
+            chunks += more;
+            chunks > MOST_CHUNKS
         });
         self.forget_before(too_many.map_or(HistoryTime::default(), |(time, _)| *time));
     }
@@ -191,39 +197,46 @@ impl ProbeFit {
         sum.abs() > CHANGED * count.sqrt()
     }
 
-    fn fit(&mut self, now: HistoryTime) -> Option<Findings> {
+    /// Why enough commits have not proven a time, if they leave open that the worker is busy.
+    fn why_unclear(&self, legs: &Legs, plausible: &[Consumer], mixed: Measured) -> Option<Unclear> {
+        let spacing = f64::from(legs.spacing);
+        let least_poll = reach(plausible.iter().map(|consumer| consumer.poll).collect(), -1.0);
+        if least_poll >= POLLING * spacing {
+            Some(Unclear::SmallBatches)
+        } else if mixed.most() >= spacing * QUEUES {
+            Some(Unclear::Waits)
+        } else {
+            self.polls().any(Polls::never_rest).then_some(Unclear::SmallBatches)
+        }
+    }
+
+    fn fit(&mut self, now: HistoryTime) -> Option<FitResult> {
         let legs = Legs::of(self);
         let unit = *self.unit.get_or_insert(legs.spacing);
         let workers = self.workers.values();
         let mut sharpened: Vec<_> = workers.map(|worker| timer::sharpened(&worker.legs)).collect();
         sharpened.iter_mut().for_each(leave_out_lone_wait);
         let commits = Commits { legs: &legs, sharpened, unit };
-        let random = &mut Pcg64Mcg::seed_from_u64(legs.steps as u64);
+        let random = &mut Pcg64Mcg::seed_from_u64(legs.chunks as u64);
         let mut sample = self.search.run(|random| legs.guess(random), &commits, random);
         sample.sort_by(|a, b| b.score.total_cmp(&a.score));
         let plausible: Vec<_> =
             sample.iter().filter_map(|walker| legs.consumer(&walker.point, unit)).collect();
         let best = *plausible.first()?;
         let mixed = legs.bounds(&plausible, |consumer| legs.mean_cost(consumer), 1.0, now);
-        let busy = mixed.estimate? / f64::from(legs.spacing) >= QUEUES;
+        let busy = mixed.bounds.estimate? / f64::from(legs.spacing) >= QUEUES;
         let enough = legs.count >= FEWEST_COMMITS_FOR_LOWER;
-        let proven = busy && enough && mixed.upper <= mixed.lower * ESTIMABLE;
-        let open = mixed.upper >= f64::from(legs.spacing) * QUEUES;
-        let poll = reach(plausible.iter().map(|consumer| consumer.poll).collect(), -1.0);
-        self.unclear = match () {
-            _ if proven || !enough => None,
-            _ if poll >= POLLING * f64::from(legs.spacing) => Some(Unclear::SmallBatches),
-            _ if !open && self.polls().any(Polls::never_rest) => Some(Unclear::SmallBatches),
-            _ => open.then_some(Unclear::Waits),
-        };
+        let proven = busy && enough && mixed.most() <= mixed.least() * ESTIMABLE;
+        self.unclear =
+            if proven || !enough { None } else { self.why_unclear(&legs, &plausible, mixed) };
         self.best = proven.then_some(best);
 
         let finish = |cost: Measured, share: f32| {
-            if proven && cost.upper <= cost.lower * ESTIMABLE {
+            if proven && cost.most() <= cost.least() * ESTIMABLE {
                 return cost;
             }
             let margin = UNPROVEN_MARGIN * f64::from(legs.spacing / share);
-            Measured::at_most(cost.upper + margin, Kind::Probe, now)
+            Measured::at_most(cost.most() + margin, Kind::Probe, now)
         };
         let by_topic = std::array::from_fn(|topic| {
             let share = Some(legs.shares[topic]).filter(|share| *share > 0.0)?;
@@ -232,15 +245,15 @@ impl ProbeFit {
                 share,
             ))
         });
-        Some(Findings { mixed: finish(mixed, 1.0), shares: legs.shares.map(f64::from), by_topic })
+        Some(FitResult { mixed: finish(mixed, 1.0), shares: legs.shares.map(f64::from), by_topic })
     }
 }
 
 impl Legs {
     fn of(fit: &ProbeFit) -> Legs {
         let legs: Vec<&Leg> = fit.legs().collect();
-        let steps = || legs.iter().flat_map(|leg| &leg.steps);
-        let messages: f32 = steps().map(|step| step.messages).sum();
+        let chunks = || legs.iter().flat_map(|leg| &leg.chunks);
+        let messages: f32 = chunks().map(|chunk| chunk.messages).sum();
         let quantile = |share: f32, of: &dyn Fn(&Leg) -> f32| {
             let mut values: Vec<f32> = legs.iter().map(|leg| of(leg)).collect();
             values.sort_by(f32::total_cmp);
@@ -248,9 +261,10 @@ impl Legs {
         };
         let least_wait = quantile(0.0, &|leg| -leg.last_arrival).max(0.0);
         let usual_wait = quantile(0.5, &|leg| -leg.last_arrival).max(0.0);
-        let share = |topic: usize| steps().map(|step| step.by_topic[topic]).sum::<f32>() / messages;
+        let share =
+            |topic: usize| chunks().map(|chunk| chunk.by_topic[topic]).sum::<f32>() / messages;
         let cold = legs.iter().filter(|leg| (0.0..DRAIN).contains(&(leg.time - fit.settled)));
-        let cold: f32 = cold.flat_map(|leg| &leg.steps).map(|step| step.messages).sum();
+        let cold: f32 = cold.flat_map(|leg| &leg.chunks).map(|chunk| chunk.messages).sum();
         let pace = quantile(0.5, &|leg| leg.blur);
         let in_batches = quantile(0.5, &|leg| (leg.batch - 1.0) / (leg.rate * leg.blur).max(1.0));
         let hidden_commits = fit.polls().map(|polls| polls.commit_share().powi(2) as f32);
@@ -259,7 +273,7 @@ impl Legs {
             commits_when_done: fit.commits_when_done,
             cold: f64::from(cold / messages),
             count: legs.len(),
-            steps: steps().count(),
+            chunks: chunks().count(),
             messages,
             shares: std::array::from_fn(share),
             spacing: legs.iter().map(|leg| leg.seconds).sum::<f32>() / messages,
@@ -318,7 +332,7 @@ impl Legs {
         point
     }
 
-    /// The bounds of a cost over the plausible consumers, best first. `share` of the messages have it.
+    /// The bounds of a time over the plausible consumers, best first. `share` of the messages have it.
     fn bounds(
         &self,
         plausible: &[Consumer],
@@ -328,7 +342,7 @@ impl Legs {
     ) -> Measured {
         let best = &plausible[..plausible.len().div_ceil(10)];
         let estimate = f64::from(best.iter().map(&cost).sum::<f32>()) / best.len() as f64;
-        // Fuller polls than were seen may cost less, so only the upper bound has the poll's share.
+        // Fuller polls than were seen may be cheaper, so only the upper bound has the poll's share.
         let with_poll = |consumer: &Consumer| cost(consumer) + consumer.poll / self.largest_poll;
         let lower = reach(plausible.iter().map(&cost).collect(), -1.0);
         let upper = reach(plausible.iter().map(with_poll).collect(), 1.0);
@@ -336,21 +350,22 @@ impl Legs {
         let chance = SIGMAS * f64::from(plausible[0].spread / (self.messages * share).sqrt());
         let narrowest = NARROWEST.hypot(chance) * estimate
             + RESOLUTION * f64::from(self.pace.min(2.0 * self.spacing)) * idle;
-        let upper: Seconds = upper.max(estimate + narrowest) * RARE_COSTS;
+        let upper: Seconds = upper.max(estimate + narrowest) * RARE_SLOW_MESSAGES;
         let lower = lower.min(estimate - narrowest).max(0.0) / WARM_UP.powf(self.cold);
-        Measured { lower, estimate: Some(estimate), ..Measured::at_most(upper, Kind::Probe, now) }
+        let bounds = Bounds::new(lower, Some(estimate), upper);
+        Measured { kind: Kind::Probe, bounds, time: now, worker_count: 0 }
     }
 }
 
 /// One long wait may be a hang between two commits, which would pass for work, and outweigh all the
 /// short ones.
 fn leave_out_lone_wait(legs: &mut VecDeque<Leg>) {
-    let mut longest: Vec<&mut Leg> = legs.iter_mut().filter(|leg| !leg.steps.is_empty()).collect();
+    let mut longest: Vec<&mut Leg> = legs.iter_mut().filter(|leg| !leg.chunks.is_empty()).collect();
     longest.sort_by(|a, b| a.last_arrival.total_cmp(&b.last_arrival));
     if let [first, second, _, ..] = &mut longest[..]
         && -first.last_arrival > LONE_WAIT * (first.blur - second.last_arrival)
     {
-        first.steps.clear();
+        first.chunks.clear();
     }
 }
 

@@ -8,12 +8,13 @@ use crate::cost::reads::{TOPICS, WorkerRead, total};
 use crate::history::clock::HistoryTime;
 use crate::model::time::Seconds;
 
-/// A commit, and the messages since the one before. Its seconds count from the commit, so most are negative.
+/// A commit, and the messages since the one before. Its seconds count from the commit, so most are
+/// negative.
 #[derive(Debug, Clone)]
 pub struct Leg {
     pub time: HistoryTime,
     /// Empty if the leg does not follow on from another: it then only says where the worker stood.
-    pub steps: Vec<Step>,
+    pub chunks: Vec<Chunk>,
     /// From the commit before.
     pub seconds: f32,
     /// The reads in that time that saw a commit.
@@ -34,20 +35,20 @@ impl Leg {
     /// The commit was made `later` than was thought, and the one before it `before` later.
     pub fn move_commit(&mut self, later: f32, before: f32, variance: f32) {
         (self.time, self.commit_variance) = (self.time + f64::from(later), variance);
-        self.seconds += if self.steps.is_empty() { 0.0 } else { later - before };
+        self.seconds += if self.chunks.is_empty() { 0.0 } else { later - before };
         self.last_arrival -= later;
         self.next_arrival -= later;
-        self.steps.iter_mut().for_each(|step| step.arrival -= later);
+        self.chunks.iter_mut().for_each(|chunk| chunk.arrival -= later);
     }
 }
 
 /// Messages that can't be begun before the first of them has arrived.
 #[derive(Debug, Clone, Copy)]
-pub struct Step {
+pub struct Chunk {
     pub arrival: f32,
     pub by_topic: [f32; TOPICS],
     pub messages: f32,
-    /// √messages − 1: how far chance strays within the step, in messages.
+    /// √messages − 1: how far chance strays within the chunk, in messages.
     pub wander: f32,
 }
 
@@ -59,7 +60,7 @@ struct ProbedArrival {
 
 /// A commit that was made between two reads.
 #[derive(Debug, Clone, Copy)]
-struct Commit {
+struct LegEnd {
     after: HistoryTime,
     by: HistoryTime,
     offsets: [i64; TOPICS],
@@ -72,24 +73,24 @@ pub struct Follower {
     pub legs: VecDeque<Leg>,
     /// How often the commits have gone back.
     pub reversals: u32,
-    pub watched: Seconds,
+    pub probed: Seconds,
     pub polls: Polls,
     last: Option<WorkerRead>,
-    /// The messages from `offsets` on. Those that were there before the watch have no known time.
+    /// The messages from `offsets` on. Those that were there before the probe have no known time.
     waiting: VecDeque<ProbedArrival>,
     offsets: [i64; TOPICS],
     /// A commit ends a leg once the message after it has arrived.
-    open: Option<Commit>,
+    open: Option<LegEnd>,
     /// The last leg's commit, if the next can follow on from it.
     previous: Option<HistoryTime>,
     /// The commits that have been seen since the last leg's.
     commits: u32,
-    traffic: Traffic,
+    traffic: ArrivalSums,
 }
 
 /// Fading sums over the spans between reads.
 #[derive(Debug, Default)]
-struct Traffic {
+struct ArrivalSums {
     seconds: f64,
     messages: f64,
     /// Of each span's messages squared, and of its seconds squared.
@@ -97,7 +98,7 @@ struct Traffic {
     seconds_squared: f64,
 }
 
-impl Traffic {
+impl ArrivalSums {
     fn add(&mut self, seconds: Seconds, messages: f64) {
         let kept = (-messages / TRAFFIC_MEMORY).exp();
         self.seconds = self.seconds * kept + seconds;
@@ -127,12 +128,12 @@ impl Follower {
             (self.offsets, self.open, self.previous) = (read.ends, None, None);
             return;
         };
-        self.watched += read.end_at - last.end_at;
+        self.probed += read.end_at - last.end_at;
         self.polls.add(&last, &read);
         self.note_arrivals(&last, &read);
         self.commits += u32::from(read.committed() > last.committed());
         let (after, by) = (last.committed_at, read.committed_at);
-        let commit = Commit { after, by, offsets: read.commits, number: self.commits };
+        let commit = LegEnd { after, by, offsets: read.commits, number: self.commits };
         let apart = self.previous.is_none_or(|previous| commit.by - previous >= COMMIT_SPACING);
         let dated = commit.offsets.iter().zip(self.offsets).all(|(new, old)| *new >= old);
         let far = read.committed() - total(self.offsets) >= COMMIT_STRIDE;
@@ -167,7 +168,7 @@ impl Follower {
     }
 
     /// A client with much to do takes one partition after the other, so each topic has its own place.
-    fn take_done(&mut self, commit: &Commit) -> Vec<ProbedArrival> {
+    fn take_done(&mut self, commit: &LegEnd) -> Vec<ProbedArrival> {
         let mut done = Vec::new();
         self.waiting.retain(|message| {
             let is_done = self.offsets[message.topic] < commit.offsets[message.topic];
@@ -178,14 +179,14 @@ impl Follower {
         done
     }
 
-    fn end_leg(&mut self, commit: Commit, settled: HistoryTime) {
+    fn end_leg(&mut self, commit: LegEnd, settled: HistoryTime) {
         let time = commit.after + (commit.by - commit.after) / 2.0;
         let done = self.take_done(&commit);
         let previous = self.previous.replace(time).filter(|previous| *previous > settled);
         self.commits -= commit.number;
         self.legs.push_back(Leg {
             time,
-            steps: previous.map_or(Vec::new(), |_| steps(&done, time, self.traffic.rate())),
+            chunks: previous.map_or(Vec::new(), |_| chunks(&done, time, self.traffic.rate())),
             seconds: previous.map_or(0.0, |previous| (time - previous) as f32),
             commits: commit.number,
             blur: (commit.by - commit.after) as f32,
@@ -198,23 +199,23 @@ impl Follower {
     }
 }
 
-/// The further a message lies before the commit, the less its timing matters, so steps grow. Each
+/// The further a message lies before the commit, the less its timing matters, so chunks grow. Each
 /// begins at the message that came latest for its place, where the worker is likeliest to have run dry.
-fn steps(done: &[ProbedArrival], commit: HistoryTime, rate: f64) -> Vec<Step> {
+fn chunks(done: &[ProbedArrival], commit: HistoryTime, rate: f64) -> Vec<Chunk> {
     let lateness = |index: &usize| (done[*index].at - commit) - *index as f64 / rate;
-    let (mut steps, mut searched, mut end) = (Vec::new(), done.len(), done.len());
+    let (mut chunks, mut searched, mut end) = (Vec::new(), done.len(), done.len());
     while end > 0 {
-        let from = searched.saturating_sub(((done.len() - searched) / FINE_STEPS).max(1));
+        let from = searched.saturating_sub(((done.len() - searched) / FINE_CHUNKS).max(1));
         let latest = (from..searched).max_by(|a, b| lateness(a).total_cmp(&lateness(b)));
         let first = latest.unwrap_or(0);
         let (mut by_topic, messages) = ([0.0; TOPICS], (end - first) as f32);
         done[first..end].iter().for_each(|message| by_topic[message.topic] += 1.0);
         let arrival = (done[first].at - commit) as f32;
-        steps.push(Step { arrival, by_topic, messages, wander: messages.sqrt() - 1.0 });
+        chunks.push(Chunk { arrival, by_topic, messages, wander: messages.sqrt() - 1.0 });
         (searched, end) = (from, first);
     }
-    steps.reverse();
-    steps
+    chunks.reverse();
+    chunks
 }
 
 #[cfg(test)]
@@ -237,18 +238,18 @@ mod tests {
     }
 
     fn messages(follower: &Follower) -> Vec<f32> {
-        let sum = |leg: &Leg| leg.steps.iter().map(|step| step.messages).sum();
+        let sum = |leg: &Leg| leg.chunks.iter().map(|chunk| chunk.messages).sum();
         follower.legs.iter().map(sum).collect()
     }
 
     #[test]
-    fn a_leg_has_every_message_between_two_commits_in_few_steps() {
+    fn a_leg_has_every_message_between_two_commits_in_few_chunks() {
         let mut follower = Follower::default();
         follow(&mut follower, 0..200, 0.0);
         assert_eq!(messages(&follower), [0.0, 300.0, 300.0]);
         let leg = &follower.legs[2];
         assert_eq!((leg.seconds, leg.blur, leg.batch), (30.0, 0.5, 1.0));
-        assert!((leg.rate - 10.0).abs() < 0.01 && leg.steps.len() < 40, "{leg:?}");
+        assert!((leg.rate - 10.0).abs() < 0.01 && leg.chunks.len() < 40, "{leg:?}");
     }
 
     #[test]

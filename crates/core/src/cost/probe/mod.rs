@@ -4,7 +4,7 @@
 //! [`follow`] cuts a worker's reads into legs, from commit to commit, [`polls`] notes their size,
 //! and [`timer`] dates them more closely. [`queue`] predicts when a given consumer would have made
 //! each commit, [`search`] finds the consumers that predict them well, and
-//! [`bounds`] says what their costs have in common.
+//! [`bounds`] says what their processing times have in common.
 
 mod bounds;
 mod follow;

@@ -1,6 +1,9 @@
 //! What the size of a worker's commits says about its polls.
 
-use crate::cost::params::probe::{DEEP, EVERY_READ, PAUSES, SEVERAL, SINGLES, SLOW_POLL};
+use crate::cost::params::probe::{
+    DEEP, EVERY_READ, MIN_SINGLE_COMMITS, MIN_SINGLE_SHARE, MOST_PAUSED_SHARE, PAUSE_IN_MESSAGES,
+    SEVERAL, SLOW_POLL,
+};
 use crate::cost::reads::WorkerRead;
 
 /// Sums over all the reads of one worker.
@@ -33,7 +36,7 @@ impl Polls {
         }
         if read.committed() > last.committed() {
             let waited = std::mem::take(&mut self.waited);
-            if waited * self.messages > PAUSES.0 * self.seconds {
+            if waited * self.messages > PAUSE_IN_MESSAGES * self.seconds {
                 self.paused += waited;
             }
             let deep = std::mem::replace(&mut self.left, last.end() - read.committed()) >= DEEP;
@@ -49,10 +52,10 @@ impl Polls {
     }
 
     /// Whether it commits one message at a time, however many wait, and does not pause between fetches.
-    /// Then it has no cost that fuller polls would share.
+    /// Then it has no overhead that fuller polls would share.
     pub fn are_single(&self) -> bool {
-        self.singles >= SINGLES.0.max(SINGLES.1 * self.deep)
-            && self.paused <= PAUSES.1 * self.seconds
+        self.singles >= MIN_SINGLE_COMMITS.max(MIN_SINGLE_SHARE * self.deep)
+            && self.paused <= MOST_PAUSED_SHARE * self.seconds
     }
 
     /// Whether each poll takes the several messages that came during the one before. They then wait for

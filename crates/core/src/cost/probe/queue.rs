@@ -1,31 +1,32 @@
 //! Predicts when a given consumer would have made each commit, from the arrivals that were seen.
 //!
-//! A message is begun when it has arrived and the one before is done (Lindley's recursion). Costs
+//! A message is begun when it has arrived and the one before is done (Lindley's recursion). Times
 //! vary by chance, so the moment at which the worker is done is carried as a mean and a variance, and
 //! each commit corrects both, as in a Kalman filter.
 //!
-//! This is most of the CPU that close watches take. Each step waits for the divisions of the one
-//! before, so several consumers are taken through the steps together, in the lanes of a vector.
+//! This is most of the CPU that probes take. Each chunk waits for the divisions of the one
+//! before, so several consumers are taken through the chunks together, in the lanes of a vector.
 
 use std::array::from_fn;
 use std::collections::VecDeque;
 
 use wide::f32x8 as Lanes;
 
-use super::follow::{Leg, Step};
+use super::follow::{Chunk, Leg};
 use crate::cost::params::probe::ODD;
 use crate::cost::reads::TOPICS;
 
 /// Consumers that are predicted together.
 pub const LANES: usize = 8;
 
-/// Everything about a consumer that shapes its commits. Only the costs are wanted. The rest is what
-/// else could make commits late, and must be allowed for so that it does not pass for work.
+/// Everything about a consumer that shapes its commits. Only the processing times are wanted. The
+/// rest is what else could make commits late, and must be allowed for so that it does not pass for
+/// work.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Consumer {
     /// Seconds for a message of each topic.
     pub costs: [f32; TOPICS],
-    /// The standard deviation of a cost, as a share of it.
+    /// The standard deviation of the processing time, as a share of its mean.
     pub spread: f32,
     /// Seconds for a poll, which all messages in it share: a bulk insert, or a commit that is waited for.
     pub poll: f32,
@@ -91,7 +92,7 @@ pub fn predict(
     let workers = Workers::of(consumers.each_ref().map(|it| it.as_ref().unwrap_or(stand_in)));
     let mut done = [Done::default(); LANES];
     for (index, leg) in legs.iter().enumerate() {
-        if index == 0 || leg.steps.is_empty() {
+        if index == 0 || leg.chunks.is_empty() {
             present().for_each(|(lane, consumer)| done[lane] = consumer.judging_by(leg));
             continue;
         }
@@ -99,7 +100,7 @@ pub fn predict(
             mean: Lanes::new(done.map(|done| done.mean - leg.seconds)),
             variance: Lanes::new(done.map(|done| done.variance)),
         };
-        let end = leg.steps.iter().fold(start, |before, step| workers.work(before, step, leg));
+        let end = leg.chunks.iter().fold(start, |before, chunk| workers.work(before, chunk, leg));
         let (means, variances) = (end.mean.to_array(), end.variance.to_array());
         for (lane, consumer) in present() {
             let predicted = Done { mean: means[lane], variance: variances[lane] };
@@ -158,22 +159,22 @@ impl Workers {
         }
     }
 
-    fn work(&self, before: Done<Lanes>, step: &Step, leg: &Leg) -> Done<Lanes> {
-        let [a, b, c] = step.by_topic;
+    fn work(&self, before: Done<Lanes>, chunk: &Chunk, leg: &Leg) -> Done<Lanes> {
+        let [a, b, c] = chunk.by_topic;
         let work = a * self.costs[0] + b * self.costs[1] + c * self.costs[2];
-        let deviation = self.spread * work / step.messages;
-        // Within a long step the worker may also run dry by chance, which is as good as a later start.
-        let begun = later(before, step.arrival + deviation * step.wander / 2.0);
-        // A poll takes all that waits, which includes what arrives during the polls of this step.
-        let waiting = leg.batch + leg.rate * (begun.mean - step.arrival) + step.wander / 2.0;
-        let polling = self.poll * step.messages;
+        let deviation = self.spread * work / chunk.messages;
+        // Within a long chunk the worker may also run dry by chance, which is as good as a later start.
+        let begun = later(before, chunk.arrival + deviation * chunk.wander / 2.0);
+        // A poll takes all that waits, which includes what arrives during the polls of this chunk.
+        let waiting = leg.batch + leg.rate * (begun.mean - chunk.arrival) + chunk.wander / 2.0;
+        let polling = self.poll * chunk.messages;
         let poll_size = (waiting + (waiting * waiting + 4.0 * leg.rate * polling).sqrt()) / 2.0;
         // A worker that is later than expected has fuller polls, and so makes up for it.
         let kept = waiting / poll_size;
         let kept = 1.0 / (2.0 - kept);
         Done {
             mean: begun.mean + work + polling / poll_size,
-            variance: (begun.variance + deviation * deviation * step.messages) * kept * kept,
+            variance: (begun.variance + deviation * deviation * chunk.messages) * kept * kept,
         }
     }
 }
@@ -187,7 +188,7 @@ fn later(done: Done<Lanes>, arrival: Lanes) -> Done<Lanes> {
         mean: is_ahead.select(done.mean, arrival),
         variance: is_ahead.select(done.variance, Lanes::ZERO),
     };
-    // This spares a root and a division, for which the next step would have to wait.
+    // This spares a root and a division, for which the next chunk would have to wait.
     if is_clear.all() {
         return clear;
     }
@@ -202,16 +203,19 @@ fn later(done: Done<Lanes>, arrival: Lanes) -> Done<Lanes> {
 
 #[cfg(test)]
 mod tests {
+    use rand::{RngExt, SeedableRng};
+    use rand_pcg::Pcg64Mcg;
+
     use super::*;
     use crate::history::clock::HistoryTime;
 
     /// Two legs, the second with ten messages that arrived together so long before its commit.
     fn miss(consumer: Consumer, arrived: f32) -> f32 {
-        let step =
-            Step { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
-        let leg = |steps| Leg {
+        let chunk =
+            Chunk { arrival: -arrived, by_topic: [6.0, 4.0, 0.0], messages: 10.0, wander: 0.0 };
+        let leg = |chunks| Leg {
             time: HistoryTime(0.0),
-            steps,
+            chunks,
             seconds: 5.0,
             commits: 1,
             blur: 0.1,
@@ -222,7 +226,7 @@ mod tests {
             batch: 10.0,
         };
         let mut misses = Vec::new();
-        let legs = [leg(Vec::new()), leg(vec![step])].into();
+        let legs = [leg(Vec::new()), leg(vec![chunk])].into();
         consumer.predict(&legs, |_, miss| misses.push(miss.deviations * miss.deviation));
         assert_eq!(misses.len(), 1);
         (misses[0] * 100.0).round() / 100.0
@@ -232,6 +236,102 @@ mod tests {
     fn work_begins_at_the_later_of_its_arrival_and_the_commit_before() {
         let consumer = Consumer { costs: [0.1, 0.35, 0.0], ..Consumer::default() };
         assert_eq!([2.0, 3.0, 60.0].map(|arrived| miss(consumer, arrived)), [0.0, 1.0, 3.0]);
+    }
+
+    /// [`Workers::work`] for one consumer, in plain arithmetic.
+    fn plain_work(consumer: &Consumer, before: Done, chunk: &Chunk, leg: &Leg) -> Done {
+        let work: f32 = chunk.by_topic.iter().zip(consumer.costs).map(|(n, time)| n * time).sum();
+        let deviation = consumer.spread * work / chunk.messages;
+        let begun = plain_later(before, chunk.arrival + deviation * chunk.wander / 2.0);
+        let waiting = leg.batch + leg.rate * (begun.mean - chunk.arrival) + chunk.wander / 2.0;
+        let polling = consumer.poll * chunk.messages;
+        let poll_size = (waiting + (waiting.powi(2) + 4.0 * leg.rate * polling).sqrt()) / 2.0;
+        let kept = 1.0 / (2.0 - waiting / poll_size);
+        Done {
+            mean: begun.mean + work + polling / poll_size,
+            variance: (begun.variance + deviation.powi(2) * chunk.messages) * kept.powi(2),
+        }
+    }
+
+    fn plain_later(done: Done, arrival: f32) -> Done {
+        let span = (12.0 * done.variance).sqrt();
+        if done.mean - span / 2.0 > arrival {
+            return done;
+        }
+        if done.mean + span / 2.0 <= arrival {
+            return Done { mean: arrival, variance: 0.0 };
+        }
+        let busy = 0.5 + (done.mean - arrival) / span;
+        Done {
+            mean: arrival + span * busy.powi(2) / 2.0,
+            variance: done.variance * busy.powi(3) * (4.0 - 3.0 * busy),
+        }
+    }
+
+    fn plain_misses(consumer: &Consumer, legs: &VecDeque<Leg>) -> Vec<f32> {
+        let (mut done, mut misses) = (consumer.judging_by(&legs[0]), Vec::new());
+        for leg in legs.iter().skip(1) {
+            done.mean -= leg.seconds;
+            for chunk in &leg.chunks {
+                done = plain_work(consumer, done, chunk, leg);
+            }
+            let (miss, corrected) = consumer.correct(done, leg);
+            misses.push(miss.deviations);
+            done = corrected;
+        }
+        misses
+    }
+
+    fn random_leg(random: &mut Pcg64Mcg) -> Leg {
+        let chunk = |second| {
+            let by_topic = from_fn(|_| f32::from(random.random_range(1_u8..5)));
+            let messages: f32 = by_topic.iter().sum();
+            let arrival = second + random.random::<f32>();
+            Chunk { arrival, by_topic, messages, wander: messages.sqrt() - 1.0 }
+        };
+        let chunks: Vec<Chunk> = [-6.0, -5.0, -4.0, -3.0, -2.0].map(chunk).into();
+        Leg {
+            time: HistoryTime(0.0),
+            seconds: 5.0,
+            commits: 1,
+            blur: 0.1,
+            commit_variance: evenly(0.1),
+            last_arrival: chunks[4].arrival,
+            next_arrival: -0.5,
+            rate: 7.5,
+            batch: 2.0,
+            chunks,
+        }
+    }
+
+    fn random_consumer(random: &mut Pcg64Mcg) -> Consumer {
+        let mut up_to = |most: f32| random.random_range(0.0..most);
+        Consumer {
+            costs: from_fn(|_| up_to(0.25)),
+            spread: up_to(2.0),
+            poll: up_to(0.2),
+            delay: up_to(1.0),
+            jitter: up_to(0.5),
+            staleness: up_to(1.0),
+            timer: up_to(2.0),
+        }
+    }
+
+    #[test]
+    fn each_lane_predicts_what_plain_arithmetic_does() {
+        let random = &mut Pcg64Mcg::seed_from_u64(1);
+        for _ in 0..50 {
+            let legs: VecDeque<Leg> = (0..10).map(|_| random_leg(random)).collect();
+            let consumers = from_fn(|_| random.random_bool(0.8).then(|| random_consumer(random)));
+            let mut misses: [Vec<f32>; LANES] = Default::default();
+            predict(&consumers, &legs, |lane, _, miss| misses[lane].push(miss.deviations));
+            for (consumer, misses) in consumers.iter().zip(misses) {
+                let plain = consumer.map_or(Vec::new(), |consumer| plain_misses(&consumer, &legs));
+                assert_eq!(misses.len(), plain.len());
+                let agree = misses.iter().zip(&plain).all(|(a, b)| (a - b).abs() < 1e-3);
+                assert!(agree, "{consumer:?}: {misses:?} against {plain:?}");
+            }
+        }
     }
 
     #[test]

@@ -88,7 +88,7 @@ impl<const N: usize> Search<N> {
             cooled *= if stalled > PATIENCE { COOLING } else { 1.0 };
             let temperature = (heat * cooled).max(TEMPERATURE);
             let is_stuck = |walker: &Walker<N>| walker.score < best - STUCK * temperature;
-            let moves = from_fn(|index| Move::new(index, is_stuck(&self.walkers[index]), random));
+            let moves = from_fn(|index| Stride::new(index, is_stuck(&self.walkers[index]), random));
             self.make(&moves, temperature, likelihood);
             cool_rounds += usize::from(heat <= TEMPERATURE);
             if cool_rounds > SETTLING && heat <= TEMPERATURE {
@@ -105,7 +105,7 @@ impl<const N: usize> Search<N> {
     /// were accepted. Most are not, and only a move that depends on one that is has to be scored again.
     fn make(
         &mut self,
-        moves: &[Move<N>; WALKERS],
+        moves: &[Stride<N>; WALKERS],
         temperature: f32,
         likelihood: &impl Likelihood<N>,
     ) {
@@ -131,7 +131,7 @@ impl<const N: usize> Search<N> {
 }
 
 /// One walker's step along the difference of two others, in all coordinates or in some.
-struct Move<const N: usize> {
+struct Stride<const N: usize> {
     /// The walker itself, or the one that it joins if it is stuck.
     start: usize,
     along: [usize; 2],
@@ -142,8 +142,8 @@ struct Move<const N: usize> {
     luck: f32,
 }
 
-impl<const N: usize> Move<N> {
-    fn new(index: usize, is_stuck: bool, random: &mut Pcg64Mcg) -> Move<N> {
+impl<const N: usize> Stride<N> {
+    fn new(index: usize, is_stuck: bool, random: &mut Pcg64Mcg) -> Stride<N> {
         let start = if is_stuck { random.random_range(0..WALKERS / 2) } else { index };
         let first = random.random_range(1..WALKERS);
         let second = 1 + (first - 1 + random.random_range(1..WALKERS - 1)) % (WALKERS - 1);
@@ -154,7 +154,7 @@ impl<const N: usize> Move<N> {
             let moves = random.random::<f32>() < share;
             moves.then_some(random.random_range(0.95..1.05))
         });
-        Move { start, along, length, factors, luck: random.random::<f32>().ln() }
+        Stride { start, along, length, factors, luck: random.random::<f32>().ln() }
     }
 
     fn point(&self, walkers: &[Walker<N>]) -> [f32; N] {

@@ -13,7 +13,7 @@ use crate::model::time::Seconds;
 
 /// How much later a commit was made than its leg says.
 #[derive(Debug, Clone, Copy)]
-struct Shift {
+struct Lateness {
     mean: Seconds,
     variance: f64,
 }
@@ -34,7 +34,7 @@ pub fn sharpened(legs: &VecDeque<Leg>) -> VecDeque<Leg> {
 
 /// The mean time between two ticks.
 fn period(legs: &VecDeque<Leg>) -> Option<Seconds> {
-    let following = || legs.iter().filter(|leg| !leg.steps.is_empty());
+    let following = || legs.iter().filter(|leg| !leg.chunks.is_empty());
     let mut spacings: Vec<f32> = following().map(|leg| leg.seconds / leg.commits as f32).collect();
     spacings.sort_by(f32::total_cmp);
     let usual = *spacings.get(spacings.len() / 2).filter(|_| spacings.len() >= FEWEST_COMMITS)?;
@@ -54,38 +54,39 @@ struct Timer {
     drift: Seconds,
 }
 
-/// A commit's shift: as the earlier commits foretell it, if it follows on from them, and with its own reads.
-struct Tick {
-    foretold: Option<Shift>,
-    seen: Shift,
+/// A commit's shift: as the earlier commits foretell it, if it follows on from them, and with its own
+/// reads.
+struct TimerTick {
+    foretold: Option<Lateness>,
+    seen: Lateness,
 }
 
 impl Timer {
     /// A Kalman filter. Returns the log-likelihood of the legs, and what is known after each.
-    fn follow(&self, legs: &VecDeque<Leg>) -> (f64, Vec<Tick>) {
-        let (mut likelihood, mut all) = (0.0, Vec::<Tick>::with_capacity(legs.len()));
+    fn follow(&self, legs: &VecDeque<Leg>) -> (f64, Vec<TimerTick>) {
+        let (mut likelihood, mut all) = (0.0, Vec::<TimerTick>::with_capacity(legs.len()));
         for leg in legs {
             let (span, blur) = (f64::from(leg.seconds), f64::from(leg.commit_variance));
             let ticks = ticks(leg, self.period);
-            let foretold = all.last().filter(|_| !leg.steps.is_empty()).map(|last| Shift {
+            let foretold = all.last().filter(|_| !leg.chunks.is_empty()).map(|last| Lateness {
                 mean: last.seen.mean + ticks * self.period - span,
                 variance: last.seen.variance + ticks * self.drift * self.drift,
             });
-            let mut seen = Shift { mean: 0.0, variance: blur };
-            if let Some(Shift { mean, variance }) = foretold {
+            let mut seen = Lateness { mean: 0.0, variance: blur };
+            if let Some(Lateness { mean, variance }) = foretold {
                 let total = variance + blur;
                 likelihood -= (mean * mean / total + total.ln()) / 2.0;
-                seen = Shift { mean: mean * blur / total, variance: variance * blur / total };
+                seen = Lateness { mean: mean * blur / total, variance: variance * blur / total };
             }
-            all.push(Tick { foretold, seen });
+            all.push(TimerTick { foretold, seen });
         }
         (likelihood, all)
     }
 }
 
 /// Lets each commit learn from the later ones too (Rauch, Tung and Striebel).
-fn smooth(ticks: &[Tick]) -> Vec<Shift> {
-    let mut shifts: Vec<Shift> = ticks.iter().map(|tick| tick.seen).collect();
+fn smooth(ticks: &[TimerTick]) -> Vec<Lateness> {
+    let mut shifts: Vec<Lateness> = ticks.iter().map(|tick| tick.seen).collect();
     for index in (1..ticks.len()).rev() {
         let (Some(foretold), next) = (ticks[index].foretold, shifts[index]) else { continue };
         let shift = &mut shifts[index - 1];
@@ -106,8 +107,8 @@ mod tests {
     use crate::cost::reads::WorkerRead;
     use crate::history::clock::HistoryTime;
 
-    /// Commits a `period` apart, and up to `lateness` more, seen in reads 0.6 s apart. Returns the standard
-    /// deviation of their dates: as read, once sharpened, and as then claimed.
+    /// Commits a `period` apart, and up to `lateness` more, seen in reads 0.6 s apart. Returns the
+    /// standard deviation of their dates: as read, once sharpened, and as then claimed.
     fn errors(period: Seconds, lateness: Seconds) -> [f64; 3] {
         let random = &mut Pcg64Mcg::seed_from_u64(1);
         let next = |last: &f64| Some(last + period + lateness * random.random::<f64>());

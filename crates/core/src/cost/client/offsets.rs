@@ -11,21 +11,35 @@ use crate::model::Name;
 use crate::model::time::Seconds;
 
 #[derive(Debug, Default)]
-pub struct Progress {
+pub struct OffsetLog {
     /// The topics of the marks, each with its number of partitions that have a commit.
     topics: Vec<(Name, usize)>,
     /// Oldest first, with no gap, rebalance or jump between them.
     marks: VecDeque<Mark>,
     since: HistoryTime,
-    /// Each partition's commit, and since when it has stood there with work to do.
-    commits: Vec<(i64, HistoryTime)>,
+    /// Of each partition that has one, in the order of the topics.
+    commits: Vec<StandingCommit>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct StandingCommit {
+    offset: i64,
+    /// Since when it has stood there with work to do.
+    since: HistoryTime,
+}
+
+/// One topic's offsets, added up over its partitions.
+#[derive(Debug, Clone, Copy, Default)]
+struct OffsetSums {
+    committed: f64,
+    end: f64,
 }
 
 #[derive(Debug)]
 struct Mark {
     time: HistoryTime,
-    /// By topic: the sums of the committed offsets, and of the end offsets.
-    sums: Vec<[f64; 2]>,
+    /// By topic.
+    sums: Vec<OffsetSums>,
     /// Of the oldest message that waits.
     age: Seconds,
     /// How long the partitions have had work without a commit: the mean, weighted by their lag.
@@ -57,45 +71,52 @@ impl Span {
     }
 }
 
-impl Progress {
+impl OffsetLog {
     /// Returns whether this read follows on from the last.
     pub fn mark(&mut self, read: &GroupRead, workers: &[Worker], leapt: bool) -> bool {
         let busy = |worker: &&Worker| worker.backlog.running() && worker.backlog.open().is_some();
         let busy_workers = workers.iter().filter(busy).map(|worker| worker.id.threads).sum();
         let mut mark =
             Mark { time: read.now, sums: Vec::new(), age: 0.0, uncommitted: 0.0, busy_workers };
-        let (mut topics, mut commits, mut waiting, mut waited) = (Vec::new(), Vec::new(), 0.0, 0.0);
+        let (mut topics, mut commits) = (Vec::new(), Vec::new());
+        let (mut all_lag, mut lag_seconds) = (0.0, 0.0);
         for (name, subscription) in read.history.reads() {
             let (Some(topic), Some(committed)) =
                 (read.topics.get(name), read.sample.committed.get(name))
             else {
                 continue;
             };
-            let both =
-                committed.iter().enumerate().filter_map(|(p, at)| Some([(*at)?, topic.end(p)?]));
-            mark.sums.push(
-                both.clone().fold([0.0; 2], |sums, new| [0, 1].map(|n| sums[n] + new[n] as f64)),
-            );
-            mark.age = mark.age.max(subscription.lag(topic, read.now).age);
-            for [at, end] in both.clone() {
-                let last = self.commits.get(commits.len()).filter(|last| last.0 == at && at < end);
-                let since = last.map_or(read.now, |last| last.1);
-                let lag = end.saturating_sub(at).max(0) as f64;
-                (waiting, waited) = (waiting + lag, waited + lag * (read.now - since));
-                commits.push((at, since));
+            let (mut sums, first_partition) = (OffsetSums::default(), commits.len());
+            for (partition, offset) in committed.iter().enumerate() {
+                let (Some(offset), Some(end)) = (*offset, topic.end(partition)) else { continue };
+                sums.committed += offset as f64;
+                sums.end += end as f64;
+                let since = match self.commits.get(commits.len()) {
+                    Some(last) if last.offset == offset && offset < end => last.since,
+                    _ => read.now,
+                };
+                let lag = end.saturating_sub(offset).max(0) as f64;
+                all_lag += lag;
+                lag_seconds += lag * (read.now - since);
+                commits.push(StandingCommit { offset, since });
             }
-            topics.push((name.clone(), both.count()));
+            mark.sums.push(sums);
+            mark.age = mark.age.max(subscription.lag(topic, read.now).age);
+            topics.push((name.clone(), commits.len() - first_partition));
         }
-        mark.uncommitted = waited / f64::max(waiting, 1.0);
+        mark.uncommitted = lag_seconds / f64::max(all_lag, 1.0);
         let forwards = |last: &Mark| {
-            last.sums.iter().zip(&mark.sums).all(|(old, new)| old[0] <= new[0] && old[1] <= new[1])
+            last.sums
+                .iter()
+                .zip(&mark.sums)
+                .all(|(old, new)| old.committed <= new.committed && old.end <= new.end)
         };
         let follows = read.gap.is_some()
             && !(read.members_changed || leapt || workers.iter().any(|w| w.commits.compacted))
             && topics == self.topics
             && self.marks.back().is_some_and(forwards);
         if !follows {
-            *self = Progress { topics, since: read.now, ..Progress::default() };
+            *self = OffsetLog { topics, since: read.now, ..OffsetLog::default() };
         }
         self.commits = commits;
         self.marks.push_back(mark);
@@ -112,9 +133,9 @@ impl Progress {
         if start - self.since < SETTLING || last <= first {
             return None;
         }
-        let rates = |which: usize| {
+        let rates = |offset: fn(OffsetSums) -> f64| {
             let at = |time: HistoryTime, (a, b): (&Mark, &Mark), topic: usize| {
-                let (from, to) = (a.sums[topic][which], b.sums[topic][which]);
+                let (from, to) = (offset(a.sums[topic]), offset(b.sums[topic]));
                 from + (to - from) * (time - a.time) / (b.time - a.time)
             };
             let around = |index: usize| (&self.marks[index], &self.marks[index + 1]);
@@ -126,7 +147,7 @@ impl Progress {
             work
         };
         let marks = || self.marks.range(first..=last);
-        let done = |mark: &Mark| mark.sums.iter().map(|sums| sums[0]).sum::<f64>();
+        let done = |mark: &Mark| mark.sums.iter().map(|sums| sums.committed).sum::<f64>();
         let (mut lump, mut commit) = (0.0_f64, &self.marks[first]);
         for mark in marks() {
             lump = lump.max(mark.time - commit.time).max(mark.uncommitted);
@@ -135,8 +156,8 @@ impl Progress {
         Some(Span {
             start,
             end,
-            done: rates(0),
-            arrived: rates(1),
+            done: rates(|sums| sums.committed),
+            arrived: rates(|sums| sums.end),
             lump,
             least_age: marks().map(|mark| mark.age).fold(f64::INFINITY, f64::min),
             busy_workers: marks().map(|mark| mark.busy_workers).min()?,

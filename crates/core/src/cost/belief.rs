@@ -1,0 +1,62 @@
+//! Decides which processing time is believed. Nothing after this edits a bound.
+
+use super::measured::Measured;
+use super::params::belief::{RESIDENCE_ALLOWANCE, RESIDENCE_FACTOR};
+use super::params::change::LASTING;
+use super::subscription::SubscriptionCost;
+use crate::history::clock::HistoryTime;
+use crate::model::facts::{Basis, ProcessingTime, Slowed};
+use crate::model::time::Seconds;
+
+/// What is believed of one group's processing time on one topic.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Belief {
+    /// What a message takes now.
+    pub now: Option<ProcessingTime>,
+    /// If that time has yet to last: what a message took before.
+    pub slowed: Option<Slowed>,
+    /// The latest evidence has an estimate, whether or not that is still believed.
+    pub is_estimated: bool,
+}
+
+impl SubscriptionCost {
+    /// `residence` is the mean time from a message's arrival to its commit, if that is known.
+    pub fn belief(&self, now: HistoryTime, residence: Option<Seconds>) -> Belief {
+        let Some(present) = self.present() else { return Belief::default() };
+        let present = within_residence(as_of(present, now), residence);
+        let is_estimated = present.estimate.is_some();
+        let slowed = self.slowdown().map(|slowdown| Slowed {
+            before: as_of(slowdown.before, now),
+            for_seconds: now - slowdown.since,
+            proven: slowdown.proven,
+        });
+        match slowed {
+            // A slow spell that has not been seen again is over, and the earlier time holds.
+            Some(slowed) if present.age >= Some(LASTING) => {
+                Belief { now: Some(slowed.before), slowed: None, is_estimated }
+            }
+            _ => Belief { now: Some(present), slowed, is_estimated },
+        }
+    }
+}
+
+fn as_of(measured: Measured, now: HistoryTime) -> ProcessingTime {
+    ProcessingTime {
+        basis: measured.basis(),
+        lower: measured.bounds.lower,
+        estimate: measured.bounds.estimate,
+        upper: measured.bounds.upper,
+        age: Some((now - measured.time).max(0.0).round()),
+    }
+}
+
+/// On a quiet topic throughput gives a very loose bound, and the residence time a closer one.
+fn within_residence(mut time: ProcessingTime, residence: Option<Seconds>) -> ProcessingTime {
+    if time.basis == Basis::Bound
+        && let Some(residence) = residence
+    {
+        let most = RESIDENCE_FACTOR * residence + RESIDENCE_ALLOWANCE;
+        time.upper = time.upper.map(|upper| upper.min(most));
+    }
+    time
+}
