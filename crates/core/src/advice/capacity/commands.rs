@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use crate::model::capacity::CapacityPolicy;
+use crate::model::observation::TopicConfig;
 use crate::model::policy::Manager;
 
 /// One word for a POSIX shell.
@@ -36,6 +37,19 @@ pub(super) fn alter(flags: &str, topic: &str, partitions: u32) -> String {
         "kafka-topics.sh {flags} --alter --topic {} --partitions {partitions}",
         quoted(&pattern)
     )
+}
+
+/// Doubles the topic's own limits, so that the command can never shorten what the topic keeps.
+pub(super) fn raise_retention(flags: &str, topic: &str, config: TopicConfig) -> Option<String> {
+    let doubled = |limit: u64| limit.saturating_mul(2).min(i64::MAX as u64);
+    let millis = config.retention_seconds.map(|seconds| (seconds * 1e3).ceil() as u64);
+    let by_age = millis.map(|millis| format!("retention.ms={}", doubled(millis)));
+    let by_size = config.retention_bytes.map(|bytes| format!("retention.bytes={}", doubled(bytes)));
+    let limits: Vec<String> = by_age.into_iter().chain(by_size).collect();
+    (is_legal(topic) && !limits.is_empty()).then(|| {
+        let limits = limits.join(",");
+        format!("kafka-configs.sh {flags} --alter --topic={topic} --add-config {limits}")
+    })
 }
 
 pub(super) fn change(manager: Manager, topic: &str, partitions: u32) -> String {

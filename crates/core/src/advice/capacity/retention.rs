@@ -25,18 +25,21 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
     for live in subject.live_groups().filter(|live| !live.group.is_passing()) {
+        let mut by_expiry = false;
         let (seconds, found) = if live.subscription.lost_messages > 0 {
             (Some(0.0), Some((FindingKind::DataLost, lost(live))))
         } else {
             let risk = retention.and_then(|retention| risk(live, retention, subject));
             let soonest =
                 |a: &Risk, b: &Risk| a.0.unwrap_or(f64::MAX).total_cmp(&b.0.unwrap_or(f64::MAX));
-            let risks = risk.into_iter().chain(expiry(live, subject));
-            let (seconds, message) = risks.min_by(soonest).unwrap_or_default();
+            let expiry = expiry(live, subject);
+            let first = risk.into_iter().chain(expiry.clone()).min_by(soonest);
+            by_expiry = expiry.is_some() && first == expiry;
+            let (seconds, message) = first.unwrap_or_default();
             (seconds, message.map(|message| (FindingKind::RetentionRisk, message)))
         };
         let group = || live.name.clone();
-        losses.extend(seconds.map(|seconds| DataLoss { group: group(), seconds }));
+        losses.extend(seconds.map(|seconds| DataLoss { group: group(), seconds, by_expiry }));
         findings.extend(found.map(|(kind, message)| Finding {
             kind,
             group: Some(group()),

@@ -17,6 +17,8 @@ pub struct Reader<'a> {
     pub findings: &'a [&'a Finding],
     /// The action that grows the topic speaks of this group.
     pub is_grown_for: bool,
+    /// The command that raises the topic's retention, unless a tool owns the topic.
+    pub raise_retention: Option<&'a str>,
 }
 
 impl Reader<'_> {
@@ -55,12 +57,19 @@ impl Reader<'_> {
 
     fn save_data(&self, finding: &Finding) -> Option<Action> {
         let name = &self.review.group;
+        let losses = &self.topic.capacity.data_loss;
+        let by_expiry = losses.iter().any(|loss| loss.group == *name && loss.by_expiry);
         let summary = match finding.kind {
+            Kind::RetentionRisk if by_expiry => {
+                format!("Start {name} before Kafka forgets its offsets")
+            }
             Kind::RetentionRisk => format!("Raise the retention, or get {name} caught up"),
             Kind::DataLost => format!("Raise the retention, and recover what {name} missed"),
             _ => return None,
         };
-        Some(Action { reason: Some(finding.message.clone()), ..Action::new(Do::SaveData, summary) })
+        let command = self.raise_retention.filter(|_| !by_expiry).map(str::to_owned);
+        let reason = Some(finding.message.clone());
+        Some(Action { reason, command, ..Action::new(Do::SaveData, summary) })
     }
 
     fn catch_up(&self) -> Option<Action> {

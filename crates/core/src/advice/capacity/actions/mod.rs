@@ -9,7 +9,7 @@ mod group;
 mod partitions;
 
 pub(super) use self::cluster::for_cluster;
-use super::{Subject, usage};
+use super::{Subject, commands, usage};
 use crate::model::capacity::{Action, ActionKind as Do};
 use crate::model::finding::Finding;
 use crate::model::review::{Status, TopicReview};
@@ -27,6 +27,9 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
     }
     let mut findings: Vec<&Finding> = topic.findings.iter().collect();
     findings.sort_by_key(|finding| &finding.group);
+    let config = topic.capacity.config.filter(|_| subject.rule.managed_by.is_none());
+    let raise_retention = config
+        .and_then(|config| commands::raise_retention(subject.tool_flags, &topic.topic, config));
     let grown_for = actions.iter().find_map(|action| action.group.clone());
     for (review, reader) in topic.groups.iter().zip(&subject.readers) {
         let facts = reader.subscription;
@@ -35,7 +38,17 @@ pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
         let findings =
             &findings[..findings.iter().take_while(|it| it.group.as_ref() == group).count()];
         let is_grown_for = grown_for.as_ref() == Some(&review.group);
-        actions.extend(group::Reader { topic, review, facts, findings, is_grown_for }.actions());
+        actions.extend(
+            group::Reader {
+                topic,
+                review,
+                facts,
+                findings,
+                is_grown_for,
+                raise_retention: raise_retention.as_deref(),
+            }
+            .actions(),
+        );
     }
     actions.sort_by_key(|action| (action.urgency, action.kind));
     topic.capacity.actions = actions;

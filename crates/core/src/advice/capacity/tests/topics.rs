@@ -239,3 +239,21 @@ fn the_checklist_leaves_unknown_what_was_not_measured() {
         [(&Check::Throughput, &Verdict::Ok), (&Check::Monitoring, &Verdict::Attention)]
     );
 }
+
+#[test]
+fn saving_data_never_lowers_a_retention_and_expiring_offsets_have_their_own_remedy() {
+    let mut story = Story::with_brokers(3);
+    let config = story.topic("ledger", 3, 3, 10.0).config.as_mut().unwrap();
+    (config.retention_seconds, config.retention_bytes) = (Some(90.0 * DAY), Some(1 << 40));
+    story.group("auditor", "ledger", 1);
+    story.stall("auditor", "ledger", 89.5 * DAY);
+    let command = first_action(&story, "ledger").command.unwrap();
+    let limits = format!("retention.ms={},retention.bytes={}", 180 * 86_400_000_u64, 2_u64 << 40);
+    assert!(command.ends_with(&format!("--topic=ledger --add-config {limits}")), "{command}");
+
+    story.stall("auditor", "ledger", 6.8 * DAY);
+    story.facts.groups.get_mut("auditor").unwrap().away = Some(6.8 * DAY);
+    let action = first_action(&story, "ledger");
+    assert_eq!(action.summary, "Start auditor before Kafka forgets its offsets");
+    assert_eq!(action.command, None);
+}
