@@ -1,5 +1,6 @@
 //! A group's load, over all its topics.
 
+use super::capacity::bytes::retention_seconds;
 use crate::model::Name;
 use crate::model::facts::{
     Basis, GroupFacts, Load, ProcessingTime, Role, SubscriptionFacts, TopicFacts,
@@ -10,6 +11,11 @@ use crate::sizing;
 
 /// Topics are read one after the other, so what was missed of their windows differs by up to this share.
 const SAME_WINDOW: f64 = 0.05;
+/// A test stops a group for at most this share of its promise, and of the wait that is a stall. The rest
+/// is for restarting.
+const STOP_SHARE: f64 = 0.8;
+/// And for at most this share of the time for which a topic keeps a message.
+const STOP_SHARE_OF_RETENTION: f64 = 0.25;
 
 pub struct GroupLoad<'a> {
     pub name: &'a Name,
@@ -26,6 +32,8 @@ pub struct GroupLoad<'a> {
     pub all_partitions: u32,
     /// None of its topics can by itself be more than a worker for each partition gets through.
     pub each_topic_fits: bool,
+    /// The longest that a test may stop it without a page, a broken promise or a loss on any of its topics.
+    pub longest_stop: Seconds,
     /// The share of the window that `load` covers, if that is about the same for all its topics.
     watched_share: Option<f64>,
 }
@@ -79,11 +87,13 @@ impl<'a> GroupLoad<'a> {
         }
         let is_service = group.role == Role::Service && !group.abandoned;
         let max_lag = rule.max_lag.or(policy.advice.max_lag.filter(|_| is_service));
+        let max_lag = max_lag.map(|lag| lag.as_secs_f64());
         GroupLoad {
+            longest_stop: longest_stop(group, max_lag, policy, topics),
             name,
             facts: group,
             rule,
-            max_lag: max_lag.map(|lag| lag.as_secs_f64()),
+            max_lag,
             limited_downstream: group.topics.values().any(|it| it.downstream_limit.is_some()),
             load,
             most_partitions,
@@ -119,6 +129,21 @@ impl<'a> GroupLoad<'a> {
                 / self.usable_workers()?,
         )
     }
+}
+
+fn longest_stop<'a>(
+    group: &GroupFacts,
+    max_lag: Option<Seconds>,
+    policy: &Policy,
+    topics: impl Fn(&Name) -> Option<&'a TopicFacts>,
+) -> Seconds {
+    let until_stalled = policy.advice.peak_window.as_secs_f64();
+    let mut longest = STOP_SHARE * max_lag.map_or(until_stalled, |lag| lag.min(until_stalled));
+    for name in group.topics.keys() {
+        let retention = topics(name).and_then(|it| retention_seconds(it, policy.topic(name)));
+        longest = longest.min(STOP_SHARE_OF_RETENTION * retention.unwrap_or(f64::INFINITY));
+    }
+    longest
 }
 
 pub fn present_cost(rule: &GroupRule, consumer: &SubscriptionFacts) -> Option<ProcessingTime> {

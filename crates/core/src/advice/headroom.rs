@@ -2,14 +2,14 @@
 
 use super::subscription::SubscriptionAdvisor;
 use crate::model::policy::GroupKind;
-use crate::model::review::{Headroom, Status};
-use crate::model::time::{HOUR, MINUTE, Seconds};
+use crate::model::review::{Headroom, LoadTest, Status};
+use crate::model::time::{MINUTE, Seconds};
 
 /// Catching up must last this long, and for so many commits, to give both bounds.
 const CATCH_UP: Seconds = MINUTE;
 const COMMITS: f64 = 6.0;
-/// The shortest and the longest stop that is asked for. It is rounded up to a multiple of the first.
-const STOPS: (Seconds, Seconds) = (30.0, HOUR);
+/// A stop is rounded up to a multiple of this.
+const STOP_STEP: Seconds = 30.0;
 
 pub fn of(subscription: &SubscriptionAdvisor) -> Headroom {
     let (lower, upper) = subscription.cost.map_or((None, None), |cost| (cost.lower, cost.upper));
@@ -34,12 +34,19 @@ fn is_likely_short(subscription: &SubscriptionAdvisor) -> bool {
         || (subscription.facts.lag_grows && subscription.cost.is_none_or(|c| c.lower.is_none()))
 }
 
-/// How long to stop the group at its present traffic. If it is no faster than its peak requires, it
-/// then takes long enough over the backlog to be measured. If it is faster, the bound shows that.
-pub fn load_test(subscription: &SubscriptionAdvisor) -> Option<Seconds> {
-    let rate = subscription.demand.facts.window_rate.filter(|rate| *rate > 0.0)?;
-    let busy = subscription.demand.usable_share() * rate / subscription.likely_peak().max(rate);
+/// How long to stop the group. If it is no faster than its peak requires, it then takes long enough
+/// over the backlog to be measured. If it is faster, the bound shows that. Where the present traffic
+/// would take too long a stop, the test waits for the peak. `None` if no stop is both safe and enough.
+pub fn load_test(subscription: &SubscriptionAdvisor) -> Option<LoadTest> {
+    let demand = subscription.demand;
     let catch_up = CATCH_UP.max(COMMITS * subscription.facts.commit_spacing);
-    let stop = (catch_up * (1.0 - busy) / busy).clamp(STOPS.0, STOPS.1);
-    Some((stop / STOPS.0).ceil() * STOPS.0)
+    let test = |rate: f64, at_peak: bool| {
+        let busy = demand.usable_share() * rate / subscription.likely_peak().max(rate);
+        let steps = (catch_up * (1.0 - busy) / busy / STOP_STEP).ceil().max(1.0);
+        let stop = steps * STOP_STEP;
+        (rate > 0.0 && stop <= subscription.group.longest_stop)
+            .then_some(LoadTest { stop, at_peak })
+    };
+    let now = demand.facts.window_rate.and_then(|rate| test(rate, false));
+    now.or_else(|| test(demand.measured_peak()?, true))
 }

@@ -173,6 +173,13 @@ pub struct Need {
     pub at_least: bool,
 }
 
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LoadTest {
+    pub stop: Seconds,
+    /// The present traffic is too little for a stop that is safe.
+    pub at_peak: bool,
+}
+
 /// One group on one topic.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupReview {
@@ -219,7 +226,7 @@ pub struct GroupReview {
     pub in_doubt: Option<Status>,
     /// How long to stop the group, so that catching up measures it.
     #[serde(skip)]
-    pub load_test: Option<Seconds>,
+    pub load_test: Option<LoadTest>,
     pub stalled: bool,
     /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
     #[serde(default)]

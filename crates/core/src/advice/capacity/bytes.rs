@@ -5,6 +5,7 @@ use super::replication::factor;
 use crate::model::capacity::{Disk, MessageSize};
 use crate::model::facts::TopicFacts;
 use crate::model::observation::TopicConfig;
+use crate::model::policy::TopicRule;
 use crate::model::review::TopicReview;
 use crate::model::time::DAY;
 
@@ -56,14 +57,12 @@ pub(super) fn replica_limit(config: TopicConfig, rate: f64) -> Option<f64> {
     Some(config.kept_locally().reached_at(rate)? + segment.unwrap_or(0.0) / 2.0)
 }
 
-/// How long a partition that takes `rate` messages a second keeps one: until its age or the
-/// partition's size reaches the limit.
-pub(super) fn retention_seconds(
-    subject: &Subject,
-    rate: f64,
-    message_bytes: Option<f64>,
-) -> Option<f64> {
-    let config = subject.measured.config?;
+/// How long the busiest partition keeps a message: until its age or the partition's size reaches the limit.
+pub fn retention_seconds(topic: &TopicFacts, rule: &TopicRule) -> Option<f64> {
+    let config = topic.config?;
+    let busiest = (0..topic.partitions as usize).map(|p| topic.share(p)).fold(0.0, f64::max);
+    let rate = topic.mean_rate.into_iter().chain(topic.rate).fold(0.0, f64::max) * busiest;
+    let message_bytes = size_on_disk(topic, MessageSize::of(rule.message_size, topic));
     let by_size = config.retention_bytes.zip(message_bytes);
     // A partition that takes nothing never fills; the largest finite time keeps products at 0.
     let by_size = by_size.map(|(limit, bytes)| (limit as f64 / (bytes * rate)).min(f64::MAX));

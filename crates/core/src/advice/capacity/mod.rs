@@ -3,7 +3,7 @@
 mod actions;
 mod balance;
 mod brokers;
-mod bytes;
+pub(super) mod bytes;
 mod cautions;
 mod checklist;
 pub mod commands;

@@ -1,6 +1,6 @@
 //! Groups whose lag is close to the topic's retention, and how long they have until data is lost.
 
-use super::bytes::{retention_seconds, size_on_disk};
+use super::bytes::retention_seconds;
 use super::{ReaderFacts, Subject};
 use crate::model::capacity::DataLoss;
 use crate::model::finding::{Finding, FindingKind};
@@ -17,11 +17,7 @@ const CLOSE: f64 = 0.8;
 const GAINING: f64 = 0.01;
 
 pub(super) fn assess(topic: &mut TopicReview, subject: &Subject) {
-    let measured = subject.measured;
-    let busiest = (0..measured.partitions as usize).map(|p| measured.share(p)).fold(0.0, f64::max);
-    let rate = measured.mean_rate.into_iter().chain(measured.rate).fold(0.0, f64::max) * busiest;
-    let size = size_on_disk(measured, topic.capacity.message_size);
-    let retention = retention_seconds(subject, rate, size);
+    let retention = retention_seconds(subject.measured, subject.rule);
 
     let (mut losses, mut findings) = (Vec::new(), Vec::new());
     for live in subject.live_groups().filter(|live| !live.group.is_passing()) {

@@ -204,9 +204,15 @@ impl Reader<'_> {
     }
 
     fn load_test(&self, kind: Do, what: String) -> Action {
-        let stop_seconds = self.review.load_test;
-        let is_behind = self.review.troubles.contains(&Trouble::FarBehind);
-        let when = if is_behind { " once this backlog is gone" } else { "" };
+        let test = self.review.load_test;
+        let stop_seconds = test.map(|test| test.stop);
+        let when = if self.review.troubles.contains(&Trouble::FarBehind) {
+            " once this backlog is gone"
+        } else if test.is_some_and(|test| test.at_peak) {
+            " at its peak"
+        } else {
+            ""
+        };
         let how = stop_seconds
             .map(|stop| format!("{when}: stop it for {} and let it catch up", duration(stop)));
         let summary = format!("{what}{}, or declare its processing time", how.unwrap_or_default());

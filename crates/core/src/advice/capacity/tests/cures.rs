@@ -281,3 +281,23 @@ fn a_what_if_also_tells_who_would_need_consumers() {
         actions(&story)[0].summary.starts_with("billing needs 4 consumers. Run 4 in place of 2")
     );
 }
+
+#[test]
+fn a_load_test_outlasts_neither_a_stall_nor_a_promise_nor_the_retention() {
+    let mut story = story(3, 10.0, 20);
+    let (basis, upper) = (Basis::Bound, Some(0.2));
+    story.subscription("billing", "orders").processing =
+        Some(Box::new(ProcessingTime { basis, lower: None, estimate: None, upper, age: None }));
+    story.policy.groups.clear();
+    story.policy.advice.growth = 3.0;
+    story.topic("orders", 3, 3, 0.0).window_rate = Some(0.5);
+    let test = actions(&story).remove(0);
+    assert!(test.summary.starts_with("Load-test billing at its peak: stop"), "{}", test.summary);
+    assert_eq!(test.stop_seconds, Some(180.0));
+
+    story.policy.advice.max_lag = Some(Duration::from_secs(180));
+    assert_eq!(actions(&story)[0].stop_seconds, None);
+    story.policy.advice.max_lag = None;
+    story.topic("orders", 3, 3, 0.0).config.as_mut().unwrap().retention_seconds = Some(600.0);
+    assert_eq!(actions(&story)[0].stop_seconds, None);
+}
