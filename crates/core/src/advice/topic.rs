@@ -2,6 +2,7 @@
 
 use std::cmp::Ordering;
 
+use super::capacity::cautions::is_streams_internal;
 use super::demand::Demand;
 use super::hysteresis::{TopicHysteresis, Verdict};
 use super::subscription::{SubscriptionAdvisor, WELL_CLEAR};
@@ -54,7 +55,9 @@ impl<'a> TopicAdvisor<'a> {
         let learning = if status == Status::Learning { Verdict::Proven } else { Verdict::Void };
         hysteresis.held.update(Status::Learning, learning, now, window);
         let wanted = self.recommended(status, hysteresis.recommended);
-        let recommended = wanted.map(|count| self.allowed(count));
+        let is_fixed = is_streams_internal(name);
+        let recommended =
+            wanted.map(|count| if is_fixed { topic.partitions } else { self.allowed(count) });
         let ideal = self.ideal();
 
         let mut groups: Vec<_> = self

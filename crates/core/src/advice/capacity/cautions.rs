@@ -16,9 +16,22 @@ const BACKLOG_AGE: Seconds = 15.0;
 
 type Text = Option<Cow<'static, str>>;
 
-/// Kafka Streams names the topics that it makes for itself `<application>-<name>-<kind>`.
-pub(super) fn is_streams_internal(topic: &str) -> bool {
-    topic.ends_with("-changelog") || topic.ends_with("-repartition")
+/// Whether the name is one that Kafka Streams gives the topics that it makes for itself. The forms are
+/// those of `StreamsResetter.matchesInternalTopicFormat`.
+pub fn is_streams_internal(topic: &str) -> bool {
+    let suffixes = [
+        "-changelog",
+        "-repartition",
+        "-subscription-registration-topic",
+        "-subscription-response-topic",
+    ];
+    let numbered = topic.strip_suffix("-topic").and_then(|rest| rest.rsplit_once('-'));
+    let is_of_join = numbered.is_some_and(|(stem, number)| {
+        number.parse::<u64>().is_ok()
+            && (stem.ends_with("-KTABLE-FK-JOIN-SUBSCRIPTION-REGISTRATION")
+                || stem.ends_with("-KTABLE-FK-JOIN-SUBSCRIPTION-RESPONSE"))
+    });
+    is_of_join || suffixes.iter().any(|suffix| topic.ends_with(suffix))
 }
 
 /// The groups that have such topics, in order: an application's id is also its group's.
@@ -45,7 +58,7 @@ pub(super) fn before_growing(topic: &TopicReview, subject: &Subject, to: u32) ->
         (CautionKind::ProvisionalPeak, when(topic.peak_provisional, provisional)),
         (CautionKind::KeysMove, keys(topic.capacity.keyed, compacted)),
         (CautionKind::Compacted, when(compacted, stranded)),
-        (CautionKind::KafkaStreams, streams(topic, subject)),
+        (CautionKind::KafkaStreams, streams(subject)),
         (CautionKind::OffsetResetLatest, when(live_groups > 0, latest)),
         (CautionKind::BacklogStays, backlog(topic, subject)),
         (CautionKind::Managed, subject.rule.managed_by.map(|manager| managed(manager).into())),
@@ -65,12 +78,7 @@ fn keys(keyed: Option<bool>, compacted: bool) -> Text {
     }
 }
 
-fn streams(topic: &TopicReview, subject: &Subject) -> Text {
-    if is_streams_internal(&topic.topic) {
-        let text = "Kafka Streams made this topic, and refuses to start if its count changes. Grow \
-                    the application's input, or its Repartitioned setting, and reset it instead.";
-        return Some(text.into());
-    }
+fn streams(subject: &Subject) -> Text {
     let live_groups = subject.live_groups().map(|live| live.name);
     let applications: Vec<_> =
         live_groups.filter(|n| subject.streams.binary_search(n).is_ok()).collect();

@@ -4,7 +4,7 @@ mod actions;
 mod balance;
 mod brokers;
 pub(super) mod bytes;
-mod cautions;
+pub(super) mod cautions;
 mod checklist;
 pub mod commands;
 mod disks;

@@ -1,6 +1,8 @@
 //! What a group's owner should do about it, on one topic.
 
 use super::cure::{Cure, needs};
+use super::partitions::why_no_more;
+use crate::advice::capacity::cautions::is_streams_internal;
 use crate::model::capacity::{Action, ActionKind as Do, Urgency};
 use crate::model::concern::Trouble;
 use crate::model::facts::SubscriptionFacts;
@@ -172,9 +174,18 @@ impl Reader<'_> {
     fn speed_up(&self) -> Option<Action> {
         let (group, partitions) = (self.review, self.topic.recommended?);
         let cure = self.cure(partitions.into())?;
-        let or =
-            if group.sizes { "allow the topic more partitions" } else { "let it size the topic" };
-        let capped = if group.sizes { " The topic's rule allows no more." } else { "" };
+        let or = if !group.sizes {
+            "let it size the topic"
+        } else if is_streams_internal(&self.topic.topic) {
+            "give the application more partitions and reset it"
+        } else {
+            "allow the topic more partitions"
+        };
+        let capped = if group.sizes {
+            format!(" {}", why_no_more(&self.topic.topic))
+        } else {
+            String::new()
+        };
         let enough = cure.sentence(&counted(partitions, "partition"));
         Some(Action {
             reason: Some(format!("{}{capped}{enough}", group.explanation)),

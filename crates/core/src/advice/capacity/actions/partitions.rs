@@ -3,7 +3,7 @@
 use super::cure::{Cure, needs};
 use crate::advice::capacity::{Subject, cautions, commands};
 use crate::advice::hot_key;
-use crate::model::capacity::{Action, ActionKind as Do, Date};
+use crate::model::capacity::{Action, ActionKind as Do, Caution, CautionKind, Date};
 use crate::model::concern::Concern;
 use crate::model::review::{GroupReview, Sizing, Status, TopicReview};
 use crate::model::time::DAY;
@@ -67,6 +67,14 @@ pub fn grow(topic: &TopicReview, subject: &Subject) -> Option<Action> {
     Some(growing(action, topic, subject, to))
 }
 
+pub fn why_no_more(topic: &str) -> &'static str {
+    if cautions::is_streams_internal(topic) {
+        "Kafka Streams made this topic, and refuses to start if its count changes."
+    } else {
+        "The topic's rule allows no more."
+    }
+}
+
 /// How the algorithm gets from what is needed to the count that is advised.
 fn why_so_many(topic: &TopicReview, inputs: &Sizing, to: u32) -> String {
     let ideal = topic.ideal.unwrap_or(to);
@@ -127,7 +135,10 @@ fn growing(mut action: Action, topic: &TopicReview, subject: &Subject, to: u32) 
     let name = &*topic.topic;
     action.partitions = Some(to);
     action.cautions = cautions::before_growing(topic, subject, to);
-    if commands::is_legal(name) && !cautions::is_streams_internal(name) {
+    let does_harm = |caution: &Caution| {
+        matches!(caution.kind, CautionKind::KafkaStreams | CautionKind::Compacted)
+    };
+    if commands::is_legal(name) && !action.cautions.iter().any(does_harm) {
         match subject.rule.managed_by {
             Some(manager) => action.change = Some(commands::change(manager, name, to)),
             None => action.command = Some(commands::alter(subject.tool_flags, name, to)),
@@ -148,7 +159,8 @@ pub fn plan_ahead(topic: &TopicReview, subject: &Subject) -> Option<Action> {
     let unpadded = Factors { load_factor: 1.0, failure_tolerance: 1.0 };
     let more = least.max(topic.partitions.saturating_add(1));
     let wanted = sizing::from_minimums(1, more, inputs.brokers, unpadded).partitions;
-    let to = subject.rule.allowed(wanted);
+    let is_fixed = cautions::is_streams_internal(&topic.topic);
+    let to = if is_fixed { topic.partitions } else { subject.rule.allowed(wanted) };
 
     let date = Date(subject.facts.time.day().saturating_add_unsigned(days));
     let (grows, left) = (percent(monthly), counted(days.max(1), "day"));
@@ -166,8 +178,8 @@ pub fn plan_ahead(topic: &TopicReview, subject: &Subject) -> Option<Action> {
         return Some(because(Do::FixSkew, format!("Spread the keys by {date}"), reason));
     }
     if to <= topic.partitions {
-        let reason =
-            format!("outgrows its partitions in about {left}. The topic's rule allows no more.");
+        let why = why_no_more(&topic.topic);
+        let reason = format!("outgrows its partitions in about {left}. {why}");
         return Some(because(Do::SpeedUp, format!("Make its consumers faster by {date}"), reason));
     }
     let rounding = match () {

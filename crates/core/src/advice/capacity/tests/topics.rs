@@ -257,3 +257,24 @@ fn saving_data_never_lowers_a_retention_and_expiring_offsets_have_their_own_reme
     assert_eq!(action.summary, "Start auditor before Kafka forgets its offsets");
     assert_eq!(action.command, None);
 }
+
+#[test]
+fn no_topic_of_a_streams_application_and_no_compacted_one_is_grown_in_place() {
+    let mut input = overloaded("orders");
+    input.topic("billing-totals-changelog", 3, 3, 1.0);
+    let mut compacted = overloaded("orders");
+    compacted.topic("orders", 3, 3, 0.0).config.as_mut().unwrap().compacted = true;
+    for story in [input, compacted] {
+        assert_eq!(story.review_of("orders").status, Status::UnderPartitioned);
+        assert_eq!(first_action(&story, "orders").command, None);
+    }
+    for name in [
+        "billing-by-user-repartition",
+        "billing-join-subscription-response-topic",
+        "billing-KTABLE-FK-JOIN-SUBSCRIPTION-REGISTRATION-0000000006-topic",
+    ] {
+        let topic = overloaded(name).review_of(name);
+        assert_eq!((topic.status, topic.drift), (Status::UnderPartitioned, Some(0)), "{name}");
+        assert_eq!(topic.capacity.actions[0].kind, ActionKind::SpeedUp);
+    }
+}
