@@ -60,12 +60,11 @@ impl<'a> TopicAdvisor<'a> {
             wanted.map(|count| if is_fixed { topic.partitions } else { self.allowed(count) });
         let ideal = self.ideal();
 
-        let mut groups: Vec<_> = self
+        let groups: Vec<_> = self
             .subscriptions
             .iter()
             .map(|subscription| group_review(subscription, status, recommended))
             .collect();
-        groups.sort_by_cached_key(|group| group.labels()[0]);
         let mut review = TopicReview {
             topic: name.clone(),
             status,

@@ -62,6 +62,7 @@ pub(super) fn complete(
         };
         complete_topic(topic, &subject);
         settle(topic);
+        topic.groups.sort_by_cached_key(|group| group.labels()[0]);
         room::drop_from_list(&mut topic.capacity.actions);
         room::drop_from_list(&mut topic.findings);
         cluster.add(topic, &subject);
@@ -99,6 +100,7 @@ fn complete_topic(topic: &mut TopicReview, subject: &Subject) {
     usage::assess(topic, subject);
     names::assess(topic, subject);
     service::trim_topic(topic, subject.policy);
+    topic.findings.sort_by(|a, b| (a.kind, &a.group).cmp(&(b.kind, &b.group)));
     gather_troubles(topic);
     actions::assess(topic, subject);
     service::use_own_tools(topic, subject.policy);
