@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use partwise_core::advice::link;
+use partwise_core::advice::link_finding;
 use partwise_core::history::link::LinkHistory;
 use partwise_core::model::observation::{Observation, Reading, Sample, TopicSample};
 use partwise_core::model::policy::{Policy, SamplingPolicy};
@@ -186,7 +186,7 @@ fn judge_sizes(diagnosis: &mut Diagnosis, sample: &Sample) {
 }
 
 fn judge_link(diagnosis: &mut Diagnosis, sample: &Sample, policy: &Policy) {
-    if let Some(finding) = link::finding(LinkHistory::health_from(sample), policy) {
+    if let Some(finding) = link_finding(LinkHistory::health_from(sample), policy) {
         diagnosis.note(Stage::Sample, Verdict::Warning, finding.message);
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{bail, ensure};
 use partwise_core::model::concern::Concern;
 use partwise_core::model::filter::Filter;
 use partwise_core::model::pattern::Pattern;
-use partwise_core::model::review::{Review, Status, TopicReview};
+use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{counted, joined};
 use partwise_core::model::what_if::{Factor, WhatIf};
 
@@ -129,9 +129,7 @@ fn gate(review: &Review, fail_on: &[Concern]) -> anyhow::Result<()> {
     }
     // A topic shows only its worst status, so a gate on a shortage must catch the worse ones too.
     let covers = |asked: Concern, found: Concern| match (asked, found) {
-        (Concern::Status(asked), Concern::Status(found)) if asked <= Status::Unproven => {
-            found <= asked
-        }
+        (Concern::Status(asked), Concern::Status(found)) if found.may_hide(asked) => true,
         _ => found == asked,
     };
     let caught = |topic: &TopicReview| {

@@ -33,9 +33,10 @@ pub(super) fn by_kind<'a>(
 fn of_topic(topic: &TopicReview, with_told: bool) -> impl Iterator<Item = &Finding> {
     let actions = topic.capacity.actions.iter().filter(|_| !with_told);
     let told: BTreeSet<_> = actions.map(|action| (&action.group, action.what)).collect();
-    let lone = topic.findings.iter().any(|found| found.kind == FindingKind::SingleReplica);
+    let own = topic.findings.iter().filter(|found| found.group.is_none());
+    let explained: Vec<_> = own.flat_map(|found| found.kind.about().explains).collect();
     topic.findings.iter().filter(move |found| {
-        let repeats = lone && found.kind == FindingKind::StopsOnBrokerLoss;
+        let repeats = explained.contains(&&found.kind);
         !repeats && !told.contains(&(&found.group, found.kind.into()))
     })
 }

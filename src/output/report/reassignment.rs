@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use partwise_core::advice::capacity::commands::{elect_leaders, quoted};
+use partwise_core::advice::commands::{elect_leaders, quoted};
 use partwise_core::model::BrokerId;
 use partwise_core::model::observation::Broker;
 use partwise_core::model::units::{BytesPerSecond, counted};

@@ -37,7 +37,7 @@ impl TopicHysteresis {
         }
         let mut kept = TopicHysteresis { recommended: None, ..self.clone() };
         for held in kept.groups.values_mut().map(|it| &mut it.held).chain([&mut kept.held]) {
-            held.0.retain(|status, clear| *status <= Status::Unproven && clear.is_none());
+            held.0.retain(|status, clear| Status::SHORTFALLS.contains(status) && clear.is_none());
         }
         kept
     }

@@ -1,4 +1,5 @@
-//! What can be the matter with a topic or a group, by the names that filters, gates and the config take.
+//! The names by which filters, gates and the config know what is the matter. Each is the severity of
+//! one or more conditions.
 
 use std::fmt;
 use std::str::FromStr;
@@ -7,8 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::VariantArray;
 
-use super::capacity::ActionKind;
-use super::finding::FindingKind;
+use super::condition::ConditionKind;
 use super::review::Status;
 
 /// Harm that is being done now, whatever the status says of size. The order is worst first.
@@ -46,7 +46,7 @@ pub enum Concern {
     /// Growth will soon use up the partitions.
     Outgrowing,
     /// A finding that is none of the above under another name.
-    Finding(FindingKind),
+    Finding(ConditionKind),
 }
 
 impl Concern {
@@ -74,21 +74,19 @@ impl Concern {
         matches!(self, Concern::Status(Status::Ok | Status::Learning))
     }
 
-    /// Whether `other` is only to be expected of a topic or group that has this concern.
+    /// The conditions that go by this name.
+    fn kinds(self) -> impl Iterator<Item = ConditionKind> {
+        ConditionKind::VARIANTS.iter().copied().filter(move |kind| kind.about().severity == self)
+    }
+
+    /// Whether a condition of this kind is only to be expected along with this concern.
+    pub fn explains(self, symptom: ConditionKind) -> bool {
+        self.kinds().any(|kind| kind.explains(symptom))
+    }
+
+    /// Whether `other` is only to be expected along with it, whichever condition that stands for.
     pub fn has_symptom(self, other: Concern) -> bool {
-        use Status::{Lagging, NeedsConsumers, Skewed, UnderPartitioned};
-        match (self, other) {
-            (
-                Concern::Status(UnderPartitioned | NeedsConsumers | Skewed),
-                Concern::Status(Lagging),
-            ) => true,
-            (Concern::Status(Skewed), _) => other == Concern::Finding(FindingKind::HotPartition),
-            (Concern::Trouble(Trouble::Stalled), _) => other == Trouble::FarBehind.into(),
-            (Concern::Finding(FindingKind::SingleReplica), _) => {
-                other == Concern::Finding(FindingKind::StopsOnBrokerLoss)
-            }
-            _ => false,
-        }
+        !other.is_calm() && other.kinds().all(|symptom| self.explains(symptom))
     }
 }
 
@@ -110,51 +108,13 @@ impl From<Status> for Concern {
     }
 }
 
-impl From<FindingKind> for Concern {
-    fn from(kind: FindingKind) -> Concern {
-        match kind {
-            FindingKind::RetentionRisk | FindingKind::DataLost => Trouble::LosingData.into(),
-            FindingKind::OfflinePartitions | FindingKind::BelowMinInSync => {
-                Trouble::Unavailable.into()
-            }
-            FindingKind::Stalled => Trouble::Stalled.into(),
-            FindingKind::MaxLagExceeded => Trouble::FarBehind.into(),
-            FindingKind::NeedsConsumers => Status::NeedsConsumers.into(),
-            FindingKind::Skewed => Status::Skewed.into(),
-            FindingKind::Lagging => Status::Lagging.into(),
-            FindingKind::Unproven => Status::Unproven.into(),
-            other => Concern::Finding(other),
-        }
+impl From<ConditionKind> for Concern {
+    fn from(kind: ConditionKind) -> Concern {
+        kind.about().severity
     }
 }
 
-/// What an action of this kind usually answers.
-impl From<ActionKind> for Concern {
-    fn from(kind: ActionKind) -> Concern {
-        match kind {
-            ActionKind::RestoreBrokers => Trouble::Unavailable.into(),
-            ActionKind::SaveData => Trouble::LosingData.into(),
-            ActionKind::RestartConsumer => Trouble::Stalled.into(),
-            ActionKind::CatchUp => Trouble::FarBehind.into(),
-            ActionKind::AddPartitions | ActionKind::SpeedUp => Status::UnderPartitioned.into(),
-            ActionKind::AddConsumers => Status::NeedsConsumers.into(),
-            ActionKind::FixSkew => Status::Skewed.into(),
-            ActionKind::InvestigateLag => Status::Lagging.into(),
-            ActionKind::ConfirmShortage => Concern::LikelyShort,
-            ActionKind::AddDisk => FindingKind::DiskFilling.into(),
-            ActionKind::AddBrokers => FindingKind::OverBudget.into(),
-            ActionKind::PlanPartitions => Concern::Outgrowing,
-            ActionKind::LoadTest => Status::Unproven.into(),
-            ActionKind::RaiseReplication => FindingKind::StopsOnBrokerLoss.into(),
-            ActionKind::Reassign => FindingKind::UnevenReplicas.into(),
-            ActionKind::ElectLeaders => FindingKind::NonPreferredLeaders.into(),
-            ActionKind::Shrink => Status::OverPartitioned.into(),
-            ActionKind::Retire => Status::Idle.into(),
-        }
-    }
-}
-
-/// Takes the name of a finding or of an action too, and a hyphen or a space for an underscore.
+/// Takes the name of a finding too, and a hyphen or a space for an underscore.
 impl FromStr for Concern {
     type Err = String;
 
@@ -162,10 +122,8 @@ impl FromStr for Concern {
         let name = text.trim().to_lowercase().replace(['-', ' '], "_");
         let main = Concern::main().map(|concern| (concern.into_str(), concern));
         let findings =
-            FindingKind::VARIANTS.iter().map(|kind| (kind.into_str(), Concern::from(*kind)));
-        let actions =
-            ActionKind::VARIANTS.iter().map(|kind| (kind.into_str(), Concern::from(*kind)));
-        let found = main.chain(findings).chain(actions).find(|(known, _)| *known == name);
+            ConditionKind::VARIANTS.iter().map(|kind| (kind.into_str(), Concern::from(*kind)));
+        let found = main.chain(findings).find(|(known, _)| *known == name);
         found.map(|(_, concern)| concern).ok_or_else(|| {
             let names: Vec<&str> = Concern::main().map(Concern::into_str).collect();
             format!("{text:?} is not one of {}, nor the kind of a finding", names.join(", "))
@@ -184,12 +142,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_concern_is_known_by_the_name_of_its_status_finding_or_action() {
-        for name in ["far_behind", "Far behind", "max-lag-exceeded", "catch_up"] {
+    fn a_concern_is_known_by_the_name_of_its_status_or_finding() {
+        for name in ["far_behind", "Far behind", "max-lag-exceeded"] {
             assert_eq!(name.parse(), Ok(Concern::Trouble(Trouble::FarBehind)), "{name}");
         }
         for concern in
-            Concern::main().chain(FindingKind::VARIANTS.iter().copied().map(Concern::from))
+            Concern::main().chain(ConditionKind::VARIANTS.iter().copied().map(Concern::from))
         {
             assert_eq!(concern.into_str().parse(), Ok(concern));
         }

@@ -12,6 +12,7 @@ use super::service::Service;
 use super::time::DAY;
 use super::units::{Bytes, BytesPerSecond};
 use super::what_if::WhatIf;
+use crate::sizing::Factors;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Policy {
@@ -266,12 +267,12 @@ impl Policy {
         asked.or(self.topic(topic).growth).unwrap_or(self.advice.growth)
     }
 
-    pub fn load_factor(&self, topic: &str) -> f64 {
-        self.topic(topic).load_factor.unwrap_or(self.advice.load_factor)
-    }
-
-    pub fn failure_tolerance(&self, topic: &str) -> f64 {
-        self.topic(topic).failure_tolerance.unwrap_or(self.advice.failure_tolerance)
+    pub fn factors(&self, topic: &str) -> Factors {
+        let rule = self.topic(topic);
+        Factors {
+            load_factor: rule.load_factor.unwrap_or(self.advice.load_factor),
+            failure_tolerance: rule.failure_tolerance.unwrap_or(self.advice.failure_tolerance),
+        }
     }
 
     /// The brokers that the cluster names are a service's, and not the user's to count or size.

@@ -71,6 +71,36 @@ pub enum Status {
     Ok,
 }
 
+impl Status {
+    /// Some partition or consumer is proven to be given more than it can do with headroom.
+    pub fn is_overload(self) -> bool {
+        use Status::*;
+        match self {
+            UnderPartitioned | NeedsConsumers | Skewed => true,
+            Lagging | Unproven | Idle | OverPartitioned | Learning | Ok => false,
+        }
+    }
+
+    /// The statuses that say that a group does not keep up, or may not, worst first. A topic shows only
+    /// its worst, so each of these may hide those after it.
+    pub const SHORTFALLS: [Status; 5] = [
+        Status::UnderPartitioned,
+        Status::NeedsConsumers,
+        Status::Skewed,
+        Status::Lagging,
+        Status::Unproven,
+    ];
+
+    /// Whether a topic that shows this status may have `other` too, unseen.
+    pub fn may_hide(self, other: Status) -> bool {
+        Status::SHORTFALLS.iter().skip_while(|it| **it != self).skip(1).any(|it| *it == other)
+    }
+
+    pub fn is_worse_than(self, other: Status) -> bool {
+        self < other
+    }
+}
+
 /// How much is known of the room that is left. The order is worst first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
@@ -84,6 +114,13 @@ pub enum Headroom {
     /// A message's cost has only an upper bound, so there may be more room than is shown.
     Bounded,
     Measured,
+}
+
+impl Headroom {
+    /// Whether it makes a group with this status `likely_short`. Any worse status says more.
+    pub fn is_a_doubt_beside(self, status: Status) -> bool {
+        self == Headroom::LikelyShort && matches!(status, Status::Unproven | Status::Ok)
+    }
 }
 
 /// One topic. Here and in its groups, what is large is boxed, since there may be 100,000 of each.
@@ -173,13 +210,6 @@ pub struct Need {
     pub at_least: bool,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct LoadTest {
-    pub stop: Seconds,
-    /// The present traffic is too little for a stop that is safe.
-    pub at_peak: bool,
-}
-
 /// One group on one topic.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupReview {
@@ -218,15 +248,9 @@ pub struct GroupReview {
     pub need: Option<Box<Need>>,
     /// While it is `unproven`: the load asked about, over the load that it is known to take.
     pub unproven_ratio: Option<f64>,
-    /// A skew would come of the keys, and not of the assignment.
-    #[serde(skip)]
-    pub skewed_by_key: bool,
     /// The worst status that the evidence leaves open, for the schedule to probe.
     #[serde(skip)]
     pub in_doubt: Option<Status>,
-    /// How long to stop the group, so that catching up measures it.
-    #[serde(skip)]
-    pub load_test: Option<LoadTest>,
     pub stalled: bool,
     /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
     #[serde(default)]

@@ -19,8 +19,7 @@ fn labels(troubles: &[Trouble], status: Status, doubts: [Option<Concern>; 2]) ->
 }
 
 fn likely_short(headroom: Headroom, status: Status) -> Option<Concern> {
-    let in_doubt = matches!(status, Status::Unproven | Status::Ok);
-    (in_doubt && headroom == Headroom::LikelyShort).then_some(Concern::LikelyShort)
+    headroom.is_a_doubt_beside(status).then_some(Concern::LikelyShort)
 }
 
 impl GroupReview {
@@ -37,7 +36,7 @@ impl GroupReview {
 impl TopicReview {
     pub fn labels(&self) -> Vec<Concern> {
         let short = self.groups.iter().find_map(|g| likely_short(g.headroom, g.status));
-        let short = short.filter(|_| self.status >= Status::Unproven);
+        let short = if self.status.may_hide(Status::Unproven) { None } else { short };
         let outgrowing = self.capacity.outgrowing.then_some(Concern::Outgrowing);
         labels(&self.troubles, self.status, [short, outgrowing])
     }

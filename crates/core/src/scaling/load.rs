@@ -6,6 +6,7 @@ use crate::model::facts::{GroupFacts, ProcessingTime, SubscriptionFacts, TopicFa
 use crate::model::observation::GroupState;
 use crate::model::policy::Policy;
 use crate::model::time::Seconds;
+use crate::sizing::{self, Workload};
 
 pub struct Load<'a> {
     topics: Vec<TopicLoad<'a>>,
@@ -79,7 +80,7 @@ impl<'a> Load<'a> {
                     catching_up: waiting.max(0.0) / catch_up,
                 }
             };
-        let usable = |topic: &Name| policy.load_factor(topic) * policy.failure_tolerance(topic);
+        let usable = |topic: &Name| policy.factors(topic).usable_share();
         Load {
             topics: group.topics.iter().zip(topics).map(topic).collect(),
             assignment: match (group.shares_partitions, spreads_topics) {
@@ -142,48 +143,28 @@ impl<'a> Load<'a> {
         costs: &[Option<Seconds>],
         share: f64,
     ) -> u32 {
-        let topics = self.topics.iter().zip(costs);
-        let busy: Vec<f64> =
-            topics.map(|(topic, cost)| rate(topic) * cost.unwrap_or(0.0)).collect();
-        let (mut too_few, mut enough) = (0, self.most_for_visible_topics());
-        while enough - too_few > 1 {
-            let count = too_few + (enough - too_few) / 2;
-            // The allowance keeps rounding from costing a consumer where the load fits exactly.
-            if self.busiest(&busy, count) <= share + 1e-9 {
-                enough = count;
-            } else {
-                too_few = count;
-            }
-        }
-        enough
+        let workload = |(topic, time): (&TopicLoad, &Option<Seconds>)| Workload {
+            busy: rate(topic) * time.unwrap_or(0.0),
+            partitions: topic.partitions,
+            hottest_share: topic.hottest_share,
+        };
+        let workloads: Vec<Workload> = self.topics.iter().zip(costs).map(workload).collect();
+        let most = self.most_for_visible_topics();
+        sizing::fewest_consumers(most, share, |count| self.busiest(&workloads, count))
     }
 
     /// The share of its time for which the busiest of so many consumers is busy.
-    fn busiest(&self, busy: &[f64], consumers: u32) -> f64 {
-        let (all, topics) = (busy.iter().sum::<f64>(), self.topics.iter().zip(busy));
+    fn busiest(&self, workloads: &[Workload], consumers: u32) -> f64 {
+        let busy: f64 = workloads.iter().map(|workload| workload.busy).sum();
         match self.assignment {
-            Assignment::ByTopic => topics
-                .map(|(topic, busy)| {
-                    busy * largest_share(topic.partitions, topic.hottest_share, consumers)
-                })
-                .sum(),
+            Assignment::ByTopic => workloads.iter().map(|it| it.busiest_load(consumers)).sum(),
             Assignment::Together => {
-                let hottest = topics.map(|(topic, busy)| {
-                    busy * largest_share(topic.partitions, topic.hottest_share, u32::MAX)
-                });
-                let hottest = hottest.fold(0.0, f64::max) / all.max(f64::MIN_POSITIVE);
-                all * largest_share(self.most_for_visible_topics(), hottest, consumers)
+                let hottest = workloads.iter().map(|it| it.busiest_load(it.partitions));
+                let hottest_share = hottest.fold(0.0, f64::max) / busy.max(f64::MIN_POSITIVE);
+                let partitions = self.most_for_visible_topics();
+                Workload { busy, partitions, hottest_share }.busiest_load(consumers)
             }
-            Assignment::Shared => all / f64::from(consumers),
+            Assignment::Shared => busy / f64::from(consumers),
         }
     }
-}
-
-/// The share of the messages that goes to the consumer with the hottest partition, if it also has the
-/// most partitions.
-fn largest_share(partitions: u32, hottest_share: f64, consumers: u32) -> f64 {
-    let count = f64::from(partitions.max(1));
-    let (hottest, others) =
-        (hottest_share.max(1.0 / count), partitions.div_ceil(consumers).max(1) - 1);
-    hottest + f64::from(others) * (1.0 - hottest) / (count - 1.0).max(1.0)
 }

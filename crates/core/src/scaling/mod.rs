@@ -66,14 +66,12 @@ struct GroupScaling {
 impl Scaling {
     /// Gives each live group of a review its desired consumers.
     pub fn complete(&mut self, summaries: &mut [GroupSummary], facts: &Facts, policy: &Policy) {
-        self.groups.retain(|name, _| {
-            facts.groups.get(name).is_some_and(|group| !group.abandoned && !group.is_passing())
-        });
+        self.groups.retain(|name, _| facts.groups.get(name).is_some_and(GroupFacts::counts));
         for summary in summaries {
             let name = &summary.group;
             let Some(group) = facts.groups.get(name) else { continue };
-            if running(group) > 0 && !self.groups.contains_key(name) {
-                self.groups.insert(name.clone(), GroupScaling::new(running(group), facts));
+            if group.consumers() > 0 && !self.groups.contains_key(name) {
+                self.groups.insert(name.clone(), GroupScaling::new(group.consumers(), facts));
             }
             let readable = |topic: &Name| facts.topics.get(topic).filter(|topic| !topic.stale);
             if let Some(scaling) = self.groups.get_mut(name)
@@ -83,14 +81,6 @@ impl Scaling {
                 summary.desired = Some(scaling.update(name, group, &topics, facts.time, policy));
             }
         }
-    }
-}
-
-/// Its members, or the consumers that were declared for a group that has none.
-fn running(group: &GroupFacts) -> u32 {
-    match (group.members, group.parallelism) {
-        (0, Parallelism::Member) => group.workers.unwrap_or(0),
-        (members, _) => members,
     }
 }
 
@@ -116,7 +106,7 @@ impl GroupScaling {
         policy: &Policy,
     ) -> Desired {
         let window = policy.advice.peak_window.as_secs_f64();
-        let (rule, present) = (policy.group(name), running(group));
+        let (rule, present) = (policy.group(name), group.consumers());
         self.members.update(present, now, window);
         self.spreads_topics |= load::spreads_topics(group, topics);
         let met_limit = self.follow_backlog(group, now, window);
@@ -167,7 +157,7 @@ impl GroupScaling {
     /// Returns whether the members that were added last have just proved to be of no use.
     fn follow_backlog(&mut self, group: &GroupFacts, now: Time, window: f64) -> bool {
         let settled = self.members.unchanged_for(now) >= SETTLE * window;
-        let pace = Pace::of(group, running(group)).filter(|_| settled);
+        let pace = Pace::of(group, group.consumers()).filter(|_| settled);
         if group.topics.values().any(load::has_backlog) {
             let before = self.pace.unwrap_or(Pace::unknown(self.members.usual));
             let backlog =

@@ -7,6 +7,7 @@ mod exact;
 mod question;
 mod time;
 mod worked;
+mod workload;
 
 #[cfg(test)]
 mod tests;
@@ -16,6 +17,7 @@ pub use exact::{ceil_ratio, product, seconds};
 pub use question::{Answer, Bandwidth, Question, Work, answer};
 pub use time::{Factors, Plan, Side, from_minimums, minimum};
 pub use worked::{worked, worked_load};
+pub use workload::{Workload, fewest_consumers};
 
 /// The first multiple of `step` that reaches `count`, or `u32::MAX` if there is none.
 fn round_up(count: u32, step: u32) -> u32 {

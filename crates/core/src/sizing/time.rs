@@ -12,6 +12,13 @@ pub struct Factors {
     pub failure_tolerance: f64,
 }
 
+impl Factors {
+    /// The share of a worker's time that may be used.
+    pub fn usable_share(self) -> f64 {
+        self.load_factor * self.failure_tolerance
+    }
+}
+
 /// The algorithm's result, with the steps that led to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct Plan {

@@ -2,87 +2,112 @@
 
 use std::collections::BTreeMap;
 
-use super::concerns::{from_to, is_clearly_worse};
-use super::{BRIEFLY, Course, Journal, Key, Mark, Page};
+use super::concerns::is_clearly_worse;
+use super::{BRIEFLY, Course, Journal, Mark, Page};
 use crate::model::Name;
-use crate::model::change::{Change, ChangeKind, Changes, LONGEST_LOOK_BACK};
+use crate::model::change::{ChangeKind, LONGEST_LOOK_BACK};
 use crate::model::concern::Concern;
-use crate::model::time::{Seconds, Time, Timestamp};
-use crate::model::units::duration;
+use crate::model::review::Status;
+use crate::model::time::{Seconds, Time};
+
+/// One concern that is new, worse, better or done.
+pub struct Turn<'a> {
+    pub kind: ChangeKind,
+    /// `None` is the cluster.
+    pub topic: Option<&'a Name>,
+    pub group: Option<&'a Name>,
+    pub what: Concern,
+    pub time: Time,
+    pub difference: Option<Difference>,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Difference {
+    TopicIsGone,
+    Lasted(Seconds),
+    /// The status whose place it has taken.
+    Was(Status),
+    Level {
+        then: f64,
+        now: f64,
+    },
+}
 
 impl Journal {
-    pub fn changes(&self, now: Time, seconds: Seconds) -> Changes {
-        // What turns up while partwise first learns a cluster was there before, and is no news.
-        let then = (now - seconds.min(LONGEST_LOOK_BACK)).max(self.began.unwrap_or(now) + BRIEFLY);
+    /// So many seconds before `now`, but not before partwise had first taken stock of the cluster: what
+    /// turned up until then was there before, and is no news. So it may lie in the future.
+    pub fn moment_to_compare(&self, now: Time, seconds: Seconds) -> Time {
+        (now - seconds.min(LONGEST_LOOK_BACK)).max(self.began.unwrap_or(now) + BRIEFLY)
+    }
+
+    /// By kind, and within a kind worst first.
+    pub fn changes_since(&self, then: Time) -> Vec<Turn<'_>> {
         let topics = self.topics.iter().map(|(name, page)| (Some(name), page));
         let pages = topics.chain([(None, &self.cluster)]);
-        let mut items: Vec<Change> =
+        let mut turns: Vec<Turn> =
             pages.flat_map(|(topic, page)| of_page(topic, page, then)).collect();
-        items.sort_by_key(|change| (change.kind, change.what));
-        let since = then.min(now);
-        Changes {
-            seconds,
-            asked: false,
-            since: Timestamp(since),
-            cut_short: since > now - seconds,
-            too_early: then > now,
-            items,
-        }
+        turns.sort_by_key(|turn| (turn.kind, turn.what));
+        turns
     }
 }
 
-fn of_page(topic: Option<&Name>, page: &Page, then: Time) -> Vec<Change> {
-    // The status that each group had then. One that has given way to another is not done.
-    let mut former: BTreeMap<&Option<Name>, Concern> = BTreeMap::new();
-    let mut present: BTreeMap<&Option<Name>, Concern> = BTreeMap::new();
+/// The worst status of each group, and under `None` of the topic, among the courses that pass the test.
+fn statuses(page: &Page, held: impl Fn(&Course) -> bool) -> BTreeMap<Option<&Name>, Status> {
+    let mut statuses = BTreeMap::new();
     for ((group, what), course) in &page.courses {
-        if matches!(what, Concern::Status(_)) {
-            if held_at(course, then).is_some() {
-                former.entry(group).or_insert(*what);
-            }
-            if course.holds() {
-                present.entry(group).or_insert(*what);
-            }
+        if let Concern::Status(status) = what
+            && held(course)
+        {
+            statuses.entry(group.as_ref()).or_insert(*status);
         }
     }
-    let change = |((group, what), course): (&Key, &Course)| {
-        let last = course.marks.last().filter(|mark| mark.time > then)?;
-        let is_status = matches!(what, Concern::Status(_));
-        let (kind, detail) = match (held_at(course, then), last.holds) {
-            (_, false) if is_status && present.contains_key(group) => return None,
-            (_, false) if page.gone.is_some() => {
-                (ChangeKind::Done, Some("the topic is gone".to_owned()))
-            }
-            (_, false) => (
-                ChangeKind::Done,
-                Some(format!("it lasted {}", duration(last.time - course.since))),
-            ),
-            (None, true) => match former.get(group).filter(|_| is_status) {
-                Some(was) if what < was => (ChangeKind::Worse, Some(format!("it was {was}"))),
-                Some(was) => (ChangeKind::Better, Some(format!("it was {was}"))),
-                None => (ChangeKind::New, None),
-            },
-            (Some(before), true) => {
-                let (before, now) = before.level.zip(last.level)?;
-                let kind = match () {
-                    _ if is_clearly_worse(*what, now, before) => ChangeKind::Worse,
-                    _ if is_clearly_worse(*what, before, now) => ChangeKind::Better,
-                    _ => return None,
-                };
-                (kind, Some(from_to(*what, before, now)))
-            }
-        };
-        let time = Timestamp(if kind == ChangeKind::New { course.since } else { last.time });
-        Some(Change {
-            kind,
-            topic: topic.cloned(),
-            group: group.clone(),
-            what: *what,
-            time,
-            detail,
-        })
-    };
-    page.courses.iter().filter_map(change).collect()
+    statuses
+}
+
+fn of_page<'a>(topic: Option<&'a Name>, page: &'a Page, then: Time) -> Vec<Turn<'a>> {
+    let former = statuses(page, |course| held_at(course, then).is_some());
+    let present = statuses(page, Course::holds);
+    let mut turns = Vec::new();
+    for ((group, what), course) in &page.courses {
+        let Some(last) = course.marks.last().filter(|mark| mark.time > then) else { continue };
+        let group = group.as_ref();
+        let (kind, difference) =
+            match (held_at(course, then), last.holds, *what, former.get(&group)) {
+                // A status that has given way to another is not done.
+                (_, false, Concern::Status(_), _) if present.contains_key(&group) => continue,
+                (_, false, ..) if page.gone.is_some() => {
+                    (ChangeKind::Done, Some(Difference::TopicIsGone))
+                }
+                (_, false, ..) => {
+                    (ChangeKind::Done, Some(Difference::Lasted(last.time - course.since)))
+                }
+                (None, true, Concern::Status(status), Some(&was)) => {
+                    let kind = if status.is_worse_than(was) {
+                        ChangeKind::Worse
+                    } else {
+                        ChangeKind::Better
+                    };
+                    (kind, Some(Difference::Was(was)))
+                }
+                (None, true, ..) => (ChangeKind::New, None),
+                (Some(before), true, ..) => {
+                    let Some((then, now)) = before.level.zip(last.level) else { continue };
+                    let Some(kind) = direction(*what, then, now) else { continue };
+                    (kind, Some(Difference::Level { then, now }))
+                }
+            };
+        let time = if kind == ChangeKind::New { course.since } else { last.time };
+        turns.push(Turn { kind, topic, group, what: *what, time, difference });
+    }
+    turns
+}
+
+fn direction(what: Concern, then: f64, now: f64) -> Option<ChangeKind> {
+    if is_clearly_worse(what, now, then) {
+        Some(ChangeKind::Worse)
+    } else {
+        is_clearly_worse(what, then, now).then_some(ChangeKind::Better)
+    }
 }
 
 /// The mark that was in force at that time, if the concern held.

@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use super::Key;
+use crate::advice::assess::{Subscription, TopicAssessment};
 use crate::model::concern::{Concern, Trouble};
-use crate::model::finding::FindingKind;
-use crate::model::review::{GroupReview, Status, TopicReview};
+use crate::model::condition::Condition;
+use crate::model::review::Status;
 use crate::model::time::{HOUR, Seconds};
-use crate::model::units::{duration, number};
 
 /// A level that has grown by more than this factor is clearly worse.
 const CLEARLY: f64 = 1.5;
@@ -20,77 +20,64 @@ const LOST: f64 = 2.0;
 /// Each concern with its level, where it has one.
 pub type Concerns = BTreeMap<Key, Option<f64>>;
 
-/// The troubles, statuses and doubts of a topic and of its groups. Findings are not among them.
-pub fn of(topic: &TopicReview) -> Concerns {
+/// The troubles, statuses and doubts of a topic and of its groups, and whatever else has a remedy.
+pub fn of(topic: &TopicAssessment) -> Concerns {
+    let is_minor = |what: Concern| matches!(what, Concern::Finding(_));
     let mut concerns = Concerns::new();
-    let hottest = topic.capacity.partition_shares.iter().copied().reduce(f32::max).map(f64::from);
     for group in &topic.groups {
-        for what in group.labels().into_iter().filter(|what| !what.is_calm()) {
-            concerns.insert((Some(group.group.clone()), what), level(what, topic, group, hottest));
+        for condition in group.shown_conditions().filter(|it| !is_minor(it.about().severity)) {
+            let level = level(condition, &group.subscription);
+            concerns.insert((Some(group.name().clone()), condition.about().severity), level);
         }
     }
-    for what in topic.labels().into_iter().filter(|what| !what.is_calm()) {
+    let own = topic.conditions.iter().map(|(_, condition)| condition.about().severity);
+    for what in own.chain([topic.status.into()]).filter(|it| !is_minor(*it) && !it.is_calm()) {
         if !concerns.keys().any(|key| key.1 == what) {
-            let short = topic.required.filter(|_| what == Status::UnderPartitioned.into());
-            concerns.insert((None, what), short.map(|count| per(count, topic.partitions)));
+            let level =
+                if what == Status::UnderPartitioned.into() { shortage(topic) } else { None };
+            concerns.insert((None, what), level);
         }
     }
-    // An action may answer what a worse status hides.
-    for action in &topic.capacity.actions {
-        concerns.entry((action.group.clone(), action.what)).or_default();
-    }
-    for finding in topic.findings.iter().filter(|found| found.kind == FindingKind::DataLost) {
-        concerns.insert((finding.group.clone(), finding.kind.into()), Some(LOST));
+    for remedy in &topic.remedies {
+        concerns.entry((remedy.group.cloned(), remedy.answers)).or_default();
     }
     concerns
 }
 
-fn per(needed: u32, present: u32) -> f64 {
-    f64::from(needed) / f64::from(present.max(1))
+/// The partitions that the topic is proven to need, as a multiple of those that it has.
+fn shortage(topic: &TopicAssessment) -> Option<f64> {
+    let required = topic.size.as_ref()?.required?;
+    Some(f64::from(required) / f64::from(topic.demand.partitions().max(1)))
 }
 
-fn level(
-    what: Concern,
-    topic: &TopicReview,
-    group: &GroupReview,
-    hottest: Option<f64>,
-) -> Option<f64> {
-    let busy = group.need.as_ref().map(|need| need.busy_consumers);
-    let usable = topic.sizing.as_ref().map(|it| it.load_factor * it.failure_tolerance);
-    match what {
-        Concern::Trouble(Trouble::LosingData) => Some(AT_RISK),
-        Concern::Trouble(Trouble::FarBehind) | Concern::Status(Status::Lagging) => {
-            group.lag_seconds
+/// A shortage is measured as a multiple of what there is, and a lag in seconds.
+fn level(condition: &Condition, subscription: &Subscription) -> Option<f64> {
+    let demand = subscription.demand;
+    let busy = || Some(subscription.need()?.busy_consumers);
+    match condition {
+        Condition::DataLost { .. } => Some(LOST),
+        Condition::RetentionRisk(_) => Some(AT_RISK),
+        Condition::MaxLagExceeded { .. } | Condition::FarBehind(_) | Condition::Lagging => {
+            subscription.facts.lag_seconds
         }
-        Concern::Status(Status::UnderPartitioned) => {
-            Some(busy? / usable? / f64::from(topic.partitions))
+        Condition::UnderPartitioned => {
+            Some(busy()? / demand.usable_share() / f64::from(demand.partitions()))
         }
-        Concern::Status(Status::NeedsConsumers) => {
-            Some(busy? / usable? / f64::from(group.workers?.max(1)))
+        Condition::NeedsConsumers => {
+            let workers = subscription.group.facts.workers?.max(1);
+            Some(busy()? / demand.usable_share() / f64::from(workers))
         }
-        Concern::Status(Status::Skewed) => Some(busy? * hottest?),
+        Condition::Skewed(_) => {
+            Some(busy()? * f64::from(demand.facts.shares.iter().copied().reduce(f32::max)?))
+        }
         _ => None,
     }
 }
 
-fn is_lag(what: Concern) -> bool {
+pub fn is_lag(what: Concern) -> bool {
     matches!(what, Concern::Trouble(Trouble::FarBehind) | Concern::Status(Status::Lagging))
 }
 
 pub fn is_clearly_worse(what: Concern, now: f64, then: f64) -> bool {
     now > then * CLEARLY + if is_lag(what) { LAG_SLACK } else { 0.0 }
-}
-
-/// `from 1.2 to 2.1 times its partitions`.
-pub fn from_to(what: Concern, then: f64, now: f64) -> String {
-    let figure = |level: f64| number((level * 10.0).round() / 10.0);
-    let unit = match what {
-        _ if is_lag(what) => return format!("from {} to {} behind", duration(then), duration(now)),
-        Concern::Trouble(_) if now > then => return "data has been lost".to_owned(),
-        Concern::Trouble(_) => return "no more data is being lost".to_owned(),
-        Concern::Status(Status::UnderPartitioned) => "times the partitions that it has",
-        Concern::Status(Status::NeedsConsumers) => "times the consumers that it has",
-        _ => "consumers for its busiest partition",
-    };
-    format!("its need went from {} to {} {unit}", figure(then), figure(now))
 }

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::Name;
 use crate::model::concern::Concern;
+use crate::model::condition::ActionKind;
 use crate::model::time::{Seconds, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,14 +39,14 @@ pub struct Action {
 }
 
 impl Action {
-    pub fn new(kind: ActionKind, summary: impl Into<String>) -> Action {
+    pub fn new(kind: ActionKind, urgency: Urgency, what: Concern) -> Action {
         Action {
             kind,
-            urgency: kind.urgency(),
-            what: kind.into(),
+            urgency,
+            what,
             since: None,
             group: None,
-            summary: summary.into(),
+            summary: String::new(),
             reason: None,
             partitions: None,
             consumers: None,
@@ -57,33 +58,10 @@ impl Action {
             cautions: Vec::new(),
         }
     }
-}
 
-/// The order is worst first.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case", const_into_str)]
-pub enum ActionKind {
-    RestoreBrokers,
-    SaveData,
-    RestartConsumer,
-    CatchUp,
-    AddPartitions,
-    SpeedUp,
-    AddConsumers,
-    FixSkew,
-    InvestigateLag,
-    ConfirmShortage,
-    AddDisk,
-    AddBrokers,
-    PlanPartitions,
-    LoadTest,
-    RaiseReplication,
-    Reassign,
-    ElectLeaders,
-    Shrink,
-    Retire,
+    pub fn add_to_reason(&mut self, text: &str) {
+        self.reason.get_or_insert_default().push_str(text);
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -96,18 +74,6 @@ pub enum Urgency {
     BeforePeak,
     /// Housekeeping.
     Later,
-}
-
-impl ActionKind {
-    fn urgency(self) -> Urgency {
-        if self <= ActionKind::RestartConsumer {
-            Urgency::Now
-        } else if self <= ActionKind::LoadTest {
-            Urgency::BeforePeak
-        } else {
-            Urgency::Later
-        }
-    }
 }
 
 /// Something to know before acting.

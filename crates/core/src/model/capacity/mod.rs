@@ -5,7 +5,8 @@ mod cluster;
 mod policy;
 mod topic;
 
-pub use action::{Action, ActionKind, Caution, CautionKind, Urgency};
+pub use super::condition::ActionKind;
+pub use action::{Action, Caution, CautionKind, Urgency};
 pub use cluster::{BrokerLoad, Budget, ClusterCapacity, Load};
 pub use policy::CapacityPolicy;
 pub use topic::{

@@ -154,9 +154,6 @@ pub struct DataLoss {
     pub group: Name,
     /// Until retention may delete a message that the group has not read. 0 once it has.
     pub seconds: Seconds,
-    /// Kafka will forget the offsets first, which no retention prevents.
-    #[serde(skip)]
-    pub by_expiry: bool,
 }
 
 pub type Checklist = BTreeMap<Check, Verdict>;

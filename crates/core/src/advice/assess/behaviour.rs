@@ -1,0 +1,217 @@
+//! The conditions of one group on one topic, and which of them is the cause of its trouble.
+
+use super::subscription::Subscription;
+use crate::model::condition::{Condition, ConditionKind};
+use crate::model::evidence::{Contradiction, Presence, Slowdown, Standstill};
+use crate::model::facts::Role;
+use crate::model::policy::{GroupKind, Parallelism};
+use crate::model::relevance::Relevance;
+use crate::model::review::Status;
+use crate::sizing;
+
+/// A declared time that lies this far outside the measured bounds is reported.
+const DISAGREES: f64 = 1.2;
+
+type Rule = fn(&Subscription) -> Option<Condition>;
+
+/// Every rule that looks at a group's behaviour.
+const RULES: &[Rule] = &[
+    stalled,
+    far_behind,
+    open_transaction,
+    never_commits,
+    commit_beyond_end,
+    unowned_partitions,
+    rebalancing,
+    downstream_limit,
+    slowed,
+    offsets_rewound,
+    offsets_skipped,
+    not_running,
+    abandoned,
+    unknown_workers,
+    time_disagrees,
+    metric_dropped,
+    idle_members,
+];
+
+/// What the rules find, and the statuses that hold.
+pub fn conditions(subscription: &Subscription) -> Vec<Condition> {
+    let of_status = |status| match status {
+        Status::UnderPartitioned => Some(Condition::UnderPartitioned),
+        Status::NeedsConsumers => Some(Condition::NeedsConsumers),
+        Status::Skewed => Some(Condition::Skewed(Box::new(subscription.skew()))),
+        Status::Lagging => Some(Condition::Lagging),
+        Status::Unproven => Some(Condition::Unproven),
+        Status::Idle | Status::OverPartitioned | Status::Learning | Status::Ok => None,
+    };
+    let statuses = subscription.hysteresis.held.statuses().filter_map(of_status);
+    RULES.iter().filter_map(|rule| rule(subscription)).chain(statuses).collect()
+}
+
+fn stalled(subscription: &Subscription) -> Option<Condition> {
+    let stall = subscription.facts.stall.as_deref()?.clone();
+    let presence = match (subscription.group.facts.members, subscription.group.facts.role) {
+        (0, Role::Job) => Presence::MissedRun,
+        (0, _) => Presence::NoMembers,
+        _ => Presence::HasMembers,
+    };
+    Some(Condition::Stalled(Box::new(Standstill { stall, presence })))
+}
+
+fn far_behind(subscription: &Subscription) -> Option<Condition> {
+    let behind = subscription.behind()?;
+    subscription.is_far_behind().then_some(match subscription.group.max_lag {
+        Some(promised) => Condition::MaxLagExceeded { behind, promised },
+        None => Condition::FarBehind(behind),
+    })
+}
+
+fn open_transaction(subscription: &Subscription) -> Option<Condition> {
+    Some(Condition::OpenTransaction { partition: subscription.facts.blocked_partition? })
+}
+
+fn never_commits(subscription: &Subscription) -> Option<Condition> {
+    subscription.facts.never_commits.then_some(Condition::NeverCommits)
+}
+
+fn commit_beyond_end(subscription: &Subscription) -> Option<Condition> {
+    let partitions = subscription.facts.anomalies().beyond_end.as_slice();
+    (!partitions.is_empty()).then(|| Condition::CommitBeyondEnd { partitions: partitions.into() })
+}
+
+fn unowned_partitions(subscription: &Subscription) -> Option<Condition> {
+    let partitions = subscription.facts.anomalies().unowned.as_slice();
+    (!partitions.is_empty()).then(|| Condition::UnownedPartitions { partitions: partitions.into() })
+}
+
+/// Rebalances matter only where they keep a group from its work.
+fn rebalancing(subscription: &Subscription) -> Option<Condition> {
+    let seconds = subscription.group.facts.rebalancing?;
+    subscription.facts.behind.then_some(Condition::Rebalancing { seconds })
+}
+
+fn downstream_limit(subscription: &Subscription) -> Option<Condition> {
+    let (few, many) = subscription.facts.downstream_limit?;
+    let group = subscription.group;
+    let parallelism_is_known =
+        !group.parallelism_is_assumed() || group.facts.parallelism == Parallelism::Partition;
+    Some(Condition::DownstreamLimit { few, many, parallelism_is_known })
+}
+
+/// Members that wait for a shared limit each take longer, which is that limit and no slowdown.
+fn slowed(subscription: &Subscription) -> Option<Condition> {
+    let facts = subscription.facts;
+    let slowed = facts.slowed.as_deref()?;
+    if !slowed.proven || facts.downstream_limit.is_some() {
+        return None;
+    }
+    Some(Condition::ConsumerSlowed(Box::new(Slowdown {
+        now: facts.processing()?.likely()?,
+        before: slowed.before.estimate.or(slowed.before.upper)?,
+        before_at_most: slowed.before.estimate.is_none(),
+        lasted: slowed.for_seconds,
+    })))
+}
+
+fn offsets_rewound(subscription: &Subscription) -> Option<Condition> {
+    Some(Condition::OffsetsRewound { messages: subscription.facts.anomalies().rewound? })
+}
+
+fn offsets_skipped(subscription: &Subscription) -> Option<Condition> {
+    Some(Condition::OffsetsSkipped { messages: subscription.facts.anomalies().skipped? })
+}
+
+/// Messages wait for a group that is not expected back at any known time, so that is no stall.
+fn not_running(subscription: &Subscription) -> Option<Condition> {
+    let group = subscription.group.facts;
+    let away = group.away?;
+    if !subscription.facts.behind || !group.is_live() || group.patience.is_some() {
+        return None;
+    }
+    match group.role {
+        Role::Unknown => Some(Condition::NotRunning { away, is_job: false }),
+        Role::Job if subscription.group.rule.kind == GroupKind::Steady => {
+            Some(Condition::NotRunning { away, is_job: true })
+        }
+        Role::Job | Role::Service | Role::Tool => None,
+    }
+}
+
+fn abandoned(subscription: &Subscription) -> Option<Condition> {
+    (subscription.group.facts.relevance() == Relevance::Abandoned).then_some(Condition::Abandoned)
+}
+
+fn unknown_workers(subscription: &Subscription) -> Option<Condition> {
+    let group = subscription.group.facts;
+    let is_unsized = group.unknown_workers && group.counts() && subscription.time().is_none();
+    is_unsized.then_some(Condition::UnknownWorkers)
+}
+
+fn time_disagrees(subscription: &Subscription) -> Option<Condition> {
+    let declared = sizing::seconds(subscription.group.rule.processing_time?);
+    let time = subscription.facts.processing()?.bounds();
+    let measured = if time.least() > declared * DISAGREES {
+        Contradiction::AtLeast(time.least())
+    } else if time.most() * DISAGREES < declared {
+        Contradiction::AtMost(time.most())
+    } else {
+        return None;
+    };
+    Some(Condition::ConfiguredTimeDisagrees { declared, measured })
+}
+
+fn metric_dropped(subscription: &Subscription) -> Option<Condition> {
+    Some(Condition::ClientMetricDropped { why: subscription.group.facts.dropped_metric.clone()? })
+}
+
+/// Found once for each group, on its widest topic: that is the one that limits its members.
+fn idle_members(subscription: &Subscription) -> Option<Condition> {
+    let Subscription { group, demand, .. } = subscription;
+    let idle = group.facts.idle_members;
+    (idle > 0 && group.facts.is_live() && group.widest_topic == Some(demand.name)).then(|| {
+        Condition::IdleMembers {
+            idle,
+            members: group.facts.members,
+            partitions: demand.partitions(),
+        }
+    })
+}
+
+/// Why a group is behind or in trouble.
+#[derive(Debug, Clone, Copy)]
+pub enum Cause<'a> {
+    Condition(&'a Condition),
+    NotRunning,
+    CatchingUp,
+    /// More arrives than it gets through, and nothing shows why.
+    Outpaced,
+    StaysBehind,
+}
+
+/// The first of its conditions that is a cause, or else what its lag is doing.
+pub fn cause<'a>(subscription: &Subscription, conditions: &'a [Condition]) -> Option<Cause<'a>> {
+    let group = subscription.group.facts;
+    let first = conditions.iter().find(|condition| condition.about().is_cause);
+    // Whatever a group is taken for, somebody should hear that its offsets are broken.
+    let has_broken_offsets = conditions.iter().any(|condition| {
+        matches!(condition.kind(), ConditionKind::NeverCommits | ConditionKind::CommitBeyondEnd)
+    });
+    let matters = subscription.facts.stall.is_some()
+        || group.counts()
+        || (group.is_live() && has_broken_offsets);
+    let is_lagging = subscription.holds(Status::Lagging);
+    if !matters {
+        None
+    } else if let Some(condition) = first {
+        Some(Cause::Condition(condition))
+    } else if group.away.is_some() && subscription.facts.behind {
+        Some(Cause::NotRunning)
+    } else if (is_lagging || subscription.is_far_behind()) && subscription.is_catching_up() {
+        Some(Cause::CatchingUp)
+    } else if is_lagging || subscription.facts.lag_grows {
+        Some(Cause::Outpaced)
+    } else {
+        subscription.is_far_behind().then_some(Cause::StaysBehind)
+    }
+}

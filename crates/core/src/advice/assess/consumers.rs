@@ -1,0 +1,106 @@
+//! How many consumers a group needs on a topic, and how many to run.
+
+use super::subscription::Subscription;
+use crate::model::policy::Parallelism;
+use crate::model::review::{Need, Status};
+use crate::sizing::Workload;
+
+impl Subscription<'_> {
+    /// The work that the group must keep up with: that of the peak or, if it is more and matters, the
+    /// present.
+    pub fn need(&self) -> Option<Need> {
+        let group = self.group;
+        if !group.facts.is_live() || self.facts.downstream_limit.is_some() {
+            return None;
+        }
+        if self.status() == Status::UnderPartitioned {
+            return self.need_at_peak();
+        }
+        // One topic's work says little of a group whose work on the others is unknown.
+        let is_known = !group.reads_several_topics() || group.load.estimate.is_some();
+        if !is_known && !self.holds(Status::NeedsConsumers) {
+            return None;
+        }
+        let needs = self.present_need().into_iter().chain(self.need_at_peak());
+        needs.max_by(|a, b| a.busy_consumers.total_cmp(&b.busy_consumers))
+    }
+
+    fn need_at_peak(&self) -> Option<Need> {
+        Some(Need {
+            busy_consumers: self.busy_at_peak()?,
+            messages_per_second: Some(self.likely_peak()),
+            processing_seconds: self.likely_time(),
+            at_peak: true,
+            at_least: self.sizing_bounds().estimate.is_none(),
+        })
+    }
+
+    fn present_need(&self) -> Option<Need> {
+        let group = self.group;
+        let busy = group.likely_load();
+        let summed = Need {
+            busy_consumers: busy,
+            messages_per_second: None,
+            processing_seconds: None,
+            at_peak: false,
+            at_least: group.load.estimate.is_none(),
+        };
+        if group.reads_several_topics() {
+            return Some(summed);
+        }
+        let matters = group.facts.shares_partitions
+            || self.holds(Status::NeedsConsumers)
+            || self.holds(Status::Lagging);
+        let rate = Some(self.demand.present).filter(|rate| *rate > 0.0);
+        (matters && busy > 0.0).then(|| Need {
+            messages_per_second: rate,
+            processing_seconds: rate.map(|rate| busy / rate),
+            ..summed
+        })
+    }
+
+    /// The fewest workers that keep the headroom, if they could share the work evenly.
+    pub fn workers_for(&self, need: Need) -> u32 {
+        match need.messages_per_second.zip(need.processing_seconds) {
+            Some((rate, seconds)) => self.demand.minimum(rate, seconds),
+            None => self.demand.minimum(need.busy_consumers, 1.0),
+        }
+    }
+
+    /// Members that work on their partitions side by side need partitions, and no count of their own.
+    pub fn required_consumers(&self) -> Option<u32> {
+        match self.group.facts.parallelism {
+            Parallelism::Member => Some(self.workers_for(self.need()?)),
+            Parallelism::Partition => None,
+        }
+    }
+
+    /// The consumers to run once the topic has so many partitions, which are handed out whole.
+    pub fn consumers_on(&self, partitions: u32) -> Option<u32> {
+        let Subscription { group, demand, .. } = self;
+        let required = self.required_consumers()?;
+        if group.facts.shares_partitions {
+            return Some(required);
+        }
+        if self.sizes && self.status() == Status::UnderPartitioned {
+            return Some(demand.plan(required).consumer_side.workers(partitions).min(partitions));
+        }
+        let partitions = if !group.reads_several_topics() {
+            partitions
+        } else if required > group.most_partitions {
+            partitions.max(group.all_partitions)
+        } else {
+            partitions.max(group.most_partitions)
+        };
+        let busy = self.need()?.busy_consumers;
+        let workload = Workload { busy, partitions, hottest_share: demand.facts.hottest_share };
+        Some(workload.fewest_consumers(demand.usable_share()).max(required.min(partitions)))
+    }
+
+    /// How many times its present workers it would take to keep up with headroom, going by what they
+    /// get through. This needs no processing time.
+    pub fn shortfall(&self) -> Option<f64> {
+        let done = self.facts.rate.filter(|done| *done > 0.0 && *done < self.demand.present)?;
+        Some(self.demand.present / done / self.demand.usable_share())
+    }
+}

@@ -1,0 +1,66 @@
+//! What is known of a group's room, and what would show the rest.
+
+use super::subscription::Subscription;
+use crate::model::policy::GroupKind;
+use crate::model::review::Headroom;
+use crate::model::time::{MINUTE, Seconds};
+
+/// Catching up must last this long, and for `COMMITS` commits, to give both bounds of the time.
+const CATCH_UP: Seconds = MINUTE;
+const COMMITS: f64 = 6.0;
+/// A stop is rounded up to a multiple of this.
+const STOP_STEP: Seconds = 30.0;
+
+/// Stopping a group, so that its catching up measures it.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct LoadTest {
+    pub stop: Seconds,
+    /// The present traffic is too little for a stop that is safe.
+    pub at_peak: bool,
+}
+
+pub fn of(subscription: &Subscription) -> Headroom {
+    let time = subscription.bounds();
+    if !subscription.group.facts.counts() {
+        Headroom::Unknown
+    } else if subscription.status().is_overload() {
+        Headroom::Measured
+    } else if is_likely_short(subscription) {
+        Headroom::LikelyShort
+    } else if time.lower.is_some() {
+        Headroom::Measured
+    } else if time.upper.is_some() {
+        Headroom::Bounded
+    } else {
+        Headroom::Unknown
+    }
+}
+
+fn is_likely_short(subscription: &Subscription) -> bool {
+    let Subscription { group, demand, .. } = subscription;
+    let lacks_partitions = subscription.busy_at_peak().is_some_and(|busy| busy > demand.capacity());
+    let lacks_workers = group.facts.kind == GroupKind::Steady
+        && group
+            .usable_workers()
+            .is_some_and(|it| group.likely_load() > it * demand.usable_share());
+    let falls_behind_unmeasured =
+        subscription.facts.lag_grows && subscription.bounds().lower.is_none();
+    lacks_partitions || lacks_workers || falls_behind_unmeasured
+}
+
+/// How long to stop the group. If it is no faster than its peak requires, it then takes long enough
+/// over the backlog to be measured. If it is faster, the bound shows that. Where the present traffic
+/// would take too long a stop, the test waits for the peak. `None` if no stop is both safe and enough.
+pub fn load_test(subscription: &Subscription) -> Option<LoadTest> {
+    let demand = subscription.demand;
+    let catch_up = CATCH_UP.max(COMMITS * subscription.facts.commit_spacing);
+    let test = |rate: f64, at_peak: bool| {
+        let busy = demand.usable_share() * rate / subscription.likely_peak().max(rate);
+        let steps = (catch_up * (1.0 - busy) / busy / STOP_STEP).ceil().max(1.0);
+        let stop = steps * STOP_STEP;
+        let is_safe = rate > 0.0 && stop <= subscription.group.longest_stop;
+        is_safe.then_some(LoadTest { stop, at_peak })
+    };
+    let now = demand.facts.window_rate.and_then(|rate| test(rate, false));
+    now.or_else(|| test(demand.measured_peak()?, true))
+}

@@ -1,0 +1,338 @@
+//! The one conversion from an assessment to the review. Statuses, troubles, findings and actions are
+//! all projections of its conditions.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use super::assess::cluster::{self, ClusterRemedy};
+use super::assess::{
+    Acceptances, ClusterAssessment, Context, GroupAssessment, GroupLoad, Key, TopicAssessment,
+};
+use super::journal::{Dates, Journal};
+use super::wording::{self, commands, explanations};
+use crate::model::Name;
+use crate::model::accepted::Accepted;
+use crate::model::capacity::{Action, ClusterCapacity, DailyPeaks, DataLoss, Date, TopicCapacity};
+use crate::model::change::{Change, Changes, USUAL_LOOK_BACK};
+use crate::model::concern::Concern;
+use crate::model::condition::Condition;
+use crate::model::facts::LinkHealth;
+use crate::model::finding::Finding;
+use crate::model::policy::Policy;
+use crate::model::review::{GroupReview, GroupSummary, Review, Status, TopicReview};
+use crate::model::time::{Seconds, Time, Timestamp};
+
+pub struct Converter<'a> {
+    context: &'a Context<'a>,
+    journal: &'a Journal,
+    tool_flags: String,
+}
+
+impl<'a> Converter<'a> {
+    pub fn new(context: &'a Context<'a>, journal: &'a Journal) -> Converter<'a> {
+        Converter { context, journal, tool_flags: commands::tool_flags(&context.policy.capacity) }
+    }
+
+    pub fn review(
+        &self,
+        topics: impl ExactSizeIterator<Item = (TopicAssessment<'a>, Acceptances<'a>)>,
+        groups: &[GroupLoad],
+        cluster: ClusterCapacity,
+    ) -> Review {
+        let Context { facts, policy, brokers, .. } = *self.context;
+        let mut accepted = Vec::new();
+        let mut topics: Vec<TopicReview> = topics
+            .map(|(topic, acceptances)| self.topic(&topic, &acceptances, &mut accepted))
+            .collect();
+        topics.sort_by_cached_key(rank);
+        let history = policy.advice.history.as_secs_f64();
+        let imported = facts.imported.filter(|(_, last)| facts.time - *last <= history);
+        let is_what_if = policy.what_if.is_asked();
+        Review {
+            time: facts.time,
+            cluster_id: facts.cluster_id.clone(),
+            cluster_name: policy.cluster.name.clone(),
+            imported_days: imported.map(|(first, last)| [first, last].map(|time| Date(time.day()))),
+            sampling: facts.sampling.clone(),
+            groups_unread: facts.groups_unread,
+            brokers,
+            what_if: policy.what_if.clone(),
+            topics,
+            groups: groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect(),
+            cluster,
+            accepted,
+            changes: (!is_what_if).then(|| changes(self.journal, facts.time, USUAL_LOOK_BACK)),
+            ..Review::default()
+        }
+    }
+
+    pub fn cluster(
+        &self,
+        cluster: ClusterAssessment,
+        remedies: &[ClusterRemedy],
+    ) -> ClusterCapacity {
+        let action = |remedy: &ClusterRemedy| Action {
+            since: self.journal.cluster.since(None, remedy.answers),
+            ..wording::cluster::action(remedy, &self.tool_flags)
+        };
+        ClusterCapacity {
+            actions: remedies.iter().map(action).collect(),
+            findings: cluster.conditions.iter().filter_map(|it| finding(None, it)).collect(),
+            brokers: cluster.brokers,
+            projected: cluster.is_projected,
+            total: cluster.total,
+            budget: cluster.budget,
+            brokers_needed: cluster.brokers_needed,
+            brokers_needed_after: cluster.brokers_needed_after,
+            topics_without_size: cluster.topics_without_size,
+            tool_flags: self.tool_flags.clone(),
+            service: self.context.policy.service,
+        }
+    }
+
+    /// The topic's actions and findings that are accepted go to `accepted` instead.
+    fn topic(
+        &self,
+        topic: &TopicAssessment,
+        acceptances: &Acceptances,
+        accepted: &mut Vec<Accepted>,
+    ) -> TopicReview {
+        let demand = topic.demand;
+        let dates = self.journal.dates(demand.name);
+        let mut set_aside = accepted_items(demand.name, acceptances);
+        let mut actions = Vec::with_capacity(topic.remedies.len());
+        for remedy in &topic.remedies {
+            let since = dates.page.since(remedy.group, remedy.answers);
+            let action =
+                Action { since, ..wording::actions::action(topic, remedy, &self.tool_flags) };
+            match set_aside.get_mut(&(remedy.group.cloned(), remedy.answers)) {
+                Some(item) if acceptances.covers_remedy(remedy) => item.actions.push(action),
+                _ => actions.push(action),
+            }
+        }
+        let mut findings = findings(topic);
+        findings.retain(|finding| {
+            match set_aside.get_mut(&(finding.group.clone(), finding.kind.about().severity)) {
+                Some(item) if item.lapsed.is_none() => item.findings.push(finding.clone()),
+                _ => return true,
+            }
+            false
+        });
+        accepted.extend(set_aside.into_values());
+
+        let mut groups: Vec<GroupReview> =
+            topic.groups.iter().map(|it| group(it, acceptances, &dates)).collect();
+        groups.sort_by_cached_key(|group| group.labels()[0]);
+        let size = topic.size.as_ref();
+        let recommended = topic.recommended();
+        TopicReview {
+            topic: demand.name.clone(),
+            status: topic.status,
+            status_since: dates.status_since(None, topic.status),
+            troubles: topic.troubles(),
+            accepted: acceptances.for_all.iter().copied().collect(),
+            headroom: topic.headroom(),
+            owner: demand.rule.owner_of(demand.name),
+            partitions: demand.partitions(),
+            required: size.and_then(|size| size.required),
+            ideal: size.and_then(|size| size.ideal),
+            recommended,
+            drift: recommended.map(|count| i64::from(count) - i64::from(demand.partitions())),
+            recommended_producers: size.and_then(|size| size.producers),
+            messages_per_second: demand.facts.rate,
+            peak_messages_per_second: demand.measured_peak(),
+            peak_provisional: demand.peak_is_provisional(),
+            growth: Some(demand.growth),
+            skew_ratio: demand.facts.skew_ratio,
+            proven_growth_ratio: size.and_then(|size| size.proven_growth),
+            stale: demand.facts.stale,
+            explanation: explanations::topic(topic),
+            sizing: size.map(|size| size.sizing.clone()),
+            groups,
+            findings,
+            capacity: Box::new(capacity(topic, actions)),
+        }
+    }
+}
+
+fn capacity(topic: &TopicAssessment, actions: Vec<Action>) -> TopicCapacity {
+    let demand = topic.demand;
+    let facts = demand.facts;
+    let data_loss = |group: &GroupAssessment| {
+        Some(DataLoss { group: group.name().clone(), seconds: group.loses_data_in? })
+    };
+    TopicCapacity {
+        actions,
+        watched_seconds: facts.watched,
+        mean_messages_per_second: facts.mean_rate,
+        partition_messages_per_second: topic.outlook.partition_rate,
+        effective_partitions: topic.outlook.effective_partitions,
+        forecast: topic.outlook.forecast,
+        outgrowing: topic.outgrowth.is_some(),
+        busiest_day: topic.outlook.busiest_day,
+        message_size: demand.message_size(),
+        keyed: demand.keyed(),
+        bytes_per_second: demand.in_bytes(facts.rate),
+        peak_bytes_per_second: demand.in_bytes(demand.measured_peak()),
+        config: facts.config,
+        disk: topic.disk,
+        replication: topic.replication.clone(),
+        data_loss: topic.groups.iter().filter_map(data_loss).collect(),
+        checklist: topic.checklist(),
+        partition_shares: facts.shares.clone(),
+        layout: facts.layout.clone(),
+        chart: facts.chart.clone(),
+        daily_peaks: DailyPeaks(facts.daily_peaks.clone()),
+    }
+}
+
+fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> GroupReview {
+    let subscription = &group.subscription;
+    let facts = subscription.facts;
+    let name = group.name();
+    let topic = subscription.demand.facts;
+    let troubles = group.troubles();
+    let is_judged = group.status != Status::Learning;
+    let stale = subscription.group.facts.stale || (topic.stale && facts.lags.is_empty());
+    let last_known = if stale { dates.page.last_trouble(name) } else { None };
+    let mut review = GroupReview {
+        group: name.clone(),
+        status: group.status,
+        status_since: dates.status_since(Some(name), group.status),
+        trouble_since: troubles.first().and_then(|it| dates.page.since(Some(name), (*it).into())),
+        troubles,
+        accepted: Vec::new(),
+        headroom: group.headroom,
+        members: subscription.group.facts.members,
+        workers: subscription.group.facts.workers,
+        lag: facts.lag,
+        lag_seconds: facts.lag_seconds,
+        lag_seconds_at_least: facts.lag_seconds_at_least,
+        max_lag_seconds: subscription.group.max_lag,
+        partition_lags: facts.lags.clone(),
+        expected_lag: topic
+            .rate
+            .zip(subscription.bounds().estimate)
+            .map(|(rate, time)| rate * time),
+        catch_up_seconds: facts.catch_up,
+        messages_per_second: facts.rate,
+        residence_seconds: facts.residence,
+        recommended_consumers: group.consumers,
+        required_consumers: if is_judged { subscription.required_consumers() } else { None },
+        need: if is_judged { subscription.need().map(Box::new) } else { None },
+        unproven_ratio: (group.status == Status::Unproven).then(|| subscription.unproven_ratio()),
+        in_doubt: subscription.in_doubt(),
+        stalled: facts.stall.is_some(),
+        stale,
+        sizes: subscription.sizes,
+        processing_time: subscription.time().map(Box::new),
+        explanation: explanations::group(group),
+        cause: wording::actions::cause(group).or(last_known.map(wording::changes::last_known)),
+    };
+    if !acceptances.named.is_empty() {
+        review.accepted = review.labels();
+        review.accepted.retain(|what| acceptances.covers(Some(name), *what));
+    }
+    review
+}
+
+fn summary(group: &GroupLoad) -> GroupSummary {
+    GroupSummary {
+        group: group.name.clone(),
+        owner: group.rule.owner_of(group.name).map(Name::from),
+        members: group.facts.members,
+        utilization: group.utilization(),
+        desired: None,
+    }
+}
+
+/// Worst first.
+fn findings(topic: &TopicAssessment) -> Vec<Finding> {
+    let worded = |(name, condition): (Option<&Name>, &Condition)| match condition.about().severity {
+        Concern::Status(status) => Some(Finding {
+            kind: condition.kind(),
+            group: name.cloned(),
+            message: explanations::as_finding(topic.group(name?)?, status),
+        }),
+        _ => finding(name, condition),
+    };
+    let mut findings: Vec<Finding> = topic.findings().filter_map(worded).collect();
+    findings.sort_by(|a, b| (a.kind, &a.group).cmp(&(b.kind, &b.group)));
+    findings
+}
+
+fn finding(group: Option<&Name>, condition: &Condition) -> Option<Finding> {
+    let message = wording::conditions::words(condition, group.map_or("", |name| name)).finding?;
+    Some(Finding { kind: condition.kind(), group: group.cloned(), message })
+}
+
+/// The finding that the way to the brokers rules probes out, if it does.
+pub fn link_finding(link: LinkHealth, policy: &Policy) -> Option<Finding> {
+    finding(None, &cluster::no_probes(link, policy)?)
+}
+
+/// An item for each concern that an entry names, still without its actions and findings.
+fn accepted_items(topic: &Name, acceptances: &Acceptances) -> BTreeMap<Key, Accepted> {
+    let mut items = BTreeMap::new();
+    for ((group, what), acceptance) in &acceptances.named {
+        let item = Accepted {
+            topic: topic.clone(),
+            group: group.clone(),
+            what: *what,
+            reason: acceptance.rule.reason.clone(),
+            until: acceptance.rule.until,
+            lapsed: acceptance.lapse.map(|lapse| wording::changes::lapse(*what, lapse)),
+            actions: Vec::new(),
+            findings: Vec::new(),
+        };
+        items.insert((group.clone(), *what), item);
+    }
+    items
+}
+
+/// What has changed in so many seconds before `now`.
+pub fn changes(journal: &Journal, now: Time, seconds: Seconds) -> Changes {
+    let then = journal.moment_to_compare(now, seconds);
+    let since = then.min(now);
+    let items = journal.changes_since(then).into_iter().map(|it| Change {
+        kind: it.kind,
+        topic: it.topic.cloned(),
+        group: it.group.cloned(),
+        what: it.what,
+        time: Timestamp(it.time),
+        detail: it.difference.map(|difference| wording::changes::difference(it.what, difference)),
+    });
+    Changes {
+        seconds,
+        asked: false,
+        since: Timestamp(since),
+        cut_short: since > now - seconds,
+        too_early: then > now,
+        items: items.collect(),
+    }
+}
+
+/// Worst first: what needs work, by its worst label that is not accepted, and then by how much is at stake.
+fn rank(topic: &TopicReview) -> impl Ord + use<> {
+    let mut open = topic.labels().into_iter().filter(|label| !topic.accepted.contains(label));
+    // What is accepted comes just before what is fine.
+    let worst = open.next().unwrap_or(Concern::Status(Status::Learning));
+    let groups = || topic.groups.iter().filter(|group| group.sizes);
+    let most_lag = groups().filter_map(|group| group.lag).max();
+    let drift = topic.drift.map_or(0, i64::unsigned_abs);
+    let at_stake = match worst {
+        Concern::Trouble(_) => {
+            (groups().filter_map(|group| group.lag_seconds).fold(0.0, f64::max) as u64, most_lag)
+        }
+        Concern::Status(Status::Unproven) => {
+            // In tenths, so that traffic decides between those that are as far from proven.
+            let ratio = groups().filter_map(|group| group.unproven_ratio).fold(0.0, f64::max);
+            ((ratio * 10.0).round() as u64, topic.sized_peak().map(|peak| peak as u64))
+        }
+        Concern::Status(status) if status.is_overload() || status == Status::Lagging => {
+            (drift, most_lag)
+        }
+        _ => (drift, None),
+    };
+    (!topic.needs_work(), worst, Reverse(at_stake))
+}

@@ -1,0 +1,180 @@
+//! A topic's and a group's remedies, as the actions of the review.
+
+use super::conditions::{self, words};
+use super::phrases::{needs, speed_up, why_no_more, would_do};
+use super::{commands, explanations, growth};
+use crate::advice::assess::remedy::{Cap, Cure, Plan, Remedy};
+use crate::advice::assess::{GroupAssessment, LoadTest, TopicAssessment};
+use crate::model::capacity::Action;
+use crate::model::concern::Trouble;
+use crate::model::condition::{Condition, ConditionKind};
+use crate::model::review::Status;
+use crate::model::units::{counted, duration};
+
+/// `tool_flags` say how Kafka's tools reach the cluster.
+pub fn action(topic: &TopicAssessment, remedy: &Remedy, tool_flags: &str) -> Action {
+    let demand = topic.demand;
+    let group = remedy.group.and_then(|name| topic.group(name));
+    let own_words = words(&remedy.condition, remedy.group.map_or("", |name| name));
+    let plain = Action {
+        group: remedy.group.cloned(),
+        summary: own_words.todo.or(own_words.finding.clone()).unwrap_or_default(),
+        reason: own_words.finding.or_else(|| group.map(explanations::group)),
+        partitions: remedy.partitions(),
+        ..Action::new(remedy.kind, remedy.urgency, remedy.answers)
+    };
+    let now = demand.partitions();
+    match (&remedy.plan, group) {
+        (Plan::RaiseRetention(limit), _) => {
+            Action { command: commands::set_retention(tool_flags, demand.name, *limit), ..plain }
+        }
+        (Plan::Grow(plan), _) => growth::now(topic, group, plan, tool_flags, plain),
+        (Plan::GrowAhead(outgrowth, enlargement), _) => {
+            growth::ahead(topic, outgrowth, enlargement, tool_flags, plain)
+        }
+        (Plan::PrepareOtherwise(outgrowth, cap), _) => growth::otherwise(outgrowth, *cap, plain),
+        (Plan::MoveTraffic, _) => {
+            let summary =
+                format!("Move traffic off the topic, or let it have more than {now} partitions");
+            Action { summary, ..plain }
+        }
+        (Plan::Shrink(to), _) => {
+            let summary =
+                format!("Plan a new topic of {} in place of {now}", counted(*to, "partition"));
+            Action { summary, ..plain }
+        }
+        (Plan::Restart, Some(group)) => restart(group, plain),
+        (Plan::CatchUp, Some(group)) => catch_up(topic, group, plain),
+        (Plan::AddConsumers(cure), Some(group)) => add_consumers(group, *cure, plain),
+        (Plan::AddConsumersOnceGrown, Some(group)) => {
+            let count = group.consumers.unwrap_or(0);
+            let summary = format!("{}. Run {count} once the topic has grown", needs(group));
+            Action { summary, ..with_consumers(group, plain) }
+        }
+        (Plan::SpeedUp(cure, cap), Some(group)) => make_faster(group, *cure, *cap, plain),
+        (Plan::SpreadKeys(cure), Some(group)) => spread_keys(group, *cure, plain),
+        (Plan::Investigate, Some(group)) => {
+            let is_rebalancing = group.find(ConditionKind::Rebalancing).is_some();
+            let what = if is_rebalancing { "keeps rebalancing" } else { "lags" };
+            Action { summary: format!("Find out why {} {what}", group.name()), ..plain }
+        }
+        (Plan::Test(test), Some(group)) => load_test(group, &remedy.condition, *test, plain),
+        (Plan::Plain, _) | (_, None) => plain,
+    }
+}
+
+pub fn cause(group: &GroupAssessment) -> Option<String> {
+    conditions::cause(group.cause()?, group.subscription.demand.supposed_factor.is_some())
+}
+
+/// Gives the action the group's counts.
+pub(super) fn with_consumers(group: &GroupAssessment, action: Action) -> Action {
+    let required_consumers = group.subscription.required_consumers();
+    Action { consumers: group.consumers, required_consumers, ..action }
+}
+
+fn restart(group: &GroupAssessment, mut action: Action) -> Action {
+    action.summary = format!("Get {} moving again", group.name());
+    let rebalancing = group.find(ConditionKind::Rebalancing);
+    if let Some(finding) = rebalancing.and_then(|it| words(it, group.name()).finding) {
+        action.add_to_reason(&format!(" {finding}"));
+    }
+    action
+}
+
+fn catch_up(topic: &TopicAssessment, group: &GroupAssessment, mut action: Action) -> Action {
+    let name = group.name();
+    let max_lag = group.subscription.group.max_lag;
+    let left = group.subscription.facts.catch_up.filter(|seconds| *seconds > 0.0).map(duration);
+    action.summary = match (max_lag, &left) {
+        (Some(promised), _) => format!("Get {name} back within {}", duration(promised)),
+        (None, Some(left)) => format!("Check that {name} can take {left} to catch up"),
+        (None, None) => format!("Find out why {name} stays behind"),
+    };
+    action.add_to_reason(&format!(" {}", cause(group).unwrap_or_default()));
+    if let Some(left) = left {
+        action.add_to_reason(&format!(" At this pace it catches up in {left}."));
+    }
+    if topic.status == Status::UnderPartitioned {
+        action.add_to_reason(" New partitions would not shorten this backlog.");
+    } else if max_lag.is_none() {
+        action.add_to_reason(" If that is normal for it, give it a max_lag.");
+    }
+    action
+}
+
+fn add_consumers(group: &GroupAssessment, cure: Option<Cure>, action: Action) -> Action {
+    let mut action = with_consumers(group, action);
+    let running = group.subscription.group.facts.consumers();
+    let count = group.consumers.unwrap_or(0);
+    action.summary = format!("{}. Run {count} in place of {running}", needs(group));
+    if action.consumers > action.required_consumers {
+        action.add_to_reason(&format!(
+            " Partitions are handed out whole, so with fewer than {count} the busiest would lack headroom."
+        ));
+    } else if action.consumers < action.required_consumers {
+        action.add_to_reason(&format!(" The partitions have room for only {count}."));
+    }
+    if let Some(cure) = cure {
+        action.summary += &format!(", or {}", speed_up(cure));
+        action.add_to_reason(&would_do(cure, &counted(running, "consumer")));
+        action.processing_seconds = Some(cure.seconds);
+    }
+    action
+}
+
+fn make_faster(group: &GroupAssessment, cure: Cure, cap: Cap, mut action: Action) -> Action {
+    let otherwise = match cap {
+        Cap::GroupHasNoSay => "let it size the topic",
+        Cap::MadeByStreams => "give the application more partitions and reset it",
+        Cap::TopicRule => "allow the topic more partitions",
+    };
+    action.summary = format!("Make {} faster: {}, or {otherwise}", group.name(), speed_up(cure));
+    action.add_to_reason(why_no_more(cap));
+    action.add_to_reason(&would_do(cure, &counted(cure.workers as u32, "partition")));
+    action.required_consumers = group.subscription.required_consumers();
+    action.processing_seconds = Some(cure.seconds);
+    action
+}
+
+fn spread_keys(group: &GroupAssessment, cure: Option<Cure>, mut action: Action) -> Action {
+    let subscription = &group.subscription;
+    action.summary = format!("Spread the keys that {} reads", group.name());
+    if let Some(cure) = cure {
+        action.summary += &format!(", or {}", speed_up(cure));
+        action.processing_seconds = Some(cure.seconds);
+    }
+    let required = subscription.required_consumers();
+    if let Some(count) = required.filter(|count| *count > subscription.demand.partitions()) {
+        action.add_to_reason(&format!(
+            " Once they are spread it needs {count} consumers, so look at the advice again then."
+        ));
+    }
+    action
+}
+
+fn load_test(
+    group: &GroupAssessment,
+    doubt: &Condition,
+    test: Option<LoadTest>,
+    mut action: Action,
+) -> Action {
+    action.summary = match doubt {
+        Condition::LikelyShort => format!("Confirm that {} is short of headroom", group.name()),
+        _ => format!("Load-test {}", group.name()),
+    };
+    if let Some(test) = test {
+        let when = if group.troubles().contains(&Trouble::FarBehind) {
+            " once this backlog is gone"
+        } else if test.at_peak {
+            " at its peak"
+        } else {
+            ""
+        };
+        action.summary +=
+            &format!("{when}: stop it for {} and let it catch up", duration(test.stop));
+        action.stop_seconds = Some(test.stop);
+    }
+    action.summary += ", or declare its processing time";
+    action
+}

@@ -1,0 +1,20 @@
+//! Every sentence of the review. The assessment has decided all that matters, and this puts it into words.
+//!
+//! | Module | Words |
+//! |---|---|
+//! | [`conditions`] | Each condition: its finding, what to do about it, and how an alert names it as a cause |
+//! | [`explanations`] | What a status rests on, with the arithmetic |
+//! | [`actions`], [`growth`], [`cluster`] | The remedies that have figures of their own |
+//! | [`cautions`] | What to know before adding partitions |
+//! | [`commands`] | Commands for Kafka's tools |
+//! | [`changes`] | How a concern has changed, and why an acceptance has lapsed |
+
+pub mod actions;
+mod cautions;
+pub mod changes;
+pub mod cluster;
+pub mod commands;
+pub mod conditions;
+pub mod explanations;
+mod growth;
+mod phrases;

@@ -1,0 +1,85 @@
+//! Parts of sentences that several modules use.
+
+use crate::advice::assess::GroupAssessment;
+use crate::advice::assess::remedy::{Cap, Cure};
+use crate::model::evidence::{Behind, Portion};
+use crate::model::units::{counted, duration, number};
+
+/// Partitions named in one sentence.
+const NAMED: usize = 5;
+
+/// `partition 3`, `partitions 0, 1`.
+pub fn partitions(all: &[u32]) -> String {
+    let mut list: Vec<String> = all.iter().take(NAMED).map(u32::to_string).collect();
+    if all.len() > NAMED {
+        list.push(format!("{} more", all.len() - NAMED));
+    }
+    format!("partition{} {}", if all.len() == 1 { "" } else { "s" }, list.join(", "))
+}
+
+/// `1 of 6 partitions has`, `All 6 partitions have`.
+pub fn have(Portion { count, of }: Portion) -> String {
+    match count {
+        _ if of == 1 => "Its partition has".to_owned(),
+        1 => format!("1 of {of} partitions has"),
+        _ if count == of => format!("All {of} partitions have"),
+        _ => format!("{count} of {of} partitions have"),
+    }
+}
+
+/// `10 min`, `at least 10 min`.
+pub fn age(behind: Behind) -> String {
+    format!("{}{}", at_least(behind.at_least), duration(behind.seconds))
+}
+
+pub fn at_least(is_lower_bound: bool) -> &'static str {
+    if is_lower_bound { "at least " } else { "" }
+}
+
+/// `3.4 consumers`, for work that keeps so many busy all the time.
+pub fn busy_consumers(busy: f64) -> String {
+    let steps = if busy < 1.0 { 100.0 } else { 10.0 };
+    match (busy * steps).round() / steps {
+        0.0 => "under 0.01 consumers".to_owned(),
+        1.0 => "1 consumer".to_owned(),
+        rounded => format!("{} consumers", number(rounded)),
+    }
+}
+
+/// `billing needs 5 consumers`, or partitions for a group that works on them side by side.
+pub fn needs(group: &GroupAssessment) -> String {
+    let subscription = &group.subscription;
+    let least = at_least(subscription.need().is_some_and(|need| need.at_least));
+    match subscription.required_consumers() {
+        Some(count) => format!("{} needs {least}{}", group.name(), counted(count, "consumer")),
+        None => format!("{} needs more partitions", group.name()),
+    }
+}
+
+/// `get 20 ms down to 13.9 ms`.
+pub fn speed_up(cure: Cure) -> String {
+    format!("get {} down to {}", duration(cure.now), duration(cure.seconds))
+}
+
+/// A sentence with the cure's arithmetic, that says what would then be `enough`.
+pub fn would_do(cure: Cure, enough: &str) -> String {
+    format!(
+        " At {} a message ({} × {} × {} / {} a second), {enough} would do.",
+        duration(cure.seconds),
+        number(cure.workers),
+        cure.factors.load_factor,
+        cure.factors.failure_tolerance,
+        number(cure.rate)
+    )
+}
+
+/// A sentence that says why the topic gets no more partitions. The explanation has the group's reason.
+pub fn why_no_more(cap: Cap) -> &'static str {
+    match cap {
+        Cap::GroupHasNoSay => "",
+        Cap::MadeByStreams => {
+            " Kafka Streams made this topic, and refuses to start if its count changes."
+        }
+        Cap::TopicRule => " The topic's rule allows no more.",
+    }
+}
