@@ -121,15 +121,14 @@ def fleet() -> Dashboard:
         .with_panel(
             listing(
                 "Topics that need attention",
-                "Worst first, without what is accepted. Drift is the number of partitions to add.",
+                "Worst first, without what is accepted.",
                 BY_TOPIC,
                 ["status", "owner"],
                 [
                     Column("severity", with_owner(severity()), hidden=True),
-                    Column("partitions", "@topic_partitions"),
-                    Column("required", "@topic_required_partitions"),
-                    Column("recommended", "@topic_recommended_partitions"),
-                    Column("drift", "@topic_partition_drift"),
+                    Column("has", "@topic_partitions"),
+                    Column("needs", "@topic_required_partitions"),
+                    Column("change to", "@topic_recommended_partitions"),
                     Column("peak", "@topic_peak_messages_per_second", RATE),
                 ],
             )
@@ -213,10 +212,10 @@ def topic() -> Dashboard:
                 "status",
             )
         )
-        .with_panel(figure("Partitions", "What it has.", f"max({of('topic_partitions')})"))
+        .with_panel(figure("Has", "Its partitions.", f"max({of('topic_partitions')})"))
         .with_panel(
             figure(
-                "Required",
+                "Needs",
                 "The fewest that give the most demanding group its headroom. Unknown until a "
                 "group's processing time has a lower bound.",
                 f"max({of('topic_required_partitions')})",
@@ -224,7 +223,7 @@ def topic() -> Dashboard:
         )
         .with_panel(
             figure(
-                "Recommended",
+                "Change to",
                 "What to do. It is the present count unless the topic is under- or "
                 "over-partitioned.",
                 f"max({of('topic_recommended_partitions')})",
@@ -232,7 +231,7 @@ def topic() -> Dashboard:
         )
         .with_panel(
             figure(
-                "Drift",
+                "To add",
                 "Partitions to add. Below 0, a new topic could be smaller.",
                 f"max({of('topic_partition_drift')})",
                 alarm=(1, "red"),
@@ -254,9 +253,8 @@ def topic() -> Dashboard:
                 ["status", "basis"],
                 [
                     Column("listed", standing_with("processing", "basis", TOPIC), hidden=True),
-                    Column("members", "@group_members"),
-                    Column("required", of("group_required_consumers")),
-                    Column("recommended", of("group_recommended_consumers")),
+                    Column("has", "@group_members"),
+                    Column("needs", of("group_recommended_consumers")),
                     Column("per message", of("group_processing_seconds", 'bound="estimate"'), "s"),
                     Column("lag", of("group_lag_messages")),
                     Column("behind", of("group_lag_seconds"), "s"),
@@ -369,12 +367,12 @@ def group() -> Dashboard:
     return (
         board("group", "One group: how it stands on each of its topics, and why.", "6h")
         .with_variable(variable("group", 'partwise_group_info{cluster=~"$cluster"}'))
-        .with_panel(figure("Members", "What it has.", f"max({of('members')})").span(6))
+        .with_panel(figure("Has", "Its members.", f"max({of('members')})").span(6))
         .with_panel(
             figure(
-                "Required",
-                "The fewest consumers that keep its headroom.",
-                f"max({of('required_consumers')})",
+                "Needs",
+                "The consumers to run.",
+                f"max({of('recommended_consumers')})",
             ).span(6)
         )
         .with_panel(
@@ -402,8 +400,7 @@ def group() -> Dashboard:
                 ["status", "detail"],
                 [
                     Column("listed", standing_with("cause", "detail", GROUP), hidden=True),
-                    Column("required", of("required_consumers")),
-                    Column("recommended", of("recommended_consumers")),
+                    Column("needs", of("recommended_consumers")),
                     Column("lag", of("lag_messages")),
                     Column("behind", of("lag_seconds"), "s"),
                     Column("catches up in", of("catch_up_seconds"), "s"),
@@ -450,11 +447,11 @@ def group() -> Dashboard:
             dashed(
                 chart(
                     "Consumers",
-                    "Its members, against the fewest that keep its headroom.",
+                    "Its members, against the consumers to run.",
                     "locale",
-                    {"members": of("members"), "required": of("required_consumers")},
+                    {"has": of("members"), "needs": f"max({of('recommended_consumers')})"},
                 ),
-                "^required$",
+                "^needs$",
             ).decimals(0)
         )
     )
@@ -536,8 +533,8 @@ def capacity() -> Dashboard:
                 [],
                 [
                     Column("surplus", "-@topic_partition_drift > 0"),
-                    Column("partitions", "@topic_partitions"),
-                    Column("recommended", "@topic_recommended_partitions"),
+                    Column("has", "@topic_partitions"),
+                    Column("change to", "@topic_recommended_partitions"),
                 ],
             ).span(12)
         )

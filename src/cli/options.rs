@@ -8,7 +8,7 @@ use anyhow::Context;
 use clap::ValueHint;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::parse_duration;
-use partwise_core::model::what_if::WhatIf;
+use partwise_core::model::what_if::{Factor, WhatIf};
 use partwise_sources::io::http::{self, Trust};
 use partwise_sources::io::secret::Secret;
 
@@ -172,9 +172,9 @@ fn split_url(url: &str) -> Result<(String, Option<(String, Secret)>), Usage> {
 
 fn query(what_if: &WhatIf, since: Option<Duration>) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
-    for (growth, topics) in what_if.factors() {
+    for Factor { growth, topics } in &what_if.factors {
         query.append_pair("growth", &growth.to_string());
-        query.append_pair("topics", &topics.map(ToString::to_string).unwrap_or_default());
+        query.append_pair("topics", &topics.as_ref().map(ToString::to_string).unwrap_or_default());
     }
     query.extend_pairs(what_if.brokers.map(|brokers| ("brokers", brokers.to_string())));
     query.extend_pairs(since.map(|since| ("since", format!("{}s", since.as_secs().max(1)))));

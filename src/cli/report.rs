@@ -6,7 +6,6 @@ use std::time::Duration;
 use anyhow::{bail, ensure};
 use partwise_core::model::concern::Concern;
 use partwise_core::model::filter::Filter;
-use partwise_core::model::pattern::Pattern;
 use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{counted, joined};
 use partwise_core::model::what_if::{Factor, WhatIf};
@@ -76,9 +75,6 @@ pub struct Args {
     /// match a factor of their own
     #[arg(long, value_name = "FACTOR", value_parser = growth, help_heading = "What if")]
     growth: Vec<Factor>,
-    /// Apply --growth only to the topics whose whole name matches this regular expression
-    #[arg(long, value_name = "PATTERN", requires = "growth", help_heading = "What if")]
-    topics: Option<Pattern>,
     /// Review for a cluster of so many brokers
     #[arg(long, value_name = "N", value_parser = count, help_heading = "What if")]
     brokers: Option<u32>,
@@ -92,13 +88,7 @@ fn growth(text: &str) -> Result<Factor, String> {
     Ok(Factor { growth: factor(growth)?, topics: topics.map(str::parse).transpose()? })
 }
 
-pub fn run(mut args: Args) -> anyhow::Result<ExitCode> {
-    if let Some(pattern) = args.topics {
-        let Some(general) = args.growth.iter_mut().find(|factor| factor.topics.is_none()) else {
-            bail!(Usage("--topics needs a --growth that has no pattern of its own".into()));
-        };
-        general.topics = Some(pattern);
-    }
+pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let question = WhatIf::new(args.growth, args.brokers).map_err(Usage)?;
     let mut review = args.daemon.review(&question, args.since)?;
     let filter = args.filter.checked(&review)?;

@@ -140,7 +140,7 @@ fn exercise(mut pipeline: Pipeline, observations: &[Observation]) {
         pipeline.next_probe(true);
     }
     let snapshot = pipeline.review().clone();
-    snapshot.what_if(WhatIf { growth: Some(3.0), brokers: Some(5), ..WhatIf::default() });
+    snapshot.what_if(WhatIf { brokers: Some(5), ..WhatIf::growth(3.0) });
     let scrape =
         Scrape { review: &snapshot.review, stats: &DaemonStats::default(), per_partition: true };
     metrics::write(&scrape, &mut io::sink()).unwrap();

@@ -125,9 +125,9 @@ mod tests {
     fn a_form_is_read_with_its_empty_fields_ignored() {
         assert_eq!(ask("growth=&topics=+&brokers=&utm=1"), Ok(Question::Latest));
         assert_eq!(ask("since=2h"), Ok(Question::Since(7_200.0)));
-        let (topics, also) =
-            ("orders\\..*".parse().ok(), vec![Factor { growth: 2.0, topics: None }]);
-        let expected = WhatIf { growth: Some(1.5), topics, also, brokers: Some(5) };
+        let orders = Factor { growth: 1.5, topics: r"orders\..*".parse().ok() };
+        let factors = vec![orders, Factor { growth: 2.0, topics: None }];
+        let expected = WhatIf { factors, brokers: Some(5) };
         let query = "growth=2&topics=&growth=1.5&topics=orders%5C..*&growth=&topics=&brokers=5";
         assert_eq!(ask(query), Ok(Question::WhatIf(expected)));
     }

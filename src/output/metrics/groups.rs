@@ -113,12 +113,12 @@ pub const FAMILIES: &[Family] = &[
     ),
     Family::consumer(
         "group_required_consumers",
-        "The fewest consumers that keep the group's headroom on the topic. It may exceed the partitions.",
+        "The fewest consumers that would keep the group's headroom if they could share the work evenly. It may exceed the partitions. To act, use the recommended consumers.",
         |group| group.required_consumers.map(f64::from),
     ),
     Family::consumer(
         "group_recommended_consumers",
-        "Consumers that the group should run for the topic.",
+        "Consumers that the group should run, once any advised partitions are added. The same on each of its topics.",
         |group| group.recommended_consumers.map(f64::from),
     ),
     Family::labelled(

@@ -52,20 +52,20 @@ fn throughput(topic: &TopicReview) -> Option<String> {
     let busiest = capacity.busiest_day.map(|day| {
         let takes =
             day.required.map(|count| format!(", which takes {}", counted(count, "partition")));
-        let rate = number(day.messages_per_second * topic.growth());
+        let rate = number(day.messages_per_second * topic.growth);
         format!("busiest day {} at {rate}{}", day.date, takes.unwrap_or_default())
     });
     // The peak leaves out a single backfill, and understates what producers send after an outage.
     let mean = capacity.mean_messages_per_second.map(|mean| {
         let is_lifted = topic.peak_messages_per_second.is_some_and(|peak| mean > 1.01 * peak);
         let why = if is_lifted { ", lifted by a one-off burst" } else { "" };
-        format!("mean {}{why}", number(mean * topic.growth()))
+        format!("mean {}{why}", number(mean * topic.growth))
     });
     joined([
         Some(format!("peak {peak} msg/s{}", bytes.unwrap_or_default())),
         mean,
         busiest,
-        (topic.growth() != 1.0).then(|| format!("all with growth ×{}", topic.growth())),
+        (topic.growth != 1.0).then(|| format!("all with growth ×{}", topic.growth)),
     ])
 }
 
@@ -95,7 +95,7 @@ fn ordering(topic: &TopicReview) -> Option<String> {
 fn parallelism(topic: &TopicReview) -> Option<String> {
     let widest = topic.groups.iter().filter(|g| g.members > 0).max_by_key(|g| g.members)?;
     let (members, partitions) = (counted(widest.members, "member"), topic.partitions);
-    let needed = topic.groups.iter().filter_map(|group| group.required_consumers).max();
+    let needed = topic.groups.iter().filter_map(|group| group.recommended_consumers).max();
     joined([
         Some(format!("up to {members} in a group, on {}", counted(partitions, "partition"))),
         needed.map(|needed| format!("the most that one needs is {needed}")),

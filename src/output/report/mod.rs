@@ -2,6 +2,8 @@
 
 mod agenda;
 mod checklist;
+#[cfg(test)]
+mod counts;
 mod csv;
 mod escape;
 mod findings;

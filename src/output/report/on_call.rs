@@ -46,7 +46,7 @@ fn topic(review: &Review, topic: &TopicReview) -> Vec<Line> {
         ("\nTOPIC ", format!("{}: {title}", topic.topic)),
         figures([
             Some(counted(topic.partitions, "partition")),
-            tables::required_partitions(topic).map(|count| format!("{count} required")),
+            tables::needed_partitions(topic).map(|count| format!("needs {count}")),
             topic.messages_per_second.map(|rate| format!("{} msg/s", number(rate))),
             tables::peak(topic).map(|peak| format!("peak {peak}")),
             tables::headroom(topic).map(|(_, times)| format!("takes {times} that")),
@@ -65,8 +65,8 @@ fn group((review, topic, group): GroupRow) -> Vec<Line> {
     let mut lines = vec![
         ("\nGROUP ", format!("{} on {}: {title}", group.group, topic.topic)),
         figures([
-            Some(format!("members {}", tables::members(group))),
-            tables::required_consumers(group).map(|count| format!("required {count}")),
+            Some(format!("consumers {}", tables::members(group))),
+            tables::needed_consumers(group).map(|count| format!("needs {count}")),
             group.lag.map(|lag| format!("lag {}", tables::count(lag))),
             tables::behind(group).map(|age| format!("{age} behind")),
             catch_up.map(|seconds| format!("catches up in {}", duration(seconds))),

@@ -13,8 +13,8 @@ pub(super) type Line = (&'static str, String);
 
 pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
     let Some(inputs) = &topic.sizing else { return Vec::new() };
-    let peak = number(inputs.rate / inputs.growth);
-    let load = match inputs.growth {
+    let peak = number(inputs.rate / topic.growth);
+    let load = match topic.growth {
         1.0 => format!("{peak} messages a second at the peak"),
         growth => {
             format!("{peak} at the peak × growth {growth} = {} a second", number(inputs.rate))
@@ -29,11 +29,11 @@ pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
     });
     let lines = [
         ("Load", Some(load)),
-        ("Required", Some(required(topic, inputs))),
-        ("By time", by_time(inputs)),
-        ("By bandwidth", bandwidth),
-        ("Headroom", headroom(topic).map(|(_, times)| format!("{times} that load"))),
-        ("Recommended", recommended(topic)),
+        ("Needs", Some(required(topic, inputs))),
+        ("Ideal by time", by_time(inputs)),
+        ("Ideal by bytes", bandwidth),
+        ("Takes", headroom(topic).map(|(_, times)| format!("{times} that load"))),
+        ("Advice", recommended(topic)),
     ];
     lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
 }
@@ -76,6 +76,9 @@ fn by_time(inputs: &Sizing) -> Option<String> {
     if result != side.aligned {
         text += &format!("; shared evenly among the producers too → {result}");
     }
+    text.extend(
+        inputs.ideal_consumers.map(|it| format!(", for up to {}", counted(it, "consumer"))),
+    );
     Some(text)
 }
 

@@ -6,6 +6,7 @@ use partwise_core::model::review::{Review, Status, TopicReview};
 use partwise_core::model::units::{
     BytesPerSecond, counted, duration, joined, listed, number, percent,
 };
+use partwise_core::model::what_if::Factor;
 use serde::Serialize;
 
 use super::tables;
@@ -66,9 +67,9 @@ fn imported(review: &Review) -> Option<(&'static str, String)> {
 
 fn what_if(review: &Review) -> Option<String> {
     let question = &review.what_if;
-    let traffic = question.factors().map(|(growth, topics)| match topics {
+    let traffic = question.factors.iter().map(|Factor { growth, topics }| match topics {
         Some(pattern) => format!("{growth} times the traffic on topics that match {pattern}"),
-        None if question.also.is_empty() => format!("{growth} times the traffic"),
+        None if question.factors.len() == 1 => format!("{growth} times the traffic"),
         None => format!("{growth} times on the rest"),
     });
     let brokers = question.brokers.map(|brokers| counted(brokers, "broker"));
@@ -185,7 +186,7 @@ impl<'a> Scope<'a> {
             let least = if sizeless > 0 { "at least " } else { "" };
             note += &format!(", {least}{}", BytesPerSecond(bytes));
         }
-        if self.count(|topic| topic.growth() != 1.0) > 0 {
+        if self.count(|topic| topic.growth != 1.0) > 0 {
             note += ", with growth";
         }
         Some(("Sum of peaks", number(sum(TopicReview::sized_peak)?), note))

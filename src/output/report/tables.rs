@@ -113,7 +113,7 @@ pub(super) fn standing(mut labels: Vec<Concern>, accepted: &[Concern], unread: b
 
 /// The peak that the advice is for, with the factor that is in it: `360 (×3)`.
 pub(super) fn peak(topic: &TopicReview) -> Option<String> {
-    let factor = Some(topic.growth()).filter(|it| *it != 1.0).map(|it| format!(" (×{it})"));
+    let factor = Some(topic.growth).filter(|it| *it != 1.0).map(|it| format!(" (×{it})"));
     Some(number(topic.sized_peak()?) + &factor.unwrap_or_default())
 }
 
@@ -137,13 +137,21 @@ pub(super) fn members(group: &GroupReview) -> String {
     }
 }
 
-pub(super) fn required_consumers(group: &GroupReview) -> Option<String> {
-    let least = if group.need.as_ref()?.at_least { "≥ " } else { "" };
-    Some(format!("{least}{}", count(group.required_consumers?)))
+/// The one count of consumers.
+pub(super) fn needed_consumers(group: &GroupReview) -> Option<String> {
+    let least = if group.need.as_ref().is_some_and(|need| need.at_least) { "≥ " } else { "" };
+    Some(format!("{least}{}", count(group.recommended_consumers?)))
+}
+
+/// The same count, where an action asks for it.
+fn consumers_to_run(topic: &TopicReview, group: &GroupReview) -> Option<String> {
+    let actions = topic.capacity.actions.iter();
+    let mut its_own = actions.filter(|action| action.group.as_ref() == Some(&group.group));
+    its_own.find_map(|action| action.consumers).filter(|it| *it > group.consumers()).map(count)
 }
 
 /// It rests on the lower bound of the time, and is marked where the estimate asks for more.
-pub(super) fn required_partitions(topic: &TopicReview) -> Option<String> {
+pub(super) fn needed_partitions(topic: &TopicReview) -> Option<String> {
     let likely = topic.groups.iter().filter(|it| it.sizes && it.status == Status::UnderPartitioned);
     let is_more = likely.filter_map(|group| group.required_consumers).max() > topic.required;
     Some(format!("{}{}", if is_more { "≥ " } else { "" }, count(topic.required?)))
@@ -155,10 +163,9 @@ pub(super) fn topics(rows: &[TopicRow]) -> Table {
         ("Status", false, |(_, t)| Some(standing(t.labels(), &t.accepted, t.is_partly_unread()))),
         ("Since", false, |(review, topic)| since(review, topic.since(None))),
         ("Owner", false, |(_, topic)| topic.owner.clone()),
-        ("Partitions", true, |(_, topic)| Some(count(topic.partitions))),
-        ("Required", true, |(_, topic)| required_partitions(topic)),
-        ("Ideal", true, |(_, topic)| topic.ideal.map(count)),
-        ("Recommended", true, |(_, topic)| topic.recommended.map(count)),
+        ("Has", true, |(_, topic)| Some(count(topic.partitions))),
+        ("Needs", true, |(_, topic)| needed_partitions(topic)),
+        ("Change to", true, |(_, it)| it.recommended.filter(|to| *to != it.partitions).map(count)),
         ("Msg/s", true, |(_, topic)| topic.messages_per_second.map(number)),
         ("Peak", true, |(_, topic)| peak(topic)),
         ("Lag", true, |(_, topic)| largest_lag(topic).map(count)),
@@ -184,7 +191,7 @@ pub(super) fn outlook(review: &Review) -> Table {
         ("Runs out in", true, |topic| topic.capacity.forecast.and_then(runs_out)),
         ("Busiest day", true, |topic| topic.capacity.busiest_day.map(|day| day.date.to_string())),
         ("Its peak", true, |t| {
-            t.capacity.busiest_day.map(|day| number(day.messages_per_second * t.growth()))
+            t.capacity.busiest_day.map(|day| number(day.messages_per_second * t.growth))
         }),
         ("Partitions for it", true, |topic| {
             Some(format!("{} (has {})", topic.capacity.busiest_day?.required?, topic.partitions))
@@ -218,7 +225,7 @@ pub(super) fn headroom(topic: &TopicReview) -> Option<(f64, String)> {
     match topic.capacity.partition_messages_per_second {
         Some(each) => Some(each * topic.effective_partitions() / peak).map(|r| (r, times(r))),
         None => {
-            let proven = topic.proven_growth_ratio? / topic.growth();
+            let proven = topic.proven_growth_ratio? / topic.growth;
             (proven >= 1.0).then(|| (proven, format!("≥ {}", times(proven))))
         }
     }
@@ -241,16 +248,16 @@ pub(super) fn groups(rows: &[GroupRow], named: bool) -> Table {
         ("Topic", false, |(_, topic, _)| Some(topic.topic.to_string())),
         ("Group", false, |(.., group)| Some(clipped(&group.group, LONGEST_GROUP).into_owned())),
         ("Status", false, |(.., it)| Some(standing(it.labels(), &it.accepted, it.stale))),
-        ("Members", true, |(.., group)| Some(members(group))),
-        ("Required", true, |(.., group)| required_consumers(group)),
-        ("Recommended", true, |(.., group)| group.recommended_consumers.map(count)),
+        ("Has", true, |(.., group)| Some(members(group))),
+        ("Needs", true, |(.., group)| needed_consumers(group)),
+        ("Change to", true, |(_, topic, group)| consumers_to_run(topic, group)),
         ("Lag", true, |(.., group)| group.lag.map(count)),
         ("Behind", true, |(.., group)| behind(group)),
         ("Catches up in", true, |(.., group)| {
             group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
         }),
         ("Per message", true, |(.., group)| group.processing_time().and_then(processing)),
-        ("Headroom", false, |(.., group)| Some(group.headroom.into_str().replace('_', " "))),
+        ("Evidence", false, |(.., group)| Some(group.headroom.into_str().replace('_', " "))),
     ];
     Table::new(&specs[usize::from(!named)..], rows)
 }

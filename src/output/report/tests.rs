@@ -71,6 +71,10 @@ fn cluster(brokers: i32, topics: &[Topic]) -> Story {
             story.group(&group, &name, *millis);
             story.set_members(&group, (*members).min(it.partitions));
             afflict(&mut story, &group, &name, *ailment);
+            // Some groups also read the first topic.
+            if *ailment >= 10 && index > 0 {
+                story.group(&group, "a.0", *millis);
+            }
         }
         if let Some(what) = Concern::main().nth(it.accepted).filter(|what| !what.is_calm()) {
             story.accept(&name, what.into_str(), 30);
@@ -142,7 +146,7 @@ fn assert_overview_agrees(review: &Review) {
     };
     let column =
         |title| review.topics.iter().map(|it| figure(&cell(review, it, title))).sum::<f64>();
-    assert_eq!(figure(&partitions.1), column("Partitions"));
+    assert_eq!(figure(&partitions.1), column("Has"));
     assert!((figure(&peaks.1) / column("Peak") - 1.0).abs() < 0.01, "{peaks:?}");
     let change = |task: &agenda::Task| {
         Some(i64::from(task.action.partitions?) - i64::from(task.topic?.partitions))
@@ -238,6 +242,7 @@ proptest! {
 
         assert_overview_agrees(&review);
         review.topics.iter().for_each(|topic| assert_topic_agrees(&review, topic));
+        super::counts::assert_one_number(&review);
         let headline = Scope::all(&review).headline();
         for format in [Format::Text, Format::Markdown] {
             let output = render(&review, format).unwrap();

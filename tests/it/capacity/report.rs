@@ -109,8 +109,7 @@ fn the_demo_can_be_filtered_gated_and_asked_what_if() {
     report(&daemon, "--status fine").refused(2, "under_partitioned");
     report(&daemon, "--growth -1").refused(2, "above 0");
     report(&daemon, "--brokers 0").refused(2, "at least 1");
-    report(&daemon, "--topics x").refused(2, "--growth");
-    report(&daemon, "--growth 2 --topics no-such-topic").refused(2, "no topic");
+    report(&daemon, "--growth no-such-topic=2").refused(2, "no topic");
 }
 
 fn filters_and_gates(daemon: &Daemon, review: &Value) {
@@ -166,7 +165,7 @@ fn what_ifs(daemon: &Daemon, review: &Value) {
             && topic["proven_growth_ratio"].is_number()
     };
     let name = topics(review).iter().find(only_bounded).unwrap()["topic"].as_str().unwrap();
-    let grown = report(daemon, &format!("--growth 1000 --topics {name} --format json")).json();
+    let grown = report(daemon, &format!("--growth {name}=1000 --format json")).json();
     let growth = |topic: &&Value| topic["sizing"]["growth"] == 1000.0;
     let affected: Vec<_> =
         topics(&grown).iter().filter(growth).map(|t| (&t["topic"], &t["status"])).collect();

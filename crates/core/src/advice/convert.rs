@@ -142,7 +142,7 @@ impl<'a> Converter<'a> {
             messages_per_second: demand.facts.rate,
             peak_messages_per_second: demand.measured_peak(),
             peak_provisional: demand.peak_is_provisional(),
-            growth: Some(demand.growth),
+            growth: demand.growth,
             skew_ratio: demand.facts.skew_ratio,
             proven_growth_ratio: size.and_then(|size| size.proven_growth),
             stale: demand.facts.stale,

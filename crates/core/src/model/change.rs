@@ -16,14 +16,12 @@ pub struct Changes {
     /// The look back that was asked for.
     pub seconds: Seconds,
     /// Someone asked for it by name, so the text and Markdown list it too.
-    #[serde(default)]
     pub asked: bool,
     /// The moment that the present is compared with.
     pub since: Timestamp,
     /// The record begins later than was asked for, so `since` is its beginning.
     pub cut_short: bool,
     /// partwise is still taking stock of the cluster, so nothing counts as a change yet.
-    #[serde(default)]
     pub too_early: bool,
     /// By kind, and within a kind worst first.
     pub items: Vec<Change>,

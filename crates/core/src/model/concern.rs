@@ -90,12 +90,6 @@ impl Concern {
     }
 }
 
-impl Default for Concern {
-    fn default() -> Concern {
-        Concern::Status(Status::Ok)
-    }
-}
-
 impl From<Trouble> for Concern {
     fn from(trouble: Trouble) -> Concern {
         Concern::Trouble(trouble)

@@ -33,7 +33,6 @@ pub struct Review {
     pub imported_days: Option<[Date; 2]>,
     pub sampling: SamplingHealth,
     /// Some group could not be listed or read in the latest sample.
-    #[serde(default)]
     pub groups_unread: bool,
     /// The broker count that advice is aligned to.
     pub brokers: Option<u32>,
@@ -44,7 +43,6 @@ pub struct Review {
     pub groups: Vec<GroupSummary>,
     pub cluster: ClusterCapacity,
     /// What `[[accepted]]` entries name, by topic.
-    #[serde(default)]
     pub accepted: Vec<Accepted>,
     /// A what-if has none.
     pub changes: Option<Changes>,
@@ -130,13 +128,10 @@ pub struct TopicReview {
     pub status: Status,
     pub status_since: Option<Timestamp>,
     /// Worst first.
-    #[serde(default)]
     pub troubles: Vec<Trouble>,
     /// Those of its troubles, statuses and findings that are accepted.
-    #[serde(default)]
     pub accepted: Vec<Concern>,
     /// The worst of its live groups'.
-    #[serde(default)]
     pub headroom: Headroom,
     pub owner: Option<String>,
     pub partitions: u32,
@@ -151,7 +146,7 @@ pub struct TopicReview {
     pub peak_messages_per_second: Option<f64>,
     pub peak_provisional: bool,
     /// The factor on that peak.
-    pub growth: Option<f64>,
+    pub growth: f64,
     pub skew_ratio: Option<f64>,
     /// How many times its peak the topic's partitions are known to take, with headroom.
     pub proven_growth_ratio: Option<f64>,
@@ -169,9 +164,8 @@ pub struct TopicReview {
 /// The inputs from which a topic's ideal partition count was computed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sizing {
-    /// The recurring peak times `growth`.
+    /// The recurring peak times the topic's `growth`.
     pub rate: f64,
-    pub growth: f64,
     pub load_factor: f64,
     pub failure_tolerance: f64,
     pub brokers: u32,
@@ -183,6 +177,9 @@ pub struct Sizing {
     /// The results of the two algorithms. The larger is the ideal.
     pub by_time: Option<u32>,
     pub by_bandwidth: Option<u32>,
+    /// The consumers that the algorithm would run on `by_time` partitions. They leave more room than the
+    /// advice asks for.
+    pub ideal_consumers: Option<u32>,
     /// The consumers' counts on the way to `by_time`.
     pub steps: Option<Steps>,
     /// The count that would be recommended, where the topic's rule does not allow it.
@@ -217,14 +214,11 @@ pub struct GroupReview {
     pub status: Status,
     pub status_since: Option<Timestamp>,
     /// Worst first.
-    #[serde(default)]
     pub troubles: Vec<Trouble>,
     /// Since when it has had the worst of them.
     pub trouble_since: Option<Timestamp>,
     /// Those of its troubles, statuses and findings that are accepted.
-    #[serde(default)]
     pub accepted: Vec<Concern>,
-    #[serde(default)]
     pub headroom: Headroom,
     pub members: u32,
     /// How many messages it works on at a time: by its members, or as declared.
@@ -232,7 +226,6 @@ pub struct GroupReview {
     pub lag: Option<u64>,
     pub lag_seconds: Option<Seconds>,
     /// The oldest waiting message is older than the history, so `lag_seconds` is only the least.
-    #[serde(default)]
     pub lag_seconds_at_least: bool,
     /// What the group has promised, from the config.
     pub max_lag_seconds: Option<Seconds>,
@@ -242,18 +235,17 @@ pub struct GroupReview {
     pub catch_up_seconds: Option<Seconds>,
     pub messages_per_second: Option<f64>,
     pub residence_seconds: Option<Seconds>,
+    /// The consumers to run. It is the same on each topic of the group.
     pub recommended_consumers: Option<u32>,
-    /// The fewest consumers that keep the headroom.
+    /// The fewest that would keep the headroom if they could share the work evenly.
     pub required_consumers: Option<u32>,
     pub need: Option<Box<Need>>,
     /// While it is `unproven`: the load asked about, over the load that it is known to take.
     pub unproven_ratio: Option<f64>,
-    /// The worst status that the evidence leaves open, for the schedule to probe.
-    #[serde(skip)]
+    /// The worst status that the evidence neither proves nor rules out. partwise probes such groups first.
     pub in_doubt: Option<Status>,
     pub stalled: bool,
     /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
-    #[serde(default)]
     pub stale: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
@@ -278,6 +270,5 @@ pub struct GroupSummary {
     /// The share of its workers' time that the present load takes.
     pub utilization: Option<f64>,
     /// The signal for autoscalers. Unknown for a group that is not live, or can't be read.
-    #[serde(default)]
     pub desired: Option<Desired>,
 }

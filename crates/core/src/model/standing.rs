@@ -52,19 +52,14 @@ impl TopicReview {
         self.stale || self.groups.iter().any(|group| group.stale)
     }
 
-    /// The factor on its peak: the what-if's, or the configured one.
-    pub fn growth(&self) -> f64 {
-        self.growth.unwrap_or(1.0)
-    }
-
     /// The peak that the advice is for: the recurring one times growth.
     pub fn sized_peak(&self) -> Option<f64> {
-        Some(self.peak_messages_per_second? * self.growth())
+        Some(self.peak_messages_per_second? * self.growth)
     }
 
     /// The same in bytes a second.
     pub fn sized_bytes(&self) -> Option<f64> {
-        Some(self.capacity.peak_bytes_per_second? * self.growth())
+        Some(self.capacity.peak_bytes_per_second? * self.growth)
     }
 
     /// How many partitions like its busiest would carry all its traffic.

@@ -6,12 +6,8 @@ use super::pattern::Pattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct WhatIf {
-    /// The first factor. It takes the place of the configured growth, on `topics` or on all.
-    pub growth: Option<f64>,
-    pub topics: Option<Pattern>,
-    /// Further factors, for other topics.
-    #[serde(default)]
-    pub also: Vec<Factor>,
+    /// The first that matches a topic applies to it, in place of the configured growth.
+    pub factors: Vec<Factor>,
     pub brokers: Option<u32>,
 }
 
@@ -38,25 +34,22 @@ impl WhatIf {
         }
         // The first that matches applies, so the one for all topics must be the last.
         factors.sort_by_key(|factor| factor.topics.is_none());
-        let mut factors = factors.into_iter();
-        let (growth, topics) = factors.next().map(|first| (first.growth, first.topics)).unzip();
-        Ok(WhatIf { growth, topics: topics.flatten(), also: factors.collect(), brokers })
+        Ok(WhatIf { factors, brokers })
+    }
+
+    /// So many times the traffic on every topic.
+    pub fn growth(growth: f64) -> WhatIf {
+        WhatIf { factors: vec![Factor { growth, topics: None }], brokers: None }
     }
 
     pub fn is_asked(&self) -> bool {
-        self.growth.is_some() || self.brokers.is_some()
-    }
-
-    /// Each factor with its topics, in the order in which they are tried.
-    pub fn factors(&self) -> impl Iterator<Item = (f64, Option<&Pattern>)> {
-        let first = self.growth.map(|growth| (growth, self.topics.as_ref()));
-        first.into_iter().chain(self.also.iter().map(|it| (it.growth, it.topics.as_ref())))
+        !self.factors.is_empty() || self.brokers.is_some()
     }
 
     /// The factor that is asked about for a topic, if any is.
     pub fn growth_of(&self, topic: &str) -> Option<f64> {
-        let mut factors = self.factors();
-        factors.find(|(_, topics)| topics.is_none_or(|p| p.matches(topic))).map(|found| found.0)
+        let applies = |factor: &&Factor| factor.topics.as_ref().is_none_or(|it| it.matches(topic));
+        self.factors.iter().find(applies).map(|factor| factor.growth)
     }
 
     /// A pattern that matches none of these topics. It would give today's advice under a false title.
@@ -64,7 +57,7 @@ impl WhatIf {
         &self,
         topics: impl Iterator<Item = &'a str> + Clone,
     ) -> Option<&Pattern> {
-        let mut patterns = self.factors().filter_map(|(_, pattern)| pattern);
+        let mut patterns = self.factors.iter().filter_map(|factor| factor.topics.as_ref());
         patterns.find(|pattern| !topics.clone().any(|topic| pattern.matches(topic)))
     }
 }

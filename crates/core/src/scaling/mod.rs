@@ -113,8 +113,7 @@ impl GroupScaling {
         let rise = self.backlog.as_ref().map_or(Rise::Doubt, |backlog| backlog.rise(present));
         self.costs.update(group, rule, topics, present, rise);
 
-        let catch_up =
-            rule.max_lag.map_or(f64::MAX, |lag| lag.as_secs_f64()).min(CATCH_UP * window);
+        let catch_up = group.max_lag(rule, policy).unwrap_or(f64::MAX).min(CATCH_UP * window);
         let load = Load::new(group, topics, policy, self.spreads_topics, catch_up);
         let usual = self.members.usual.min(load.most_consumers());
         // Members that work on their partitions side by side do no more for being more.

@@ -9,6 +9,7 @@ use crate::model::time::{MINUTE, Seconds};
 struct Story {
     scaling: Scaling,
     facts: Facts,
+    policy: Policy,
 }
 
 fn measured(seconds: Seconds) -> Option<ProcessingTime> {
@@ -46,7 +47,7 @@ impl Story {
             );
         }
         facts.groups.insert("billing".into(), group);
-        Story { scaling: Scaling::default(), facts }
+        Story { scaling: Scaling::default(), facts, policy: Policy::default() }
     }
 
     fn group(&mut self) -> &mut GroupFacts {
@@ -67,7 +68,7 @@ impl Story {
         for _ in 0..minutes {
             self.facts.time = self.facts.time + MINUTE;
             let mut summary = [GroupSummary { group: "billing".into(), ..GroupSummary::default() }];
-            self.scaling.complete(&mut summary, &self.facts, &Policy::default());
+            self.scaling.complete(&mut summary, &self.facts, &self.policy);
             desired = summary[0].desired;
         }
         desired.map(|desired| (desired.consumers, desired.basis))
@@ -180,4 +181,25 @@ fn there_is_no_signal_for_a_group_that_is_dead_or_cannot_be_read() {
     assert_eq!(story.after(1), Some((2, Load)));
     (story.group().members, story.group().abandoned) = (0, true);
     assert_eq!(story.after(1), None);
+}
+
+#[test]
+fn the_default_promise_hurries_a_backlog_as_one_in_a_rule_does() {
+    let desired = |promise: fn(&mut Policy, Option<std::time::Duration>)| {
+        let mut story = Story::new(12, &[(48, 100.0, measured(0.01))]);
+        story.subscription().behind = true;
+        story.subscription().lag = Some(20_000);
+        promise(&mut story.policy, Some(std::time::Duration::from_secs(10)));
+        story.after(1).unwrap().0
+    };
+    let by_rule = desired(|policy, max_lag| {
+        let pattern = "billing".parse().ok();
+        policy.groups.push(crate::model::policy::GroupRule {
+            pattern,
+            max_lag,
+            ..Default::default()
+        });
+    });
+    assert_eq!(desired(|policy, max_lag| policy.advice.max_lag = max_lag), by_rule);
+    assert!(desired(|_, _| {}) < by_rule);
 }

@@ -33,7 +33,7 @@ pub(super) fn for_topic(topic: &TopicReview, today: Date, topics: usize) -> Vec<
     let points = if topic.needs_work() { PAGE_POINTS } else { PAGE_POINTS / topics.max(1) };
     let points = points.clamp(*POINTS.start(), *POINTS.end());
     let (capacity, recent) = (&topic.capacity, &topic.capacity.chart);
-    let growth = topic.growth();
+    let growth = topic.growth;
     let name = if growth == 1.0 { "limit" } else { "limit, less growth" };
     let each = capacity.partition_messages_per_second.map(|rate| rate / growth);
     let limit = each.map(|each| ((each * topic.effective_partitions()) as f32, name));

@@ -83,7 +83,7 @@ pub(super) fn group_row((review, topic, group): GroupRow, rank: usize) -> Value 
     let time = group.processing_time();
     let figures = [
         written(Some(group.consumers().into()), Some(tables::members(group))),
-        written(group.required_consumers.map(f64::from), tables::required_consumers(group)),
+        written(group.recommended_consumers.map(f64::from), tables::needed_consumers(group)),
         figure(summary.and_then(|summary| summary.utilization), percent),
         figure(group.lag.map(|lag| lag as f64), number),
         written(group.lag_seconds, tables::behind(group)),

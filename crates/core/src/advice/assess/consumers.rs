@@ -1,5 +1,6 @@
 //! How many consumers a group needs on a topic, and how many to run.
 
+use super::keys;
 use super::subscription::Subscription;
 use crate::model::policy::Parallelism;
 use crate::model::review::{Need, Status};
@@ -75,25 +76,24 @@ impl Subscription<'_> {
         }
     }
 
-    /// The consumers to run once the topic has so many partitions, which are handed out whole.
+    /// The fewest consumers that keep the headroom once the topic has so many partitions, which are
+    /// handed out whole.
     pub fn consumers_on(&self, partitions: u32) -> Option<u32> {
         let Subscription { group, demand, .. } = self;
         let required = self.required_consumers()?;
         if group.facts.shares_partitions {
             return Some(required);
         }
-        if self.sizes && self.status() == Status::UnderPartitioned {
-            return Some(demand.plan(required).consumer_side.workers(partitions).min(partitions));
-        }
-        let partitions = if !group.reads_several_topics() {
-            partitions
-        } else if required > group.most_partitions {
-            partitions.max(group.all_partitions)
-        } else {
-            partitions.max(group.most_partitions)
-        };
-        let busy = self.need()?.busy_consumers;
-        let workload = Workload { busy, partitions, hottest_share: demand.facts.hottest_share };
+        let hottest_share = keys::hottest_share_with(demand.facts, partitions);
+        let partitions =
+            if !group.reads_several_topics() || self.status() == Status::UnderPartitioned {
+                partitions
+            } else if required > group.most_partitions {
+                partitions.max(group.all_partitions)
+            } else {
+                partitions.max(group.most_partitions)
+            };
+        let workload = Workload { busy: self.need()?.busy_consumers, partitions, hottest_share };
         Some(workload.fewest_consumers(demand.usable_share()).max(required.min(partitions)))
     }
 

@@ -34,3 +34,13 @@ pub fn key_share(topic: &TopicFacts) -> f64 {
     }
     topic.hottest_share - (1.0 - topic.hottest_share) / f64::from(topic.partitions - 1)
 }
+
+/// The busiest partition's share once the topic has so many partitions. They split all but the keys
+/// that make it busier than the others.
+pub fn hottest_share_with(topic: &TopicFacts, partitions: u32) -> f64 {
+    if partitions <= topic.partitions {
+        return topic.hottest_share;
+    }
+    let unsplit = key_share(topic);
+    unsplit + (1.0 - unsplit) / f64::from(partitions)
+}

@@ -168,7 +168,6 @@ impl<'r, 'a> Readers<'r, 'a> {
         let plan = self.consumers_at(|it| it.likely_time()).map(|minimum| demand.plan(minimum));
         Sizing {
             rate: sizer.map_or(demand.likely_peak, Subscription::likely_peak),
-            growth: demand.growth,
             load_factor: demand.factors.load_factor,
             failure_tolerance: demand.factors.failure_tolerance,
             brokers: demand.brokers(),
@@ -178,6 +177,7 @@ impl<'r, 'a> Readers<'r, 'a> {
             min_consumers: demand.rule.min_consumers,
             by_time: plan.map(|plan| plan.partitions),
             by_bandwidth: demand.by_bandwidth(),
+            ideal_consumers: plan.map(|plan| plan.consumers),
             steps: plan.map(|plan| {
                 let Side { minimum, padded, aligned } = plan.consumer_side;
                 Steps { minimum, padded, aligned }

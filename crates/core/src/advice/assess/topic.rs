@@ -1,5 +1,7 @@
 //! All that is concluded about one topic and the groups on it.
 
+use std::collections::BTreeMap;
+
 use super::behaviour::{self, Cause};
 use super::demand::Demand;
 use super::forecast::Outlook;
@@ -57,6 +59,14 @@ impl<'a> SizedTopic<'a> {
         };
         (SizedTopic { demand, subscriptions, status, size, outlook }, after)
     }
+
+    /// The consumers that each group needs for this topic, once it has the partitions that it should.
+    pub fn consumers_needed(&self) -> impl Iterator<Item = (&'a Name, u32)> {
+        let partitions = self.size.as_ref().map(|size| size.advised.max(self.demand.partitions()));
+        let needed =
+            move |it: &Subscription<'a>| Some((it.group.name, it.consumers_on(partitions?)?));
+        self.subscriptions.iter().filter_map(needed)
+    }
 }
 
 pub struct TopicAssessment<'a> {
@@ -82,7 +92,7 @@ pub struct GroupAssessment<'a> {
     /// Its worst status, or `learning` while the topic is.
     pub status: Status,
     pub headroom: Headroom,
-    /// The consumers to run.
+    /// The consumers to run, which is the same count on all its topics.
     pub consumers: Option<u32>,
     /// Until retention may delete a message that it has not read.
     pub loses_data_in: Option<Seconds>,
@@ -91,7 +101,12 @@ pub struct GroupAssessment<'a> {
 }
 
 impl<'a> TopicAssessment<'a> {
-    pub fn new(sized: SizedTopic<'a>, former_readers: &[&'a Name]) -> TopicAssessment<'a> {
+    /// `consumers` has the count that each group should run.
+    pub fn new(
+        sized: SizedTopic<'a>,
+        former_readers: &[&'a Name],
+        consumers: &BTreeMap<&Name, u32>,
+    ) -> TopicAssessment<'a> {
         let SizedTopic { demand, subscriptions, status, size, outlook } = sized;
         let outgrowth = outgrowth::of(demand, &outlook);
         let replication = replication::of(demand);
@@ -104,7 +119,10 @@ impl<'a> TopicAssessment<'a> {
         let left = former_readers.iter().map(|group| (Some(*group), Condition::LeftTopic));
 
         let retention = bytes::retention_seconds(demand.facts, demand.rule);
-        let assess = |subscription| GroupAssessment::new(subscription, size.as_ref(), retention);
+        let assess = |subscription: Subscription<'a>| {
+            let consumers = consumers.get(subscription.group.name).copied();
+            GroupAssessment::new(subscription, status, consumers, retention)
+        };
         let mut topic = TopicAssessment {
             demand,
             status,
@@ -189,13 +207,14 @@ impl<'a> TopicAssessment<'a> {
 }
 
 impl<'a> GroupAssessment<'a> {
-    /// The topic has no `size` while it is learning.
     fn new(
         subscription: Subscription<'a>,
-        size: Option<&Size>,
+        topic_status: Status,
+        consumers: Option<u32>,
         retention: Option<Seconds>,
     ) -> Self {
-        let status = if size.is_some() { subscription.status() } else { Status::Learning };
+        let is_learning = topic_status == Status::Learning;
+        let status = if is_learning { Status::Learning } else { subscription.status() };
         let headroom = headroom::of(&subscription);
         let countdown = retention::countdown(&subscription, retention);
         let mut conditions = behaviour::conditions(&subscription);
@@ -204,9 +223,8 @@ impl<'a> GroupAssessment<'a> {
             conditions.push(Condition::LikelyShort);
         }
         conditions.sort_by_key(Condition::kind);
-        let partitions = size.map(|size| size.advised.max(subscription.demand.partitions()));
         GroupAssessment {
-            consumers: partitions.and_then(|count| subscription.consumers_on(count)),
+            consumers: if is_learning { None } else { consumers },
             subscription,
             status,
             headroom,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use crate::advice::{self, story::Story};
 use crate::model::review::{Review, Status};
 use crate::model::time::{DAY, HOUR, MINUTE, Timestamp};
+use crate::model::what_if::WhatIf;
 use crate::pipeline::Memory;
 use crate::state::testing::{bytes_of, memory_of};
 
@@ -97,7 +98,7 @@ fn a_stall_is_not_done_while_it_is_unknown_nor_new_after_a_short_lull() {
 fn a_what_if_dates_nothing_that_it_makes_up() {
     let mut story = shop(100.0);
     story.after(0.0);
-    story.policy.what_if.growth = Some(3.0);
+    story.policy.what_if = WhatIf::growth(3.0);
     let review = story.review();
     let topic = &review.topics[0];
     assert_eq!(

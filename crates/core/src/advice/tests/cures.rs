@@ -32,24 +32,28 @@ fn growing_leads_with_the_need_then_the_roomier_count_then_the_cheaper_cure() {
     let action = actions(&story).remove(0);
     assert_eq!(
         action.summary,
-        "billing needs 5 consumers. Grow from 3 to 12 partitions, or get 20 ms down to 13.9 ms"
+        "billing needs 6 consumers, and has 3. Grow from 3 to 12 partitions and run 6 consumers, or get 20 ms down to 13.9 ms"
     );
     let reason = action.reason.unwrap();
-    for step in ["170 a second × 20 ms = 3.4 busy", "pads 5 to 7", "up to 12", "run 6 consumers"] {
+    for step in ["170 a second × 20 ms = 3.4 busy", "pads 5 to 7", "up to 12", "handed out whole"]
+    {
         assert!(reason.contains(step), "{step} in {reason}");
     }
-    assert_eq!((action.required_consumers, action.consumers), (Some(5), Some(12)));
+    assert_eq!((action.required_consumers, action.consumers), (Some(5), Some(6)));
 
     story.policy.groups[0].processing_time = action.processing_seconds.map(Duration::from_secs_f64);
     assert_eq!(story.review_of("orders").status, Status::Ok);
 }
 
 #[test]
-fn the_cheaper_cure_also_names_the_consumers_that_it_takes() {
+fn the_cheaper_cure_also_says_that_it_takes_a_consumer_on_each_partition() {
     let mut story = story(3, 170.0, 20);
     story.set_members("billing", 2);
     let action = actions(&story).remove(0);
-    assert!(action.summary.ends_with("or get 20 ms down to 13.9 ms and run 3"), "{action:?}");
+    assert!(
+        action.summary.ends_with("or get 20 ms down to 13.9 ms with a consumer on each partition"),
+        "{action:?}"
+    );
 
     story.policy.groups[0].processing_time = action.processing_seconds.map(Duration::from_secs_f64);
     assert_eq!(story.review_of("orders").status, Status::NeedsConsumers);
@@ -66,7 +70,7 @@ fn a_what_if_does_not_blame_todays_lag_on_a_shortage_that_it_supposes() {
     let reason = |story: &Story| actions(story).remove(0).reason.unwrap();
     let behind = "billing is just over 30 min behind, and has promised 30 min.";
     assert!(reason(&story).starts_with(&format!("{behind} It has too few consumers")));
-    story.policy.what_if.growth = Some(3.0);
+    story.policy.what_if = WhatIf::growth(3.0);
     assert!(reason(&story).starts_with(&format!("{behind} With the what-if's traffic, the topic")));
 }
 
@@ -77,7 +81,7 @@ fn a_group_that_is_far_behind_is_not_told_to_stop_now() {
     story.subscription("billing", "orders").processing =
         Some(Box::new(ProcessingTime { basis, lower: None, estimate: None, upper, age: None }));
     story.policy.groups.clear();
-    story.policy.what_if.growth = Some(3.0);
+    story.policy.what_if = WhatIf::growth(3.0);
     assert!(actions(&story)[0].summary.starts_with("Load-test billing: stop it for"));
     story.set_behind("billing", "orders", 42.0 * HOUR);
     let summary = actions(&story).pop().unwrap().summary;
@@ -94,7 +98,7 @@ fn too_few_consumers_are_counted_from_the_figure_that_the_reason_gives() {
     let action = actions(&story).remove(0);
     assert_eq!(
         action.summary,
-        "billing needs 4 consumers. Run 6 in place of 2, or get 42 ms down to 27.3 ms"
+        "billing needs 6 consumers, and has 2. Run 6, or get 42 ms down to 27.3 ms"
     );
     let reason = action.reason.unwrap();
     assert!(
@@ -117,7 +121,7 @@ fn a_ladder_and_a_cap_bound_the_advice_and_leave_the_ideal_alone() {
     assert_eq!(advice(&[32, 8, 16], Some(10)).0, 8);
     let (count, summary) = advice(&[], Some(4));
     assert!(
-        count == 4 && summary.ends_with("4 partitions, and get 20 ms down to 18.6 ms"),
+        count == 4 && summary.ends_with("4 consumers, and get 20 ms down to 18.6 ms"),
         "{summary}"
     );
     let (count, summary) = advice(&[1, 2], None);
@@ -133,7 +137,7 @@ fn partitions_are_never_advised_for_a_hot_key() {
     story.set_hot("orders", 0.58);
     assert!(story.review_of("orders").proven_growth_ratio < Some(1.0));
     for growth in [1.0, 3.0, 100.0] {
-        story.policy.what_if.growth = Some(growth);
+        story.policy.what_if = WhatIf::growth(growth);
         let topic = story.review_of("orders");
         assert_eq!((topic.status, topic.drift), (Status::Skewed, Some(0)), "at {growth}");
         assert!(topic.explanation.contains("More partitions won't help"));
@@ -263,8 +267,7 @@ fn a_what_if_takes_a_factor_for_each_team_and_ranks_the_unproven_by_risk() {
     ];
     story.policy.what_if = WhatIf::new(factors, None).unwrap();
     let topics = story.review().topics;
-    let ranked: Vec<_> =
-        topics.iter().map(|it| (&*it.topic, it.growth(), it.needs_work())).collect();
+    let ranked: Vec<_> = topics.iter().map(|it| (&*it.topic, it.growth, it.needs_work())).collect();
     assert_eq!(
         ranked,
         [("a.tight", 3.0, true), ("b.x", 1.5, true), ("a.roomy", 3.0, true), ("tail", 1.5, false)]
@@ -276,10 +279,8 @@ fn a_what_if_also_tells_who_would_need_consumers() {
     let mut story = story(12, 50.0, 20);
     story.set_members("billing", 2);
     assert_eq!(actions(&story), []);
-    story.policy.what_if.growth = Some(3.0);
-    assert!(
-        actions(&story)[0].summary.starts_with("billing needs 4 consumers. Run 4 in place of 2")
-    );
+    story.policy.what_if = WhatIf::growth(3.0);
+    assert!(actions(&story)[0].summary.starts_with("billing needs 4 consumers, and has 2. Run 4"));
 }
 
 #[test]

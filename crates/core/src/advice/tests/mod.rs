@@ -1,6 +1,7 @@
 //! Stories of clusters, and what the capacity review says of them.
 
 mod brokers;
+mod counts;
 mod cures;
 mod forecast;
 mod services;

@@ -105,19 +105,11 @@ fn catch_up(topic: &TopicAssessment, group: &GroupAssessment, mut action: Action
 
 fn add_consumers(group: &GroupAssessment, cure: Option<Cure>, action: Action) -> Action {
     let mut action = with_consumers(group, action);
-    let running = group.subscription.group.facts.consumers();
     let count = group.consumers.unwrap_or(0);
-    action.summary = format!("{}. Run {count} in place of {running}", needs(group));
-    if action.consumers > action.required_consumers {
-        action.add_to_reason(&format!(
-            " Partitions are handed out whole, so with fewer than {count} the busiest would lack headroom."
-        ));
-    } else if action.consumers < action.required_consumers {
-        action.add_to_reason(&format!(" The partitions have room for only {count}."));
-    }
+    action.summary = format!("{}. Run {count}", needs(group));
     if let Some(cure) = cure {
         action.summary += &format!(", or {}", speed_up(cure));
-        action.add_to_reason(&would_do(cure, &counted(running, "consumer")));
+        action.add_to_reason(&would_do(cure, "its present consumers"));
         action.processing_seconds = Some(cure.seconds);
     }
     action
@@ -145,10 +137,10 @@ fn spread_keys(group: &GroupAssessment, cure: Option<Cure>, mut action: Action) 
         action.processing_seconds = Some(cure.seconds);
     }
     let required = subscription.required_consumers();
-    if let Some(count) = required.filter(|count| *count > subscription.demand.partitions()) {
-        action.add_to_reason(&format!(
-            " Once they are spread it needs {count} consumers, so look at the advice again then."
-        ));
+    if required > Some(subscription.demand.partitions()) {
+        action.add_to_reason(
+            " Once they are spread the topic may need more partitions, so look at the advice again then."
+        );
     }
     action
 }

@@ -1,7 +1,7 @@
 //! The sentences that say what a status rests on.
 
 use super::conditions::words;
-use super::phrases::{age, at_least, busy_consumers};
+use super::phrases::{age, busy_consumers, needs, why_not_the_sum};
 use crate::advice::assess::{GroupAssessment, Subscription, TopicAssessment};
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::Skew;
@@ -101,7 +101,7 @@ fn group_as(group: &GroupAssessment, status: Status) -> String {
     match (status, subscription.need(), group.find(ConditionKind::Skewed)) {
         (Status::Learning, ..) => format!("There is too little history to judge {}.", group.name()),
         (Status::UnderPartitioned, Some(need), _) => under_partitioned(subscription, need),
-        (Status::NeedsConsumers, Some(need), _) => needs_consumers(subscription, need),
+        (Status::NeedsConsumers, Some(need), _) => needs_consumers(group, need),
         (Status::UnderPartitioned | Status::NeedsConsumers, None, _) => keeps_up(subscription),
         (Status::Skewed, _, Some(Condition::Skewed(skew))) => skewed(subscription, **skew),
         (Status::Lagging, ..) => lagging(group),
@@ -214,18 +214,13 @@ fn why_unclear(subscription: &Subscription) -> Option<&'static str> {
     })
 }
 
-/// `billing needs 5 consumers at the peak`.
-fn needs(subscription: &Subscription, need: Need) -> String {
-    let group = subscription.group;
-    let when = match need.messages_per_second {
-        None => format!("for its {} topics together", group.facts.topics.len()),
+/// `at the peak`.
+fn when(subscription: &Subscription, need: Need) -> String {
+    match need.messages_per_second {
+        None => format!("for its {} topics together", subscription.group.facts.topics.len()),
         Some(_) if need.at_peak => "at the peak".to_owned(),
         Some(_) => "at present".to_owned(),
-    };
-    let noun =
-        if group.facts.parallelism == Parallelism::Member { "consumer" } else { "partition" };
-    let count = counted(subscription.workers_for(need), noun);
-    format!("{} needs {}{count} {when}", group.name, at_least(need.at_least))
+    }
 }
 
 /// The sum that gives the fewest workers for a need.
@@ -241,13 +236,16 @@ fn under_partitioned(subscription: &Subscription, need: Need) -> String {
     let group = subscription.group;
     let partitions = subscription.demand.partitions();
     let has = counted(partitions, "partition");
-    let room = if subscription.workers_for(need) > partitions {
-        format!("the topic has only {has}")
+    let sum = arithmetic(subscription, need);
+    let mut text = if subscription.workers_for(need) > partitions {
+        format!("At the peak, {} has more work than the topic's {has} allow: {sum}.", group.name)
     } else {
-        format!("the topic's {has} are no longer clearly too few, but it is close")
+        format!(
+            "The topic's {has} are now just enough for {}: {sum}. The status clears after {} with 10% to spare.",
+            group.name,
+            duration(subscription.demand.context.window())
+        )
     };
-    let mut text =
-        format!("{}, and {room}: {}.", needs(subscription, need), arithmetic(subscription, need));
     if !subscription.sizes {
         text += " Its rule says not to add partitions for it.";
     }
@@ -258,7 +256,8 @@ fn under_partitioned(subscription: &Subscription, need: Need) -> String {
     text
 }
 
-fn needs_consumers(subscription: &Subscription, need: Need) -> String {
+fn needs_consumers(assessed: &GroupAssessment, need: Need) -> String {
+    let subscription = &assessed.subscription;
     let group = subscription.group;
     let has = group.facts.workers.unwrap_or(0);
     let caveat = if subscription.workers_for(need) <= has {
@@ -274,9 +273,11 @@ fn needs_consumers(subscription: &Subscription, need: Need) -> String {
         ""
     };
     format!(
-        "{}, and has {has}: {}.{caveat}",
-        needs(subscription, need),
-        arithmetic(subscription, need)
+        "{}. Its work {} is {}.{}{caveat}",
+        needs(assessed),
+        when(subscription, need),
+        arithmetic(subscription, need),
+        why_not_the_sum(assessed)
     )
 }
 
@@ -338,7 +339,7 @@ fn lagging(group: &GroupAssessment) -> String {
     } else {
         time_clause(subscription)
     };
-    match what_it_takes(subscription) {
+    match what_it_takes(group) {
         Some(what) if subscription.facts.lag_grows => {
             format!("{state}: {why}. If this lasts, it takes {what}.")
         }
@@ -346,7 +347,8 @@ fn lagging(group: &GroupAssessment) -> String {
     }
 }
 
-fn what_it_takes(subscription: &Subscription) -> Option<String> {
+fn what_it_takes(group: &GroupAssessment) -> Option<String> {
+    let subscription = &group.subscription;
     if subscription.bounds().estimate.is_none() {
         let times = (subscription.shortfall()? * 10.0).ceil() / 10.0;
         return Some(format!("{} times its present workers", number(times)));
@@ -354,5 +356,8 @@ fn what_it_takes(subscription: &Subscription) -> Option<String> {
     let count = subscription.required_consumers()?;
     let lacks_partitions =
         count > subscription.demand.partitions() && !subscription.group.facts.shares_partitions;
-    Some(counted(count, "consumer") + if lacks_partitions { ", each with a partition" } else { "" })
+    if lacks_partitions {
+        return Some(format!("{}, each with a consumer", counted(count, "partition")));
+    }
+    Some(counted(group.consumers?, "consumer"))
 }

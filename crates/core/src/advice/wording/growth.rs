@@ -2,7 +2,7 @@
 //! and the cheaper cure.
 
 use super::actions::with_consumers;
-use super::phrases::{needs, speed_up, why_no_more, would_do};
+use super::phrases::{needs, speed_up, why_no_more, why_not_the_sum, would_do};
 use super::{cautions, commands, explanations};
 use crate::advice::assess::remedy::{Cap, Enlargement, Growth, Means};
 use crate::advice::assess::{GroupAssessment, MONTHS_TO_LAST, Outgrowth, TopicAssessment};
@@ -28,8 +28,11 @@ pub fn now(
     };
     let mut action = with_consumers(group, action);
     action.summary = format!("{}. {grow}", needs(group));
-    action.add_to_reason(&format!(" {why}"));
-    action.add_to_reason(&consumers_to_run(group, to).unwrap_or_default());
+    let running = group.subscription.group.facts.consumers();
+    if let Some(count) = group.consumers.filter(|count| *count > running) {
+        action.summary += &format!(" and run {}", counted(count, "consumer"));
+    }
+    action.add_to_reason(&format!("{} {why}", why_not_the_sum(group)));
     if let Some(cure) = plan.besides {
         action.summary += &format!(", and {}", speed_up(cure));
         action.add_to_reason(&would_do(cure, &counted(to, "partition")));
@@ -37,9 +40,9 @@ pub fn now(
     if let Some(cure) = plan.instead {
         action.summary += &format!(", or {}", speed_up(cure));
         let mut enough = counted(from, "partition");
-        let lacks_members = (1..from).contains(&group.subscription.group.facts.consumers());
+        let lacks_members = (1..from).contains(&running);
         if lacks_members && group.consumers.is_some() {
-            action.summary += &format!(" and run {from}");
+            action.summary += " with a consumer on each partition";
             enough += " with a consumer on each";
         }
         action.add_to_reason(&would_do(cure, &enough));
@@ -83,26 +86,6 @@ fn why_so_many(topic: &TopicAssessment) -> Option<String> {
         text += &format!(" {} is the {which} that the topic's rule allows.", size.advised);
     }
     Some(text)
-}
-
-/// Partitions are handed out whole, so it may take a few more consumers than the work alone would.
-fn consumers_to_run(group: &GroupAssessment, partitions: u32) -> Option<String> {
-    let subscription = &group.subscription;
-    let (most, busy) = (group.consumers?, subscription.need()?.busy_consumers);
-    let usable = subscription.demand.usable_share();
-    let each = ((usable * f64::from(partitions) / busy).floor() as u32).max(1);
-    let fewest = partitions.div_ceil(each).max(subscription.required_consumers()?);
-    Some(match fewest < most {
-        true => format!(
-            " Then run {}, with at most {} each. The algorithm's {most} leave more room.",
-            counted(fewest, "consumer"),
-            counted(each, "partition")
-        ),
-        false => format!(
-            " Then run {}, so that they share the partitions evenly.",
-            counted(most, "consumer")
-        ),
-    })
 }
 
 /// Adds how to grow the topic, and what to know first.

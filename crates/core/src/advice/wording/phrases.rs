@@ -1,5 +1,7 @@
 //! Parts of sentences that several modules use.
 
+use std::cmp::Ordering;
+
 use crate::advice::assess::GroupAssessment;
 use crate::advice::assess::remedy::{Cap, Cure};
 use crate::model::evidence::{Behind, Portion};
@@ -46,13 +48,36 @@ pub fn busy_consumers(busy: f64) -> String {
     }
 }
 
-/// `billing needs 5 consumers`, or partitions for a group that works on them side by side.
+/// `billing needs 6 consumers, and has 3`, or partitions for a group that works on them side by side.
 pub fn needs(group: &GroupAssessment) -> String {
     let subscription = &group.subscription;
-    let least = at_least(subscription.need().is_some_and(|need| need.at_least));
-    match subscription.required_consumers() {
-        Some(count) => format!("{} needs {least}{}", group.name(), counted(count, "consumer")),
-        None => format!("{} needs more partitions", group.name()),
+    let Some(count) = group.consumers else {
+        return format!("{} needs more partitions", group.name());
+    };
+    format!(
+        "{} needs {}{}, and has {}",
+        group.name(),
+        at_least(subscription.need().is_some_and(|need| need.at_least)),
+        counted(count, "consumer"),
+        subscription.group.facts.consumers()
+    )
+}
+
+/// A sentence on why the consumers to run are not the result of the sum, where they are not.
+pub fn why_not_the_sum(group: &GroupAssessment) -> &'static str {
+    let subscription = &group.subscription;
+    let Some((count, sum)) = group.consumers.zip(subscription.required_consumers()) else {
+        return "";
+    };
+    match count.cmp(&sum) {
+        Ordering::Equal => "",
+        Ordering::Less => " The partitions have room for no more consumers than are advised.",
+        Ordering::Greater if subscription.group.reads_several_topics() => {
+            " It needs more than that, as the partitions of all its topics are handed out whole."
+        }
+        Ordering::Greater => {
+            " It needs more than that, as partitions are handed out whole and the busiest consumer must have headroom too."
+        }
     }
 }
 

@@ -12,7 +12,6 @@ pub struct Action {
     pub kind: ActionKind,
     pub urgency: Urgency,
     /// What it answers: the name by which it can be accepted.
-    #[serde(default)]
     pub what: Concern,
     /// Since when that has been seen. A what-if's own actions have no past.
     pub since: Option<Timestamp>,

@@ -10,7 +10,6 @@ use crate::model::service::Service;
 
 /// It covers the topics that are sampled: internal and excluded ones are not counted.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct ClusterCapacity {
     /// Worst first.
     pub actions: Vec<Action>,
@@ -32,7 +31,6 @@ pub struct ClusterCapacity {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct BrokerLoad {
     /// `None` for a broker that a what-if adds.
     pub id: Option<BrokerId>,
@@ -48,7 +46,6 @@ pub struct BrokerLoad {
 
 /// What one broker carries, or all of them. Traffic is the sum of the topics' peaks, times growth.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Load {
     pub replicas: u64,
     pub leaders: u64,
@@ -66,7 +63,6 @@ pub struct Load {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Budget {
     /// The lower of what is configured and what the cores allow.
     pub broker_replicas: u64,

@@ -16,7 +16,6 @@ use crate::model::units::Bytes;
 use crate::model::{BrokerId, Name};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct TopicCapacity {
     /// Worst first.
     pub actions: Vec<Action>,
@@ -122,7 +121,6 @@ pub enum SizeBasis {
 
 /// Bytes on all replicas together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Disk {
     pub stored_bytes: Option<f64>,
     /// Written each day, at the mean rate times growth.
@@ -133,7 +131,6 @@ pub struct Disk {
 
 /// A topic's replicas. The counts are of partitions.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Replication {
     /// That of the partition with the fewest replicas: a reassignment adds some for a while.
     pub factor: u32,

@@ -74,7 +74,7 @@ pub fn conditions(
         // Services limit a cluster's partitions, however many replicas they keep of each.
         now_or_after(
             partitions(|it| it.topic.demand.partitions()),
-            partitions(|it| it.topic.recommended().unwrap_or(0).max(it.topic.demand.partitions())),
+            partitions(|it| it.planned_partitions().max(it.topic.demand.partitions())),
         ),
     ];
     overruns.into_iter().flatten().map(|it| Condition::OverBudget(Box::new(it))).collect()
