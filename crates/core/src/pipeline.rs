@@ -60,8 +60,7 @@ impl Snapshot {
 
     /// The review, with what has changed in so many seconds before it.
     pub fn since(&self, seconds: Seconds) -> Review {
-        let changes =
-            Changes { asked: true, ..advice::changes(&self.journal, self.review.time, seconds) };
+        let changes = Changes { asked: true, ..self.journal.changes(self.review.time, seconds) };
         Review { changes: Some(changes), ..Review::clone(&self.review) }
     }
 }

@@ -61,7 +61,7 @@ impl<'a> Converter<'a> {
             groups: groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect(),
             cluster,
             accepted,
-            changes: (!is_what_if).then(|| changes(self.journal, facts.time, USUAL_LOOK_BACK)),
+            changes: (!is_what_if).then(|| self.journal.changes(facts.time, USUAL_LOOK_BACK)),
             ..Review::default()
         }
     }
@@ -290,25 +290,29 @@ fn accepted_items(topic: &Name, acceptances: &Acceptances) -> BTreeMap<Key, Acce
     items
 }
 
-/// What has changed in so many seconds before `now`.
-pub fn changes(journal: &Journal, now: Time, seconds: Seconds) -> Changes {
-    let then = journal.moment_to_compare(now, seconds);
-    let since = then.min(now);
-    let items = journal.changes_since(then).into_iter().map(|it| Change {
-        kind: it.kind,
-        topic: it.topic.cloned(),
-        group: it.group.cloned(),
-        what: it.what,
-        time: Timestamp(it.time),
-        detail: it.difference.map(|difference| wording::changes::difference(it.what, difference)),
-    });
-    Changes {
-        seconds,
-        asked: false,
-        since: Timestamp(since),
-        cut_short: since > now - seconds,
-        too_early: then > now,
-        items: items.collect(),
+impl Journal {
+    /// What has changed in so many seconds before `now`.
+    pub fn changes(&self, now: Time, seconds: Seconds) -> Changes {
+        let then = self.moment_to_compare(now, seconds);
+        let since = then.min(now);
+        let items = self.changes_since(then).into_iter().map(|it| Change {
+            kind: it.kind,
+            topic: it.topic.cloned(),
+            group: it.group.cloned(),
+            what: it.what,
+            time: Timestamp(it.time),
+            detail: it
+                .difference
+                .map(|difference| wording::changes::difference(it.what, difference)),
+        });
+        Changes {
+            seconds,
+            asked: false,
+            since: Timestamp(since),
+            cut_short: since > now - seconds,
+            too_early: then > now,
+            items: items.collect(),
+        }
     }
 }
 

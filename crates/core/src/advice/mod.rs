@@ -22,7 +22,7 @@ mod wording;
 
 use self::assess::cluster::OpenTopic;
 use self::assess::{ClusterAssessment, Context};
-pub use self::convert::{changes, link_finding};
+pub use self::convert::link_finding;
 use self::hysteresis::Hysteresis;
 use self::journal::Journal;
 pub use self::wording::commands;

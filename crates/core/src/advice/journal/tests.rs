@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::advice::{self, story::Story};
+use crate::advice::story::Story;
 use crate::model::review::{Review, Status};
 use crate::model::time::{DAY, HOUR, MINUTE, Timestamp};
 use crate::model::what_if::WhatIf;
@@ -25,7 +25,7 @@ fn restart(story: &mut Story) {
 }
 
 fn changes(story: &Story, seconds: f64) -> Vec<String> {
-    let items = advice::changes(&story.journal, story.facts.time, seconds).items;
+    let items = story.journal.changes(story.facts.time, seconds).items;
     items.iter().map(|it| format!("{} {}", it.kind, it.what)).collect()
 }
 
@@ -68,7 +68,7 @@ fn one_status_that_gives_way_to_another_is_one_change() {
     story.set_rate("orders", 200.0);
     story.after(2.0 * DAY);
     assert_eq!(changes(&story, DAY), ["worse under_partitioned"]);
-    assert!(advice::changes(&story.journal, story.facts.time, 7.0 * DAY).cut_short);
+    assert!(story.journal.changes(story.facts.time, 7.0 * DAY).cut_short);
 }
 
 #[test]
