@@ -168,6 +168,7 @@ impl Server {
         let encode = given.take("sasl.oauthbearer.header.urlencode").is_some_and(|v| v == "true");
         let mut credential = |key: &str| {
             let value = given.take(key).with_context(|| format!("OAUTHBEARER needs {key}"))?;
+            ensure!(!value.is_empty(), "{key} is empty");
             let encoded = form_urlencoded::byte_serialize(value.as_bytes()).collect();
             anyhow::Ok(if encode { encoded } else { value })
         };
@@ -191,7 +192,7 @@ impl Server {
         if status != 200 {
             // The code is from a fixed list, while a description might repeat the request.
             let code = answer["error"].as_str().unwrap_or("no reason given");
-            let code = code.replace(&self.client_secret, MASK);
+            let code = if code.contains(&self.client_secret) { MASK } else { code };
             bail!("the token server refused with HTTP {status} ({})", code.escape_debug());
         }
         let token = answer["access_token"].as_str();

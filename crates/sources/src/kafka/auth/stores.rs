@@ -18,6 +18,9 @@ use crate::kafka::properties::Properties;
 /// The length of a line of PEM, by RFC 7468.
 const PEM_LINE: usize = 64;
 
+/// OpenSSL 3's reason code for an algorithm that it lacks.
+const ERR_R_UNSUPPORTED: std::ffi::c_int = 0x8010C;
+
 /// Java's properties that hold PEM text, each with librdkafka's.
 const INLINE: &[(&str, &str)] = &[
     ("ssl.truststore.certificates", "ssl.ca.pem"),
@@ -145,7 +148,7 @@ fn open(location: &str, password: &str) -> Result<Store> {
         return Ok(Store::Pem(text.into_owned()));
     };
     store.parse2(password).map(Store::Pkcs12).map_err(|error| {
-        if error.to_string().contains("unsupported") {
+        if error.errors().iter().any(|error| error.reason_code() == ERR_R_UNSUPPORTED) {
             anyhow!("{location} uses an obsolete cipher; with Java 17+, {}", conversion(location))
         } else {
             anyhow!("cannot open {location}: the store's password is wrong or missing")

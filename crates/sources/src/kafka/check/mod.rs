@@ -43,7 +43,7 @@ impl Diagnosis {
     /// Goes as far as it can. `None` after a step has failed.
     pub fn connect(&mut self, settings: &KafkaSettings, timeout: Duration) -> Option<AclChecker> {
         let mut config = self.attempt(Stage::Config, settings.client_config())?;
-        self.describe_config(&config, settings.ignored_properties());
+        self.describe_config(&config, settings);
         let servers = config.get("bootstrap.servers").unwrap_or_default().to_owned();
         let reached = self.reach(servers.split(','), timeout)?;
 
@@ -69,9 +69,13 @@ impl Diagnosis {
         result.inspect_err(|error| self.note(stage, Verdict::Failed, format!("{error:#}"))).ok()
     }
 
-    fn describe_config(&mut self, config: &ClientConfig, ignored: Vec<String>) {
+    fn describe_config(&mut self, config: &ClientConfig, settings: &KafkaSettings) {
         self.note(Stage::Config, Verdict::Ok, format!("valid; connects by {}", protocol(config)));
         let mut warn = |message: &str| self.note(Stage::Config, Verdict::Warning, message);
+        if settings.has_empty_file() {
+            warn("kafka.properties_file has no properties in it");
+        }
+        let ignored = settings.ignored_properties();
         if !ignored.is_empty() {
             warn(&format!("these properties have no effect: {}", ignored.join(", ")));
         }

@@ -4,10 +4,8 @@ pub mod input;
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::LazyLock;
 
 use anyhow::{Result, anyhow, bail};
-use regex::{Captures, Regex};
 use serde::Deserialize;
 
 use crate::io::file;
@@ -27,12 +25,6 @@ const SECRET_WORDS: &[&str] = &[
     "sessiontoken",
 ];
 
-/// Java escapes a character beyond U+FFFF in two halves, which the parser takes one by one and refuses.
-/// An escaped backslash is matched too, so that it can't pass for the start of one.
-static SURROGATE_PAIR: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"\\\\|\\u((?i)d[89ab][0-9a-f]{2})\\u((?i)d[c-f][0-9a-f]{2})").expect("valid")
-});
-
 #[derive(Clone, Default, PartialEq, Hash, Deserialize)]
 #[serde(transparent)]
 pub struct Properties(#[serde(deserialize_with = "input::dotted")] pub BTreeMap<String, String>);
@@ -40,21 +32,16 @@ pub struct Properties(#[serde(deserialize_with = "input::dotted")] pub BTreeMap<
 impl Properties {
     /// Reads a Java properties file. Paths in it are looked for beside it.
     pub fn read(path: &Path) -> Result<Properties> {
-        let (text, mut properties) = (file::text(path, file::MAX_BYTES)?, Properties::default());
-        let text = SURROGATE_PAIR.replace_all(&text, |found: &Captures| {
-            let units = found
-                .iter()
-                .skip(1)
-                .flatten()
-                .flat_map(|hex| u16::from_str_radix(hex.as_str(), 16));
-            let pair = String::from_utf16_lossy(&units.collect::<Vec<_>>());
-            if pair.is_empty() { found[0].to_owned() } else { pair }
-        });
+        let text = file::text(path, file::MAX_BYTES)?;
+        let mut properties = Properties::default();
         java_properties::PropertiesIter::new_with_encoding(text.as_bytes(), encoding_rs::UTF_8)
             .read_into(|key, value| properties.set(&key, value.trim()))
             .map_err(|error| {
                 let line = error.line_number().unwrap_or_default();
-                anyhow!("{}, line {line}: malformed \\u escape; write a \\ as \\\\", path.display())
+                anyhow!(
+                    "{}, line {line}: cannot read a \\u escape; write a \\ as \\\\, and an emoji as itself",
+                    path.display()
+                )
             })?;
         let garbled = |(key, value): &(&String, &String)| {
             value.contains(char::REPLACEMENT_CHARACTER)
@@ -104,6 +91,16 @@ impl Properties {
         for (_, path) in self.0.iter_mut().filter(|(key, _)| names_a_path(key)) {
             *path = file::beside(directory, Path::new(path)).display().to_string();
         }
+    }
+
+    /// The first property whose whole value is in quotes. A password may really be.
+    pub fn quoted(&self) -> Option<&str> {
+        let is_quoted = |value: &str| {
+            ['"', '\''].iter().any(|&quote| value.starts_with(quote) && value.ends_with(quote))
+        };
+        let mut entries = self.0.iter();
+        let found = entries.find(|(key, value)| is_quoted(value) && !key.ends_with(".password"));
+        found.map(|(key, _)| key.as_str())
     }
 
     /// The values that must not be shown.

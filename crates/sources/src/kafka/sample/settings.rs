@@ -17,11 +17,15 @@ const TIERS: [[&str; 3]; 3] = [
     ["redpanda.remote.write", "retention.local.target.ms", "retention.local.target.bytes"],
 ];
 
+/// From Redpanda 26.1. Unless it is `unset`, it decides in place of `redpanda.remote.write`.
+const STORAGE_MODE: &str = "redpanda.storage.mode";
+
 /// A broker passes over the keys that it does not know.
 #[rustfmt::skip]
 pub const CONFIG_KEYS: &[&str] = &[
     "retention.ms", "retention.bytes", "cleanup.policy", "min.insync.replicas", "segment.ms", "segment.bytes",
     TIERS[0][0], TIERS[0][1], TIERS[0][2], TIERS[1][0], TIERS[1][1], TIERS[1][2], TIERS[2][0], TIERS[2][1], TIERS[2][2],
+    STORAGE_MODE,
 ];
 
 pub fn config(settings: &[(Cow<str>, Cow<str>)]) -> TopicConfig {
@@ -37,7 +41,13 @@ pub fn config(settings: &[(Cow<str>, Cow<str>)]) -> TopicConfig {
     let retention =
         Some(limit("retention.ms", "retention.bytes")).filter(|_| policy.contains("delete"));
     let retention = retention.unwrap_or_default();
-    let tier = TIERS.into_iter().find(|[switch, ..]| value(switch) == Some("true"));
+    let tier = match value(STORAGE_MODE) {
+        None | Some("unset") => {
+            TIERS.into_iter().find(|[switch, ..]| value(switch) == Some("true"))
+        }
+        Some("local") => None,
+        Some(_) => Some(TIERS[2]),
+    };
     TopicConfig {
         retention_seconds: retention.seconds,
         retention_bytes: retention.bytes,
@@ -83,5 +93,8 @@ mod tests {
             local("redpanda.remote.write=true retention.local.target.ms=86400000"),
             limit(9.0, 700)
         );
+        let tiered = "redpanda.storage.mode=tiered retention.local.target.ms=2000";
+        assert_eq!(local(&format!("{tiered} redpanda.remote.write=false")), limit(2.0, 700));
+        assert_eq!(local("redpanda.storage.mode=local redpanda.remote.write=true"), None);
     }
 }

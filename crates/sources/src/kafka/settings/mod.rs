@@ -76,6 +76,12 @@ impl KafkaSettings {
         self.translation().map(|translation| translation.ignored).unwrap_or_default()
     }
 
+    /// Whether `properties_file` is given, and sets nothing.
+    pub fn has_empty_file(&self) -> bool {
+        let read = self.properties_file.as_deref().map(Properties::read);
+        matches!(read, Some(Ok(properties)) if properties.0.is_empty())
+    }
+
     /// `text` without any secret that these settings have held.
     pub fn redact(&self, text: &str) -> String {
         if self.secrets.0.lock().is_none() {
@@ -109,8 +115,14 @@ impl KafkaSettings {
                 && !self.secret_files.contains_key(key)
                 && !self.secret_env.contains_key(key)
         };
-        translate::translate(self.gather()?, from_file)
-            .map_err(|error| anyhow!(self.redact(&format!("{error:#}"))))
+        let given = self.gather()?;
+        let quotes = given.quoted().filter(|key| from_file(key)).map(|key| {
+            let key = translate::printable(key);
+            format!("{key} is in quotes, which a properties file takes as part of the value: ")
+        });
+        translate::translate(given, from_file).map_err(|error| {
+            anyhow!(self.redact(&format!("{}{error:#}", quotes.unwrap_or_default())))
+        })
     }
 
     /// Every property that is given, in the form in which it is given.

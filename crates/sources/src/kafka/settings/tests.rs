@@ -252,12 +252,9 @@ fn what_javas_tools_take_makes_a_client() {
 
 #[test]
 fn a_password_survives_comments_around_it_and_any_character_in_it() {
-    for (written, meant) in [
-        ("a/*b*/c//d", "a/*b*/c//d"),
-        ("p😀", "p😀"),
-        (r"p\ud83d\uDE00", "p😀"),
-        (r"p\\\\ud83d", r"p\ud83d"),
-    ] {
+    for (written, meant) in
+        [("a/*b*/c//d", "a/*b*/c//d"), ("p😀", "p😀"), (r"p\\\\ud83d", r"p\ud83d")]
+    {
         let options =
             format!("/* old: username=\"x\" */ username=me password=\"{written}\"; // rotated");
         let file = login("PLAIN", "PlainLoginModule", &options);
@@ -265,6 +262,23 @@ fn a_password_survives_comments_around_it_and_any_character_in_it() {
     }
     let error = with_file(b"sasl.password=p\xe4", "").0.client_config().unwrap_err();
     assert!(format!("{error:#}").contains("sasl.password is not UTF-8"), "{error:#}");
+}
+
+#[test]
+fn a_slip_in_a_properties_file_is_named() {
+    let oauth = "security.protocol=SASL_PLAINTEXT\nsasl.mechanism=OAUTHBEARER\n\
+        sasl.oauthbearer.token.endpoint.url=http://127.0.0.1:1\nsasl.oauthbearer.client.id=me\n";
+    for (file, cause) in [
+        (format!("{oauth}sasl.oauthbearer.client.secret="), "client.secret is empty"),
+        ("security.protocol=\"SSL\"".into(), "security.protocol is in quotes"),
+        ("sasl.login.class='a.B'".into(), "sasl.login.class is in quotes"),
+        (r"sasl.password=p\ud83d\uDE00".into(), "an emoji as itself"),
+    ] {
+        let error = with_file(file, "").0.client_config().unwrap_err();
+        assert!(format!("{error:#}").contains(cause), "{error:#}");
+    }
+    assert!(with_file("# nothing yet\n", "").0.has_empty_file());
+    assert!(!with_file("client.id=me", "").0.has_empty_file());
 }
 
 #[test]

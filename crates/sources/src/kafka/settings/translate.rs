@@ -268,7 +268,7 @@ fn check_native(key: &str, value: &str, optional: bool) -> Result<bool> {
 }
 
 /// A broken line continuation makes a "name" of the next line, which may be part of a secret.
-fn printable(key: &str) -> &str {
+pub fn printable(key: &str) -> &str {
     let is_name = key.chars().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == '.');
     if is_name && key.contains('.') { key } else { "(a name that is no property's)" }
 }

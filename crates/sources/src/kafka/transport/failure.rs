@@ -38,8 +38,9 @@ pub struct Failure {
     pub hint: &'static str,
 }
 
-const TRUST: &str = "give the brokers' CA as ssl.ca.location or ssl.truststore.location, and \
-    connect by a name that is in their certificates";
+const TRUST: &str = "give the brokers' CA as ssl.ca.location or ssl.truststore.location, up to \
+    the self-signed root (unlike in Java, an intermediate alone is not enough), and connect by a \
+    name that is in their certificates";
 const CLIENT_CERTIFICATE: &str = "the broker wants a client certificate that it trusts: see \
     ssl.certificate.location and ssl.key.location, or ssl.keystore.location";
 const NOT_TLS: &str = "the listener may not speak TLS: check the port and security.protocol";

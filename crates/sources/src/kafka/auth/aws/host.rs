@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::{Context as _, anyhow};
 use bytes::Bytes;
+use futures_util::FutureExt;
 use openssl::hash::MessageDigest;
 use openssl::pkey::PKey;
 use openssl::sign::Signer;
@@ -53,9 +54,10 @@ impl Host {
         Host { context, machine }
     }
 
-    /// Runs one of reqsign's calls to its end.
+    /// Runs one of reqsign's calls. All that it is given blocks, so it ends at the first poll.
     pub fn run<T>(&self, call: impl Future<Output = Result<T>>) -> anyhow::Result<T> {
-        futures_executor::block_on(call).map_err(|error| match self.machine.0.lock().take() {
+        let result = call.now_or_never().context("reqsign waited for a runtime")?;
+        result.map_err(|error| match self.machine.0.lock().take() {
             Some(cause) => anyhow!(cause),
             None => error.into(),
         })
