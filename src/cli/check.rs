@@ -13,7 +13,7 @@ use partwise_core::model::read_plan::ReadPlan;
 use partwise_core::model::units::counted;
 use partwise_core::source::Source;
 use partwise_sources::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
-use partwise_sources::kafka::{KafkaSource, LIBRDKAFKA_ALONE};
+use partwise_sources::kafka::{KafkaSource, Route};
 
 use super::options::positive_duration;
 use super::{ConfigArgs, print};
@@ -147,20 +147,15 @@ fn read_topics(sample: &Sample) -> impl Iterator<Item = (&str, &TopicSample)> {
 }
 
 fn judge_transports(diagnosis: &mut Diagnosis, source: &KafkaSource, wants_direct: bool) {
-    let mut by_reason = BTreeMap::<_, Vec<String>>::new();
-    for (broker, reason) in source.why_not_direct() {
-        by_reason.entry(reason).or_default().push(broker.to_string());
+    let mut by_route = BTreeMap::<Route, Vec<String>>::new();
+    for (broker, route) in source.routes() {
+        by_route.entry(route).or_default().push(broker.to_string());
     }
-    for (reason, brokers) in by_reason {
-        let verdict = if wants_direct && reason.is_some() { Verdict::Warning } else { Verdict::Ok };
-        let how = reason.map_or("over direct connections".to_owned(), |reason| {
-            format!("through librdkafka alone ({reason}), which {LIBRDKAFKA_ALONE}")
-        });
-        diagnosis.note(
-            Stage::Sample,
-            verdict,
-            format!("reads broker {} {how}", brokers.join(", ")),
-        );
+    for (route, brokers) in by_route {
+        let as_wanted = !wants_direct || route == Route::Direct;
+        let verdict = if as_wanted { Verdict::Ok } else { Verdict::Warning };
+        let message = format!("reads broker {} {route}", brokers.join(", "));
+        diagnosis.note(Stage::Sample, verdict, message);
     }
 }
 

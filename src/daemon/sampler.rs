@@ -11,7 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 use partwise_core::model::observation::{Observation, Probe};
 use partwise_core::model::policy::Policy;
 use partwise_core::pipeline::Pipeline;
-use partwise_core::source::{DIRECT, Source};
+use partwise_core::source::Source;
 use partwise_sim::trace::Writer;
 use partwise_sources::prometheus::PrometheusSettings;
 use rand::{RngExt, SeedableRng};
@@ -171,9 +171,10 @@ impl Sampler {
     fn sample(&mut self) -> anyhow::Result<Instant> {
         let (started, interval) = (Instant::now(), self.policy.sampling.interval);
         let observation = self.read();
-        let (took, transports) = (started.elapsed(), self.source.brokers_by_transport());
-        self.joins_groups = transports.iter().all(|(name, count)| *name == DIRECT || *count == 0);
-        self.published.edit().stats.brokers_by_transport = transports;
+        let took = started.elapsed();
+        let capabilities = self.source.capabilities();
+        self.joins_groups = capabilities.joins_groups;
+        self.published.edit().stats.brokers_by_transport = capabilities.brokers_by_transport;
         // A probe that ended meanwhile comes first, so that observations stay in order.
         while let Ok(event) = self.events.try_recv() {
             self.handle(event)?;

@@ -6,8 +6,14 @@ use crate::model::BrokerId;
 use crate::model::observation::{Observation, Probe};
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 
-/// The transport that can ask for the commits of many groups in one request.
-pub const DIRECT: &str = "direct";
+/// What a source can do at present.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Capabilities {
+    /// Every broker can be asked for the commits of many groups in one request.
+    pub joins_groups: bool,
+    /// How many brokers each transport reads, for the metrics.
+    pub brokers_by_transport: Vec<(&'static str, usize)>,
+}
 
 /// A cluster that can be watched as time passes. Calls block, for a bounded time, and a probe runs
 /// on one thread while samples are taken on another.
@@ -18,9 +24,9 @@ pub trait Source: Send + Sync {
     /// One probe for each group on each of its topics, in the order of the request.
     fn probe(&self, request: &ProbeRequest) -> Vec<Probe>;
 
-    /// How many brokers each transport reads. Asked between samples.
-    fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {
-        Vec::new()
+    /// Asked between samples.
+    fn capabilities(&self) -> Capabilities {
+        Capabilities { joins_groups: true, brokers_by_transport: Vec::new() }
     }
 
     /// The `host:port` that each broker of the latest sample advertises. Asked between samples.

@@ -6,8 +6,8 @@
 //!
 //! # A new request
 //!
-//! 1. In `transport/request.rs`, add it to `Request` and `Answer`, and name its transports. If it asks
-//!    about one group, add it to `Request::group` too.
+//! 1. In `transport/request.rs`, add it to `Request` and `Answer`. If it asks about one group, add it
+//!    to `Request::group` too. Name its transport in `transport/route.rs`.
 //! 2. Teach it to a transport.
 //!    - A direct connection takes an `impl Call` and an `impl Api`, as in `transport/direct/log_dirs.rs`.
 //!      In `dispatch.rs`, it takes an arm, and an entry among the `READERS` that get damaged replies.
@@ -29,4 +29,4 @@ mod transport;
 
 pub use self::settings::KafkaSettings;
 pub use self::source::KafkaSource;
-pub use self::transport::LIBRDKAFKA_ALONE;
+pub use self::transport::Route;

@@ -32,24 +32,24 @@ const LONGEST: Seconds = 3_600.0;
 
 /// The coordinators and layouts of the latest sample, which a probe can read while the next is taken.
 #[derive(Default)]
-pub struct Routes {
+pub struct Locations {
     coordinators: BTreeMap<Name, BrokerId>,
     layouts: BTreeMap<Name, Arc<[PartitionLayout]>>,
 }
 
-impl Routes {
-    pub fn of(Catalog { groups, topics, .. }: &Catalog) -> Routes {
+impl Locations {
+    pub fn of(Catalog { groups, topics, .. }: &Catalog) -> Locations {
         let listed = groups.iter().filter(|(_, group)| group.listed);
         let layouts = topics.iter().filter_map(|(name, t)| Some((name.clone(), t.layout.clone()?)));
         let coordinators = listed.map(|(name, group)| (name.clone(), group.coordinator));
-        Routes { coordinators: coordinators.collect(), layouts: layouts.collect() }
+        Locations { coordinators: coordinators.collect(), layouts: layouts.collect() }
     }
 
     /// Those that a request needs.
-    pub fn only(&self, request: &ProbeRequest) -> Routes {
+    pub fn only(&self, request: &ProbeRequest) -> Locations {
         let coordinator = |group: &Name| Some((group.clone(), *self.coordinators.get(group)?));
         let layout = |topic: &Name| Some((topic.clone(), self.layouts.get(topic)?.clone()));
-        Routes {
+        Locations {
             coordinators: request.groups.keys().filter_map(coordinator).collect(),
             layouts: request
                 .groups
@@ -85,14 +85,14 @@ type Step = Vec<(BrokerId, Request)>;
 
 pub fn run(
     client: &Client,
-    routes: Routes,
+    locations: Locations,
     request: &ProbeRequest,
     stop: &AtomicBool,
 ) -> Vec<Probe> {
     let timeout = BROKER_TIMEOUT + ROUND_TRIPS * client.link.round_trip();
     let (exchange, clock) = (Exchange::new(client, timeout, timeout), Clock::start());
-    let steps = [routes.commit_requests(request), routes.end_requests(request)];
-    let mut prober = Prober { exchange, routes, found: Found::default(), clock, timeout, stop };
+    let steps = [locations.commit_requests(request), locations.end_requests(request)];
+    let mut prober = Prober { exchange, locations, found: Found::default(), clock, timeout, stop };
     let (pace, end) = (bounded(request.pace), Deadline::after(bounded(request.duration), stop));
     let mut probes = request.unstarted(clock.time(clock.started));
     let (mut slow_reads, mut quickest, mut finished) = (0, timeout, false);
@@ -124,7 +124,7 @@ fn bounded(seconds: Seconds) -> Duration {
 
 struct Prober<'a> {
     exchange: Exchange,
-    routes: Routes,
+    locations: Locations,
     found: Found,
     clock: Clock,
     timeout: Duration,
@@ -178,7 +178,7 @@ impl Prober<'_> {
                 _ => &mut found.ends,
             };
             for run in partitions.chunk_by(|one, next| one.topic == next.topic) {
-                if let Some((topic, _)) = self.routes.layouts.get_key_value(&*run[0].topic) {
+                if let Some((topic, _)) = self.locations.layouts.get_key_value(&*run[0].topic) {
                     let read =
                         run.iter().filter_map(|p| Some((p.index as u32, (at, p.offset.ok()?))));
                     topics.entry(topic.clone()).or_default().extend(read);

@@ -11,14 +11,14 @@ use partwise_core::model::BrokerId;
 use partwise_core::model::observation::{Observation, Probe, Sample};
 use partwise_core::model::policy::SamplingPolicy;
 use partwise_core::model::read_plan::{ProbeRequest, ReadPlan};
-use partwise_core::source::{DIRECT, Source};
+use partwise_core::source::{Capabilities, Source};
 
 use super::clock::{Clock, Deadline};
-use super::probe::{self, Routes};
+use super::probe::{self, Locations};
 use super::sample::{Catalog, Refusal, Sampling, broker_timeout};
 use super::settings::KafkaSettings;
 use super::threads::Background;
-use super::transport::{Client, Exchange, LIBRDKAFKA_ALONE};
+use super::transport::{Client, Exchange, Route};
 
 /// How long dropping a source waits for its client to close. A frozen broker must not hold up exit.
 const CLOSE_WAIT: Duration = Duration::from_millis(500);
@@ -32,7 +32,7 @@ pub struct KafkaSource {
     interrupted: AtomicBool,
     sampler: Mutex<SamplerState>,
     /// What the latest sample left for probes.
-    latest: Mutex<(Weak<Client>, Routes)>,
+    latest: Mutex<(Weak<Client>, Locations)>,
 }
 
 #[derive(Default)]
@@ -67,11 +67,10 @@ impl KafkaSource {
         let (interrupted, sampler, latest) = Default::default();
         let source = KafkaSource { settings, policy, interrupted, sampler, latest };
         let session = source.open(&Catalog::default(), None).map_err(|reason| anyhow!(reason))?;
-        if let Some(Err(reason)) = &session.client.direct {
-            let reason = source.describe(reason);
-            tracing::info!(
-                "direct reads are off ({reason}), and librdkafka alone {LIBRDKAFKA_ALONE}"
-            );
+        if source.policy.direct_reads
+            && let Some(route) = session.client.fixed_route()
+        {
+            tracing::info!("direct reads are off, so every broker is read {route}");
         }
         source.sampler.lock().session = Some(session);
         Ok(source)
@@ -117,8 +116,8 @@ impl KafkaSource {
             failures,
         };
         let sample = sampling.run(std::mem::replace(connected, true));
-        let routes = if sample.is_ok() { Routes::of(catalog) } else { Routes::default() };
-        *self.latest.lock() = (Arc::downgrade(client), routes);
+        let locations = if sample.is_ok() { Locations::of(catalog) } else { Locations::default() };
+        *self.latest.lock() = (Arc::downgrade(client), locations);
         sample.map_err(|refusal| match refusal {
             // A new connection would spend more of a quota.
             Refusal::TooLarge(reason) | Refusal::Throttled(reason) => reason,
@@ -131,12 +130,12 @@ impl KafkaSource {
         })
     }
 
-    /// For each broker of the latest sample, why it is read through librdkafka alone, if it is.
-    pub fn why_not_direct(&self) -> BTreeMap<BrokerId, Option<String>> {
+    /// How each broker of the latest sample is read.
+    pub fn routes(&self) -> BTreeMap<BrokerId, Route> {
         let SamplerState { catalog, session: Some(session) } = &*self.sampler.lock() else {
             return BTreeMap::new();
         };
-        catalog.brokers.iter().map(|b| (b.id, session.client.why_not_direct(b.id))).collect()
+        catalog.broker_ids().into_iter().map(|id| (id, session.client.route(id))).collect()
     }
 
     fn describe(&self, error: &anyhow::Error) -> String {
@@ -155,19 +154,22 @@ impl Source for KafkaSource {
 
     fn probe(&self, request: &ProbeRequest) -> Vec<Probe> {
         let found = {
-            let (client, routes) = &*self.latest.lock();
-            client.upgrade().map(|client| (client, routes.only(request)))
+            let (client, locations) = &*self.latest.lock();
+            client.upgrade().map(|client| (client, locations.only(request)))
         };
         match found.filter(|(client, _)| client.renew_token().is_ok()) {
-            Some((client, routes)) => probe::run(&client, routes, request, &self.interrupted),
+            Some((client, locations)) => probe::run(&client, locations, request, &self.interrupted),
             None => request.unstarted(SystemTime::now().into()),
         }
     }
 
-    fn brokers_by_transport(&self) -> Vec<(&'static str, usize)> {
-        let brokers = self.why_not_direct();
-        let indirect = brokers.values().flatten().count();
-        vec![(DIRECT, brokers.len() - indirect), ("librdkafka", indirect)]
+    fn capabilities(&self) -> Capabilities {
+        let routes = self.routes();
+        let direct = routes.values().filter(|route| **route == Route::Direct).count();
+        Capabilities {
+            joins_groups: direct == routes.len(),
+            brokers_by_transport: vec![("direct", direct), ("librdkafka", routes.len() - direct)],
+        }
     }
 
     fn broker_addresses(&self) -> BTreeMap<BrokerId, String> {

@@ -52,9 +52,6 @@ pub struct Catalog {
     pub racks_read: Option<Instant>,
     pub topics: BTreeMap<Name, KnownTopic>,
     pub groups: BTreeMap<Name, KnownGroup>,
-    /// Groups of kinds that librdkafka can't read, and when they were last looked for.
-    pub out_of_reach: Vec<Name>,
-    pub out_of_reach_read: Option<Instant>,
     /// When the brokers last refused to describe their log directories.
     pub log_dirs_refused: Option<Instant>,
     pub share_progress: ShareProgress,

@@ -23,8 +23,6 @@ pub struct GroupListings {
     asked: BTreeSet<BrokerId>,
     answered: BTreeSet<BrokerId>,
     failed: Vec<(BrokerId, Cause)>,
-    /// All that were listed, excluded ones too.
-    pub groups: usize,
     /// Included groups for which `sampling.max_groups` left no room.
     turned_away: usize,
 }
@@ -46,11 +44,11 @@ impl Sampling<'_> {
         let mut unsure = listings.answered.len() < listings.asked.len();
         let metadata = loop {
             if unsure {
-                self.steer_to_a_healthy_broker();
+                self.exchange.steer_metadata(self.catalog.broker_ids(), self.deadline);
             }
             let limit = broker_timeout(self.policy) + self.client.link.throttle_wait();
             let limit = limit.min(self.deadline.left());
-            let metadata = self.client.call(self.deadline, move |h| h.metadata(limit).ok());
+            let metadata = self.client.metadata(limit, self.deadline);
             self.client.take_notices(self.settings, &mut errors);
             if metadata.is_some() || errors.all_down || self.deadline.has_passed() {
                 break metadata;
@@ -60,7 +58,7 @@ impl Sampling<'_> {
         };
         if let Some(metadata) = &metadata {
             self.catalog.update_brokers(metadata);
-            self.client.set_brokers(&self.catalog.addresses);
+            self.exchange.set_brokers(&self.catalog.addresses);
             self.list_groups(listings);
             self.client.take_notices(self.settings, &mut errors);
         }
@@ -83,11 +81,11 @@ impl Sampling<'_> {
     /// Asks the brokers that have not been asked yet.
     fn list_groups(&mut self, listings: &mut GroupListings) {
         let brokers = self.catalog.broker_ids().into_iter().filter(|&id| listings.asked.insert(id));
-        let brokers: Vec<BrokerId> = brokers.collect();
+        let mut brokers: Vec<BrokerId> = brokers.collect();
         self.ask_for_groups(brokers.iter().map(|&broker| (broker, Request::ListGroups)), listings);
-        let answered = brokers.into_iter().filter(|broker| listings.answered.contains(broker));
-        let requests: Vec<_> =
-            answered.map(|id| (id, Request::ListShareAndStreamsGroups)).collect();
+        brokers.retain(|broker| listings.answered.contains(broker));
+        self.exchange.choose_routes(&brokers, self.deadline);
+        let requests = brokers.into_iter().map(|id| (id, Request::ListShareAndStreamsGroups));
         self.ask_for_groups(requests, listings);
     }
 
@@ -96,19 +94,20 @@ impl Sampling<'_> {
         requests: impl IntoIterator<Item = (BrokerId, Request)>,
         listings: &mut GroupListings,
     ) {
-        let needs_direct = |group: &KnownGroup| group.group_type > GroupType::Consumer;
+        let is_share_or_streams =
+            |group: &KnownGroup| matches!(group.group_type, GroupType::Share | GroupType::Streams);
         self.exchange.run(requests, self.deadline, |response| {
             let broker = response.broker;
             let optional = matches!(response.request, Request::ListShareAndStreamsGroups);
             let groups = answer!(response, Groups);
             if groups.as_ref().err().is_none_or(|code| code.is_from_broker()) {
                 listings.answered.insert(broker);
-            } else if optional && !self.catalog.groups.values().any(needs_direct) {
-                // Most clusters have no such groups, and lose nothing without direct connections.
+            } else if optional && !self.catalog.groups.values().any(is_share_or_streams) {
+                // Most clusters have no such groups, and lose nothing if they can't be listed.
                 return;
             }
             let groups = match groups {
-                Ok(groups) => groups.into_iter().inspect(|_| listings.groups += 1),
+                Ok(groups) => groups.into_iter(),
                 Err(code) => return listings.failed.push((broker, Cause::Broker(broker, code))),
             };
             for group in groups.filter(|group| self.policy.includes_group(&group.name)) {
@@ -117,19 +116,6 @@ impl Sampling<'_> {
                 listings.turned_away += usize::from(!self.catalog.list_group(group, broker, room));
             }
         });
-    }
-
-    /// librdkafka asks the broker that it wrote to most recently, counted in whole seconds. Finding
-    /// a broker silent takes longer than that, so a small request to the others afterwards decides.
-    fn steer_to_a_healthy_broker(&mut self) {
-        loop {
-            let healthy = self.healthy_brokers();
-            let requests = healthy.iter().map(|&broker| (broker, Request::DescribeCluster));
-            self.exchange.run(requests, self.deadline, |_| {});
-            if self.healthy_brokers().len() >= healthy.len() {
-                return;
-            }
-        }
     }
 
     /// Brings the catalog up to date. Returns whether every group was listed.

@@ -18,7 +18,7 @@ pub enum Refusal {
 pub enum Cause {
     Broker(BrokerId, Code),
     NoLeader,
-    NeedsDirectReads,
+    UnreadableKind,
     Metadata(Code),
 }
 
@@ -47,7 +47,7 @@ impl Failures {
                 Cause::Broker(id, Code::TIMED_OUT) => format!("broker {id} did not answer in time"),
                 Cause::Broker(id, code) => format!("{code} (broker {id})"),
                 Cause::NoLeader => "there is no leader".to_owned(),
-                Cause::NeedsDirectReads => "share and Streams groups need direct reads".to_owned(),
+                Cause::UnreadableKind => "share and Streams groups need direct reads".to_owned(),
                 Cause::Metadata(code) => code.to_string(),
             };
             format!("could not read {what} {name}{more}: {cause}")

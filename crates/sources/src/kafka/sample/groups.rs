@@ -3,93 +3,83 @@
 use std::collections::BTreeMap;
 use std::hash::{BuildHasher, RandomState};
 
-use partwise_core::model::observation::{GroupSample, GroupState, GroupType, Member, Reading};
-use partwise_core::model::{BrokerId, Name, NameMap, Offsets};
-
 use super::catalog::{Catalog, KnownGroup};
-use super::context::{Sampling, broker_timeout};
+use super::context::Sampling;
 use super::failures::Cause;
 use super::share::ShareLags;
 use crate::kafka::clock::Deadline;
-use crate::kafka::transport::{Answer, ClassicGroups, Code, PartitionOffset, Request, members};
+use crate::kafka::transport::{Answer, Code, PartitionOffset, Request};
+use partwise_core::model::observation::{GroupSample, GroupState, GroupType, Reading};
+use partwise_core::model::{BrokerId, Name, NameMap, Offsets};
 
-/// Describing all classic groups at once saves two requests for each that has members, but covers
-/// the excluded and the dead too. About this many of those cost as much as two requests.
-const BYSTANDERS_PER_GROUP: usize = 30;
-
-pub type Groups = BTreeMap<Name, Reading<GroupSample>>;
+#[derive(Default)]
+pub struct GroupReads {
+    pub groups: BTreeMap<Name, Reading<GroupSample>>,
+    pub share_lags: ShareLags,
+}
 
 impl Sampling<'_> {
-    /// `in_cluster` counts the listed groups, excluded ones too.
-    pub fn read_groups(&mut self, in_cluster: usize, deadline: Deadline) -> (Groups, ShareLags) {
-        let mut groups = Groups::new();
+    /// Groups with members go first, then those that have lately shown life, then the idle ones.
+    pub fn read_groups(&mut self, deadline: Deadline) -> GroupReads {
+        let mut reads = GroupReads::default();
+        let mut with_members = Vec::new();
+        let mut memberless = Vec::new();
+        let mut idle = Vec::new();
         for (name, group) in &self.catalog.groups {
-            let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
-            let reading = if group.listed && !skipped {
-                let (state, coordinator) = (group.state, Some(group.coordinator));
-                let group_type = Some(group.group_type);
-                Reading::of(GroupSample {
-                    state,
-                    group_type,
-                    coordinator,
-                    ..GroupSample::default()
-                })
-            } else if group.listed || group.missing_since.is_some() {
-                Reading::NotAsked
-            } else {
-                Reading::Failed
-            };
-            groups.insert(Name::clone(name), reading);
-        }
-        let to_describe = self.catalog.groups.iter().filter(|(_, g)| g.listed && !is_empty(g));
-        let classic = to_describe.filter(|(_, group)| is_classic(group)).count();
-        let described = self.describe_in_bulk(classic, in_cluster, deadline);
-        let mut described =
-            described.map_or_else(BTreeMap::new, |all| members_by_group(&all, &groups));
-
-        let (mut with_members, mut memberless, mut idle) = (Vec::new(), Vec::new(), Vec::new());
-        for ((name, group), reading) in self.catalog.groups.iter().zip(groups.values_mut()) {
-            let Reading::Read(sample) = reading else { continue };
-            if is_empty(group) {
-                match self.plan.live_groups.contains(name) {
-                    true => memberless.push((group, offsets_request(name, group))),
-                    false => idle.push(Name::clone(name)),
+            let reading = self.as_listed(name, group);
+            if let Reading::Read(_) = reading {
+                if !is_empty(group) {
+                    let describe = Request::DescribeGroup(name.clone(), group.group_type);
+                    with_members.extend([(group, describe), (group, offsets_request(name, group))]);
+                } else if self.plan.live_groups.contains(name) {
+                    memberless.push((group, offsets_request(name, group)));
+                } else {
+                    idle.push(name.clone());
                 }
-                continue;
             }
-            match described.remove(name).filter(|_| is_classic(group)) {
-                Some(found) => (sample.state, sample.members) = found,
-                None => with_members
-                    .push((group, Request::DescribeGroup(name.clone(), group.group_type))),
-            }
-            with_members.push((group, offsets_request(name, group)));
+            reads.groups.insert(name.clone(), reading);
         }
-        // The exchange sends all that goes directly before the rest, so each class of group has its own run.
-        let mut share_lags = ShareLags::new();
+        // An exchange keeps no order between kinds of request, so each class of group has its own run.
         for requests in [with_members, memberless].map(addressed) {
-            self.ask_coordinators(requests, (&mut groups, &mut share_lags), deadline);
+            self.ask_coordinators(requests, &mut reads, deadline);
         }
-        self.read_idle_groups(idle, (&mut groups, &mut share_lags), deadline);
-        groups.extend(
-            self.groups_out_of_reach(deadline).into_iter().map(|name| (name, Reading::Failed)),
-        );
-        (groups, share_lags)
+        self.read_idle_groups(idle, &mut reads, deadline);
+        self.add_unreadable_groups(&mut reads, deadline);
+        reads
+    }
+
+    /// What is known of a group before its coordinator is asked. It is to be asked if this is `Read`.
+    fn as_listed(&self, name: &Name, group: &KnownGroup) -> Reading<GroupSample> {
+        let skipped = is_empty(group) && self.plan.skip_groups.contains(name);
+        if group.listed && !skipped {
+            Reading::of(GroupSample {
+                state: group.state,
+                group_type: Some(group.group_type),
+                coordinator: Some(group.coordinator),
+                ..GroupSample::default()
+            })
+        } else if group.listed || group.missing_since.is_some() {
+            Reading::NotAsked
+        } else {
+            Reading::Failed
+        }
     }
 
     pub(super) fn ask_coordinators(
         &mut self,
         requests: Vec<(BrokerId, Request)>,
-        (groups, share_lags): (&mut Groups, &mut ShareLags),
+        reads: &mut GroupReads,
         deadline: Deadline,
     ) {
         self.exchange.run(requests, deadline, |response| {
             let Some(name) = response.request.group() else { return };
-            let Some(reading) = groups.get_mut(name) else { return };
+            let Some(reading) = reads.groups.get_mut(name) else { return };
             let Reading::Read(sample) = reading else { return };
             let read = response.answer.and_then(|answer| {
                 match answer {
                     Answer::Members(state, members) => {
-                        (sample.state, sample.members) = (state, members)
+                        sample.state = state;
+                        sample.members = members;
                     }
                     Answer::Offsets(offsets) => {
                         sample.committed = committed_by_topic(&offsets, self.catalog)?;
@@ -98,7 +88,8 @@ impl Sampling<'_> {
                     Answer::ShareOffsets { starts, lags } => {
                         sample.committed = committed_by_topic(&starts, self.catalog)?;
                         sample.time = Some(self.clock.time(response.at));
-                        share_lags.insert(name.clone(), committed_by_topic(&lags, self.catalog)?);
+                        let lags = committed_by_topic(&lags, self.catalog)?;
+                        reads.share_lags.insert(name.clone(), lags);
                     }
                     _ => return Err(Code::BAD_REPLY),
                 }
@@ -116,23 +107,15 @@ impl Sampling<'_> {
         });
     }
 
-    /// Describes all classic groups at once, if librdkafka would otherwise take the `wanted` ones singly
-    /// and this is cheaper. It takes two requests a broker, and waits for the slowest.
-    fn describe_in_bulk(
-        &self,
-        wanted: usize,
-        in_cluster: usize,
-        deadline: Deadline,
-    ) -> Option<ClassicGroups> {
-        let brokers = self.catalog.brokers.len();
-        let pays = wanted > brokers && in_cluster <= wanted * BYSTANDERS_PER_GROUP;
-        let direct =
-            self.catalog.brokers.iter().all(|b| self.client.why_not_direct(b.id).is_none());
-        if direct || !pays || self.healthy_brokers().len() < brokers {
-            return None;
+    /// They count as failed, so that their topics do not seem to have no readers.
+    fn add_unreadable_groups(&mut self, reads: &mut GroupReads, deadline: Deadline) {
+        let wanted = |name: &Name| {
+            self.policy.includes_group(name) && !self.catalog.groups.contains_key(name)
+        };
+        for name in self.exchange.unreadable_groups(wanted, deadline) {
+            self.failures.add_named("group", name, Cause::UnreadableKind);
+            reads.groups.insert(name.clone(), Reading::Failed);
         }
-        let limit = broker_timeout(self.policy).min(deadline.left()) / 2;
-        self.client.call(deadline, move |handle| handle.classic_groups(limit))
     }
 }
 
@@ -154,26 +137,8 @@ pub fn addressed(mut requests: Vec<(&KnownGroup, Request)>) -> Vec<(BrokerId, Re
     requests.into_iter().map(|(group, request)| (group.coordinator, request)).collect()
 }
 
-fn is_classic(group: &KnownGroup) -> bool {
-    group.group_type == GroupType::Classic
-}
-
 fn is_empty(group: &KnownGroup) -> bool {
     matches!(group.state, GroupState::Empty | GroupState::Dead)
-}
-
-/// Leaves out a group whose state cannot be read, which is then described singly.
-fn members_by_group(
-    all: &ClassicGroups,
-    wanted: &Groups,
-) -> BTreeMap<Name, (GroupState, NameMap<Member>)> {
-    let described = all.iter().filter_map(|group| {
-        let (name, _) = wanted.get_key_value(&*group.name)?;
-        let state = Some(members::state(&group.state))
-            .filter(|state| matches!(state, GroupState::Stable | GroupState::Rebalancing))?;
-        Some((Name::clone(name), (state, group.members())))
-    });
-    described.collect()
 }
 
 /// Keeps the included topics, and of those the partitions that the metadata showed.

@@ -9,8 +9,7 @@ use partwise_core::model::observation::Reading;
 use partwise_core::model::{BrokerId, Name};
 
 use super::context::Sampling;
-use super::groups::{Groups, addressed, offsets_request};
-use super::share::ShareLags;
+use super::groups::{GroupReads, addressed, offsets_request};
 use crate::kafka::clock::Deadline;
 
 /// The share of `sampling.timeout` after which no further round starts. The end offsets wait meanwhile,
@@ -21,7 +20,7 @@ impl Sampling<'_> {
     pub(super) fn read_idle_groups(
         &mut self,
         mut idle: Vec<Name>,
-        (groups, share_lags): (&mut Groups, &mut ShareLags),
+        reads: &mut GroupReads,
         deadline: Deadline,
     ) {
         idle.sort_by_cached_key(|name| self.catalog.groups[name].read);
@@ -40,7 +39,7 @@ impl Sampling<'_> {
                     round.push((group, offsets_request(&name, group)));
                 }
             }
-            self.ask_coordinators(addressed(round), (groups, share_lags), deadline);
+            self.ask_coordinators(addressed(round), reads, deadline);
             if self.client.link.throttle().is_some() {
                 break;
             }
@@ -48,7 +47,7 @@ impl Sampling<'_> {
         for name in waiting.into_values().flatten() {
             // One that has never been read may read any topic.
             let known = self.catalog.groups[&name].read.is_some();
-            groups.insert(name, if known { Reading::NotAsked } else { Reading::Failed });
+            reads.groups.insert(name, if known { Reading::NotAsked } else { Reading::Failed });
         }
     }
 }

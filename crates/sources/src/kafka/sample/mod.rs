@@ -10,7 +10,6 @@ mod disks;
 mod failures;
 mod groups;
 mod idle_groups;
-mod out_of_reach;
 mod records;
 mod settings;
 mod share;
@@ -24,6 +23,7 @@ pub use self::catalog::Catalog;
 use self::cluster::GroupListings;
 pub use self::context::{Sampling, broker_timeout};
 pub use self::failures::Refusal;
+use self::groups::GroupReads;
 use super::clock::Clock;
 use super::transport::ConnectionErrors;
 
@@ -40,7 +40,7 @@ impl Sampling<'_> {
         let complete = self.update_catalog(metadata, &listings).map_err(Refusal::TooLarge)?;
 
         let groups_deadline = self.deadline.within(self.deadline.left().mul_f64(GROUPS_SHARE));
-        let (mut groups, share_lags) = self.read_groups(listings.groups, groups_deadline);
+        let GroupReads { mut groups, share_lags } = self.read_groups(groups_deadline);
         let mut topics = self.read_end_offsets();
         let finished = Instant::now();
         self.catalog.share_progress.advance(share_lags, &mut groups, &topics);

@@ -1,23 +1,23 @@
 //! One librdkafka client and the direct connections beside it, with their credentials and what
 //! librdkafka has said about failed connections.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use partwise_core::model::BrokerId;
 use partwise_core::model::policy::SamplingPolicy;
+use partwise_core::model::{BrokerId, Name};
 use rdkafka::ClientConfig;
 
-use super::direct::{Direct, GROUPS_JOINED};
+use super::direct::{Direct, MOST_GROUPS_JOINED};
 use super::failure::explain;
 use super::librdkafka::code::Code;
 use super::librdkafka::handle::{Handle, Notice};
+use super::librdkafka::listing::Metadata;
 use super::librdkafka::queue::WINDOW;
 use super::link::{self, Link};
-use crate::io::address::Address;
+use super::route::Route;
 use crate::kafka::auth::oauth::TokenSource;
 use crate::kafka::auth::token::Token;
 use crate::kafka::clock::Deadline;
@@ -40,8 +40,7 @@ const SOCKET_TIMEOUTS: (Duration, Duration) = (Duration::from_secs(1), Duration:
 
 pub struct Client {
     pub handle: Arc<Handle>,
-    /// `None` if it is switched off, and an error if the properties rule it out.
-    pub direct: Option<Result<Arc<Direct>>>,
+    pub(super) routing: Routing,
     pub link: Arc<Link>,
     pub credentials_stamp: Option<u64>,
     /// The bootstrap servers, as the user gave them.
@@ -49,6 +48,29 @@ pub struct Client {
     tokens: Option<Arc<TokenSource>>,
     /// The token that its connections log in with.
     token: Mutex<Option<Token>>,
+}
+
+/// Whether there are direct connections at all, which the settings decide once for each client.
+#[derive(Clone)]
+pub(super) enum Routing {
+    ByBroker(Arc<Direct>),
+    LibrdkafkaAlone { reason: Name },
+}
+
+impl Routing {
+    pub fn to(&self, broker: BrokerId) -> Route {
+        match self {
+            Routing::ByBroker(direct) => direct.pool.route(broker),
+            Routing::LibrdkafkaAlone { reason } => Route::Librdkafka { reason: reason.clone() },
+        }
+    }
+
+    pub fn direct(&self) -> Option<&Direct> {
+        match self {
+            Routing::ByBroker(direct) => Some(direct),
+            Routing::LibrdkafkaAlone { .. } => None,
+        }
+    }
 }
 
 impl Client {
@@ -70,11 +92,16 @@ impl Client {
         };
         let link = Arc::new(Link::default());
         // Last, since a reload gets here from async code, in which a runtime may not be dropped.
-        let direct =
-            policy.direct_reads.then(|| Direct::new(&config, Arc::clone(&link)).map(Arc::new));
+        let routing = match policy.direct_reads.then(|| Direct::new(&config, Arc::clone(&link))) {
+            Some(Ok(direct)) => Routing::ByBroker(Arc::new(direct)),
+            Some(Err(error)) => {
+                Routing::LibrdkafkaAlone { reason: settings.redact(&format!("{error:#}")).into() }
+            }
+            None => Routing::LibrdkafkaAlone { reason: "sampling.direct_reads is off".into() },
+        };
         Ok(Client {
             handle,
-            direct,
+            routing,
             link,
             credentials_stamp,
             servers,
@@ -83,36 +110,29 @@ impl Client {
         })
     }
 
-    pub(super) fn direct(&self) -> Option<&Arc<Direct>> {
-        self.direct.as_ref()?.as_ref().ok()
+    pub fn route(&self, broker: BrokerId) -> Route {
+        self.routing.to(broker)
     }
 
-    /// Why `broker` is read through librdkafka alone, if it is.
-    pub fn why_not_direct(&self, broker: BrokerId) -> Option<String> {
-        match &self.direct {
-            None => Some("sampling.direct_reads is off".to_owned()),
-            Some(Err(error)) => Some(format!("{error:#}")),
-            Some(Ok(direct)) => direct.pool.last_failure(broker),
+    /// The route to every broker, if the settings rule out direct connections.
+    pub fn fixed_route(&self) -> Option<Route> {
+        match &self.routing {
+            Routing::ByBroker(_) => None,
+            Routing::LibrdkafkaAlone { reason } => {
+                Some(Route::Librdkafka { reason: reason.clone() })
+            }
         }
     }
 
     /// Of how many groups `broker` can be asked for the offsets without a long wait.
     pub fn groups_at_once(&self, broker: BrokerId) -> usize {
-        if self.why_not_direct(broker).is_none() { GROUPS_JOINED.1 } else { WINDOW }
+        if self.route(broker) == Route::Direct { MOST_GROUPS_JOINED } else { WINDOW }
     }
 
-    pub fn set_brokers(&self, addresses: &BTreeMap<BrokerId, Address>) {
-        self.direct().inspect(|direct| direct.pool.set_brokers(addresses));
-    }
-
-    /// Runs one of librdkafka's blocking calls, and stops waiting for it at the deadline.
-    pub fn call<T: Send + 'static>(
-        &self,
-        deadline: Deadline,
-        call: impl FnOnce(&Handle) -> Option<T> + Send + 'static,
-    ) -> Option<T> {
+    /// Asks a broker of librdkafka's choice, which has `limit` to answer.
+    pub fn metadata(&self, limit: Duration, deadline: Deadline) -> Option<Metadata> {
         let handle = Arc::clone(&self.handle);
-        Background::start(move || call(&handle)).wait(deadline)?
+        Background::start(move || handle.metadata(limit).ok()).wait(deadline)?
     }
 
     /// The token that it last got, for another client to use too.
@@ -131,7 +151,9 @@ impl Client {
                 return Ok(false);
             }
             self.handle.set_token(&token)?;
-            self.direct().and_then(|d| d.dialer.sasl.as_ref()).inspect(|s| s.set_token(&token));
+            if let Some(sasl) = self.routing.direct().and_then(|it| it.dialer.sasl.as_ref()) {
+                sasl.set_token(&token);
+            }
             *held = Some(token);
         }
         Ok(true)

@@ -6,14 +6,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures_util::future::join_all;
-use partwise_core::model::BrokerId;
+use partwise_core::model::observation::GroupType;
+use partwise_core::model::{BrokerId, Name};
 
-use super::client::Client;
-use super::direct::{Direct, Stop};
+use super::all_groups::AllGroups;
+use super::client::{Client, Routing};
+use super::direct::{Round, Stop};
 use super::librdkafka::code::Code;
 use super::librdkafka::queue::{Queue, WINDOW};
 use super::link::Link;
-use super::request::{Request, Response, Transport};
+use super::request::{Answer, Request, Response};
+use super::route::Transport;
+use crate::io::address::Address;
 use crate::kafka::clock::Deadline;
 
 /// The wait for a broker that has not been heard from since it fell silent. If it answers later,
@@ -35,7 +39,8 @@ struct Pending {
 /// One thread's way to the brokers. A sample and a probe each have their own, on one client.
 pub struct Exchange {
     queue: Queue,
-    direct: Option<Arc<Direct>>,
+    routing: Routing,
+    all_groups: AllGroups,
     link: Arc<Link>,
     /// How long a broker may go without answering anything, besides what a quota explains.
     broker_timeout: Duration,
@@ -50,10 +55,59 @@ pub struct Exchange {
 
 impl Exchange {
     pub fn new(client: &Client, broker_timeout: Duration, timeout: Duration) -> Exchange {
-        let (brokers, abandoned) = Default::default();
-        let (queue, direct) = (Queue::new(Arc::clone(&client.handle)), client.direct().cloned());
-        let link = Arc::clone(&client.link);
-        Exchange { queue, direct, link, broker_timeout, timeout, brokers, abandoned, sent: 0 }
+        Exchange {
+            queue: Queue::new(Arc::clone(&client.handle)),
+            routing: client.routing.clone(),
+            all_groups: AllGroups::new(Arc::clone(&client.handle), broker_timeout),
+            link: Arc::clone(&client.link),
+            broker_timeout,
+            timeout,
+            brokers: BTreeMap::new(),
+            abandoned: BTreeMap::new(),
+            sent: 0,
+        }
+    }
+
+    pub fn set_brokers(&mut self, addresses: &BTreeMap<BrokerId, Address>) {
+        self.all_groups.listed.retain(|broker, _| addresses.contains_key(broker));
+        if let Some(direct) = self.routing.direct() {
+            direct.pool.set_brokers(addresses);
+        }
+    }
+
+    /// To be called once in each sample for each broker that answers.
+    pub fn choose_routes(&self, brokers: &[BrokerId], deadline: Deadline) {
+        if let Some(direct) = self.routing.direct() {
+            direct.choose_routes(brokers, self.broker_timeout, deadline);
+        }
+    }
+
+    /// Makes the next request for metadata go to one of `brokers` that answers.
+    ///
+    /// librdkafka asks the broker that it wrote to most recently, counted in whole seconds. Finding
+    /// a broker silent takes longer than that, so a small request to the others afterwards decides.
+    pub fn steer_metadata(&mut self, mut brokers: Vec<BrokerId>, deadline: Deadline) {
+        loop {
+            brokers.retain(|broker| !self.is_silent(*broker));
+            let requests = brokers.iter().map(|&broker| (broker, Request::DescribeCluster));
+            self.run(requests, deadline, |_| {});
+            if !brokers.iter().any(|broker| self.is_silent(*broker)) {
+                return;
+            }
+        }
+    }
+
+    /// Groups that exist, and that no request can list or read. A name that is not `wanted` is forgotten.
+    pub fn unreadable_groups(
+        &mut self,
+        wanted: impl Fn(&Name) -> bool,
+        deadline: Deadline,
+    ) -> &[Name] {
+        if self.routing.direct().is_none() && self.every_broker_answers() {
+            self.all_groups.look_for_unreadable(deadline);
+        }
+        self.all_groups.unreadable.retain(wanted);
+        &self.all_groups.unreadable
     }
 
     pub fn is_silent(&self, broker: BrokerId) -> bool {
@@ -73,15 +127,18 @@ impl Exchange {
         mut on_response: impl FnMut(Response),
     ) {
         while self.receive(Duration::ZERO, &mut on_response) {}
+        let mut routes = BTreeMap::new();
         for (broker, request) in requests {
+            let route = routes.entry(broker).or_insert_with(|| self.routing.to(broker));
             let pending = self.brokers.entry(broker).or_default();
-            if request.transports().contains(&Transport::Direct) {
-                pending.direct.push(request);
-            } else {
-                pending.waiting.push_back(request);
+            match route.transport(&request) {
+                Some(Transport::Direct) => pending.direct.push(request),
+                Some(Transport::Librdkafka) => pending.waiting.push_back(request),
+                None => on_response(Response::failed(broker, &request, Code::UNSUPPORTED)),
             }
         }
         self.send_directly(deadline, &mut on_response);
+        self.describe_together(deadline, &mut on_response);
         loop {
             self.give_up_where_due(deadline, &mut on_response);
             self.send();
@@ -99,38 +156,52 @@ impl Exchange {
         while !self.abandoned.is_empty() && self.receive(2 * self.timeout, &mut |_| {}) {}
     }
 
-    /// Asks all brokers side by side, and passes on to librdkafka what is left.
+    fn every_broker_answers(&self) -> bool {
+        !self.all_groups.listed.keys().any(|broker| self.is_silent(*broker))
+    }
+
+    /// Asks all brokers side by side. A silent one is not asked: librdkafka finds out when it is back.
     fn send_directly(&mut self, deadline: Deadline, on_response: &mut impl FnMut(Response)) {
-        let (on_response, sent) = (RefCell::new(on_response), Cell::new(self.sent));
+        let Some(direct) = self.routing.direct() else { return };
+        let on_response = RefCell::new(on_response);
         let deliver = |response: Response| on_response.borrow_mut()(response);
-        if let Some(direct) = &self.direct {
-            let due = self.brokers.iter_mut().filter(|(_, b)| !b.silent && !b.direct.is_empty());
-            let (limits, sent, deliver) = ((self.broker_timeout, deadline), &sent, &deliver);
-            // Only our connection may be dead, so librdkafka gets a brief try at a silent broker.
-            let work = due.map(|(&broker, pending)| async move {
-                let stop = direct.serve(broker, &mut pending.direct, limits, sent, deliver).await;
-                pending.silent = stop == Some(Stop::Silent);
-                // To send the rest through librdkafka would get around the quota.
-                if stop == Some(Stop::Throttled) {
-                    for request in &std::mem::take(&mut pending.direct) {
-                        let (answer, at) = (Err(Code::TIMED_OUT), Instant::now());
-                        deliver(Response { broker, request, answer, at });
-                    }
-                }
-            });
-            direct.run(join_all(work), deadline);
-        }
-        self.sent = sent.get();
-        for (&broker, pending) in &mut self.brokers {
-            for request in pending.direct.drain(..) {
-                if request.transports().contains(&Transport::Librdkafka) {
-                    pending.waiting.push_back(request);
-                } else {
-                    let is_late = pending.silent || deadline.has_passed();
-                    let answer = Err(if is_late { Code::TIMED_OUT } else { Code::UNSUPPORTED });
-                    deliver(Response { broker, request: &request, answer, at: Instant::now() });
+        let sent = Cell::new(self.sent);
+        let round = &Round { limit: self.broker_timeout, deadline, sent, deliver: &deliver };
+        let due = self.brokers.iter_mut().filter(|(_, it)| !it.silent && !it.direct.is_empty());
+        let work = due.map(|(&broker, pending)| async move {
+            let stop = direct.serve(broker, &mut pending.direct, round).await;
+            pending.silent = stop == Some(Stop::Silent);
+            if stop == Some(Stop::Failed) {
+                for request in pending.direct.drain(..) {
+                    (round.deliver)(Response::failed(broker, &request, Code::CONNECTION_FAILED));
                 }
             }
+        });
+        direct.run(join_all(work), deadline);
+        self.sent = round.sent.get();
+        for (&broker, pending) in &mut self.brokers {
+            for request in pending.direct.drain(..) {
+                deliver(Response::failed(broker, &request, Code::TIMED_OUT));
+            }
+        }
+    }
+
+    /// Answers with one call the descriptions of classic groups that librdkafka would ask for singly.
+    fn describe_together(&mut self, deadline: Deadline, on_response: &mut impl FnMut(Response)) {
+        if !self.every_broker_answers() {
+            return;
+        }
+        let waiting = self.brokers.values().flat_map(|pending| &pending.waiting);
+        let wanted = waiting.filter_map(classic_group_to_describe).collect();
+        let mut described = self.all_groups.describe(wanted, deadline);
+        for (&broker, pending) in &mut self.brokers {
+            pending.waiting.retain(|request| {
+                let found = classic_group_to_describe(request).and_then(|it| described.remove(it));
+                let Some((state, members)) = found else { return true };
+                let answer = Ok(Answer::Members(state, members));
+                on_response(Response { broker, request, answer, at: Instant::now() });
+                false
+            });
         }
     }
 
@@ -165,6 +236,9 @@ impl Exchange {
                 // A broker takes up a request once it has answered the one before.
                 let taken_up = pending.progress.map_or(sent, |progress| progress.max(sent));
                 let at = taken_up + (now - taken_up) / 2;
+                if let Ok(Answer::Groups(groups)) = &answer {
+                    self.all_groups.listed.insert(broker, groups.len());
+                }
                 on_response(Response { broker, request: &request, answer, at });
                 if answered {
                     self.link.note_reply(broker, now - sent);
@@ -198,13 +272,19 @@ impl Exchange {
             self.abandoned.extend(in_flight.keys().map(|&ticket| (ticket, broker)));
             let unanswered = in_flight.into_values().map(|(request, _)| request);
             for request in unanswered.chain(pending.waiting.drain(..)) {
-                let answer = Err(Code::TIMED_OUT);
-                on_response(Response { broker, request: &request, answer, at });
+                on_response(Response::failed(broker, &request, Code::TIMED_OUT));
             }
         }
         // With nothing in flight, an old time would count against the next request.
         for pending in self.brokers.values_mut().filter(|pending| pending.in_flight.is_empty()) {
             pending.progress = None;
         }
+    }
+}
+
+fn classic_group_to_describe(request: &Request) -> Option<&Name> {
+    match request {
+        Request::DescribeGroup(name, GroupType::Classic) => Some(name),
+        _ => None,
     }
 }

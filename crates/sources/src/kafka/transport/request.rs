@@ -45,40 +45,7 @@ pub enum Request {
     DescribeLogDirs,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Transport {
-    Direct,
-    Librdkafka,
-}
-
-/// What the user loses without direct connections, to follow "librdkafka alone" in a sentence.
-pub const LIBRDKAFKA_ALONE: &str =
-    "takes more requests and CPU, and can't read disks, share groups or Streams groups";
-
 impl Request {
-    /// What can carry it. Where both can, librdkafka gets what a direct connection leaves unanswered.
-    pub fn transports(&self) -> &'static [Transport] {
-        match self {
-            Request::ListShareAndStreamsGroups
-            | Request::ShareOffsets(_)
-            | Request::DescribeLogDirs
-            | Request::ListOffsets(LogPosition::LocalStart, _)
-            | Request::DescribeGroup(_, GroupType::Share | GroupType::Streams) => {
-                &[Transport::Direct]
-            }
-            Request::OffsetFetch(..)
-            | Request::ListOffsets(..)
-            | Request::DescribeGroup(_, GroupType::Classic) => {
-                &[Transport::Direct, Transport::Librdkafka]
-            }
-            Request::DescribeCluster
-            | Request::ListGroups
-            | Request::DescribeGroup(_, GroupType::Consumer)
-            | Request::DescribeConfigs(..)
-            | Request::DescribeTopics(_) => &[Transport::Librdkafka],
-        }
-    }
-
     /// The group that it asks about, if it asks about one.
     pub fn group(&self) -> Option<&Name> {
         match self {
@@ -115,6 +82,12 @@ pub struct Response<'a> {
     pub answer: Result<Answer<'a>, Code>,
     /// The best guess at when the broker read its answer: halfway there and back.
     pub at: Instant,
+}
+
+impl<'a> Response<'a> {
+    pub fn failed(broker: BrokerId, request: &'a Request, code: Code) -> Response<'a> {
+        Response { broker, request, answer: Err(code), at: Instant::now() }
+    }
 }
 
 /// The contents of a response's answer, which must be of one kind: `answer!(response, Offsets)`.

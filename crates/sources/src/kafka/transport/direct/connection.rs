@@ -71,7 +71,7 @@ impl Connection {
         let theirs = self.offered.iter().find(|(key, _)| *key == C::KEY);
         let common = theirs.map(|(_, theirs)| theirs.intersect(&C::SPOKEN));
         let common = common.filter(|both| !both.is_empty());
-        Ok(common.context("it lacks requests that came with Kafka 3.0")?.max)
+        Ok(common.context("it is too old for a request")?.max)
     }
 
     pub async fn call<C: Call>(&mut self, request: &C) -> Result<C::Reply> {

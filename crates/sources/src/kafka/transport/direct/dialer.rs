@@ -8,7 +8,7 @@ use tokio::net::TcpStream;
 use super::connection::{Connection, Stream};
 use super::sasl::Sasl;
 use super::tls::Tls;
-use super::{dispatch, sasl, tls};
+use super::{sasl, tls};
 use crate::io::address::Address;
 
 /// Properties that start like this say whom to trust, or how to get there. To pass over one would
@@ -46,7 +46,6 @@ impl Dialer {
             None => Box::new(socket),
         };
         let mut connection = Connection::open(stream, self.client_id.clone()).await?;
-        dispatch::check_versions(&connection)?;
         if let Some(sasl) = &self.sasl {
             sasl.log_in(&mut connection).await?;
         }

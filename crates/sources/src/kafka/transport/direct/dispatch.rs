@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use crate::kafka::transport::route::Route;
 use anyhow::{Result, bail};
 use kafka_protocol::messages::{
     DescribeGroupsRequest, DescribeLogDirsRequest, DescribeShareGroupOffsetsRequest,
@@ -17,9 +18,11 @@ use crate::kafka::transport::librdkafka::code::Code;
 use crate::kafka::transport::link::Link;
 use crate::kafka::transport::request::{Request, Response};
 
-/// Groups in one request, near a broker and at the most. All that a request reads is dated alike, and
-/// one of a broker's few handler threads is busy with it throughout.
-pub const GROUPS_JOINED: (usize, usize) = (100, 1_000);
+/// Groups in one request to a broker that is near. There are no more because all that a request reads
+/// is dated alike, and one of the broker's few handler threads is busy with it throughout.
+const GROUPS_JOINED_NEARBY: usize = 100;
+/// Groups in one request to a broker that is far away.
+pub const MOST_GROUPS_JOINED: usize = 1_000;
 /// About what a broker spends on one group. A request may grow until it takes as long as the round trip.
 const TIME_FOR_A_GROUP: Duration = Duration::from_micros(200);
 
@@ -31,11 +34,12 @@ pub struct Target<'a> {
     pub deliver: &'a dyn Fn(Response),
 }
 
-/// A broker that lacks these is left to librdkafka altogether.
-pub fn check_versions(connection: &Connection) -> Result<()> {
-    connection.version::<OffsetFetchRequest>()?;
-    connection.version::<DescribeGroupsRequest>()?;
-    connection.version::<ListOffsetsRequest>().map(drop)
+/// The route to a broker that has taken this connection, by the requests that it offers.
+pub fn route(connection: &Connection) -> Route {
+    let takes_batches = connection.version::<OffsetFetchRequest>().is_ok()
+        && connection.version::<DescribeGroupsRequest>().is_ok()
+        && connection.version::<ListOffsetsRequest>().is_ok();
+    if takes_batches { Route::Direct } else { Route::Unbatched }
 }
 
 /// Sends the first few of `requests` as one, and says how many. It delivers a response to all of
@@ -43,7 +47,8 @@ pub fn check_versions(connection: &Connection) -> Result<()> {
 pub async fn send(to: Target<'_>, requests: &[Request]) -> Result<usize> {
     use Request::*;
     let most = to.connection.round_trip.div_duration_f64(TIME_FOR_A_GROUP) as usize;
-    let requests = &requests[..most.clamp(GROUPS_JOINED.0, GROUPS_JOINED.1).min(requests.len())];
+    let most = most.clamp(GROUPS_JOINED_NEARBY, MOST_GROUPS_JOINED);
+    let requests = &requests[..most.min(requests.len())];
     match requests.first() {
         Some(OffsetFetch(..)) => call::<OffsetFetchRequest>(to, requests).await,
         Some(ListOffsets(..)) => call::<ListOffsetsRequest>(to, requests).await,

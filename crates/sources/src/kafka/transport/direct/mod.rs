@@ -1,7 +1,7 @@
 //! The transport over connections of our own, for what librdkafka lacks or cannot batch.
 //!
 //! librdkafka asks for one group at a time, and needs quadratic time for long lists of partitions
-//! (docs/performance.md). Whatever is not answered here is handed back to the exchange.
+//! (docs/performance.md).
 
 mod api;
 mod connection;
@@ -23,18 +23,20 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use futures_util::future::select;
+use futures_util::future::{join_all, select};
 use partwise_core::model::BrokerId;
 use rdkafka::ClientConfig;
 use tokio::runtime::{Builder, Runtime};
 use tokio::time::error::Elapsed;
 use tokio::time::{sleep, timeout};
 
+use self::connection::Connection;
 use self::dialer::Dialer;
-pub use self::dispatch::GROUPS_JOINED;
+pub use self::dispatch::MOST_GROUPS_JOINED;
 use self::pool::Pool;
 use super::link::Link;
 use super::request::{Request, Response};
+use crate::io::address::Address;
 use crate::kafka::clock::Deadline;
 
 /// TCP, TLS, the versions, and SASL with SCRAM.
@@ -48,12 +50,25 @@ pub struct Direct {
     runtime: Runtime,
 }
 
+/// Why a broker left requests unanswered.
 #[derive(PartialEq)]
 pub enum Stop {
-    /// The broker let the limit pass without an answer.
+    /// It let the limit pass without an answer.
     Silent,
     /// A quota rules out another request before the deadline.
     Throttled,
+    /// The connection broke, or a reply was damaged.
+    Failed,
+}
+
+/// What all brokers' requests share while they are served.
+pub struct Round<'a> {
+    /// How long a broker may take over one request. A pause that a quota asks for does not count.
+    pub limit: Duration,
+    pub deadline: Deadline<'a>,
+    /// Counts what goes over the wire.
+    pub sent: Cell<usize>,
+    pub deliver: &'a dyn Fn(Response),
 }
 
 impl Direct {
@@ -75,59 +90,82 @@ impl Direct {
         self.runtime.block_on(async { _ = select(pin!(passing), pin!(work)).await });
     }
 
-    /// Takes from the front of `requests` those that it gets answered, up to the first failure, and
-    /// counts in `sent` what went over the wire. Returns why it stopped, if a broker made it.
-    /// It waits for as long as a quota asks, and that is not counted against the broker.
+    /// Connects to those of `brokers` that have no connection and are due for an attempt.
+    pub fn choose_routes(&self, brokers: &[BrokerId], limit: Duration, deadline: Deadline) {
+        let due = brokers.iter().filter_map(|&id| Some((id, self.pool.review_route(id)?)));
+        let attempts = due.map(|(broker, address)| async move {
+            self.pool.check_in(broker, &address, self.connect(broker, &address, limit).await);
+        });
+        self.run(join_all(attempts), deadline);
+    }
+
+    /// Takes from the front of `requests` those that it gets answered, up to the first failure.
     pub async fn serve(
         &self,
         broker: BrokerId,
         requests: &mut Vec<Request>,
-        (limit, deadline): (Duration, Deadline<'_>),
-        sent: &Cell<usize>,
-        deliver: &dyn Fn(Response),
+        round: &Round<'_>,
     ) -> Option<Stop> {
-        let (address, idle) = self.pool.check_out(broker)?;
-        let work = async {
-            let mut connection = match idle {
-                Some(connection) => connection,
-                None => {
-                    // Each step of a login takes a round trip, and may be throttled.
-                    let step = self.link.round_trip() + self.link.throttle_wait();
-                    let connection =
-                        within(limit + LOGIN_STEPS * step, self.dialer.dial(&address)).await?;
-                    tracing::debug!("connected to broker {broker} for direct reads");
-                    connection
-                }
-            };
-            while !requests.is_empty() {
-                let muted = connection.muted_for();
-                if !muted.is_zero() {
-                    // To be abandoned at the deadline would cost the connection, and a new one more quota.
-                    if muted + connection.round_trip >= deadline.left() {
-                        break;
-                    }
-                    sleep(muted).await;
-                }
-                sent.set(sent.get() + 1);
-                let to = dispatch::Target {
-                    broker,
-                    connection: &mut connection,
-                    link: &self.link,
-                    deliver,
-                };
-                let done = within(limit, dispatch::send(to, requests)).await?;
-                requests.drain(..done);
-            }
-            Ok(connection)
+        let Some((address, idle)) = self.pool.check_out(broker) else { return Some(Stop::Failed) };
+        let connection = match idle {
+            Some(connection) => Ok(connection),
+            None => self.connect(broker, &address, round.limit).await,
         };
         // A connection goes back to the pool only when no answer is outstanding on it.
-        let used: Result<_> = work.await;
+        let used = match connection {
+            Ok(connection) => self.send_all(broker, connection, requests, round).await,
+            failed => failed,
+        };
         let stop = match &used {
-            Ok(_) => (!requests.is_empty()).then_some(Stop::Throttled),
-            Err(error) => error.is::<Elapsed>().then_some(Stop::Silent),
+            Ok(_) if requests.is_empty() => None,
+            Ok(_) => Some(Stop::Throttled),
+            Err(error) if error.is::<Elapsed>() => Some(Stop::Silent),
+            Err(_) => Some(Stop::Failed),
         };
         self.pool.check_in(broker, &address, used);
         stop
+    }
+
+    async fn connect(
+        &self,
+        broker: BrokerId,
+        address: &Address,
+        limit: Duration,
+    ) -> Result<Connection> {
+        // Each step of a login takes a round trip, and may be throttled.
+        let step = self.link.round_trip() + self.link.throttle_wait();
+        let connection = within(limit + LOGIN_STEPS * step, self.dialer.dial(address)).await?;
+        tracing::debug!("connected to broker {broker} for direct reads");
+        Ok(connection)
+    }
+
+    async fn send_all(
+        &self,
+        broker: BrokerId,
+        mut connection: Connection,
+        requests: &mut Vec<Request>,
+        round: &Round<'_>,
+    ) -> Result<Connection> {
+        while !requests.is_empty() {
+            let muted = connection.muted_for();
+            if !muted.is_zero() {
+                // To be abandoned at the deadline would cost the connection, and a new one more quota.
+                if muted + connection.round_trip >= round.deadline.left() {
+                    break;
+                }
+                sleep(muted).await;
+            }
+            round.sent.set(round.sent.get() + 1);
+            let to = dispatch::Target {
+                broker,
+                connection: &mut connection,
+                link: &self.link,
+                deliver: round.deliver,
+            };
+            let done = within(round.limit, dispatch::send(to, requests)).await?;
+            requests.drain(..done);
+        }
+        Ok(connection)
     }
 }
 

@@ -1,32 +1,39 @@
-//! Keeps idle connections, and keeps away from a broker to which connections fail.
+//! Keeps each broker's route, and its idle connections.
 
 use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use parking_lot::Mutex;
-use partwise_core::model::BrokerId;
 
 use super::connection::Connection;
+use super::dispatch;
 use crate::io::address::Address;
-use crate::kafka::transport::request::LIBRDKAFKA_ALONE;
+use crate::kafka::transport::route::{LIBRDKAFKA_ALONE, Route};
+use partwise_core::model::BrokerId;
 
-/// The pause after a failure. It doubles with each one in a row, up to the second figure.
-const BACK_OFF: (Duration, Duration) = (Duration::from_secs(1), Duration::from_secs(600));
+/// How long a broker is left to librdkafka after the first, second, third and any later failure in a row.
+/// Each new attempt can cost a sample some reads, so the pauses grow quickly.
+const PAUSE_SECONDS: [u64; 4] = [1, 10, 100, 600];
 
 /// A restart costs a broker's connections one failure or two. This many in a row have another cause.
-const WORTH_A_WARNING: u32 = 4;
+const WORTH_A_WARNING: usize = 3;
 
 #[derive(Default)]
 pub struct Pool(Mutex<BTreeMap<BrokerId, Broker>>);
 
-#[derive(Default)]
 struct Broker {
     address: Address,
+    route: Route,
     idle: Vec<Connection>,
-    failures: u32,
-    last_failure: String,
-    retry: Option<Instant>,
+    /// Failures since its connections last lasted a whole sample.
+    failures: usize,
+    /// When to try a connection again, while it is left to librdkafka.
+    retry: Instant,
+}
+
+fn not_connected() -> Route {
+    Route::Librdkafka { reason: "it has not answered yet".into() }
 }
 
 impl Pool {
@@ -35,23 +42,42 @@ impl Pool {
         let mut brokers = self.0.lock();
         brokers.retain(|id, broker| addresses.get(id) == Some(&broker.address));
         for (&id, address) in addresses {
-            brokers.entry(id).or_default().address.clone_from(address);
+            brokers.entry(id).or_insert_with(|| Broker {
+                address: address.clone(),
+                route: not_connected(),
+                idle: Vec::new(),
+                failures: 0,
+                retry: Instant::now(),
+            });
         }
     }
 
-    /// The broker's address and a connection that is ready, if any. `None` while it is to be left alone.
+    pub fn route(&self, id: BrokerId) -> Route {
+        self.0.lock().get(&id).map_or_else(not_connected, |broker| broker.route.clone())
+    }
+
+    /// Called once in each sample. Returns the broker's address if a connection is to be tried.
+    pub fn review_route(&self, id: BrokerId) -> Option<Address> {
+        let mut brokers = self.0.lock();
+        let broker = brokers.get_mut(&id)?;
+        if let Route::Librdkafka { .. } = broker.route {
+            return (broker.retry <= Instant::now()).then(|| broker.address.clone());
+        }
+        if std::mem::take(&mut broker.failures) >= WORTH_A_WARNING {
+            tracing::info!("direct reads from broker {id} work again");
+        }
+        None
+    }
+
+    /// The broker's address, and a connection that is ready, if there is one.
     pub fn check_out(&self, id: BrokerId) -> Option<(Address, Option<Connection>)> {
         let mut brokers = self.0.lock();
-        let broker = brokers.get_mut(&id).filter(|broker| broker.retry <= Some(Instant::now()))?;
+        let broker = brokers.get_mut(&id)?;
         broker.idle.retain(Connection::is_fresh);
         Some((broker.address.clone(), broker.idle.pop()))
     }
 
-    /// Why the latest use of a connection to the broker failed, if it did.
-    pub fn last_failure(&self, id: BrokerId) -> Option<String> {
-        self.0.lock().get(&id).filter(|b| b.failures > 0).map(|b| b.last_failure.clone())
-    }
-
+    /// Takes a connection that works, or the reason for leaving the broker to librdkafka for a while.
     pub fn check_in(&self, id: BrokerId, address: &Address, used: Result<Connection>) {
         let mut brokers = self.0.lock();
         let Some(broker) = brokers.get_mut(&id).filter(|broker| broker.address == *address) else {
@@ -59,27 +85,51 @@ impl Pool {
         };
         match used {
             Ok(connection) => {
-                if broker.failures >= WORTH_A_WARNING {
-                    tracing::info!("direct reads from broker {id} work again");
-                }
-                broker.failures = 0;
+                broker.route = dispatch::route(&connection);
                 broker.idle.push(connection);
             }
-            Err(error) => {
-                let pause = BACK_OFF.0.saturating_mul(2_u32.saturating_pow(broker.failures));
-                broker.retry = Some(Instant::now() + pause.min(BACK_OFF.1));
-                broker.failures = broker.failures.saturating_add(1);
-                broker.last_failure = format!("{error:#}");
-                broker.idle.clear();
-                if broker.failures == WORTH_A_WARNING {
-                    tracing::warn!(
-                        "direct reads from broker {id} keep failing ({error:#}), and librdkafka \
-                         alone {LIBRDKAFKA_ALONE}"
-                    );
-                } else {
-                    tracing::debug!("a direct read from broker {id} failed: {error:#}");
-                }
-            }
+            Err(error) => broker.fail(id, &format!("{error:#}")),
         }
+    }
+}
+
+impl Broker {
+    fn fail(&mut self, id: BrokerId, reason: &str) {
+        let pause = PAUSE_SECONDS[self.failures.min(PAUSE_SECONDS.len() - 1)];
+        self.retry = Instant::now() + Duration::from_secs(pause);
+        self.failures += 1;
+        self.route = Route::Librdkafka { reason: reason.into() };
+        self.idle.clear();
+        if self.failures == WORTH_A_WARNING {
+            tracing::warn!(
+                "direct reads from broker {id} keep failing ({reason}), and librdkafka alone \
+                 {LIBRDKAFKA_ALONE}"
+            );
+        } else {
+            tracing::debug!("a direct read from broker {id} failed: {reason}");
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use anyhow::anyhow;
+
+    use super::*;
+
+    #[test]
+    fn a_broker_whose_connections_fail_is_left_to_librdkafka_until_it_moves() {
+        let at = |port| BTreeMap::from([(1, Address { host: "127.0.0.1".into(), port })]);
+        let pool = Pool::default();
+        pool.set_brokers(&at(1));
+        let address = pool.review_route(1).expect("a first attempt");
+        for _ in PAUSE_SECONDS {
+            pool.check_in(1, &address, Err(anyhow!("it hung up")));
+        }
+        assert_eq!(pool.route(1), Route::Librdkafka { reason: "it hung up".into() });
+        assert!(pool.review_route(1).is_none());
+
+        pool.set_brokers(&at(2));
+        assert!(pool.review_route(1).is_some_and(|address| address.port == 2));
     }
 }

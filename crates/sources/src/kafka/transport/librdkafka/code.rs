@@ -41,6 +41,7 @@ pub struct Code(c_int);
 
 impl Code {
     pub const TIMED_OUT: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__TIMED_OUT);
+    pub const CONNECTION_FAILED: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__TRANSPORT);
     pub const BAD_REPLY: Code = Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__BAD_MSG);
     pub const ALL_BROKERS_DOWN: Code =
         Code::of(RDKafkaRespErr::RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN);
