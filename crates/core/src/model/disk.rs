@@ -18,7 +18,7 @@ pub struct LogDir {
     pub free_bytes: Option<u64>,
     /// Every log in it, internal and excluded topics too.
     pub log_bytes: u64,
-    /// For each included topic, the partitions that it holds, each with its bytes.
+    /// For each topic that partwise may describe, the partitions that it holds, each with its bytes.
     pub replicas: BTreeMap<Name, Vec<(u32, u64)>>,
 }
 

@@ -1,5 +1,6 @@
 //! What a source saw, with the time at which it saw it. These types are not a file format.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -68,12 +69,20 @@ pub struct Sample {
     pub brokers: Vec<Broker>,
     /// Every included topic.
     pub topics: NameMap<Reading<TopicSample>>,
+    /// Where the internal and the excluded topics live, of which no offsets are read. `None` leaves
+    /// standing what an earlier sample said.
+    pub other_topics: Option<Layouts>,
     /// Every included consumer group, unless `groups_incomplete`.
     pub groups: NameMap<Reading<GroupSample>>,
     /// A broker did not list its groups, so a missing group may still exist.
     pub groups_incomplete: bool,
     /// The brokers' log directories, in order of broker, if they were read this time.
     pub log_dirs: Vec<LogDir>,
+    /// The brokers whose `log_dirs` hold topics that partwise may not describe.
+    pub hidden_topics_on: Vec<BrokerId>,
+    /// A broker is older than Kafka 3.7, and so asks for `min.insync.replicas` even of a partition
+    /// that has fewer replicas.
+    pub strict_min_in_sync: bool,
     /// The quickest reply of the farthest broker.
     pub round_trip: Option<Seconds>,
     /// The pauses that brokers have asked for since the last sample, because of a quota.
@@ -114,6 +123,9 @@ pub struct PartitionLayout {
     pub replicas: Replicas,
     pub in_sync: Replicas,
 }
+
+/// By topic. A topic whose metadata is an error has no partitions here.
+pub type Layouts = Arc<BTreeMap<Name, Arc<[PartitionLayout]>>>;
 
 /// The topic settings that advice depends on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]

@@ -1,6 +1,7 @@
 //! The lines of a trace, and their translation from and to observations, which loses nothing.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use partwise_core::model::client_metrics::ClientMetrics;
 use partwise_core::model::disk::LogDir;
@@ -90,12 +91,17 @@ pub struct SampleLine {
     #[serde(default, skip_serializing_if = "is_default")]
     racks: BTreeMap<BrokerId, String>,
     topics: NameMap<Entry<TopicSample>>,
+    other_topics: Option<BTreeMap<Name, Vec<Placement>>>,
     /// Absent where groups were not listed at all.
     groups: Option<NameMap<Entry<GroupSample>>>,
     #[serde(default, skip_serializing_if = "is_default")]
     groups_incomplete: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     log_dirs: Vec<LogDir>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    hidden_topics_on: Vec<BrokerId>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    strict_min_in_sync: bool,
     round_trip: Option<Seconds>,
     #[serde(default, skip_serializing_if = "is_default")]
     throttled: Seconds,
@@ -113,6 +119,15 @@ impl SampleLine {
 
 /// The leader, the replicas and the in-sync replicas.
 type Placement = (Option<BrokerId>, Replicas, Replicas);
+
+fn write_layout(layout: &[PartitionLayout]) -> Vec<Placement> {
+    layout.iter().map(|it| (it.leader, it.replicas.clone(), it.in_sync.clone())).collect()
+}
+
+fn read_layout(placements: Vec<Placement>) -> Arc<[PartitionLayout]> {
+    let partition = |(leader, replicas, in_sync)| PartitionLayout { leader, replicas, in_sync };
+    placements.into_iter().map(partition).collect()
+}
 
 #[skip_serializing_none]
 #[derive(Serialize, Deserialize)]
@@ -187,7 +202,12 @@ impl From<Sample> for SampleLine {
             topics: sample.topics.map(|_, reading| Entry(reading)),
             groups: Some(sample.groups.map(|_, reading| Entry(reading))),
             groups_incomplete: sample.groups_incomplete,
+            other_topics: sample.other_topics.map(|topics| {
+                topics.iter().map(|(name, layout)| (name.clone(), write_layout(layout))).collect()
+            }),
             log_dirs: sample.log_dirs,
+            hidden_topics_on: sample.hidden_topics_on,
+            strict_min_in_sync: sample.strict_min_in_sync,
             round_trip: sample.round_trip,
             throttled: sample.throttled,
             errors: sample.errors,
@@ -207,7 +227,12 @@ impl From<SampleLine> for Sample {
             topics: line.topics.map(|_, entry| entry.0),
             groups_incomplete: line.groups_incomplete || line.groups.is_none(),
             groups: line.groups.unwrap_or_default().map(|_, entry| entry.0),
+            other_topics: line.other_topics.map(|topics| {
+                Arc::new(topics.into_iter().map(|(name, it)| (name, read_layout(it))).collect())
+            }),
             log_dirs: line.log_dirs,
+            hidden_topics_on: line.hidden_topics_on,
+            strict_min_in_sync: line.strict_min_in_sync,
             round_trip: line.round_trip,
             throttled: line.throttled,
             errors: line.errors,
@@ -223,15 +248,13 @@ impl From<TopicSample> for TopicEntry {
     fn from(topic: TopicSample) -> TopicEntry {
         let TopicSample { id, time, end, start, local_start, stable, layout, config, records } =
             topic;
-        let placement = |p: &PartitionLayout| (p.leader, p.replicas.clone(), p.in_sync.clone());
-        let layout = layout.map(|layout| layout.iter().map(placement).collect());
+        let layout = layout.as_deref().map(write_layout);
         TopicEntry { end, id, time, start, local_start, stable, layout, config, records }
     }
 }
 
 impl From<TopicEntry> for TopicSample {
     fn from(entry: TopicEntry) -> TopicSample {
-        let partition = |(leader, replicas, in_sync)| PartitionLayout { leader, replicas, in_sync };
         TopicSample {
             id: entry.id,
             time: entry.time,
@@ -239,7 +262,7 @@ impl From<TopicEntry> for TopicSample {
             start: entry.start.map(known),
             local_start: entry.local_start.map(known),
             stable: entry.stable.map(known),
-            layout: entry.layout.map(|layout| layout.into_iter().map(partition).collect()),
+            layout: entry.layout.map(read_layout),
             config: entry.config,
             records: entry.records,
         }

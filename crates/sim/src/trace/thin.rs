@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use partwise_core::model::Name;
-use partwise_core::model::observation::{Observation, Reading, Sample, TopicSample};
+use partwise_core::model::observation::{Layouts, Observation, Reading, Sample, TopicSample};
 use partwise_core::model::time::{Seconds, Time};
 
 /// The weight of the newest gap in the typical one: a late sample or an outage must not move it far.
@@ -17,6 +17,7 @@ pub struct Thinner {
     typical_gap: Option<Seconds>,
     /// Topics of dropped samples, for the parts of them that are read only now and then.
     dropped: BTreeMap<Name, TopicSample>,
+    dropped_other_topics: Option<Layouts>,
 }
 
 impl Thinner {
@@ -33,6 +34,7 @@ impl Thinner {
             self.last_kept = sample.time;
             return Some(Observation::Sample(sample));
         }
+        self.dropped_other_topics = sample.other_topics;
         for (name, topic) in sample.topics {
             if let Reading::Read(topic) = topic {
                 self.dropped.insert(name, *topic);
@@ -56,6 +58,7 @@ impl Thinner {
     }
 
     fn hand_on(&mut self, sample: &mut Sample) {
+        sample.other_topics = sample.other_topics.take().or(self.dropped_other_topics.take());
         for (name, earlier) in std::mem::take(&mut self.dropped) {
             if let Some(Reading::Read(topic)) = sample.topics.get_mut(&name)
                 && (&topic.id, topic.end.len()) == (&earlier.id, earlier.end.len())

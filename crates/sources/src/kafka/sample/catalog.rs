@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use partwise_core::model::observation::{Broker, GroupState, GroupType, PartitionLayout};
+use partwise_core::model::observation::{Broker, GroupState, GroupType, Layouts, PartitionLayout};
 use partwise_core::model::policy::SamplingPolicy;
 use partwise_core::model::{BrokerId, Name};
 
@@ -43,14 +43,19 @@ pub struct KnownGroup {
     pub read: Option<Instant>,
 }
 
-/// Only what the patterns include.
 #[derive(Default)]
 pub struct Catalog {
     pub brokers: Vec<Broker>,
     pub addresses: BTreeMap<BrokerId, Address>,
     /// When the racks were read, if no broker has joined since.
     pub racks_read: Option<Instant>,
+    /// The topics whose offsets are read.
     pub topics: BTreeMap<Name, KnownTopic>,
+    /// The internal and the excluded topics.
+    pub other_topics: Layouts,
+    /// Whether a sample has handed on `other_topics` as they now are.
+    pub other_topics_told: bool,
+    /// The included groups.
     pub groups: BTreeMap<Name, KnownGroup>,
     /// When the brokers last refused to describe their log directories.
     pub log_dirs_refused: Option<Instant>,
@@ -106,10 +111,34 @@ impl Catalog {
             topic.update(&found, failures);
         }
         self.topics.retain(|_, topic| std::mem::take(&mut topic.seen));
+        self.update_other_topics(metadata, policy);
         let offsets_topic = metadata.topics().filter(|topic| topic.name() == OFFSETS_TOPIC);
         self.groups_offline =
             offsets_topic.flat_map(|t| t.partitions()).any(|p| p.leader.is_none());
         Ok(())
+    }
+
+    fn update_other_topics(&mut self, metadata: &Metadata, policy: &SamplingPolicy) {
+        let mut others = BTreeMap::new();
+        for found in metadata.topics() {
+            let name = found.name();
+            if policy.includes_topic(&name) {
+                continue;
+            }
+            let known = self.other_topics.get_key_value(&*name);
+            let layout = layout_of(&found, known.map(|(_, layout)| layout)).unwrap_or_default();
+            others.insert(known.map_or_else(|| name.into(), |(name, _)| name.clone()), layout);
+        }
+        if others != *self.other_topics {
+            self.other_topics = Arc::new(others);
+            self.other_topics_told = false;
+        }
+    }
+
+    /// The shared name of any topic in the metadata.
+    pub fn any_topic(&self, name: &str) -> Option<&Name> {
+        let included = self.topics.get_key_value(name).map(|(name, _)| name);
+        included.or_else(|| Some(self.other_topics.get_key_value(name)?.0))
     }
 
     /// Returns whether there was room for the group.
@@ -152,30 +181,38 @@ impl Catalog {
 }
 
 impl KnownTopic {
-    /// Keeps the layout where it is unchanged, so that later stages can compare it by address.
     fn update(&mut self, found: &TopicMetadata, failures: &mut Failures) {
         self.seen = true;
-        let numbered =
-            found.partitions().zip(0..).all(|(partition, index)| partition.index == index);
-        let whole = numbered && found.partitions().len() > 0;
-        if let Err(code) = found.check().and(if whole { Ok(()) } else { Err(Code::BAD_REPLY) }) {
+        let layout = layout_of(found, self.layout.as_ref());
+        if let Err(code) = layout {
             failures.add_named("topic", &found.name(), Cause::Metadata(code));
-            self.layout = None;
-            return;
         }
-        let unchanged = self.layout.as_ref().is_some_and(|layout| {
-            let known = layout.iter().map(|p| (p.leader, &p.replicas[..], &p.in_sync[..]));
-            known.eq(found.partitions().map(|p| (p.leader, p.replicas, p.in_sync)))
-        });
-        if !unchanged {
-            let layout = found.partitions().map(|partition| PartitionLayout {
-                leader: partition.leader,
-                replicas: partition.replicas[..].into(),
-                in_sync: partition.in_sync[..].into(),
-            });
-            self.layout = Some(layout.collect());
+        self.layout = layout.ok();
+    }
+}
+
+/// Shares the `known` layout where that still holds, which saves memory and later comparisons.
+fn layout_of(
+    found: &TopicMetadata,
+    known: Option<&Arc<[PartitionLayout]>>,
+) -> Result<Arc<[PartitionLayout]>, Code> {
+    found.check()?;
+    let numbered = found.partitions().zip(0..).all(|(partition, index)| partition.index == index);
+    if !numbered || found.partitions().len() == 0 {
+        return Err(Code::BAD_REPLY);
+    }
+    if let Some(known) = known {
+        let before = known.iter().map(|it| (it.leader, &it.replicas[..], &it.in_sync[..]));
+        if before.eq(found.partitions().map(|it| (it.leader, it.replicas, it.in_sync))) {
+            return Ok(Arc::clone(known));
         }
     }
+    let layout = found.partitions().map(|partition| PartitionLayout {
+        leader: partition.leader,
+        replicas: partition.replicas[..].into(),
+        in_sync: partition.in_sync[..].into(),
+    });
+    Ok(layout.collect())
 }
 
 /// `things` and `patterns` are the words in the names of the settings.

@@ -4,6 +4,7 @@
 
 use std::time::{Duration, Instant};
 
+use partwise_core::model::BrokerId;
 use partwise_core::model::disk::LogDir;
 
 use super::context::Sampling;
@@ -28,7 +29,7 @@ impl Sampling<'_> {
                     refused |= dirs.is_empty();
                     all.extend(dirs.into_iter().map(|dir| LogDir { broker, ..dir }));
                 }
-                Err(code @ Code::TIMED_OUT) => {
+                Err(code @ (Code::TIMED_OUT | Code::CONNECTION_FAILED)) => {
                     self.failures.add(
                         "the disks of broker",
                         || broker.to_string(),
@@ -44,13 +45,23 @@ impl Sampling<'_> {
                 "bytes and disks are not measured: that takes the permission Describe on Cluster"
             );
         }
-        for dir in &mut all {
-            let replicas = std::mem::take(&mut dir.replicas).into_iter();
-            let included = replicas
-                .filter_map(|(name, sizes)| Some((self.catalog.topic(&name)?.0.clone(), sizes)));
-            dir.replicas = included.collect();
-        }
         all.sort_by(|a, b| (a.broker, &a.path).cmp(&(b.broker, &b.path)));
         all
+    }
+
+    /// A broker lists every log, whatever the ACLs on its topic. This leaves out those of topics that
+    /// are not in the metadata, and returns the brokers that have any.
+    pub(super) fn drop_hidden_topics(&self, dirs: &mut [LogDir]) -> Vec<BrokerId> {
+        let mut brokers = Vec::new();
+        for dir in dirs {
+            for (name, sizes) in std::mem::take(&mut dir.replicas) {
+                match self.catalog.any_topic(&name) {
+                    Some(shared) => _ = dir.replicas.insert(shared.clone(), sizes),
+                    None => brokers.push(dir.broker),
+                }
+            }
+        }
+        brokers.dedup();
+        brokers
     }
 }

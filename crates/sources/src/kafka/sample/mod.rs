@@ -17,7 +17,7 @@ mod topics;
 
 use std::time::Instant;
 
-use partwise_core::model::observation::Sample;
+use partwise_core::model::observation::{Layouts, Sample};
 
 pub use self::catalog::Catalog;
 use self::cluster::GroupListings;
@@ -45,14 +45,16 @@ impl Sampling<'_> {
         let finished = Instant::now();
         self.catalog.share_progress.advance(share_lags, &mut groups, &topics);
         // Sizes are compared with end offsets, so they follow them closely.
-        let log_dirs = self.read_log_dirs();
+        let mut log_dirs = self.read_log_dirs();
+        let hidden_topics_on = self.drop_hidden_topics(&mut log_dirs);
         self.read_what_is_due(&mut topics);
         self.read_racks();
         self.read_records(&mut topics);
 
         self.client.take_notices(self.settings, &mut ConnectionErrors::default());
         let (round_trip, throttled) = self.client.link.end_sample();
-        let errors = self.failures.lines(self.client.link.throttle().is_some());
+        let failures = std::mem::take(&mut self.failures);
+        let errors = failures.lines(self.client.link.throttle().is_some());
         Ok(Sample {
             time: self.clock.time(finished),
             uptime: Some(Clock::uptime(finished)),
@@ -60,12 +62,21 @@ impl Sampling<'_> {
             cluster_id: self.client.handle.cluster_id(),
             brokers: self.catalog.brokers.clone(),
             topics: topics.into_iter().collect(),
+            other_topics: self.other_topics_if_due(),
             groups: groups.into_iter().collect(),
             groups_incomplete: !complete,
             log_dirs,
+            hidden_topics_on,
+            strict_min_in_sync: self.client.has_broker_before_3_7(),
             round_trip: round_trip.map(|time| time.as_secs_f64()),
             throttled: throttled.as_secs_f64(),
             errors: errors.map(|line| self.settings.redact(&line)).collect(),
         })
+    }
+
+    /// They may be many, and seldom change. So a sample has them when they do, and with the sizes.
+    fn other_topics_if_due(&mut self) -> Option<Layouts> {
+        let told = std::mem::replace(&mut self.catalog.other_topics_told, true);
+        (!told || self.plan.log_dirs).then(|| self.catalog.other_topics.clone())
     }
 }

@@ -124,6 +124,11 @@ impl Client {
         }
     }
 
+    /// Only direct connections show a broker's age. Without them it is taken to be newer.
+    pub fn has_broker_before_3_7(&self) -> bool {
+        self.routing.direct().is_some_and(|direct| direct.pool.has_broker_before_3_7())
+    }
+
     /// Of how many groups `broker` can be asked for the offsets without a long wait.
     pub fn groups_at_once(&self, broker: BrokerId) -> usize {
         if self.route(broker) == Route::Direct { MOST_GROUPS_JOINED } else { WINDOW }

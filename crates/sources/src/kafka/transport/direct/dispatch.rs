@@ -42,6 +42,11 @@ pub fn route(connection: &Connection) -> Route {
     if takes_batches { Route::Direct } else { Route::Unbatched }
 }
 
+/// Brokers do not name their release. Version 9 of OffsetFetch came with Kafka 3.7.
+pub fn is_before_3_7(connection: &Connection) -> bool {
+    !connection.version::<OffsetFetchRequest>().is_ok_and(|version| version >= 9)
+}
+
 /// Sends the first few of `requests` as one, and says how many. It delivers a response to all of
 /// those, or fails and delivers none.
 pub async fn send(to: Target<'_>, requests: &[Request]) -> Result<usize> {

@@ -25,6 +25,8 @@ pub struct Pool(Mutex<BTreeMap<BrokerId, Broker>>);
 struct Broker {
     address: Address,
     route: Route,
+    /// As its latest connection showed.
+    before_3_7: bool,
     idle: Vec<Connection>,
     /// Failures since its connections last lasted a whole sample.
     failures: usize,
@@ -45,6 +47,7 @@ impl Pool {
             brokers.entry(id).or_insert_with(|| Broker {
                 address: address.clone(),
                 route: not_connected(),
+                before_3_7: false,
                 idle: Vec::new(),
                 failures: 0,
                 retry: Instant::now(),
@@ -54,6 +57,10 @@ impl Pool {
 
     pub fn route(&self, id: BrokerId) -> Route {
         self.0.lock().get(&id).map_or_else(not_connected, |broker| broker.route.clone())
+    }
+
+    pub fn has_broker_before_3_7(&self) -> bool {
+        self.0.lock().values().any(|broker| broker.before_3_7)
     }
 
     /// Called once in each sample. Returns the broker's address if a connection is to be tried.
@@ -86,6 +93,7 @@ impl Pool {
         match used {
             Ok(connection) => {
                 broker.route = dispatch::route(&connection);
+                broker.before_3_7 = dispatch::is_before_3_7(&connection);
                 broker.idle.push(connection);
             }
             Err(error) => broker.fail(id, &format!("{error:#}")),
