@@ -101,6 +101,8 @@ pub enum StepKind {
     /// Delete `topics`, which the Streams application `group` made for itself.
     ResetStreams,
     SetRetention,
+    /// Shut down the brokers that `until` names.
+    StopBrokers,
     /// Run `command`, which has no kind of its own.
     Run,
     /// Do nothing until the condition holds.
@@ -153,6 +155,12 @@ pub enum Until {
     Verdict { topic: Name },
     /// The review no longer says `what` of the group, or else of the topic, or else of the cluster.
     Cleared { topic: Option<Name>, group: Option<Name>, what: Concern },
-    /// The brokers hold no replica.
+    /// The partition has exactly these replicas, and no reassignment is under way in the cluster.
+    Reassigned { topic: Name, partition: u32, replicas: Vec<BrokerId> },
+    /// Every partition whose first replica is in sync is led by it.
+    PreferredLeaders,
+    /// The brokers hold no replica, of internal and excluded topics either.
     BrokersEmpty { brokers: Vec<BrokerId> },
+    /// None of the brokers is up.
+    BrokersStopped { brokers: Vec<BrokerId> },
 }
