@@ -1,6 +1,7 @@
 //! Finds the rules that do nothing on a cluster. Such a rule silently takes an owner or a page away.
 
 use partwise_core::model::pattern::Pattern;
+use partwise_core::model::rules::Override;
 use partwise_core::model::time::Time;
 
 use super::Config;
@@ -8,8 +9,8 @@ use super::Config;
 /// A sentence for each rule that matches none of these names or is hidden, and for each entry of
 /// `[[accepted]]` that names nothing or has lapsed.
 pub fn idle_rules(config: &Config, topics: &[&str], groups: &[&str], now: Time) -> Vec<String> {
-    let mut warnings = rules("topic", config.topics.iter().flat_map(|it| &it.pattern), topics);
-    warnings.extend(rules("group", config.groups.iter().flat_map(|it| &it.pattern), groups));
+    let mut warnings = rules("topic", &config.topics, |it| it.pattern.as_ref(), topics);
+    warnings.extend(rules("group", &config.groups, |it| it.pattern.as_ref(), groups));
     for (index, entry) in config.accepted.iter().enumerate() {
         for (noun, pattern, names) in
             [("topic", &entry.topic, topics), ("group", &entry.group, groups)]
@@ -29,28 +30,35 @@ pub fn idle_rules(config: &Config, topics: &[&str], groups: &[&str], now: Time) 
     warnings
 }
 
-/// Only the first rule that matches a name applies to it.
-fn rules<'a>(
+/// `pattern` gives a rule's own. A rule is hidden if, for every name that it matches, the rules before it
+/// set all its keys.
+fn rules<R: Override>(
     noun: &str,
-    patterns: impl Iterator<Item = &'a Pattern>,
+    rules: &[R],
+    pattern: fn(&R) -> Option<&Pattern>,
     names: &[&str],
 ) -> Vec<String> {
-    let mut taken_by: Vec<Option<(usize, &Pattern)>> = vec![None; names.len()];
+    let mut merged: Vec<R> = names.iter().map(|_| R::default()).collect();
     let mut warnings = Vec::new();
-    for (index, pattern) in patterns.enumerate() {
-        let matched: Vec<usize> =
-            (0..names.len()).filter(|at| pattern.matches(names[*at])).collect();
-        let hiding: Option<Vec<_>> = matched.iter().map(|at| taken_by[*at]).collect();
-        match hiding.as_deref() {
-            Some([]) => warnings.push(format!("{noun}s[{index}] {}", matches_nothing(noun, pattern, names))),
-            Some([(first, hiding), ..]) => warnings.push(format!(
-                "{noun}s[{index}] ('{pattern}') never applies: {noun}s[{first}] ('{hiding}') comes first and \
-                 also matches {:.100}; move it up, with whatever it needs of that rule",
-                names[matched[0]]
-            )),
-            None => {}
+    for (index, rule) in rules.iter().enumerate() {
+        let Some(pattern) = pattern(rule) else { continue };
+        let mut example = None;
+        let mut has_effect = false;
+        for (name, so_far) in names.iter().zip(&mut merged).filter(|(name, _)| rule.matches(name)) {
+            example = example.or(Some(name));
+            has_effect |= rule.adds_to(so_far);
+            *so_far = std::mem::take(so_far).or(rule);
         }
-        matched.iter().for_each(|at| _ = taken_by[*at].get_or_insert((index, pattern)));
+        match example {
+            None => {
+                warnings.push(format!("{noun}s[{index}] {}", matches_nothing(noun, pattern, names)))
+            }
+            Some(name) if !has_effect => warnings.push(format!(
+                "{noun}s[{index}] ('{pattern}') never applies: earlier rules set all its keys for \
+                 {name:.100} and every other {noun} that it matches; move it up"
+            )),
+            Some(_) => {}
+        }
     }
     warnings
 }
@@ -72,15 +80,16 @@ mod tests {
     #[test]
     fn a_misspelt_a_hidden_and_a_lapsed_rule_are_named_and_a_partly_hidden_one_is_not() {
         let config: Config = toml::from_str(
-            "groups = [{match = 'biling'}, {match = 'mail.*'}, {match = 'mailer'}, {match = '.*'}]\n\
-             topics = [{match = 'orders'}]\n\
+            "groups = [{match = 'biling'}, {match = 'mail.*', owner = 'a'}, \
+             {match = 'mailer', owner = 'b'}, {match = 'mailer', sizes = false}, {match = '.*', owner = 'c'}]\n\
+             topics = [{match = 'orders', owner = 'a'}]\n\
              accepted = [{topic = 'x', what = 'idle', reason = 'r', until = '2026-01-01'}]",
         )
         .unwrap();
         let warnings = idle_rules(&config, &["orders"], &["billing", "mailer"], Time(2e9));
         let expected = [
             "groups[0] ('biling') matches the whole name of no group; did you mean billing?",
-            "groups[2] ('mailer') never applies: groups[1] ('mail.*') comes first",
+            "groups[2] ('mailer') never applies: earlier rules set all its keys for mailer",
             "accepted[0] ('x') matches the whole name of no topic",
             "accepted[0] lapsed on 2026-01-01",
         ];

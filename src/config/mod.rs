@@ -58,10 +58,10 @@ impl Config {
             sampling: self.sampling.clone(),
             advice: self.advice.clone(),
             capacity: self.capacity.clone(),
-            topics: service::topic_rules(self.topics.clone(), self.kafka.service),
-            groups: self.groups.clone(),
+            topics: service::topic_rules(self.topics.clone(), self.kafka.service).into(),
+            groups: self.groups.clone().into(),
             cluster: self.cluster.clone(),
-            accepted: self.accepted.clone(),
+            accepted: self.accepted.clone().into(),
             what_if: WhatIf::default(),
         }
     }

@@ -99,7 +99,7 @@ fn topic(rule: &TopicRule) -> Checked {
     given(rule.producer_time, |time| period("producer_time", time, TIME_PER_MESSAGE))?;
     given(rule.min_consumers, |consumers| count("min_consumers", consumers, COUNT))?;
     given(rule.max_partitions, |most| count("max_partitions", most, COUNT))?;
-    let ladder = || rule.allowed_partitions.iter().copied();
+    let ladder = || rule.allowed_partitions.iter().flatten().copied();
     ladder().try_for_each(|rung| count("allowed_partitions", rung, COUNT))?;
     given(ladder().min().zip(rule.max_partitions), |(least, most)| {
         require("max_partitions", least <= most, "is below every count in allowed_partitions")

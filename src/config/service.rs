@@ -14,8 +14,8 @@ pub fn add_budget(layers: &mut Layers, service: Service) {
 /// Under Strimzi, its operator owns every topic that no rule gives another owner.
 pub fn topic_rules(mut rules: Vec<TopicRule>, service: Option<Service>) -> Vec<TopicRule> {
     if service == Some(Service::Strimzi) {
-        rules.push(TopicRule { pattern: ".*".parse().ok(), ..TopicRule::default() });
-        rules.iter_mut().for_each(|rule| _ = rule.managed_by.get_or_insert(Manager::Strimzi));
+        let managed_by = Some(Manager::Strimzi);
+        rules.push(TopicRule { pattern: ".*".parse().ok(), managed_by, ..TopicRule::default() });
     }
     rules
 }

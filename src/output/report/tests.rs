@@ -62,7 +62,7 @@ fn cluster(brokers: i32, topics: &[Topic]) -> Story {
         rule.owner = Some("$1".into());
         match it.twist {
             3 => rule.growth = Some(2.0),
-            4 => rule.allowed_partitions = vec![4, 16, 64],
+            4 => rule.allowed_partitions = Some(vec![4, 16, 64]),
             5 => rule.max_partitions = Some(6),
             _ => {}
         }
@@ -277,7 +277,7 @@ fn large_shop(healthy: usize, partitions: u32, brokers: i32) -> Story {
     story.set_behind("reader-of-search", "shop.search", 42.0 * HOUR);
     let (pattern, cost) = (".*".parse().ok(), Some(Duration::from_millis(20)));
     story.policy.groups =
-        vec![GroupRule { pattern, processing_time: cost, ..GroupRule::default() }];
+        vec![GroupRule { pattern, processing_time: cost, ..GroupRule::default() }].into();
     *story.rule("") = TopicRule {
         pattern: r"(\w+)\..*".parse().ok(),
         owner: Some("$1".into()),
@@ -426,7 +426,7 @@ fn a_trouble_without_an_action_of_its_own_is_dated_and_a_proven_need_is_marked_a
     story.after(0.0);
     story.set_behind("billing", "orders", HOUR);
     let review = story.after(2.0 * HOUR);
-    let cells = ["Status", "Since", "Required"].map(|it| cell(&review, &review.topics[0], it));
+    let cells = ["Status", "Since", "Needs"].map(|it| cell(&review, &review.topics[0], it));
     assert_eq!(cells, ["far_behind, under_partitioned", "02:00", "≥ 4"]);
 }
 

@@ -166,7 +166,7 @@ fn what_ifs(daemon: &Daemon, review: &Value) {
     };
     let name = topics(review).iter().find(only_bounded).unwrap()["topic"].as_str().unwrap();
     let grown = report(daemon, &format!("--growth {name}=1000 --format json")).json();
-    let growth = |topic: &&Value| topic["sizing"]["growth"] == 1000.0;
+    let growth = |topic: &&Value| topic["growth"] == 1000.0;
     let affected: Vec<_> =
         topics(&grown).iter().filter(growth).map(|t| (&t["topic"], &t["status"])).collect();
     assert_eq!(affected, [(&name.into(), &"unproven".into())]);

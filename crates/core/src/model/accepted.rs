@@ -7,6 +7,7 @@ use super::capacity::{Action, Date};
 use super::concern::Concern;
 use super::finding::Finding;
 use super::pattern::Pattern;
+use super::rules::Rule;
 use super::time::Time;
 
 /// One `[[accepted]]` entry. It has a `topic`, a `group` or both.
@@ -21,11 +22,17 @@ pub struct AcceptedRule {
     pub until: Date,
 }
 
-impl AcceptedRule {
-    /// Whether it names this topic, or this group on it.
-    pub fn names(&self, topic: &str, group: Option<&str>) -> bool {
+/// An entry without a topic is for its group on any.
+impl Rule for AcceptedRule {
+    fn matches(&self, topic: &str) -> bool {
         self.topic.as_ref().is_none_or(|pattern| pattern.matches(topic))
-            && self.group.as_ref().is_none_or(|pattern| group.is_some_and(|g| pattern.matches(g)))
+    }
+}
+
+impl AcceptedRule {
+    /// Whether it is for this group, or with `None` for the topic itself, on a topic that it matches.
+    pub fn is_for(&self, group: Option<&str>) -> bool {
+        self.group.as_ref().is_none_or(|pattern| group.is_some_and(|name| pattern.matches(name)))
     }
 
     pub fn has_expired(&self, now: Time) -> bool {

@@ -7,12 +7,12 @@ use smart_default::SmartDefault;
 
 use super::accepted::AcceptedRule;
 use super::capacity::CapacityPolicy;
+pub use super::overrides::{GroupKind, GroupRule, Manager, Parallelism, TopicRule};
 use super::pattern::Pattern;
+use super::rules::Rules;
 use super::service::Service;
 use super::time::DAY;
-use super::units::{Bytes, BytesPerSecond};
 use super::what_if::WhatIf;
-use crate::sizing::Factors;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Policy {
@@ -22,9 +22,9 @@ pub struct Policy {
     pub sampling: SamplingPolicy,
     pub advice: AdvicePolicy,
     pub capacity: CapacityPolicy,
-    pub topics: Vec<TopicRule>,
-    pub groups: Vec<GroupRule>,
-    pub accepted: Vec<AcceptedRule>,
+    pub topics: Rules<TopicRule>,
+    pub groups: Rules<GroupRule>,
+    pub accepted: Rules<AcceptedRule>,
     pub what_if: WhatIf,
 }
 
@@ -132,133 +132,31 @@ pub struct AdvicePolicy {
     pub max_lag: Option<Duration>,
 }
 
-/// One `[[topics]]` override.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct TopicRule {
-    /// Always present in a config file. `None` only in the rule of a topic that none matches.
-    #[serde(rename = "match", deserialize_with = "required")]
-    pub pattern: Option<Pattern>,
-    pub owner: Option<String>,
-    #[serde(default, with = "humantime_serde")]
-    pub producer_time: Option<Duration>,
-    pub min_consumers: Option<u32>,
-    pub load_factor: Option<f64>,
-    pub failure_tolerance: Option<f64>,
-    pub growth: Option<f64>,
-    pub message_size: Option<Bytes>,
-    pub partition_write: Option<BytesPerSecond>,
-    pub partition_read: Option<BytesPerSecond>,
-    pub managed_by: Option<Manager>,
-    /// The partition counts that may be advised. Empty means any.
-    #[serde(default)]
-    pub allowed_partitions: Vec<u32>,
-    pub max_partitions: Option<u32>,
+/// The headroom that a plan leaves.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Factors {
+    /// How busy a worker may be.
+    pub load_factor: f64,
+    /// The share of workers that is up.
+    pub failure_tolerance: f64,
 }
 
-/// An owner may quote what the rule's pattern captures. One that comes out empty is none.
-fn owner(pattern: &Option<Pattern>, owner: &Option<String>, name: &str) -> Option<String> {
-    Some(pattern.as_ref()?.expand(name, owner.as_ref()?)).filter(|owner| !owner.is_empty())
-}
-
-impl GroupRule {
-    pub fn owner_of(&self, group: &str) -> Option<String> {
-        owner(&self.pattern, &self.owner, group)
+impl Factors {
+    /// The share of a worker's time that may be used.
+    pub fn usable_share(self) -> f64 {
+        self.load_factor * self.failure_tolerance
     }
 }
-
-impl TopicRule {
-    pub fn owner_of(&self, topic: &str) -> Option<String> {
-        owner(&self.pattern, &self.owner, topic)
-    }
-
-    /// The first allowed partition count that reaches `wanted`, or else the highest.
-    pub fn allowed(&self, wanted: u32) -> u32 {
-        let cap = self.max_partitions.unwrap_or(u32::MAX);
-        let ladder = || self.allowed_partitions.iter().copied().filter(|count| *count <= cap);
-        let reaching = ladder().filter(|count| *count >= wanted).min();
-        reaching.or(ladder().max()).unwrap_or(wanted.min(cap))
-    }
-
-    /// The lower of the limits on what one partition writes and reads.
-    pub fn partition_bandwidth(&self) -> Option<f64> {
-        let limits = [self.partition_write, self.partition_read];
-        limits.into_iter().flatten().map(|limit| limit.0).reduce(f64::min)
-    }
-}
-
-/// The tool that owns a topic's definition.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Manager {
-    Strimzi,
-    Terraform,
-}
-
-/// One `[[groups]]` override.
-#[derive(Debug, Clone, Default, PartialEq, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct GroupRule {
-    /// Always present in a config file. `None` only in the rule of a group that none matches.
-    #[serde(rename = "match", deserialize_with = "required")]
-    pub pattern: Option<Pattern>,
-    #[serde(default, with = "humantime_serde")]
-    pub processing_time: Option<Duration>,
-    pub consumers: Option<u32>,
-    /// `None` leaves it to be recognised.
-    pub parallelism: Option<Parallelism>,
-    #[serde(default)]
-    pub kind: GroupKind,
-    pub sizes: Option<bool>,
-    pub owner: Option<String>,
-    #[serde(default, with = "humantime_serde")]
-    pub max_lag: Option<Duration>,
-    /// How long messages may wait without a commit before that is a stall. `None` leaves it to be learnt.
-    #[serde(default, with = "humantime_serde")]
-    pub max_pause: Option<Duration>,
-    /// PromQL with a series for each worker: the share of its time that it is busy.
-    pub busy: Option<String>,
-    /// A message takes as long in a full poll as alone, so that a busy share measures it.
-    #[serde(default)]
-    pub one_at_a_time: bool,
-}
-
-fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern>, D::Error> {
-    Pattern::deserialize(input).map(Some)
-}
-
-/// What works on one message at a time.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Parallelism {
-    #[default]
-    Member,
-    Partition,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum GroupKind {
-    #[default]
-    Steady,
-    Scheduled,
-    Autoscaled,
-}
-
-static NO_TOPIC_RULE: std::sync::LazyLock<TopicRule> = std::sync::LazyLock::new(TopicRule::default);
-static NO_GROUP_RULE: std::sync::LazyLock<GroupRule> = std::sync::LazyLock::new(GroupRule::default);
 
 impl Policy {
-    /// The first rule that matches, or one that overrides nothing.
+    /// What the rules set for the topic.
     pub fn topic(&self, name: &str) -> &TopicRule {
-        let applies = |rule: &&TopicRule| rule.pattern.as_ref().is_some_and(|p| p.matches(name));
-        self.topics.iter().find(applies).unwrap_or(&NO_TOPIC_RULE)
+        self.topics.merged(name)
     }
 
-    /// The first rule that matches, or one that overrides nothing.
+    /// What the rules set for the group.
     pub fn group(&self, name: &str) -> &GroupRule {
-        let applies = |rule: &&GroupRule| rule.pattern.as_ref().is_some_and(|p| p.matches(name));
-        self.groups.iter().find(applies).unwrap_or(&NO_GROUP_RULE)
+        self.groups.merged(name)
     }
 
     /// The factor on a topic's peak: the what-if's, its rule's or the general one.

@@ -2,22 +2,7 @@
 
 use super::exact::ceil_ratio;
 use super::round_up;
-
-/// The headroom that a plan leaves.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Factors {
-    /// How busy a worker may be.
-    pub load_factor: f64,
-    /// The share of workers that is up.
-    pub failure_tolerance: f64,
-}
-
-impl Factors {
-    /// The share of a worker's time that may be used.
-    pub fn usable_share(self) -> f64 {
-        self.load_factor * self.failure_tolerance
-    }
-}
+pub use crate::model::policy::Factors;
 
 /// The algorithm's result, with the steps that led to it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

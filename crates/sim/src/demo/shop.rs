@@ -190,16 +190,17 @@ fn group_rules() -> Vec<GroupRule> {
 }
 
 pub fn policy() -> Policy {
-    let mut policy = Policy { topics: topic_rules(), groups: group_rules(), ..Policy::default() };
+    let mut policy =
+        Policy { topics: topic_rules().into(), groups: group_rules().into(), ..Policy::default() };
     policy.cluster.name = Some("shop".into());
-    policy.accepted = vec![AcceptedRule {
+    policy.accepted.push(AcceptedRule {
         topic: r"legacy\.invoices".parse().ok(),
         group: None,
         what: Status::Idle.into(),
         reason: "the auditors read it once a year".into(),
         // The first of January 2040.
         until: Date(25_567),
-    }];
+    });
     policy.sampling.read_records = true;
     policy.advice.history = Duration::from_secs_f64(WEEK - DAY / 2.0);
     policy.capacity.swarm_topics = INBOXES;

@@ -90,7 +90,7 @@ fn a_deliberate_delay_is_not_chased() {
     let outcome = workload.run_with(Scaler::Signal, 4.0 * HOUR, |watch| {
         watch.configure(|policy| {
             policy.sampling.probe_budget = 0.0;
-            policy.groups = vec![toml::from_str("match = '.*'\nprocessing_time = '20ms'").unwrap()];
+            policy.groups.push(toml::from_str("match = '.*'\nprocessing_time = '20ms'").unwrap());
         })
     });
     assert!(outcome.most_replicas() <= 10, "{outcome}");

@@ -35,7 +35,7 @@ pub fn apply<'a>(
     policy: &'a Policy,
     now: Time,
 ) -> Acceptances<'a> {
-    let rules = &policy.accepted;
+    let rules = policy.accepted.matching(topic.demand.name);
     let is_kept = |baseline: &Baseline| rules.iter().any(|rule| baseline.is_of(rule));
     if !page.baselines.values().all(is_kept) {
         Arc::make_mut(page).baselines.retain(|_, baseline| is_kept(baseline));
@@ -48,10 +48,8 @@ pub fn apply<'a>(
     }
     let mut named = BTreeMap::new();
     for (key, level) in &concerns {
-        let names = |rule: &&AcceptedRule| {
-            rule.what == key.1 && rule.names(topic.demand.name, key.0.as_deref())
-        };
-        if let Some(rule) = rules.iter().filter(names).max_by_key(|rule| rule.until.0) {
+        let names = |rule: &&AcceptedRule| rule.what == key.1 && rule.is_for(key.0.as_deref());
+        if let Some(rule) = rules.iter().copied().filter(names).max_by_key(|rule| rule.until.0) {
             named.insert(
                 key.clone(),
                 Acceptance { rule, lapse: lapse(rule, key, *level, page, now) },

@@ -112,7 +112,7 @@ fn a_ladder_and_a_cap_bound_the_advice_and_leave_the_ideal_alone() {
     let advice = |ladder: &[u32], cap| {
         let mut story = story(3, 170.0, 20);
         let rule = story.rule("orders");
-        (rule.allowed_partitions, rule.max_partitions) = (ladder.to_vec(), cap);
+        (rule.allowed_partitions, rule.max_partitions) = (Some(ladder.to_vec()), cap);
         let mut topic = story.review_of("orders");
         assert_eq!((topic.status, topic.ideal), (Status::UnderPartitioned, Some(12)));
         (topic.recommended.unwrap(), topic.capacity.actions.remove(0).summary)
