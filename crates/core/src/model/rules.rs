@@ -29,7 +29,8 @@ pub trait Override: Rule + Default {
 /// The places in the list of the rules that match one name.
 type Matches = Arc<[usize]>;
 
-#[derive(derive_more::Debug)]
+#[derive(derive_more::Debug, serde::Deserialize)]
+#[serde(from = "Vec<R>", bound = "R: serde::Deserialize<'de>")]
 #[debug("{list:?}")]
 pub struct Rules<R> {
     list: Vec<R>,
