@@ -165,6 +165,40 @@ tests:
               page_url: '/#topic=logs&group=now'
               runbook_url: docs/runbook.md#partwisegroupabouttolosedata
 
+  - name: messages on new partitions without an owner page, and those that were skipped are a ticket
+    interval: 1m
+    input_series:
+      - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="history",topic="orders",status="ok"}', values: 1x40}
+      - {series: 'partwise_group_unowned_messages{instance="p",group="history",topic="orders"}', values: 500x40}
+      - {series: 'partwise_finding{instance="p",group="history",topic="orders",kind="unowned_partitions"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x40}
+      - {series: 'partwise_group_skipped_messages{instance="p",group="audit",topic="orders"}', values: 3278x40}
+    alert_rule_test:
+      - {eval_time: 0m, alertname: PartwiseGroupAboutToSkip}
+      - {eval_time: 4m, alertname: PartwiseGroupSkipped}
+      - {eval_time: 35m, alertname: PartwiseGroupFinding}
+      - eval_time: 1m
+        alertname: PartwiseGroupAboutToSkip
+        exp_alerts:
+          - exp_labels: {severity: page, owner: checkout, instance: p, group: history, topic: orders}
+            exp_annotations:
+              summary: history may skip 500 messages on new partitions of orders
+              description: &skips >-
+                The topic was grown, and messages came to the new partitions before the group had them.
+                `partwise report --topic orders` has the offsets, and the steps that make it read them.
+              page_url: '/#topic=orders&group=history'
+              runbook_url: docs/runbook.md#partwisegroupabouttoskip
+      - eval_time: 5m
+        alertname: PartwiseGroupSkipped
+        exp_alerts:
+          - exp_labels: {severity: ticket, owner: checkout, instance: p, group: audit, topic: orders}
+            exp_annotations:
+              summary: audit has skipped up to 3.278k messages of orders
+              description: *skips
+              page_url: '/#topic=orders&group=audit'
+              runbook_url: docs/runbook.md#partwisegroupskipped
+
   - name: too few consumers is a ticket, unless an autoscaler mends it first
     interval: 1m
     input_series:
@@ -193,7 +227,16 @@ tests:
       - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
       - {series: 'partwise_topic_status{instance="p",topic="orders",status="under_partitioned"}', values: 1x40}
       - {series: 'partwise_topic_partitions{instance="p",topic="orders"}', values: 3x40}
-      - {series: 'partwise_topic_required_partitions{instance="p",topic="orders"}', values: 5x40}
+      - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="under_partitioned"}', values: 1x40}
+      - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="lagging"}', values: 1x40}
+      - {series: 'partwise_group_sufficient_processing_seconds{instance="p",group="billing",topic="orders"}', values: 0.0119x40}
+      - {series: 'partwise_group_info{instance="p",group="billing",owner="finance"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="history",topic="orders",status="ok"}', values: 1x40}
+      - {series: 'partwise_group_info{instance="p",group="history",owner="web"}', values: 1x40}
+      - {series: 'partwise_group_info{instance="p",group="counter",owner="ads"}', values: 1x40}
+      - {series: 'partwise_group_status{instance="p",group="counter",topic="clicks",status="skewed"}', values: 1x40}
+      - {series: 'partwise_finding{instance="p",group="counter",topic="clicks",kind="lagging"}', values: 1x40}
+      - {series: 'partwise_group_cause_info{instance="p",group="counter",topic="clicks",detail="Partition 2 is hot."}', values: 1x40}
       - {series: 'partwise_topic_recommended_partitions{instance="p",topic="orders"}', values: 8x40}
       - {series: 'partwise_topic_peak_messages_per_second{instance="p",topic="orders"}', values: 200x40}
       - {series: 'partwise_topic_peak_provisional{instance="p",topic="orders"}', values: 1x40}
@@ -205,6 +248,7 @@ tests:
       - {series: 'partwise_topic_skew_ratio{instance="p",topic="clicks"}', values: 4.23x40}
     alert_rule_test:
       - {eval_time: 14m, alertname: PartwiseTopicUnderPartitioned}
+      - {eval_time: 35m, alertname: PartwiseGroupFallingBehind}
       - eval_time: 15m
         alertname: PartwiseTopicUnderPartitioned
         exp_alerts:
@@ -212,7 +256,10 @@ tests:
             exp_annotations:
               summary: orders needs more partitions
               description: >-
-                It has 3 and requires at least 5 for its peak of 200 messages a second. Grow it to 8, then add consumers.
+                Its 3 partitions are too few for billing at its peak of 200 messages a second.
+                A cure that can be undone: get billing down to 11.9ms a message.
+                Taking it to 8 by `--alter` alone skips and reorders messages.
+                The steps are in `partwise report --topic orders`. They also concern finance (billing), web (history).
                 That peak is provisional: with under three days of history, one backfill can set it.
                 Partitions cannot be removed, so make sure that it recurs.
               page_url: '/#topic=orders'
@@ -224,7 +271,7 @@ tests:
           - exp_labels: {severity: ticket, owner: web, instance: p, topic: clicks}
             exp_annotations:
               summary: One partition or member of clicks is given more than it can do
-              description: 'The busiest partition takes 4.2 times the mean. More partitions will not help: look at the key and the assignment.'
+              description: 'The busiest partition takes 4.2 times the mean. counter: Partition 2 is hot. More partitions will not help: look at the key and the assignment.'
               page_url: '/#topic=clicks'
               runbook_url: docs/runbook.md#partwisetopicskewed
 
@@ -545,4 +592,4 @@ tests:
         eval_time: 20m
         exp_samples:
           - {labels: '{severity="page"}', value: 1}
-          - {labels: '{severity="ticket"}', value: 7}
+          - {labels: '{severity="ticket"}', value: 6}

@@ -24,14 +24,29 @@ groups:
         expr: partwise_group_data_loss_in_seconds < 6 * 3600
 
       - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupAboutToSkip}
+        expr: partwise_group_unowned_messages > 0
+
+      - record: group_topic:partwise_condition:value
+        labels: {alertname: PartwiseGroupSkipped}
+        expr: |
+          partwise_group_skipped_messages
+          unless on (job, instance, group, exported_group, topic)
+          partwise_group_accepted_until_timestamp_seconds{what="losing_data"}
+
+      - record: group_topic:partwise_condition:value
         labels: {alertname: PartwiseGroupFallingBehind}
-        # Beside a worse status, `lagging` is a finding.
+        # Beside a worse status, `lagging` is a finding. Where that status has a ticket, one is enough.
         expr: |
           group without (status, kind) (
             partwise_group_status{status="lagging"} or partwise_finding{kind="lagging"}
           )
-          unless on (job, instance, group, exported_group, topic)
-          partwise_group_accepted_until_timestamp_seconds{what="lagging"}
+          unless on (job, instance, group, exported_group, topic) (
+            partwise_group_accepted_until_timestamp_seconds{what="lagging"}
+            or partwise_group_status{status="needs_consumers"}
+            or partwise_group_status{status=~"under_partitioned|skewed"}
+              and on (job, instance, topic, status) partwise_topic_status
+          )
 
       - record: group_topic:partwise_condition:value
         labels: {alertname: PartwiseGroupSlowed}
@@ -51,6 +66,8 @@ groups:
         labels: {alertname: PartwiseGroupFinding}
         expr: |
           partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction|never_commits"}
+          unless on (job, instance, group, exported_group, topic, kind)
+          label_replace(partwise_group_unowned_messages, "kind", "unowned_partitions", "", "")
           unless on (job, instance, group, exported_group, topic, kind)
           label_replace(partwise_group_accepted_until_timestamp_seconds, "kind", "$1", "what", "(.+)")
 
@@ -263,6 +280,29 @@ groups:
           page_url: *page
           runbook_url: docs/runbook.md#partwisegroupabouttolosedata
 
+      - alert: PartwiseGroupAboutToSkip
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupAboutToSkip"}
+        # The group finds the new partitions within five minutes, and skips at that moment.
+        for: 1m
+        labels: {severity: page}
+        annotations:
+          summary: '{{ $labels.group }} may skip {{ $value | humanize }} messages on new partitions of {{ $labels.topic }}'
+          description: &skips >-
+            The topic was grown, and messages came to the new partitions before the group had them.
+            `partwise report --topic {{ $labels.topic }}` has the offsets, and the steps that make it read them.
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupabouttoskip
+
+      - alert: PartwiseGroupSkipped
+        expr: cluster:partwise_condition:held{alertname="PartwiseGroupSkipped"}
+        for: 5m
+        labels: {severity: ticket}
+        annotations:
+          summary: '{{ $labels.group }} has skipped up to {{ $value | humanize }} messages of {{ $labels.topic }}'
+          description: *skips
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisegroupskipped
+
       - alert: PartwiseGroupFallingBehind
         expr: cluster:partwise_condition:held{alertname="PartwiseGroupFallingBehind"}
         # One burst leaves the status for up to ten minutes.
@@ -351,10 +391,20 @@ groups:
           description: >-
             {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
-            It has {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }}{{ end }}
-            {{- range print "max(partwise_topic_required_partitions" $it ")" | query }} and requires at least {{ .Value }}{{ end }}
-            {{- range print "max(partwise_topic_peak_messages_per_second" $it ")" | query }} for its peak of {{ .Value | humanize }} messages a second{{ end }}.
-            {{- range print "max(partwise_topic_recommended_partitions" $it " > partwise_topic_partitions" $it ")" | query }} Grow it to {{ .Value }}, then add consumers.{{ end }}
+            {{- $status := print "partwise_group_status" $it -}}
+            Its {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }} {{ end }}partitions are too few
+            {{- range $index, $short := print "group by (group, exported_group) (" $status " and partwise_group_status{status='under_partitioned'})" | query | sortByLabel "group" }}
+            {{- if $index }},{{ else }} for{{ end }} {{ or $short.Labels.exported_group $short.Labels.group }}{{ end }}
+            {{- range print "max(partwise_topic_peak_messages_per_second" $it ")" | query }} at its peak of {{ .Value | humanize }} messages a second{{ end }}.
+            {{- range print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it ")" | query | sortByLabel "group" }}
+            A cure that can be undone: get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message.{{ end }}
+            {{- range print "max(partwise_topic_recommended_partitions" $it " > partwise_topic_partitions" $it ")" | query }} Taking it to {{ .Value }} by
+            `--alter` alone skips and reorders messages.{{ end }}
+            The steps are in `partwise report --topic {{ $labels.topic }}`.
+            {{- range $index, $reader := print "group by (group, exported_group, owner, exported_owner) (partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status ")" | query | sortByLabel "group" }}
+            {{- if $index }},{{ else }} They also concern{{ end }} {{ or $reader.Labels.exported_owner $reader.Labels.owner }}
+            ({{ or $reader.Labels.exported_group $reader.Labels.group }}){{ end }}
+            {{- if print "partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status | query }}.{{ end }}
             {{- if print "partwise_topic_peak_provisional" $it " == 1" | query }} That peak is provisional: with under three days of
             history, one backfill can set it. Partitions cannot be removed, so make sure that it recurs.{{ end }}
           page_url: *page
@@ -370,6 +420,10 @@ groups:
             {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
             {{- range print "max(partwise_topic_skew_ratio" $it ")" | query }}The busiest partition takes {{ printf "%.1f" .Value }} times the mean. {{ end -}}
+            {{- range print "group by (group, exported_group, detail) (partwise_group_cause_info" $it " and on (job, instance, group, exported_group, topic) partwise_group_status{status='skewed'})" | query | sortByLabel "group" }}
+            {{- or .Labels.exported_group .Labels.group }}: {{ .Labels.detail }} {{ end -}}
+            {{- range print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it ")" | query | sortByLabel "group" -}}
+            It would fit if {{ or .Labels.exported_group .Labels.group }} took {{ .Value | humanizeDuration }} a message. {{ end -}}
             More partitions will not help: look at the key and the assignment.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicskewed

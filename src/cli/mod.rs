@@ -11,6 +11,7 @@ mod record;
 mod replay;
 mod report;
 mod run;
+mod wait;
 
 use std::process::ExitCode;
 
@@ -51,6 +52,8 @@ enum Command {
     Plan(plan::Args),
     /// Print a running daemon's capacity review, or its answer to a what-if
     Report(report::Args),
+    /// Wait until a running daemon sees that a step is done
+    Wait(wait::Args),
     /// Plan a reassignment that evens out replicas and leaders
     Reassign(reassign::Args),
     /// Write a trace of a live cluster
@@ -78,6 +81,7 @@ pub fn main() -> ExitCode {
         Command::Check(args) => check::run(args),
         Command::Plan(args) => plan::run(args),
         Command::Report(args) => report::run(args),
+        Command::Wait(args) => wait::run(args),
         Command::Reassign(args) => reassign::run(args),
         Command::Record(args) => record::run(args),
         Command::Replay(args) => replay::run(args),

@@ -6,11 +6,14 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::ValueHint;
+use partwise_core::advice::steps::until::Check;
 use partwise_core::model::review::Review;
+use partwise_core::model::step::Until;
 use partwise_core::model::time::parse_duration;
 use partwise_core::model::what_if::{Factor, WhatIf};
 use partwise_sources::io::http::{self, Trust};
 use partwise_sources::io::secret::Secret;
+use serde::de::DeserializeOwned;
 
 use super::Usage;
 use crate::config::{self, Config, Flag, Sources};
@@ -129,17 +132,28 @@ pub struct RemoteArgs {
 impl RemoteArgs {
     /// The daemon's latest review, with the changes `since` so long ago, or its answer to a what-if.
     pub fn review(&self, what_if: &WhatIf, since: Option<Duration>) -> anyhow::Result<Review> {
+        self.ask(&format!("{REVIEW_PATH}{}", query(what_if, since)), "a partwise review")
+    }
+
+    /// Whether the daemon sees a step's condition hold.
+    pub fn check(&self, until: &Until) -> anyhow::Result<Check> {
+        let mut query = form_urlencoded::Serializer::new(String::new());
+        let query = query.append_pair("until", &serde_json::to_string(until)?).finish();
+        self.ask(&format!("/api/v1/check?{query}"), "a step's state")
+    }
+
+    fn ask<T: DeserializeOwned>(&self, path: &str, expected: &str) -> anyhow::Result<T> {
         let (base, in_url) = split_url(&self.url)?;
         let trust = self.ca_file.clone().map_or(Trust::System, Trust::Path);
         let access =
             Access { credentials: self.credentials()?.or(in_url), trust, timeout: self.timeout };
-        let body = client::get(&format!("{base}{REVIEW_PATH}{}", query(what_if, since)), &access);
+        let body = client::get(&format!("{base}{path}"), &access);
         let body = body.map_err(|error| match error.downcast_ref::<client::Refused>() {
             Some(refused) => Usage(refused.to_string()).into(),
             None => error,
         })?;
         serde_json::from_slice(&body)
-            .with_context(|| format!("{base} did not answer with a partwise review"))
+            .with_context(|| format!("{base} did not answer with {expected}"))
     }
 
     fn credentials(&self) -> anyhow::Result<Option<(String, Secret)>> {
@@ -177,6 +191,8 @@ fn query(what_if: &WhatIf, since: Option<Duration>) -> String {
         query.append_pair("topics", &topics.as_ref().map(ToString::to_string).unwrap_or_default());
     }
     query.extend_pairs(what_if.brokers.map(|brokers| ("brokers", brokers.to_string())));
+    let counts = what_if.partitions.iter().map(|(topic, count)| format!("{topic}={count}"));
+    query.extend_pairs(counts.map(|count| ("partitions", count)));
     query.extend_pairs(since.map(|since| ("since", format!("{}s", since.as_secs().max(1)))));
     let query = query.finish();
     if query.is_empty() { query } else { format!("?{query}") }

@@ -19,6 +19,7 @@ const EXAMPLES: &str = "\
 Examples:
   partwise report --since 7d
   partwise report --group billing
+  partwise report --topic orders --partitions orders=12
   partwise report --format html > review.html
   partwise report --owner checkout --fail-on stalled,under_partitioned
   partwise report --growth 'orders\\..*=3' --growth 1.5 --brokers 5";
@@ -64,7 +65,7 @@ pub struct Args {
     filter: FilterArgs,
     /// Also list what is new, worse, better and done within this time, such as 7d
     #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
-    #[arg(conflicts_with_all = ["growth", "brokers"])]
+    #[arg(conflicts_with_all = ["growth", "brokers", "partitions"])]
     since: Option<Duration>,
     /// Exit with 1 if a topic has one of these statuses and that is not accepted, or if the review is
     /// stale. Each status from under_partitioned to unproven stands for those before it too
@@ -78,6 +79,10 @@ pub struct Args {
     /// Review for a cluster of so many brokers
     #[arg(long, value_name = "N", value_parser = count, help_heading = "What if")]
     brokers: Option<u32>,
+    /// Give the steps and the budgets for this count, such as orders=12; repeat it for more topics.
+    /// Exit with 1 if it would do harm
+    #[arg(long, value_name = "TOPIC=N", value_delimiter = ',', help_heading = "What if")]
+    partitions: Vec<String>,
 
     #[command(flatten, next_help_heading = "The daemon")]
     daemon: RemoteArgs,
@@ -90,14 +95,24 @@ fn growth(text: &str) -> Result<Factor, String> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let question = WhatIf::new(args.growth, args.brokers).map_err(Usage)?;
+    let question = question.with_partitions(&args.partitions).map_err(Usage)?;
     let mut review = args.daemon.review(&question, args.since)?;
     let filter = args.filter.checked(&review)?;
     // The gate looks at all of the owner's topics, whichever statuses are printed.
     Filter { statuses: Vec::new(), ..filter.clone() }.apply(&mut review);
-    let gate = gate(&review, &args.fail_on);
+    let gate = judge_counts(&review, &question).and(gate(&review, &args.fail_on));
     filter.apply(&mut review);
     let printed = print(&report::render(&review, args.format)?);
     gate.and(printed).map(|()| ExitCode::SUCCESS)
+}
+
+fn judge_counts(review: &Review, question: &WhatIf) -> anyhow::Result<()> {
+    ensure!(review.objections.is_empty(), "--partitions fails: {}", review.objections.join(" "));
+    ensure!(
+        review.what_if.partitions == question.partitions,
+        "--partitions can't pass: the daemon has no sample of the cluster"
+    );
+    Ok(())
 }
 
 /// What is the matter with a topic and is not accepted. For a report on groups, only with those.

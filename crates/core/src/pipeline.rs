@@ -3,6 +3,8 @@
 use std::borrow::Borrow;
 use std::sync::Arc;
 
+use crate::advice::steps::progress::Courses;
+use crate::advice::steps::until::{Check, Sight};
 use crate::advice::{self, hysteresis::Hysteresis, journal::Journal};
 use crate::cost::Estimator;
 use crate::facts;
@@ -13,6 +15,7 @@ use crate::model::observation::Observation;
 use crate::model::policy::Policy;
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 use crate::model::review::Review;
+use crate::model::step::{StepKind, Until};
 use crate::model::time::{Seconds, Time};
 use crate::model::what_if::WhatIf;
 use crate::resizes::Resizes;
@@ -27,6 +30,7 @@ pub struct Memory {
     pub resizes: Resizes,
     pub hysteresis: Arc<Hysteresis>,
     pub journal: Arc<Journal>,
+    pub courses: Courses,
 }
 
 impl Memory {
@@ -60,8 +64,15 @@ impl Snapshot {
 
     /// The review, with what has changed in so many seconds before it.
     pub fn since(&self, seconds: Seconds) -> Review {
-        let changes = Changes { asked: true, ..self.journal.changes(self.review.time, seconds) };
+        let changes =
+            Changes { asked: true, ..advice::changes(&self.facts, &self.journal, seconds) };
         Review { changes: Some(changes), ..Review::clone(&self.review) }
+    }
+
+    /// Whether a step's condition holds.
+    pub fn check(&self, until: &Until) -> Check {
+        let sight = Sight { facts: &self.facts, review: &self.review, policy: &self.policy };
+        Check { holds: sight.holds(until), last_sample: self.review.sampling.last_sample }
     }
 }
 
@@ -171,7 +182,8 @@ impl Pipeline {
         }
     }
 
-    /// Once `advice.interval` has passed, and at once when data turns stale or fresh.
+    /// Once `advice.interval` has passed, and at once when data turns stale or fresh, or while stopped
+    /// clients wait for a step.
     fn review_is_due(&self, now: Time) -> bool {
         // Samples are jittered, and the one that comes a little early should not be passed over.
         let interval = self.policy.advice.interval.as_secs_f64();
@@ -179,6 +191,7 @@ impl Pipeline {
         let early = early.min(interval / 10.0);
         self.reviewed.is_none_or(|last| !(0.0..interval - early).contains(&(now - last)))
             || self.memory.history.health.stale != self.snapshot.review.sampling.stale
+            || self.memory.courses.is_awaited(now)
     }
 
     /// Reviews now, whether or not it is due.
@@ -190,6 +203,8 @@ impl Pipeline {
         let (mut review, hysteresis, journal) =
             advice::review(&facts, &self.policy, &self.memory.hysteresis, &self.memory.journal);
         self.scaling.complete(&mut review.groups, &facts, &self.policy);
+        self.memory.courses.advance(Sight { facts: &facts, review: &review, policy: &self.policy });
+        self.memory.courses.show(&mut review);
         self.reviewed = Some(facts.time);
         self.memory.hysteresis = Arc::new(hysteresis);
         self.memory.journal = Arc::new(journal);
@@ -214,7 +229,12 @@ impl Pipeline {
     }
 
     pub fn read_plan(&self) -> ReadPlan {
-        self.samples.plan.clone()
+        let mut plan = self.samples.plan.clone();
+        // Settings are otherwise read too seldom to see such a step done.
+        let actions = self.snapshot.review.topics.iter().flat_map(|topic| &topic.capacity.actions);
+        let steps = actions.flat_map(|it| &it.steps).filter(|it| it.kind == StepKind::SetRetention);
+        plan.configs.extend(steps.flat_map(|step| step.topics.iter().cloned()));
+        plan
     }
 
     /// The probe to start now, if none is running. It keeps to the budget and backs off by itself.

@@ -1,6 +1,7 @@
 //! The HTTP server: accepts connections, and bounds what each may cost.
 
 mod body;
+mod check;
 mod query;
 mod review;
 mod routes;

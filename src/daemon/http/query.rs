@@ -1,5 +1,6 @@
 //! Reads what a query string asks of the review.
 
+use partwise_core::model::filter::Filter;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::{Seconds, parse_duration};
 use partwise_core::model::what_if::{Factor, WhatIf};
@@ -18,6 +19,7 @@ const LONGEST_PATTERN: usize = 4_096;
 pub struct Query {
     pub form: Form,
     since: String,
+    partitions: Vec<String>,
     /// These two are for the page's script.
     pub extent: Extent,
     pub details_of: Option<String>,
@@ -42,6 +44,7 @@ impl Query {
                 "growth" => factors.push(trimmed),
                 "topics" => patterns.push(trimmed),
                 "brokers" => query.form.brokers = trimmed,
+                "partitions" if !trimmed.is_empty() => query.partitions.push(trimmed),
                 "since" => query.since = trimmed,
                 "lists" => query.extent = Extent::Whole,
                 "lists_of" => query.extent = Extent::Group(value.into_owned()),
@@ -59,7 +62,7 @@ impl Query {
 
     /// Whether the latest review answers it as it is.
     pub fn asks_nothing(&self) -> bool {
-        self.form == Form::default() && self.since.is_empty()
+        self.form == Form::default() && self.since.is_empty() && self.partitions.is_empty()
     }
 
     /// A field that a form left empty asks nothing.
@@ -72,6 +75,7 @@ impl Query {
             &format!("a whole number from 1 to {MOST_BROKERS}"),
         )?;
         let what_if = WhatIf::new(factors.collect::<Result<_, _>>()?, brokers)?;
+        let what_if = what_if.with_partitions(&self.partitions)?;
         let since = field(("since", &self.since), parse_duration, "a duration such as 7d")?;
         if review.topics.is_empty() {
             return Ok(Question::Latest);
@@ -79,6 +83,9 @@ impl Query {
         if let Some(pattern) = what_if.stray_pattern(review.topics.iter().map(|it| &*it.topic)) {
             return Err(format!("topics {pattern} matches the whole name of no topic"));
         }
+        let topics = what_if.partitions.keys().map(ToString::to_string).collect();
+        let named = Filter { topics, ..Filter::default() };
+        named.check(review).map_err(|cause| format!("partitions: {cause}"))?;
         Ok(match since {
             _ if what_if.is_asked() => Question::WhatIf(what_if),
             Some(since) => Question::Since(since.as_secs_f64()),
@@ -127,7 +134,7 @@ mod tests {
         assert_eq!(ask("since=2h"), Ok(Question::Since(7_200.0)));
         let orders = Factor { growth: 1.5, topics: r"orders\..*".parse().ok() };
         let factors = vec![orders, Factor { growth: 2.0, topics: None }];
-        let expected = WhatIf { factors, brokers: Some(5) };
+        let expected = WhatIf { factors, brokers: Some(5), ..WhatIf::default() };
         let query = "growth=2&topics=&growth=1.5&topics=orders%5C..*&growth=&topics=&brokers=5";
         assert_eq!(ask(query), Ok(Question::WhatIf(expected)));
     }
@@ -136,6 +143,7 @@ mod tests {
     fn nonsense_is_refused_by_name() {
         let queries = "growth=0 growth=-1 growth=NaN growth=inf growth=x growth=2&growth=3 brokers=0 \
                        brokers=10001 brokers=2.5 topics=* topics=orders&growth=3 since=7 \
+                       partitions=3 partitions=orders.eu=0 partitions=order=3 \
                        since=18446744073709551615s1000ms";
         for query in queries.split(' ') {
             let error = ask(query).unwrap_err();

@@ -5,7 +5,7 @@ use hyper::http::request::Parts;
 use hyper::{Method, StatusCode};
 
 use super::body::{self, Body};
-use super::{Site, review};
+use super::{Site, check, review};
 use crate::daemon::published::Latest;
 use crate::output::metrics::{self, Scrape};
 
@@ -64,6 +64,11 @@ async fn route(site: &Site, request: &Parts) -> Result<Response, Refusal> {
             }))
         }
         "/api/v1/review" => review::json(site, request).await,
+        "/api/v1/check" => {
+            let mut response = plain(StatusCode::OK, &check::answer(site, request)?);
+            set(&mut response, header::CONTENT_TYPE, "application/json");
+            Ok(response)
+        }
         "" => review::page(site, request).await,
         _ => Err((
             StatusCode::NOT_FOUND,

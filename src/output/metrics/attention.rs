@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use partwise_core::model::accepted::Accepted;
+use partwise_core::model::verdict::Missed;
 
 use super::Scrape;
 use super::family::{Family, Series};
@@ -33,6 +34,32 @@ pub const FAMILIES: &[Family] = &[
         },
     ),
     Family::labelled(
+        "group_unowned_messages",
+        &["group", "topic"],
+        "Messages on new partitions on which the group has neither a member nor an offset. With default settings it will skip them.",
+        |scrape, series| missed(scrape, series, |it| Some(it.unowned.as_ref()?.messages)),
+    ),
+    Family::labelled(
+        "group_skipped_messages",
+        &["group", "topic"],
+        "The most that the group can have skipped on new partitions, until its offsets are set back.",
+        |scrape, series| missed(scrape, series, |it| Some(it.skipped.as_ref()?.messages())),
+    ),
+    Family::labelled(
+        "group_sufficient_processing_seconds",
+        &["group", "topic"],
+        "The time for a message at which the group's work would fit, where an action offers that cure.",
+        |scrape, series| {
+            for topic in &scrape.review.topics {
+                let actions = topic.capacity.actions.iter();
+                let cures = actions.filter_map(|it| it.group.as_ref().zip(it.processing_seconds));
+                for (group, seconds) in cures.collect::<BTreeMap<_, _>>() {
+                    series.add(&[group, &topic.topic], Some(seconds));
+                }
+            }
+        },
+    ),
+    Family::labelled(
         "topic_accepted_until_timestamp_seconds",
         &["topic", "what"],
         "When the acceptance of the topic's status, trouble or finding ends. Absent once it has lapsed.",
@@ -50,6 +77,14 @@ pub const FAMILIES: &[Family] = &[
         },
     ),
 ];
+
+fn missed(scrape: &Scrape<'_>, series: &mut Series<'_>, count: fn(&Missed) -> Option<u64>) {
+    for topic in &scrape.review.topics {
+        for missed in &topic.capacity.missed {
+            series.add(&[&missed.group, &topic.topic], count(missed).map(|count| count as f64));
+        }
+    }
+}
 
 fn in_force<'a>(scrape: &Scrape<'a>) -> impl Iterator<Item = &'a Accepted> {
     scrape.review.accepted.iter().filter(|it| it.lapsed.is_none())

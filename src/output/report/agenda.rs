@@ -9,6 +9,7 @@ use partwise_core::model::capacity::{Action, Urgency};
 use partwise_core::model::change::{Change, Changes};
 use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::time::Timestamp;
+use partwise_core::model::verdict::Verdict;
 
 /// An action, with the topic that it is for; `None` is the cluster.
 pub(super) struct Task<'a> {
@@ -109,14 +110,14 @@ pub(super) fn changes_lead(changes: &Changes) -> String {
     if changes.too_early {
         return "Changes are listed once partwise has watched for 15 minutes.".to_owned();
     }
-    let lead = match changes.items.is_empty() {
+    let lead = match changes.items.is_empty() && changes.verdicts.is_empty() {
         true => format!("Nothing has changed since {}", changes.since),
         false => format!("Since {}", changes.since),
     };
     lead + if changes.cut_short { ", where the record begins." } else { "." }
 }
 
-/// What has changed, under `New`, `Worse`, `Better` and `Done`.
+/// What has changed, under `Verdicts`, `New`, `Worse`, `Better` and `Done`.
 pub(super) fn changes<'a>(changes: &'a Changes) -> Vec<(&'static str, Vec<Item<'a>>)> {
     let item = |it: &'a Change| {
         let detail = it.detail.as_ref().map(|detail| format!(": {detail}")).unwrap_or_default();
@@ -124,5 +125,16 @@ pub(super) fn changes<'a>(changes: &'a Changes) -> Vec<(&'static str, Vec<Item<'
         Item { topic: it.topic.as_deref(), group: it.group.as_deref(), text: text.into() }
     };
     let kinds = changes.items.chunk_by(|a, b| a.kind == b.kind);
-    kinds.map(|like| (like[0].kind.into_str(), like.iter().map(item).collect())).collect()
+    let kinds = kinds.map(|like| (like[0].kind.into_str(), like.iter().map(item).collect()));
+    let judged = |it: &'a Verdict| Item {
+        topic: Some(&it.topic),
+        group: it.group.as_deref(),
+        text: verdict(it).into(),
+    };
+    let verdicts: Vec<Item> = changes.verdicts.iter().map(judged).collect();
+    (!verdicts.is_empty()).then_some(("verdicts", verdicts)).into_iter().chain(kinds).collect()
+}
+
+pub(super) fn verdict(verdict: &Verdict) -> String {
+    format!("At {}, {}", verdict.time, verdict.summary)
 }

@@ -2,10 +2,12 @@
 
 use partwise_core::model::capacity::Date;
 use partwise_core::model::review::Review;
+use partwise_core::model::step::StepState;
 
 use super::agenda::{self, Item, Task};
 use super::escape::{markdown as text, visible_lines};
 use super::fold::Fold;
+use super::steps::{self, StepView};
 use super::summary::{self, Scope};
 use super::tables::{self, Table, TopicRow};
 use super::{checklist, findings, reasoning};
@@ -69,17 +71,41 @@ fn task(task: &Task) -> String {
     let (subject, summary) = (text(task.subject()), text(&action.summary));
     let mut out =
         format!("- [ ] **{subject}**: {summary}{}\n\n  {}", note.trim_end(), text(task.reason()));
-    for (language, code) in [("sh", &action.command), ("text", &action.change)] {
-        let Some(code) = code else { continue };
-        let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-        let fence = "`".repeat(longest.max(2) + 1);
-        let code = visible_lines(code).replace('\n', "\n  ");
-        out += &format!("\n\n  {fence}{language}\n  {code}\n  {fence}");
+    let steps = steps::views(action);
+    if steps.is_empty() {
+        out.extend(action.command.as_deref().map(|command| fenced(command, "sh", "  ")));
     }
     for (index, caution) in action.cautions.iter().enumerate() {
         out += &format!("{}\n  - {}", if index == 0 { "\n" } else { "" }, text(&caution.message));
     }
+    out.extend(steps.iter().map(step));
     out
+}
+
+fn step(step: &StepView) -> String {
+    let (mark, state) = match step.state {
+        StepState::Done => ("x", ""),
+        StepState::Skipped => (" ", "**Skipped:** "),
+        StepState::Next => (" ", "**Next:** "),
+        StepState::Waiting => (" ", ""),
+    };
+    let owner = step.owner.map(|owner| format!(" ({owner})")).unwrap_or_default();
+    let words = text(format!("{}{owner}. {}", step.summary, step.note).trim_end());
+    let number = format!("  {}. ", step.number);
+    let indent = " ".repeat(number.len());
+    let mut out = format!("\n\n{number}[{mark}] {state}{words}");
+    for block in &step.code {
+        out.extend(block.lead.map(|lead| format!("\n\n{indent}{lead}")));
+        out += &fenced(block.text, if block.is_command { "sh" } else { "text" }, &indent);
+    }
+    out
+}
+
+fn fenced(code: &str, language: &str, indent: &str) -> String {
+    let longest = code.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(2) + 1);
+    let code = visible_lines(code).replace('\n', &format!("\n{indent}"));
+    format!("\n\n{indent}{fence}{language}\n{indent}{code}\n{indent}{fence}")
 }
 
 fn details((review, topic): TopicRow) -> Vec<String> {

@@ -14,6 +14,7 @@ mod page;
 mod plan;
 mod reasoning;
 mod reassignment;
+mod steps;
 mod summary;
 mod tables;
 #[cfg(test)]

@@ -4,7 +4,7 @@ use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::time::Timestamp;
 use partwise_core::model::units::{counted, duration, number};
 
-use super::agenda::known_since;
+use super::agenda::{known_since, verdict};
 use super::fold::Fold;
 use super::tables::{self, GroupRow};
 
@@ -19,6 +19,8 @@ pub(super) fn lines(review: &Review) -> Vec<Line> {
     let groups = Fold(review).groups(tables::group_rows(review, &review.topics));
     lines.extend(groups.shown.into_iter().flat_map(group));
     lines.extend(groups.rest.map(|rest| ("\n", rest)));
+    let latest = review.topics.iter().filter_map(|topic| topic.capacity.verdicts.first());
+    lines.extend(latest.map(|it| ("\nVERDICT ", verdict(it))));
     lines
 }
 

@@ -45,9 +45,8 @@ pub(super) fn banners(review: &Review) -> Vec<Banner> {
         what_if(review).map(|text| ("What if", text)),
         filtered(&review.filter).map(|text| ("Filtered", text)),
     ];
-    sampling
-        .map(banner(true))
-        .into_iter()
+    let objections = review.objections.iter().map(|text| ("Objection", text.clone()));
+    (sampling.into_iter().chain(objections).map(banner(true)))
         .chain(unusual.into_iter().flatten().map(banner(false)))
         .collect()
 }
@@ -73,9 +72,14 @@ fn what_if(review: &Review) -> Option<String> {
         None => format!("{growth} times on the rest"),
     });
     let brokers = question.brokers.map(|brokers| counted(brokers, "broker"));
-    let parts = traffic.chain(brokers).collect::<Vec<_>>().join(", and ");
+    let counts = question.partitions.iter();
+    let counts =
+        counts.map(|(topic, count)| format!("{} of {topic}", counted(*count, "partition")));
+    let parts = traffic.chain(brokers).chain(counts).collect::<Vec<_>>().join(", and ");
+    let others =
+        if question.partitions.is_empty() { "" } else { " Other topics keep their counts." };
     question.is_asked().then(|| {
-        format!("Peaks, advice and commands are for {parts}. Lag and present rates are today's.")
+        format!("Peaks and advice are for {parts}.{others} Lag and present rates are today's.")
     })
 }
 

@@ -3,18 +3,23 @@
 use std::collections::BTreeSet;
 
 use comfy_table::{CellAlignment, presets};
+use partwise_core::advice::commands::quoted;
 use partwise_core::model::capacity::Caution;
 use partwise_core::model::review::Review;
+use partwise_core::model::step::StepState;
 
 use super::agenda::{self, Item, Task};
 use super::escape::{LONGEST_PROSE, clipped, visible, visible_lines};
 use super::fold::Fold;
+use super::steps::{self, StepView};
 use super::summary::{self, Scope};
 use super::tables::{self, Table};
 use super::{findings, on_call};
 
 /// Prose is wrapped to this many columns. Commands never are, so that they can be pasted.
 const WIDTH: usize = 100;
+/// A report on the whole cluster lists so many steps. Of more, it names the next.
+const FEW_STEPS: usize = 3;
 
 pub(super) fn render(review: &Review) -> String {
     let cluster = summary::cluster(review).map(|name| format!(" of cluster {}", visible(name)));
@@ -46,7 +51,7 @@ fn to_do(review: &Review) -> String {
     for (_, heading, tasks) in agenda::agenda(review) {
         out += &format!("\nTO DO: {}\n", heading.to_uppercase());
         for like in Fold(review).tasks(&tasks) {
-            out.extend(like.shown.iter().map(|it| task(it, &mut said)));
+            out.extend(like.shown.iter().map(|it| task(review, it, &mut said)));
             out.extend(like.rest.map(|rest| format!("\n{}", wrapped("* ", &rest))));
         }
     }
@@ -54,14 +59,11 @@ fn to_do(review: &Review) -> String {
 }
 
 /// A caution that has been `said` word for word is only named.
-fn task<'a>(task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> String {
+fn task<'a>(review: &Review, task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> String {
     let action = task.action;
     let mut out = "\n".to_owned();
     out += &wrapped("* ", &format!("{}: {}{}", task.subject(), action.summary, task.note()));
     out += &wrapped("  ", task.reason());
-    for code in action.command.iter().chain(&action.change) {
-        out.extend(visible_lines(code).lines().map(|line| format!("      {line}\n")));
-    }
     let (new, old): (Vec<&'a Caution>, Vec<_>) =
         action.cautions.iter().partition(|caution| said.insert(&caution.message));
     out.extend(new.iter().map(|caution| wrapped("  ! ", &caution.message)));
@@ -69,7 +71,40 @@ fn task<'a>(task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> String {
         let names: Vec<_> = old.iter().map(|it| it.kind.into_str().replace('_', " ")).collect();
         out += &wrapped("  ! ", &format!("As above: {}.", names.join(", ")));
     }
+    let steps = steps::views(action);
+    let is_asked_for =
+        review.filter.names_topics_or_groups() || !review.what_if.partitions.is_empty();
+    match steps::next(&steps) {
+        None => out.extend(action.command.as_deref().map(code)),
+        Some(_) if is_asked_for || steps.len() <= FEW_STEPS => out.extend(steps.iter().map(step)),
+        Some(next) => {
+            let all = format!("partwise report --topic {}", quoted(task.subject()));
+            out += &wrapped("  ", &format!("{next}. `{all}` lists them."));
+        }
+    }
     out
+}
+
+fn step(step: &StepView) -> String {
+    let state =
+        if step.state == StepState::Waiting { String::new() } else { step.state.to_string() };
+    let owner = step.owner.map(|owner| format!(" ({owner})")).unwrap_or_default();
+    let lead = format!("  {state:<7} {:>2}. ", step.number);
+    let mut out = wrapped(&lead, &format!("{}{owner}", step.summary));
+    if matches!(step.state, StepState::Done | StepState::Skipped) {
+        return out;
+    }
+    let indent = " ".repeat(lead.len());
+    out.extend((!step.note.is_empty()).then(|| wrapped(&indent, &step.note)));
+    for block in &step.code {
+        out.extend(block.lead.map(|lead| wrapped(&indent, lead)));
+        out.extend(visible_lines(block.text).lines().map(|line| format!("{indent}  {line}\n")));
+    }
+    out
+}
+
+fn code(text: &str) -> String {
+    visible_lines(text).lines().map(|line| format!("      {line}\n")).collect()
 }
 
 fn changes(review: &Review) -> String {

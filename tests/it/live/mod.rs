@@ -9,4 +9,5 @@ mod kinds;
 mod quota;
 mod sampling;
 mod situations;
+mod steps;
 mod watch;

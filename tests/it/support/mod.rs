@@ -3,5 +3,6 @@
 pub mod kafka;
 pub mod partwise;
 pub mod prometheus;
+pub mod shell;
 pub mod tier;
 pub mod workload;

@@ -12,13 +12,13 @@ use rdkafka::{Offset, TopicPartitionList};
 use super::kafka::{ATTEMPT, Cluster, PATIENCE, eventually};
 
 /// A thread that works until it is dropped.
-struct Worker {
+pub struct Worker {
     stop: Arc<AtomicBool>,
     thread: Option<JoinHandle<()>>,
 }
 
 impl Worker {
-    fn repeat(mut step: impl FnMut() + Send + 'static) -> Worker {
+    pub fn repeat(mut step: impl FnMut() + Send + 'static) -> Worker {
         let stop = Arc::new(AtomicBool::new(false));
         let stopped = Arc::clone(&stop);
         let thread = thread::spawn(move || {

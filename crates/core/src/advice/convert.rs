@@ -16,11 +16,12 @@ use crate::model::capacity::{Action, ClusterCapacity, DailyPeaks, DataLoss, Date
 use crate::model::change::{Change, Changes, USUAL_LOOK_BACK};
 use crate::model::concern::Concern;
 use crate::model::condition::Condition;
-use crate::model::facts::LinkHealth;
+use crate::model::facts::{Facts, LinkHealth};
 use crate::model::finding::Finding;
 use crate::model::policy::Policy;
 use crate::model::review::{GroupReview, GroupSummary, Review, Status, TopicReview};
 use crate::model::time::{Seconds, Time, Timestamp};
+use crate::model::verdict::{Missed, Verdict};
 
 pub struct Converter<'a> {
     context: &'a Context<'a>,
@@ -61,7 +62,7 @@ impl<'a> Converter<'a> {
             groups: groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect(),
             cluster,
             accepted,
-            changes: (!is_what_if).then(|| self.journal.changes(facts.time, USUAL_LOOK_BACK)),
+            changes: (!is_what_if).then(|| changes(facts, self.journal, USUAL_LOOK_BACK)),
             ..Review::default()
         }
     }
@@ -161,6 +162,12 @@ fn capacity(topic: &TopicAssessment, actions: Vec<Action>) -> TopicCapacity {
     let data_loss = |group: &GroupAssessment| {
         Some(DataLoss { group: group.name().clone(), seconds: group.loses_data_in? })
     };
+    let missed = |(_, condition): (_, &Condition)| match condition {
+        Condition::MissesNewPartitions(missed) => Some(Missed::clone(missed)),
+        _ => None,
+    };
+    let resizes = demand.context.facts.resizes.get(demand.name);
+    let is_recent = |it: &&Verdict| demand.context.facts.time - it.time.0 <= USUAL_LOOK_BACK;
     TopicCapacity {
         actions,
         watched_seconds: facts.watched,
@@ -178,6 +185,13 @@ fn capacity(topic: &TopicAssessment, actions: Vec<Action>) -> TopicCapacity {
         disk: topic.disk,
         replication: topic.replication.clone(),
         data_loss: topic.groups.iter().filter_map(data_loss).collect(),
+        missed: topic.all_conditions().filter_map(missed).collect(),
+        verdicts: resizes
+            .into_iter()
+            .flat_map(|it| it.verdicts.iter().rev())
+            .filter(is_recent)
+            .cloned()
+            .collect(),
         checklist: topic.checklist(),
         partition_shares: facts.shares.clone(),
         layout: facts.layout.clone(),
@@ -290,6 +304,15 @@ fn accepted_items(topic: &Name, acceptances: &Acceptances) -> BTreeMap<Key, Acce
     items
 }
 
+/// What the journal says has changed in the last so many seconds, and the verdicts of that time.
+pub fn changes(facts: &Facts, journal: &Journal, seconds: Seconds) -> Changes {
+    let all = facts.resizes.values().flat_map(|topic| &topic.verdicts);
+    let mut verdicts: Vec<Verdict> =
+        all.filter(|verdict| facts.time - verdict.time.0 <= seconds).cloned().collect();
+    verdicts.sort_by_key(|verdict| verdict.outcome);
+    Changes { verdicts, ..journal.changes(facts.time, seconds) }
+}
+
 impl Journal {
     /// What has changed in so many seconds before `now`.
     pub fn changes(&self, now: Time, seconds: Seconds) -> Changes {
@@ -312,6 +335,7 @@ impl Journal {
             cut_short: since > now - seconds,
             too_early: then > now,
             items: items.collect(),
+            verdicts: Vec::new(),
         }
     }
 }

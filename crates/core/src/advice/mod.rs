@@ -8,12 +8,14 @@
 //!
 //! [`assess`] decides, and makes no sentence. [`journal`] says since when each thing has held, and what
 //! is accepted. [`wording`] has every sentence, and decides nothing. [`convert`] puts these together.
+//! [`steps`] then gives each action its steps.
 //! What can be the matter is listed in [`crate::model::condition`], which also says how to add to it.
 
 mod assess;
 mod convert;
 pub mod hysteresis;
 pub mod journal;
+pub mod steps;
 #[cfg(any(test, feature = "test-support"))]
 pub mod story;
 #[cfg(test)]
@@ -22,7 +24,7 @@ mod wording;
 
 use self::assess::cluster::OpenTopic;
 use self::assess::{ClusterAssessment, Context};
-pub use self::convert::link_finding;
+pub use self::convert::{changes, link_finding};
 use self::hysteresis::Hysteresis;
 use self::journal::Journal;
 pub use self::wording::commands;
@@ -55,6 +57,7 @@ pub fn review(
 
     let converter = convert::Converter::new(&context, &journal);
     let cluster = converter.cluster(cluster, &remedies);
-    let review = converter.review(topics.into_iter().zip(accepted), &groups, cluster);
+    let mut review = converter.review(topics.into_iter().zip(accepted), &groups, cluster);
+    steps::add(&mut review, &context);
     (review, hysteresis, journal)
 }

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::Name;
 use super::concern::Concern;
 use super::time::{DAY, Seconds, Timestamp};
+use super::verdict::Verdict;
 
 /// How far back a review looks unless it is asked otherwise: to the last weekly meeting.
 pub const USUAL_LOOK_BACK: Seconds = 7.0 * DAY;
@@ -25,6 +26,8 @@ pub struct Changes {
     pub too_early: bool,
     /// By kind, and within a kind worst first.
     pub items: Vec<Change>,
+    /// On the changes of partitions and members, worst first.
+    pub verdicts: Vec<Verdict>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -20,6 +20,7 @@ use super::evidence::{
 use super::facts::Hindrance;
 use super::review::Status;
 use super::time::Seconds;
+use super::verdict::{Missed, Skipped};
 use super::{BrokerId, Name};
 
 /// One thing that is the matter, with the evidence for it. The order is that of the findings in a review,
@@ -38,6 +39,8 @@ pub enum Condition {
         messages: u64,
     },
     RetentionRisk(Box<Risk>),
+    /// Messages came to new partitions before the group had them.
+    MissesNewPartitions(Box<Missed>),
     OfflinePartitions(Portion),
     BelowMinInSync(Portion),
     Stalled(Box<Standstill>),
@@ -88,6 +91,8 @@ pub enum Condition {
     // What else there is to know of a group.
     OffsetsSkipped {
         messages: u64,
+        /// Where that happened, unless the offsets just leapt to the end.
+        on_new_partitions: Option<Box<Skipped>>,
     },
     NotRunning {
         away: Seconds,
@@ -191,6 +196,7 @@ impl ConditionKind {
         let finding = graded(Concern::Finding(self));
         match self {
             DataLost | RetentionRisk => trouble(Trouble::LosingData).remedy(Do::SaveData).check(Check::Retention),
+            MissesNewPartitions => trouble(Trouble::LosingData).unlisted().cause().remedy(Do::ReadNewPartitions),
             OfflinePartitions => trouble(Trouble::Unavailable).remedy(Do::RestoreBrokers).check(Check::Spread),
             BelowMinInSync => trouble(Trouble::Unavailable).remedy(Do::RestoreBrokers),
             Stalled => trouble(Trouble::Stalled).cause().explains(&[MaxLagExceeded, FarBehind]).remedy(Do::RestartConsumer).check(Check::Parallelism),
@@ -264,6 +270,7 @@ impl About {
 pub enum ActionKind {
     RestoreBrokers,
     SaveData,
+    ReadNewPartitions,
     RestartConsumer,
     CatchUp,
     AddPartitions,
@@ -288,7 +295,7 @@ impl ActionKind {
     pub fn urgency(self) -> Urgency {
         use ActionKind::*;
         match self {
-            RestoreBrokers | SaveData | RestartConsumer => Urgency::Now,
+            RestoreBrokers | SaveData | ReadNewPartitions | RestartConsumer => Urgency::Now,
             CatchUp | AddPartitions | SpeedUp | AddConsumers | FixSkew | InvestigateLag
             | ConfirmShortage | AddDisk | AddBrokers | PlanPartitions | LoadTest => {
                 Urgency::BeforePeak

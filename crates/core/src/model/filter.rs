@@ -71,6 +71,7 @@ impl Filter {
         review.accepted.retain(|it| concerns(Some(&it.topic), it.group.as_ref()));
         if let Some(changes) = &mut review.changes {
             changes.items.retain(|it| concerns(it.topic.as_ref(), it.group.as_ref()));
+            changes.verdicts.retain(|it| kept.contains(&it.topic) && self.wants(it.group.as_ref()));
         }
         if !self.is_of_whole_cluster() {
             let suffers = topics.iter().any(|topic| topic.troubles.contains(&Trouble::Unavailable));
@@ -88,12 +89,19 @@ impl Filter {
             || topic.labels().into_iter().chain(found).any(|label| self.statuses.contains(&label))
     }
 
+    /// Whether it keeps what concerns this group, or else a whole topic.
+    fn wants(&self, group: Option<&Name>) -> bool {
+        group.is_none_or(|group| named(&self.groups, group))
+    }
+
     /// What concerns the topic as a whole stays, and what concerns only other groups goes.
     fn keep_groups(&self, topic: &mut TopicReview) {
-        let theirs = |group: Option<&Name>| group.is_none_or(|group| named(&self.groups, group));
+        let theirs = |group: Option<&Name>| self.wants(group);
         topic.groups.retain(|group| theirs(Some(&group.group)));
         topic.findings.retain(|finding| theirs(finding.group.as_ref()));
         topic.capacity.data_loss.retain(|loss| theirs(Some(&loss.group)));
+        topic.capacity.missed.retain(|missed| theirs(Some(&missed.group)));
+        topic.capacity.verdicts.retain(|verdict| theirs(verdict.group.as_ref()));
         let actions = &mut topic.capacity.actions;
         actions.retain(|action| action.partitions.is_some() || theirs(action.group.as_ref()));
         topic.troubles.retain(|trouble| {

@@ -37,6 +37,8 @@ pub struct Review {
     /// The broker count that advice is aligned to.
     pub brokers: Option<u32>,
     pub what_if: WhatIf,
+    /// What speaks against the partition counts that the what-if names.
+    pub objections: Vec<String>,
     /// Worst first.
     pub topics: Vec<TopicReview>,
     /// By name.

@@ -107,6 +107,14 @@ pub struct Unowned {
     pub messages: u64,
 }
 
+/// The messages on new partitions that a group is about to skip, and those that it has skipped or may have.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Missed {
+    pub group: Name,
+    pub unowned: Option<Unowned>,
+    pub skipped: Option<Skipped>,
+}
+
 /// What is known of the recent changes to one topic.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct ResizeFacts {
@@ -120,6 +128,14 @@ pub struct ResizeFacts {
 }
 
 impl ResizeFacts {
+    pub fn unowned_by(&self, group: &str) -> Option<&Unowned> {
+        self.unowned.iter().find(|it| it.group == group)
+    }
+
+    pub fn skipped_by(&self, group: &str) -> Option<&Skipped> {
+        self.skipped.iter().find(|it| it.group == group)
+    }
+
     /// The verdict on the latest change of the topic's partitions.
     pub fn on_growth(&self) -> Option<&Verdict> {
         self.verdicts.iter().rfind(|verdict| verdict.group.is_none())

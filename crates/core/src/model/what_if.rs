@@ -1,7 +1,10 @@
-//! A question put to the review: more traffic, or another cluster size.
+//! A question put to the review: more traffic, another cluster size, or partition counts of one's own.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::Name;
 use super::pattern::Pattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -9,6 +12,8 @@ pub struct WhatIf {
     /// The first that matches a topic applies to it, in place of the configured growth.
     pub factors: Vec<Factor>,
     pub brokers: Option<u32>,
+    /// The counts to give some topics. The others then keep theirs.
+    pub partitions: BTreeMap<Name, u32>,
 }
 
 /// So many times the traffic, on the topics that match or else on all the others.
@@ -22,6 +27,9 @@ impl WhatIf {
     /// One for each team of a large company.
     pub const MOST_FACTORS: usize = 50;
 
+    /// Far beyond any cluster.
+    const MOST_PARTITIONS: u32 = 100_000;
+
     pub fn new(mut factors: Vec<Factor>, brokers: Option<u32>) -> Result<WhatIf, String> {
         if factors.iter().filter(|factor| factor.topics.is_none()).count() > 1 {
             return Err("growth can have only one factor for all topics; say which topics the others are for".into());
@@ -34,16 +42,36 @@ impl WhatIf {
         }
         // The first that matches applies, so the one for all topics must be the last.
         factors.sort_by_key(|factor| factor.topics.is_none());
-        Ok(WhatIf { factors, brokers })
+        Ok(WhatIf { factors, brokers, partitions: BTreeMap::new() })
     }
 
     /// So many times the traffic on every topic.
     pub fn growth(growth: f64) -> WhatIf {
-        WhatIf { factors: vec![Factor { growth, topics: None }], brokers: None }
+        WhatIf { factors: vec![Factor { growth, topics: None }], ..WhatIf::default() }
+    }
+
+    /// Adds counts as they are typed: `orders=12`.
+    pub fn with_partitions(mut self, counts: &[String]) -> Result<WhatIf, String> {
+        for text in counts {
+            let parts = text.rsplit_once('=').and_then(|(topic, count)| {
+                let count = count.trim().parse().ok()?;
+                (1..=Self::MOST_PARTITIONS).contains(&count).then_some((topic.trim(), count))
+            });
+            let Some((topic, count)) = parts else {
+                let most = Self::MOST_PARTITIONS;
+                return Err(format!(
+                    "partitions must be a topic and a count from 1 to {most}, such as orders=12, not {text:?}"
+                ));
+            };
+            if self.partitions.insert(topic.into(), count).is_some_and(|other| other != count) {
+                return Err(format!("partitions has two counts for {topic:?}"));
+            }
+        }
+        Ok(self)
     }
 
     pub fn is_asked(&self) -> bool {
-        !self.factors.is_empty() || self.brokers.is_some()
+        !self.factors.is_empty() || self.brokers.is_some() || !self.partitions.is_empty()
     }
 
     /// The factor that is asked about for a topic, if any is.

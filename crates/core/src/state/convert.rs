@@ -39,7 +39,7 @@ use crate::model::review::Status;
 use crate::pipeline::Memory;
 
 pub fn save(memory: &Memory) -> impl Serialize {
-    let Memory { history, estimator, resizes, hysteresis, journal } = memory;
+    let Memory { history, estimator, resizes, hysteresis, journal, courses } = memory;
     v2::File {
         cluster_id: history.cluster_id.clone(),
         clock: Stored::save(&history.clock),
@@ -52,6 +52,7 @@ pub fn save(memory: &Memory) -> impl Serialize {
         imported: Stored::save(&history.imported),
         journal: Stored::save(&**journal),
         resizes: Stored::save(resizes),
+        courses: Stored::save(courses),
     }
 }
 
@@ -73,6 +74,7 @@ pub fn load(file: v2::File) -> Memory {
         history,
         estimator,
         resizes: file.resizes.load(),
+        courses: file.courses.load(),
         hysteresis: Arc::new(file.hysteresis.load()),
         journal: Arc::new(file.journal.load()),
     }

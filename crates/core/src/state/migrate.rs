@@ -40,6 +40,7 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
         imported: None,
         journal: Default::default(),
         resizes: Default::default(),
+        courses: Default::default(),
     }
 }
 

@@ -9,6 +9,7 @@
 //! version is a new version, with a migration and a sample in `tests/data/state`.
 
 mod convert;
+mod courses;
 mod envelope;
 mod journal;
 mod mapping;

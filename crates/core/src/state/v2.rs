@@ -31,6 +31,8 @@ pub struct File<T = BTreeMap<Name, Topic>, G = BTreeMap<Name, Group>> {
     pub journal: super::journal::Journal,
     #[serde(default)]
     pub resizes: super::resizes::Resizes,
+    #[serde(default)]
+    pub courses: super::courses::Courses,
 }
 
 pub fn never_imported() -> Option<(f64, f64)> {

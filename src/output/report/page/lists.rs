@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::Extent;
 use crate::output::report::agenda::{self, Item, Task};
 use crate::output::report::findings;
+use crate::output::report::steps::{self, StepView};
 use crate::output::report::tables::{self, GroupRow};
 
 /// How much of a table and of any other list shows before "Show all". The script has the same figures.
@@ -30,6 +31,9 @@ pub(super) struct TaskView<'a> {
     since: Option<String>,
     reason: &'a str,
     action: &'a Action,
+    steps: Vec<StepView<'a>>,
+    next: Option<String>,
+    is_under_way: bool,
 }
 
 /// A list's name, whether it is grave, and the list.
@@ -90,6 +94,9 @@ impl<'a> Lists<'a> {
 
     pub fn agenda(&self) -> Vec<(Urgency, &'static str, List<TaskView<'a>>)> {
         let view = |task: Task<'a>| TaskView {
+            steps: steps::views(task.action),
+            next: steps::next(&steps::views(task.action)),
+            is_under_way: task.action.is_under_way(),
             topic: task.topic.map(|topic| &*topic.topic),
             owner: task.owner,
             since: task.since.map(|since| since.to_string()),

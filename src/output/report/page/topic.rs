@@ -9,12 +9,13 @@ use partwise_core::model::units::{duration, number, percent};
 use serde::Serialize;
 
 use super::charts;
-use crate::output::report::agenda::known_since;
+use crate::output::report::agenda::{known_since, verdict};
 use crate::output::report::tables::{self, GroupRow, UNKNOWN, shown};
 use crate::output::report::{checklist, reasoning};
 
 /// The most groups and findings in a topic's details. The page's own lists have them all.
 const MOST_LISTED: usize = 30;
+const MOST_VERDICTS: usize = 3;
 
 /// A cell's text, and the number by which it sorts.
 #[derive(Serialize)]
@@ -118,6 +119,7 @@ pub(super) fn details(topic: &TopicReview, review: &Review, topics: usize) -> Va
         name => &*topic.topic,
         explanation => topic.explanation.as_str(),
         since => known_since(review, topic.since(None)).map(|since| since.to_string()),
+        verdicts => Serde(topic.capacity.verdicts.iter().take(MOST_VERDICTS).map(verdict).collect::<Vec<_>>()),
         charts => Serde(charts::for_topic(topic, today, topics)),
         arithmetic => Serde(reasoning::arithmetic(topic)),
         evidence => Serde(reasoning::evidence(topic)),

@@ -7,6 +7,7 @@ use crate::model::facts::Role;
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::relevance::Relevance;
 use crate::model::review::Status;
+use crate::model::verdict::{Missed, ResizeFacts};
 use crate::sizing;
 
 /// A declared time that lies this far outside the measured bounds is reported.
@@ -16,6 +17,7 @@ type Rule = fn(&Subscription) -> Option<Condition>;
 
 /// Every rule that looks at a group's behaviour.
 const RULES: &[Rule] = &[
+    misses_new_partitions,
     stalled,
     far_behind,
     open_transaction,
@@ -47,6 +49,20 @@ pub fn conditions(subscription: &Subscription) -> Vec<Condition> {
     };
     let statuses = subscription.hysteresis.held.statuses().filter_map(of_status);
     RULES.iter().filter_map(|rule| rule(subscription)).chain(statuses).collect()
+}
+
+fn resizes<'a>(subscription: &Subscription<'a>) -> Option<&'a ResizeFacts> {
+    subscription.demand.context.facts.resizes.get(subscription.demand.name)
+}
+
+/// A skip that only lies between two samples is a finding, and no trouble.
+fn misses_new_partitions(subscription: &Subscription) -> Option<Condition> {
+    let (resizes, group) = (resizes(subscription)?, subscription.group.name);
+    let unowned = resizes.unowned_by(group).cloned();
+    let skipped = resizes.skipped_by(group).filter(|it| it.unowned_messages() > 0).cloned();
+    (unowned.is_some() || skipped.is_some()).then(|| {
+        Condition::MissesNewPartitions(Box::new(Missed { group: group.clone(), unowned, skipped }))
+    })
 }
 
 fn stalled(subscription: &Subscription) -> Option<Condition> {
@@ -81,7 +97,9 @@ fn commit_beyond_end(subscription: &Subscription) -> Option<Condition> {
 }
 
 fn unowned_partitions(subscription: &Subscription) -> Option<Condition> {
-    let partitions = subscription.facts.anomalies().unowned.as_slice();
+    let new = resizes(subscription).and_then(|it| it.unowned_by(subscription.group.name));
+    let old = &subscription.facts.anomalies().unowned;
+    let partitions = new.map_or(old, |new| &new.partitions).as_slice();
     (!partitions.is_empty()).then(|| Condition::UnownedPartitions { partitions: partitions.into() })
 }
 
@@ -119,7 +137,9 @@ fn offsets_rewound(subscription: &Subscription) -> Option<Condition> {
 }
 
 fn offsets_skipped(subscription: &Subscription) -> Option<Condition> {
-    Some(Condition::OffsetsSkipped { messages: subscription.facts.anomalies().skipped? })
+    let skipped = resizes(subscription).and_then(|it| it.skipped_by(subscription.group.name));
+    let messages = skipped.map(|it| it.messages()).or(subscription.facts.anomalies().skipped)?;
+    Some(Condition::OffsetsSkipped { messages, on_new_partitions: skipped.cloned().map(Box::new) })
 }
 
 /// Messages wait for a group that is not expected back at any known time, so that is no stall.

@@ -17,6 +17,7 @@ mod bytes;
 mod checklist;
 pub mod cluster;
 mod consumers;
+mod counts;
 mod demand;
 pub mod forecast;
 mod group;
@@ -28,7 +29,7 @@ pub mod remedy;
 mod replication;
 mod retention;
 mod statuses;
-mod streams;
+pub mod streams;
 mod subscription;
 mod topic;
 mod topic_status;
@@ -40,6 +41,7 @@ use std::collections::BTreeMap;
 pub use self::acceptances::{Acceptance, Acceptances, Key, Lapse};
 pub use self::behaviour::Cause;
 pub use self::cluster::ClusterAssessment;
+pub use self::counts::Imposed;
 pub use self::demand::Demand;
 pub use self::group::GroupLoad;
 pub use self::headroom::LoadTest;
@@ -58,8 +60,7 @@ pub struct Context<'a> {
     pub policy: &'a Policy,
     /// The broker count that advice is aligned to.
     pub brokers: Option<u32>,
-    /// The groups that are Kafka Streams applications, in order.
-    streams_applications: Vec<Name>,
+    pub streams: streams::Streams,
 }
 
 impl<'a> Context<'a> {
@@ -70,7 +71,7 @@ impl<'a> Context<'a> {
             facts,
             policy,
             brokers: policy.pinned_brokers().or(own_brokers),
-            streams_applications: streams::applications(facts),
+            streams: streams::Streams::of(facts),
         }
     }
 
@@ -117,6 +118,13 @@ pub fn topics<'a>(
             next.topics.insert(demand.name.clone(), held);
         }
         sized.push(topic);
+    }
+
+    if let Some(demand) = demands.first() {
+        let imposed = counts::imposed(&sized, demand.context);
+        for topic in &mut sized {
+            topic.impose(imposed.get(topic.demand.name).copied());
+        }
     }
 
     // A group has one count of consumers, which must do for each of its topics.

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::behaviour::{self, Cause};
+use super::counts::Imposed;
 use super::demand::Demand;
 use super::forecast::Outlook;
 use super::group::GroupLoad;
@@ -28,6 +29,7 @@ pub struct SizedTopic<'a> {
     status: Status,
     size: Option<Size>,
     outlook: Outlook,
+    imposed: Option<Imposed<'a>>,
 }
 
 impl<'a> SizedTopic<'a> {
@@ -57,7 +59,20 @@ impl<'a> SizedTopic<'a> {
             recommended: wanted.filter(|it| *it != demand.partitions()).map(|it| (status, it)),
             groups: holding.map(|it| (it.group.name.clone(), it.hysteresis.clone())).collect(),
         };
-        (SizedTopic { demand, subscriptions, status, size, outlook }, after)
+        (SizedTopic { demand, subscriptions, status, size, outlook, imposed: None }, after)
+    }
+
+    /// The count that it would be advised by itself.
+    pub fn recommended(&self) -> Option<u32> {
+        let ahead = outgrowth::of(self.demand, &self.outlook).and_then(|it| it.partitions);
+        ahead.or(self.size.as_ref().map(|size| size.advised))
+    }
+
+    pub fn impose(&mut self, imposed: Option<Imposed<'a>>) {
+        self.imposed = imposed;
+        if let Some((size, imposed)) = self.size.as_mut().zip(imposed) {
+            size.advised = imposed.partitions;
+        }
     }
 
     /// The consumers that each group needs for this topic, once it has the partitions that it should.
@@ -76,6 +91,7 @@ pub struct TopicAssessment<'a> {
     pub size: Option<Size>,
     pub outlook: Outlook,
     pub outgrowth: Option<Outgrowth>,
+    pub imposed: Option<Imposed<'a>>,
     pub disk: Disk,
     pub replication: Option<Replication>,
     /// In the order of their names.
@@ -107,7 +123,7 @@ impl<'a> TopicAssessment<'a> {
         former_readers: &[&'a Name],
         consumers: &BTreeMap<&Name, u32>,
     ) -> TopicAssessment<'a> {
-        let SizedTopic { demand, subscriptions, status, size, outlook } = sized;
+        let SizedTopic { demand, subscriptions, status, size, outlook, imposed } = sized;
         let outgrowth = outgrowth::of(demand, &outlook);
         let replication = replication::of(demand);
 
@@ -130,6 +146,7 @@ impl<'a> TopicAssessment<'a> {
             size,
             outlook,
             outgrowth,
+            imposed,
             disk: bytes::disk(demand),
             replication,
             conditions: own.chain(left).collect(),
@@ -142,7 +159,8 @@ impl<'a> TopicAssessment<'a> {
     /// The one count to act on: for a shortage or a surplus today, or ahead of growth.
     pub fn recommended(&self) -> Option<u32> {
         let ahead = self.outgrowth.and_then(|outgrowth| outgrowth.partitions);
-        ahead.or(self.size.as_ref().map(|size| size.advised))
+        let imposed = self.imposed.map(|imposed| imposed.partitions);
+        imposed.or(ahead).or(self.size.as_ref().map(|size| size.advised))
     }
 
     pub fn group(&self, name: &Name) -> Option<&GroupAssessment<'a>> {

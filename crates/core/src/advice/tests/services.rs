@@ -2,6 +2,7 @@
 
 use strum::VariantArray;
 
+use super::topics::growth_command;
 use super::{Story, kinds};
 use crate::model::capacity::Action;
 use crate::model::review::Review;
@@ -62,11 +63,11 @@ fn partitions_are_not_rounded_up_to_brokers_that_are_not_the_users() {
 #[test]
 fn a_services_own_tool_grows_the_topic() {
     assert_eq!(
-        growing(Service::Redpanda).command.unwrap(),
+        growth_command(&growing(Service::Redpanda)).unwrap(),
         "rpk topic add-partitions --num 12 -- orders"
     );
     let azure = growing(Service::EventHubs);
-    assert!(azure.command.unwrap().ends_with("--name=orders --partition-count 16"));
+    assert!(growth_command(&azure).unwrap().ends_with("--name=orders --partition-count 16"));
     assert!(azure.cautions[0].message.contains("only on Premium"));
 }
 

@@ -3,9 +3,8 @@
 use super::{Story, TODAY, kinds};
 use crate::model::capacity::{Action, ActionKind, Check, Date, Verdict};
 use crate::model::facts::DayPeak;
-use crate::model::observation::RecordSample;
-use crate::model::policy::Manager;
 use crate::model::review::Status;
+use crate::model::step::StepKind;
 use crate::model::time::{DAY, HOUR};
 use crate::model::units::{Bytes, BytesPerSecond};
 
@@ -21,6 +20,10 @@ fn first_action(story: &Story, topic: &str) -> Action {
     story.review_of(topic).capacity.actions.remove(0)
 }
 
+pub fn growth_command(action: &Action) -> Option<&str> {
+    action.steps.iter().find(|step| step.kind == StepKind::GrowTopics)?.command.as_deref()
+}
+
 fn cautions(story: &Story, topic: &str) -> Vec<&'static str> {
     first_action(story, topic).cautions.iter().map(|caution| caution.kind.into_str()).collect()
 }
@@ -29,9 +32,8 @@ fn cautions(story: &Story, topic: &str) -> Vec<&'static str> {
 fn an_overloaded_topic_gets_a_command_that_names_it_alone() {
     let mut story = overloaded("orders.eu");
     story.policy.capacity.command_config = Some("my client.properties".into());
-    let action = first_action(&story, "orders.eu");
     assert_eq!(
-        action.command.unwrap(),
+        growth_command(&first_action(&story, "orders.eu")).unwrap(),
         "kafka-topics.sh --bootstrap-server kafka:9092 --command-config 'my client.properties' \
          --alter --topic 'orders\\.eu' --partitions 9"
     );
@@ -39,44 +41,19 @@ fn an_overloaded_topic_gets_a_command_that_names_it_alone() {
 
 #[test]
 fn no_command_is_given_where_running_it_would_do_harm() {
-    for (manager, line) in
-        [(Manager::Strimzi, "partitions: 9"), (Manager::Terraform, "partitions = 9")]
-    {
-        let mut story = overloaded("orders");
-        story.rule("orders").managed_by = Some(manager);
-        let action = first_action(&story, "orders");
-        assert!(action.command.is_none() && action.change.unwrap().ends_with(line));
-        assert!(cautions(&story, "orders").contains(&"managed"));
-    }
     for topic in ["billing-by-user-repartition", "$(reboot)", "a|b"] {
-        assert_eq!(first_action(&overloaded(topic), topic).command, None, "{topic}");
+        assert_eq!(growth_command(&first_action(&overloaded(topic), topic)), None, "{topic}");
     }
 }
 
 #[test]
 fn only_the_cautions_that_apply_are_given() {
     let mut story = overloaded("orders");
-    assert_eq!(cautions(&story, "orders"), ["keys_move", "offset_reset_latest", "irreversible"]);
+    assert_eq!(cautions(&story, "orders"), ["irreversible"]);
 
-    let unkeyed = RecordSample { records: 20, mean_bytes: 100.0, keyed: false };
-    story.topic("orders", 3, 3, 0.0).records = Some(unkeyed);
-    assert_eq!(cautions(&story, "orders"), ["offset_reset_latest", "irreversible"]);
-
-    story.topic("orders", 3, 3, 0.0).config.as_mut().unwrap().compacted = true;
     story.topic("billing-totals-changelog", 3, 3, 1.0);
-    let consumer = story.group("billing", "orders", 20);
-    (consumer.lag, consumer.lag_seconds) = (Some(41_200), Some(200.0));
-    assert_eq!(
-        cautions(&story, "orders"),
-        [
-            "keys_move",
-            "compacted",
-            "kafka_streams",
-            "offset_reset_latest",
-            "backlog_stays",
-            "irreversible"
-        ]
-    );
+    story.policy.sampling.exclude_groups = vec!["test-.*".parse().unwrap()];
+    assert_eq!(cautions(&story, "orders"), ["hidden_groups", "kafka_streams", "irreversible"]);
 }
 
 #[test]
@@ -259,15 +236,7 @@ fn saving_data_never_lowers_a_retention_and_expiring_offsets_have_their_own_reme
 }
 
 #[test]
-fn no_topic_of_a_streams_application_and_no_compacted_one_is_grown_in_place() {
-    let mut input = overloaded("orders");
-    input.topic("billing-totals-changelog", 3, 3, 1.0);
-    let mut compacted = overloaded("orders");
-    compacted.topic("orders", 3, 3, 0.0).config.as_mut().unwrap().compacted = true;
-    for story in [input, compacted] {
-        assert_eq!(story.review_of("orders").status, Status::UnderPartitioned);
-        assert_eq!(first_action(&story, "orders").command, None);
-    }
+fn no_topic_that_streams_made_is_grown() {
     for name in [
         "billing-by-user-repartition",
         "billing-join-subscription-response-topic",

@@ -4,11 +4,14 @@ use super::conditions::{self, words};
 use super::phrases::{needs, speed_up, why_no_more, would_do};
 use super::{commands, explanations, growth};
 use crate::advice::assess::remedy::{Cap, Cure, Plan, Remedy};
-use crate::advice::assess::{GroupAssessment, LoadTest, TopicAssessment};
+use crate::advice::assess::{Demand, GroupAssessment, LoadTest, TopicAssessment};
 use crate::model::capacity::Action;
 use crate::model::concern::Trouble;
 use crate::model::condition::{Condition, ConditionKind};
+use crate::model::disk::Limit;
+use crate::model::policy::Manager;
 use crate::model::review::Status;
+use crate::model::step::{Step, StepKind, Until};
 use crate::model::units::{counted, duration};
 
 /// `tool_flags` say how Kafka's tools reach the cluster.
@@ -25,12 +28,11 @@ pub fn action(topic: &TopicAssessment, remedy: &Remedy, tool_flags: &str) -> Act
     };
     let now = demand.partitions();
     match (&remedy.plan, group) {
-        (Plan::RaiseRetention(limit), _) => {
-            Action { command: commands::set_retention(tool_flags, demand.name, *limit), ..plain }
-        }
-        (Plan::Grow(plan), _) => growth::now(topic, group, plan, tool_flags, plain),
+        (Plan::RaiseRetention(limit), _) => raise_retention(demand, *limit, tool_flags, plain),
+        (Plan::Grow(plan), _) => growth::now(topic, group, plan, plain),
+        (Plan::GrowAsImposed(enlargement), _) => growth::as_imposed(topic, enlargement, plain),
         (Plan::GrowAhead(outgrowth, enlargement), _) => {
-            growth::ahead(topic, outgrowth, enlargement, tool_flags, plain)
+            growth::ahead(topic, outgrowth, enlargement, plain)
         }
         (Plan::PrepareOtherwise(outgrowth, cap), _) => growth::otherwise(outgrowth, *cap, plain),
         (Plan::MoveTraffic, _) => {
@@ -71,6 +73,25 @@ pub fn cause(group: &GroupAssessment) -> Option<String> {
 pub(super) fn with_consumers(group: &GroupAssessment, action: Action) -> Action {
     let required_consumers = group.subscription.required_consumers();
     Action { consumers: group.consumers, required_consumers, ..action }
+}
+
+fn raise_retention(demand: &Demand, limit: Limit, tool_flags: &str, action: Action) -> Action {
+    let (topic, manager) = (demand.name, demand.rule.managed_by);
+    let Some(command) = commands::set_retention(tool_flags, topic, limit) else { return action };
+    let until =
+        Until::Retention { topic: topic.clone(), seconds: limit.seconds, bytes: limit.bytes };
+    let detail =
+        "See that the brokers have room for it, and put it back once the group has caught up.";
+    let step = Step {
+        detail: Some(detail.into()),
+        owner: demand.rule.owner_of(topic),
+        topics: vec![topic.clone()],
+        command: manager.is_none().then(|| command.clone()),
+        change: manager.map(|manager| commands::retention_change(manager, topic, limit)),
+        unmanaged_command: (manager == Some(Manager::Strimzi)).then_some(command),
+        ..Step::new(StepKind::SetRetention, format!("Raise the retention of {topic}"), until)
+    };
+    Action { command: step.command.clone(), steps: vec![step], ..action }
 }
 
 fn restart(group: &GroupAssessment, mut action: Action) -> Action {

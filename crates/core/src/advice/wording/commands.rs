@@ -5,7 +5,6 @@ use std::borrow::Cow;
 use crate::model::capacity::CapacityPolicy;
 use crate::model::disk::Limit;
 use crate::model::policy::Manager;
-use crate::model::service::Service;
 
 /// One word for a POSIX shell.
 pub fn quoted(word: &str) -> Cow<'_, str> {
@@ -27,61 +26,41 @@ pub fn tool_flags(policy: &CapacityPolicy) -> String {
 }
 
 /// Whether Kafka would accept the name. Any other came from a trace, and gets no command.
-fn is_legal(topic: &str) -> bool {
+pub fn is_legal(topic: &str) -> bool {
     !topic.is_empty() && topic.chars().all(|c| c.is_ascii_alphanumeric() || "._-".contains(c))
 }
 
-/// With the service's own tool, where its users would not run Kafka's.
-pub fn grow(
-    flags: &str,
-    service: Option<Service>,
-    topic: &str,
-    from: u32,
-    to: u32,
-) -> Option<String> {
-    is_legal(topic).then(|| match service {
-        // rpk takes the number to add, so running it twice adds twice.
-        Some(Service::Redpanda) => {
-            format!("rpk topic add-partitions --num {} -- {topic}", to - from)
-        }
-        Some(Service::EventHubs) => format!(
-            "az eventhubs eventhub update --resource-group \"$RESOURCE_GROUP\" \
-             --namespace-name \"$NAMESPACE\" --name={topic} --partition-count {to}"
-        ),
-        _ => {
-            // `--topic` is a regular expression: unescaped, `orders.eu` would grow `orders-eu` as well.
-            let pattern = topic.replace('.', r"\.");
-            format!(
-                "kafka-topics.sh {flags} --alter --topic {} --partitions {to}",
-                quoted(&pattern)
-            )
-        }
-    })
+/// Those of the two limits that are given.
+fn retention_settings(limit: Limit) -> impl Iterator<Item = (&'static str, i64)> {
+    // Kafka reads both as signed numbers.
+    let millis = limit.seconds.map(|seconds| ("retention.ms", (seconds * 1e3).ceil() as i64));
+    let bytes =
+        limit.bytes.map(|bytes| ("retention.bytes", i64::try_from(bytes).unwrap_or(i64::MAX)));
+    millis.into_iter().chain(bytes)
 }
 
-/// Sets those of the two limits that are given.
 pub fn set_retention(flags: &str, topic: &str, limit: Limit) -> Option<String> {
-    // Kafka reads both as signed numbers.
-    let millis = limit.seconds.map(|seconds| (seconds * 1e3).ceil() as i64);
-    let bytes = limit.bytes.map(|bytes| i64::try_from(bytes).unwrap_or(i64::MAX));
-    let by_age = millis.map(|millis| format!("retention.ms={millis}"));
-    let by_size = bytes.map(|bytes| format!("retention.bytes={bytes}"));
-    let settings = by_age.into_iter().chain(by_size).collect::<Vec<_>>().join(",");
+    let settings = retention_settings(limit).map(|(key, value)| format!("{key}={value}"));
+    let settings = settings.collect::<Vec<_>>().join(",");
     (is_legal(topic) && !settings.is_empty()).then(|| {
         format!("kafka-configs.sh {flags} --alter --topic={topic} --add-config {settings}")
     })
 }
 
-pub fn change(manager: Manager, topic: &str, partitions: u32) -> Option<String> {
-    is_legal(topic).then(|| match manager {
+pub fn retention_change(manager: Manager, topic: &str, limit: Limit) -> String {
+    let settings = retention_settings(limit);
+    match manager {
         Manager::Strimzi => {
-            format!("# In the KafkaTopic resource for {topic}\nspec:\n  partitions: {partitions}")
+            let lines: String =
+                settings.map(|(key, value)| format!("\n    {key}: {value}")).collect();
+            format!("# In the KafkaTopic resource for {topic}\nspec:\n  config:{lines}")
         }
-        Manager::Terraform => format!(
-            "# In the kafka_topic resource for {topic} (confluent_kafka_topic: partitions_count)\n\
-             partitions = {partitions}"
-        ),
-    })
+        Manager::Terraform => {
+            let lines: String =
+                settings.map(|(key, value)| format!("\n\"{key}\" = \"{value}\"")).collect();
+            format!("# In the config of the kafka_topic resource for {topic}{lines}")
+        }
+    }
 }
 
 pub fn elect_leaders(flags: &str) -> String {

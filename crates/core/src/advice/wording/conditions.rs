@@ -9,6 +9,7 @@ use crate::model::evidence::{
 };
 use crate::model::facts::Hindrance;
 use crate::model::units::{Bytes, BytesPerSecond, counted, duration, listed, number, percent};
+use crate::model::verdict::Missed;
 
 #[derive(Default)]
 pub struct Words {
@@ -45,6 +46,10 @@ pub fn words(condition: &Condition, group: &str) -> Words {
             says(format!("Retention deleted {} before {group} could read them.", counted(*messages, "message")))
                 .todo(format!("Raise the retention, and recover what {group} missed")),
         Condition::RetentionRisk(risk) => retention_risk(**risk, group),
+        Condition::MissesNewPartitions(missed) =>
+            says(misses(missed))
+                .todo(format!("Make {group} read the new partitions from their start"))
+                .cause("The topic was grown, and messages came to the new partitions before it had them."),
         Condition::OfflinePartitions(some) =>
             says(format!("{} no leader, so no reads or writes.", have(*some))),
         Condition::BelowMinInSync(some) =>
@@ -86,7 +91,7 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         Condition::NeedsConsumers =>
             status.cause("It has too few consumers, and the topic has partitions for more.").todo(format!("Add consumers to {group}")),
         Condition::Skewed(skew) =>
-            status.cause("One partition or member is given more than it can do.").todo(match **skew {
+            status.cause(skew_as_cause(**skew)).todo(match **skew {
                 Skew::Bytes { .. } | Skew::Key { .. } => "Spread the keys".to_owned(),
                 Skew::FewMembers { .. } | Skew::Assignment { .. } => format!("Even out the assignment of {group}"),
             }),
@@ -94,7 +99,8 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         Condition::Lagging | Condition::Unproven | Condition::OverPartitioned => status,
         Condition::LikelyShort | Condition::Outgrowing => status,
 
-        Condition::OffsetsSkipped { messages } =>
+        Condition::OffsetsSkipped { on_new_partitions: Some(skipped), .. } => says(skipped.to_string()),
+        Condition::OffsetsSkipped { messages, .. } =>
             says(format!("The offsets of {group} leapt {} to the end, far faster than it had been working.", counted(*messages, "message"))),
         Condition::NotRunning { away, is_job } => {
             let why = if *is_job { "It runs to no schedule" } else { "It has not been seen to run as a service" };
@@ -174,6 +180,28 @@ pub fn cause(cause: Cause, is_what_if: bool) -> Option<String> {
         Cause::StaysBehind => "It is far behind, and is not catching up.",
     };
     Some(text.to_owned())
+}
+
+fn skew_as_cause(skew: Skew) -> String {
+    match skew {
+        Skew::Key { partition: Some(partition), .. } => {
+            format!("Partition {partition} is given more than one consumer can do.")
+        }
+        _ => "One partition or member is given more than it can do.".to_owned(),
+    }
+}
+
+fn misses(missed: &Missed) -> String {
+    let unowned = missed.unowned.as_ref().map(|unowned| {
+        format!(
+            "{} has no member on {}, with {} so far. With auto.offset.reset=latest, the default, it will skip those.",
+            missed.group,
+            partitions(&unowned.partitions),
+            counted(unowned.messages, "message")
+        )
+    });
+    let skipped = missed.skipped.as_ref().map(ToString::to_string);
+    unowned.into_iter().chain(skipped).collect::<Vec<_>>().join(" ")
 }
 
 fn retention_risk(risk: Risk, group: &str) -> Words {

@@ -3,9 +3,9 @@
 
 use super::actions::with_consumers;
 use super::phrases::{needs, speed_up, why_no_more, why_not_the_sum, would_do};
-use super::{cautions, commands, explanations};
-use crate::advice::assess::remedy::{Cap, Enlargement, Growth, Means};
-use crate::advice::assess::{GroupAssessment, MONTHS_TO_LAST, Outgrowth, TopicAssessment};
+use super::{cautions, explanations};
+use crate::advice::assess::remedy::{Cap, Enlargement, Growth};
+use crate::advice::assess::{GroupAssessment, Imposed, MONTHS_TO_LAST, Outgrowth, TopicAssessment};
 use crate::model::capacity::Action;
 use crate::model::units::{counted, number, percent};
 
@@ -14,14 +14,13 @@ pub fn now(
     topic: &TopicAssessment,
     group: Option<&GroupAssessment>,
     plan: &Growth,
-    tool_flags: &str,
     action: Action,
 ) -> Action {
     let from = topic.demand.partitions();
     let to = plan.enlargement.partitions;
     let grow = format!("Grow from {from} to {to} partitions");
-    let why = why_so_many(topic).unwrap_or_default();
-    let action = enlarging(topic, &plan.enlargement, tool_flags, action);
+    let why = topic.imposed.map(why_imposed).or_else(|| why_so_many(topic)).unwrap_or_default();
+    let action = enlarging(&plan.enlargement, action);
     let Some(group) = group else {
         let reason = format!("{} {why}", explanations::topic(topic));
         return Action { summary: grow, reason: Some(reason), ..action };
@@ -88,35 +87,30 @@ fn why_so_many(topic: &TopicAssessment) -> Option<String> {
     Some(text)
 }
 
-/// Adds how to grow the topic, and what to know first.
-fn enlarging(
-    topic: &TopicAssessment,
-    enlargement: &Enlargement,
-    tool_flags: &str,
-    mut action: Action,
-) -> Action {
-    let demand = topic.demand;
-    let to = enlargement.partitions;
-    action.cautions = enlargement.dangers.iter().map(cautions::caution).collect();
-    match enlargement.means {
-        Some(Means::Command) => {
-            let service = demand.context.policy.service;
-            action.command =
-                commands::grow(tool_flags, service, demand.name, demand.partitions(), to);
-        }
-        Some(Means::Definition(manager)) => {
-            action.change = commands::change(manager, demand.name, to)
-        }
-        None => {}
+fn why_imposed(Imposed { partitions, by }: Imposed) -> String {
+    match by {
+        Some(other) => format!(
+            "Kafka Streams may join it with {other}, so both must have {partitions} partitions."
+        ),
+        None => format!("{partitions} is the count that was asked about."),
     }
-    action
+}
+
+pub fn as_imposed(topic: &TopicAssessment, enlargement: &Enlargement, action: Action) -> Action {
+    let (from, to) = (topic.demand.partitions(), enlargement.partitions);
+    let summary = format!("Grow from {from} to {to} partitions");
+    enlarging(enlargement, Action { summary, reason: topic.imposed.map(why_imposed), ..action })
+}
+
+/// Adds what to know first.
+fn enlarging(enlargement: &Enlargement, action: Action) -> Action {
+    Action { cautions: enlargement.dangers.iter().map(cautions::caution).collect(), ..action }
 }
 
 pub fn ahead(
     topic: &TopicAssessment,
     outgrowth: &Outgrowth,
     enlargement: &Enlargement,
-    tool_flags: &str,
     action: Action,
 ) -> Action {
     let to = enlargement.partitions;
@@ -127,7 +121,9 @@ pub fn ahead(
         number(outgrowth.partition_rate),
         outgrowth.least
     );
-    if to != outgrowth.wanted {
+    if let Some(imposed) = topic.imposed {
+        reason += &format!(" {}", why_imposed(imposed));
+    } else if to != outgrowth.wanted {
         reason += &format!(" The topic's rule makes that {to}.");
     } else if to > outgrowth.least {
         reason +=
@@ -135,7 +131,7 @@ pub fn ahead(
     }
     let from = topic.demand.partitions();
     let summary = format!("Grow from {from} to {to} partitions by {}", outgrowth.date);
-    enlarging(topic, enlargement, tool_flags, Action { summary, reason: Some(reason), ..action })
+    enlarging(enlargement, Action { summary, reason: Some(reason), ..action })
 }
 
 /// Without a `cap`, it is a hot partition that rules growing out.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::Name;
 use crate::model::concern::Concern;
 use crate::model::condition::ActionKind;
+use crate::model::step::{Step, StepState};
 use crate::model::time::{Seconds, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -30,10 +31,9 @@ pub struct Action {
     pub processing_seconds: Option<Seconds>,
     /// How long to stop the group for a load test.
     pub stop_seconds: Option<Seconds>,
-    /// A shell command that does it.
+    /// A shell command that does it, where one is safe by itself.
     pub command: Option<String>,
-    /// The lines to change instead, where Strimzi or Terraform owns the topic.
-    pub change: Option<String>,
+    pub steps: Vec<Step>,
     pub cautions: Vec<Caution>,
 }
 
@@ -53,9 +53,19 @@ impl Action {
             processing_seconds: None,
             stop_seconds: None,
             command: None,
-            change: None,
+            steps: Vec::new(),
             cautions: Vec::new(),
         }
+    }
+
+    /// Whether it adds partitions.
+    pub fn grows(&self) -> bool {
+        matches!(self.kind, ActionKind::AddPartitions | ActionKind::PlanPartitions)
+    }
+
+    /// Whether someone has begun its steps.
+    pub fn is_under_way(&self) -> bool {
+        self.steps.first().is_some_and(|step| step.state != StepState::Next)
     }
 
     pub fn add_to_reason(&mut self, text: &str) {
@@ -88,11 +98,8 @@ pub struct Caution {
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum CautionKind {
     ProvisionalPeak,
-    KeysMove,
-    Compacted,
+    HiddenGroups,
     KafkaStreams,
-    OffsetResetLatest,
-    BacklogStays,
     Managed,
     Irreversible,
 }

@@ -13,6 +13,7 @@ use crate::model::facts::{Chart, DayPeak, TopicFacts};
 use crate::model::observation::{PartitionLayout, TopicConfig};
 use crate::model::time::{DAY, Seconds, Time};
 use crate::model::units::Bytes;
+use crate::model::verdict::{self, Missed};
 use crate::model::{BrokerId, Name};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -39,6 +40,10 @@ pub struct TopicCapacity {
     pub replication: Option<Replication>,
     /// The groups whose lag is gaining on retention.
     pub data_loss: Vec<DataLoss>,
+    /// The groups that miss messages on new partitions.
+    pub missed: Vec<Missed>,
+    /// On the last week's changes of its partitions and of its groups' members, newest first.
+    pub verdicts: Vec<verdict::Verdict>,
     pub checklist: Checklist,
     /// Each partition's share of the messages. Empty until that means something.
     pub partition_shares: Vec<f32>,

@@ -70,11 +70,11 @@ fn remedy<'a>(
 /// Doubles the topic's own limits, so that the change can never shorten what the topic keeps.
 fn raise_retention<'a>(topic: &TopicAssessment<'a>) -> Plan<'a> {
     match topic.demand.facts.config {
-        Some(config) if topic.demand.rule.managed_by.is_none() => Plan::RaiseRetention(Limit {
+        Some(config) => Plan::RaiseRetention(Limit {
             seconds: config.retention_seconds.map(|seconds| 2.0 * seconds),
             bytes: config.retention_bytes.map(|bytes| bytes.saturating_mul(2)),
         }),
-        _ => Plan::Plain,
+        None => Plan::Plain,
     }
 }
 

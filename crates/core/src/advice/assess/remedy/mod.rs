@@ -10,7 +10,7 @@ mod partitions;
 
 pub use self::cure::Cure;
 pub use self::dangers::Danger;
-pub use self::partitions::{Cap, Enlargement, Growth, Means};
+pub use self::partitions::{Cap, Enlargement, Growth};
 use super::{LoadTest, Outgrowth, TopicAssessment, usage};
 use crate::model::Name;
 use crate::model::capacity::Urgency;
@@ -43,6 +43,8 @@ pub enum Plan<'a> {
     Grow(Box<Growth<'a>>),
     /// Add partitions before growth uses them up.
     GrowAhead(Outgrowth, Box<Enlargement<'a>>),
+    /// Add partitions because a what-if or a join calls for them.
+    GrowAsImposed(Box<Enlargement<'a>>),
     /// The same growth is coming, and more partitions would not help or are not allowed.
     PrepareOtherwise(Outgrowth, Option<Cap>),
     /// Run more consumers now, or else make them as fast as the cure says.
@@ -87,7 +89,9 @@ impl<'a> Remedy<'a> {
     pub fn partitions(&self) -> Option<u32> {
         match &self.plan {
             Plan::Grow(growth) => Some(growth.enlargement.partitions),
-            Plan::GrowAhead(_, enlargement) => Some(enlargement.partitions),
+            Plan::GrowAhead(_, enlargement) | Plan::GrowAsImposed(enlargement) => {
+                Some(enlargement.partitions)
+            }
             Plan::Shrink(partitions) => Some(*partitions),
             _ => None,
         }
@@ -102,6 +106,13 @@ impl<'a> Remedy<'a> {
 pub fn for_topic<'a>(topic: &TopicAssessment<'a>) -> Vec<Remedy<'a>> {
     let own = topic.conditions.iter().filter_map(|(group, it)| for_condition(topic, *group, it));
     let mut remedies: Vec<Remedy> = own.collect();
+    if remedies.iter().all(|remedy| remedy.partitions().is_none()) {
+        remedies.extend(partitions::grow_as_imposed(topic));
+    }
+    // A what-if's own counts are judged by themselves.
+    if topic.imposed.is_none() && !topic.demand.context.policy.what_if.partitions.is_empty() {
+        remedies.retain(|remedy| remedy.partitions().is_none());
+    }
     let growth = remedies.iter().find(|remedy| matches!(remedy.plan, Plan::Grow(_))).cloned();
     for group in &topic.groups {
         let its_growth = growth.as_ref().filter(|remedy| remedy.group == Some(group.name()));

@@ -4,23 +4,13 @@ use super::dangers::{self, Danger};
 use super::{Cure, Plan, Remedy};
 use crate::advice::assess::{Demand, GroupAssessment, TopicAssessment, streams};
 use crate::model::condition::{ActionKind, Condition};
-use crate::model::policy::Manager;
 use crate::model::review::Status;
 
 /// Taking a topic to more partitions.
 #[derive(Debug, Clone)]
 pub struct Enlargement<'a> {
     pub partitions: u32,
-    /// `None` where growing the topic in place would do harm.
-    pub means: Option<Means>,
     pub dangers: Vec<Danger<'a>>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Means {
-    Command,
-    /// A change to the topic's definition, in the tool that owns it.
-    Definition(Manager),
 }
 
 /// Growing a topic that is under-partitioned.
@@ -78,7 +68,7 @@ fn bytes_fit(demand: &Demand) -> bool {
 /// For a topic that growth will soon make under-partitioned.
 pub fn grow_ahead<'a>(topic: &TopicAssessment<'a>) -> Option<Remedy<'a>> {
     let outgrowth = topic.outgrowth?;
-    let (kind, plan) = match outgrowth.partitions {
+    let (kind, plan) = match outgrowth.partitions.and(grown_count(topic)) {
         Some(to) => (
             ActionKind::PlanPartitions,
             Plan::GrowAhead(outgrowth, Box::new(enlargement(topic, to))),
@@ -91,9 +81,17 @@ pub fn grow_ahead<'a>(topic: &TopicAssessment<'a>) -> Option<Remedy<'a>> {
     Some(Remedy::new(&Condition::Outgrowing, None, plan)?.of_kind(kind))
 }
 
+/// For a topic that grows only because a what-if says so, or along with one that it may be joined with.
+pub fn grow_as_imposed<'a>(topic: &TopicAssessment<'a>) -> Option<Remedy<'a>> {
+    let plan =
+        Plan::GrowAsImposed(Box::new(enlargement(topic, topic.imposed.and(grown_count(topic))?)));
+    Remedy::new(&Condition::UnderPartitioned, None, plan)
+}
+
+fn grown_count(topic: &TopicAssessment) -> Option<u32> {
+    topic.recommended().filter(|count| *count > topic.demand.partitions())
+}
+
 fn enlargement<'a>(topic: &TopicAssessment<'a>, partitions: u32) -> Enlargement<'a> {
-    let dangers = dangers::of_growing(topic, partitions);
-    let means = topic.demand.rule.managed_by.map_or(Means::Command, Means::Definition);
-    let is_forbidden = dangers.iter().any(Danger::forbids_growing_in_place);
-    Enlargement { partitions, means: (!is_forbidden).then_some(means), dangers }
+    Enlargement { partitions, dangers: dangers::of_growing(topic, partitions) }
 }

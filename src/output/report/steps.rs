@@ -1,0 +1,81 @@
+//! An action's steps, in the words of every report.
+
+use partwise_core::model::capacity::Action;
+use partwise_core::model::step::{Step, StepKind, StepState, Until};
+use partwise_core::model::units::{counted, duration, joined};
+use serde::Serialize;
+
+#[derive(Serialize)]
+pub(super) struct StepView<'a> {
+    pub number: usize,
+    pub state: StepState,
+    pub summary: &'a str,
+    pub owner: Option<&'a str>,
+    /// Its detail, and when it is done.
+    pub note: String,
+    pub code: Vec<Code<'a>>,
+}
+
+/// Something to paste.
+#[derive(Serialize)]
+pub(super) struct Code<'a> {
+    /// When it applies, if not always.
+    pub lead: Option<&'static str>,
+    pub is_command: bool,
+    pub text: &'a str,
+}
+
+/// Empty for an action whose only step says no more than the action itself.
+pub(super) fn views(action: &Action) -> Vec<StepView<'_>> {
+    let repeats = |step: &Step| step.kind != StepKind::Wait && step.command == action.command;
+    if matches!(&action.steps[..], [only] if repeats(only)) {
+        return Vec::new();
+    }
+    action.steps.iter().enumerate().map(|(place, step)| view(place + 1, step)).collect()
+}
+
+/// `Next is step 2 of 8: Stop billing`.
+pub(super) fn next(steps: &[StepView]) -> Option<String> {
+    let next = steps.iter().find(|step| step.state == StepState::Next)?;
+    Some(match (next.number, steps.len()) {
+        (_, 1) => next.summary.to_owned(),
+        (1, count) => format!("{count} steps, beginning with: {}", next.summary),
+        (number, count) => format!("Under way. Next is step {number} of {count}: {}", next.summary),
+    })
+}
+
+fn view(number: usize, step: &Step) -> StepView<'_> {
+    let blocks = [
+        (None, true, &step.command),
+        (None, false, &step.change),
+        (Some("Or, if it has no KafkaTopic:"), true, &step.unmanaged_command),
+    ];
+    let code = blocks.into_iter().filter_map(|(lead, is_command, text)| {
+        Some(Code { lead, is_command, text: text.as_deref()? })
+    });
+    let sentences = step.detail.clone().into_iter().chain(done_when(&step.until));
+    StepView {
+        number,
+        state: step.state,
+        summary: &step.summary,
+        owner: step.owner.as_deref(),
+        note: sentences.collect::<Vec<_>>().join(" "),
+        code: code.collect(),
+    }
+}
+
+/// `None` where the step's summary leaves no doubt of it.
+fn done_when(until: &Until) -> Option<String> {
+    let condition = match until {
+        Until::NoNewMessages { seconds, .. } | Until::Filled { seconds, .. } => {
+            format!("no message has come for {}", duration(*seconds))
+        }
+        Until::NewMessages { .. } => "messages arrive".to_owned(),
+        Until::Drained { .. } => "its lag is 0".to_owned(),
+        Until::Members { count, .. } => format!("it has {}", counted(*count, "member")),
+        Until::Owned { topics, .. } => format!("it owns every partition of {}", joined(topics)),
+        Until::Commits { .. } => "it commits".to_owned(),
+        _ => return None,
+    };
+    Some(format!("Done when {condition}."))
+}
