@@ -1,5 +1,5 @@
 # Scales the Deployment `billing` to partwise's desired consumers for the group `billing`.
-# Needs KEDA 2.17 or later. docs/autoscaling.md has the rest.
+# docs/autoscaling.md has the rest.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:
@@ -11,12 +11,7 @@ spec:
   minReplicaCount: 1
   # What your budget and your database allow. The signal itself never exceeds the partitions.
   maxReplicaCount: 24
-  # Without an answer from partwise or Prometheus, the replicas stay as they are.
-  fallback:
-    failureThreshold: 3
-    behavior: currentReplicas
-    # Required, and unused with this behavior.
-    replicas: 1
+  # Add no `fallback`. Without one, the replicas stay as they are while there is no answer.
   triggers:
     - type: prometheus
       metricType: AverageValue

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, SystemTime};
 
 use partwise_core::model::observation::Observation;
 use partwise_core::model::past::Past;
@@ -16,7 +16,7 @@ use super::options::{FileArgs, flag, logged, positive_duration};
 use super::{Usage, print};
 use crate::config::{self, Config};
 use crate::daemon::StateDir;
-use crate::import::{self, Summary};
+use crate::import;
 use crate::output::report::{self, Format};
 
 /// Daily peaks are kept no longer.
@@ -137,15 +137,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // Before the long part, so that a directory which is in use is refused at once.
     let state = args.state_dir.as_deref().map(|dir| StateDir::open(dir, &config)).transpose()?;
 
-    let mut logged_at = Instant::now();
-    let mut progress = |summary: &Summary, share: f64| {
-        if share == 0.0 {
-            info!("{}", summary.found());
-        } else if logged_at.elapsed() >= PROGRESS_EVERY {
-            info!("read {:.0}% of the history", share * 100.0);
-            logged_at = Instant::now();
-        }
-    };
+    let mut progress = import::log_progress(PROGRESS_EVERY);
     let imported = import::run(&mut api, &policy, (from, to), &mut progress)?;
     let imported = imported.ok_or_else(|| import::nothing_found(&api, from, to))?;
     imported.summary.errors.iter().for_each(|error| warn!("{error}"));

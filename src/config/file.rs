@@ -50,10 +50,15 @@ fn toml_error(error: &toml::de::Error, text: &str) -> String {
     };
     let line = before.split('\n').count();
     let column = before.chars().rev().take_while(|character| *character != '\n').count() + 1;
-    let advice = if before.ends_with('\\') {
-        "; put a pattern in single quotes, or double its backslashes"
-    } else {
-        ""
+    let advice = match text[before.len()..].chars().next() {
+        _ if before.ends_with('\\') => {
+            "; put a pattern in single quotes, or double its backslashes".to_owned()
+        }
+        // It may look just like a space or a quote.
+        Some(found) if !found.is_ascii() => {
+            format!("; the character there is U+{:04X}", u32::from(found))
+        }
+        _ => String::new(),
     };
     format!("TOML parse error at line {line}, column {column}: {}{advice}", error.message())
 }

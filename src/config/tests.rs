@@ -129,7 +129,7 @@ fn yaml_keeps_text_that_looks_like_a_number_and_merges_keys() {
 #[test]
 fn what_a_copy_from_a_web_page_leaves_behind_is_refused_with_its_place() {
     refused(toml("[log]\nlevel =\u{a0}'info'"), "line 2, column 8");
-    refused(toml("[log]\nlevel = “info”"), "line 2, column 9");
+    refused(toml("[log]\nlevel = “info”"), "the character there is U+201C");
     refused(yaml("```yaml\nlog: {}\n```"), "line 1, column 1");
     refused(yaml("log:\n\u{a0}\u{a0}level: info"), "\\u{a0}level: unknown key");
 }

@@ -20,11 +20,25 @@ use tracing::{info, warn};
 use super::sampling_log::LogLimiter;
 use crate::import;
 
-/// The wait after a failed import. It doubles with each further failure, up to the second.
-const RETRY: (Duration, Duration) = (Duration::from_secs(30), Duration::from_secs(3_600));
+/// The wait after a failed import starts at the first, and doubles up to the second.
+const FIRST_RETRY: Duration = Duration::from_secs(30);
+const LONGEST_RETRY: Duration = Duration::from_secs(3_600);
+/// An import that is under way waits this long for a server that is busy or restarting, and keeps its place.
+const IMPORT_PATIENCE: Duration = Duration::from_secs(900);
+/// How often an import's progress is logged.
+const PROGRESS_EVERY: Duration = Duration::from_secs(30);
 
-/// What was read, and what went wrong besides.
-type Outcome = Result<(Vec<Observation>, Vec<String>)>;
+/// What one read brought.
+#[derive(Default)]
+struct Read {
+    observations: Vec<Observation>,
+    /// What went wrong besides.
+    errors: Vec<String>,
+    /// What is worth a warning, and is no failure.
+    notes: Vec<String>,
+}
+
+type Outcome = Result<Read>;
 
 #[derive(Default)]
 pub struct PrometheusReader {
@@ -42,6 +56,8 @@ struct Job {
     /// In a row.
     failures: u32,
     log: LogLimiter,
+    /// The notes of the last read. Each is logged when it first appears.
+    notes: Vec<String>,
 }
 
 impl PrometheusReader {
@@ -69,7 +85,7 @@ impl PrometheusReader {
         if history.health.stale {
             return;
         }
-        let wait = RETRY.0.saturating_mul(1 << self.import.failures.min(8)).min(RETRY.1);
+        let wait = FIRST_RETRY.saturating_mul(1 << self.import.failures.min(8)).min(LONGEST_RETRY);
         if let Some((missed, _)) = history.missed.0.filter(|_| !self.settings.history.is_zero())
             && self.import.is_due(wait)
         {
@@ -82,9 +98,10 @@ impl PrometheusReader {
             let (settings, directory) =
                 (self.settings.clone(), Directory::of(history.members(), policy));
             self.client_metrics.start("client metrics", move || {
-                let (found, errors) =
-                    clients::read(&mut Api::new(&settings)?, &directory, now, now)?;
-                Ok((found.into_iter().map(Observation::ClientMetrics).collect(), errors))
+                let found = clients::read(&mut Api::new(&settings)?, &directory, now, now)?;
+                let observations =
+                    found.metrics.into_iter().map(Observation::ClientMetrics).collect();
+                Ok(Read { observations, errors: found.errors, notes: found.unmatched })
             });
         }
     }
@@ -93,12 +110,9 @@ impl PrometheusReader {
 fn read_history(settings: PrometheusSettings, policy: &Policy, missed: Time, now: Time) -> Outcome {
     // Whole days, so that each can be compared with what partwise saw of it.
     let from = Time(f64::from(missed.day()) * DAY).max(now - settings.history.as_secs_f64());
-    let mut api = Api::new(&PrometheusSettings { client_metrics: false, ..settings })?;
-    let mut announce = |summary: &import::Summary, share: f64| {
-        if share == 0.0 {
-            info!("importing history from Prometheus: {}", summary.found());
-        }
-    };
+    let mut api = Api::new(&PrometheusSettings { client_metrics: false, ..settings })?
+        .with_patience(IMPORT_PATIENCE);
+    let mut announce = import::log_progress(PROGRESS_EVERY);
     let topics = match import::run(&mut api, policy, (from, now), &mut announce)? {
         Some(imported) => {
             info!(
@@ -114,7 +128,9 @@ fn read_history(settings: PrometheusSettings, policy: &Policy, missed: Time, now
     };
     let window = policy.advice.peak_window.as_secs_f64();
     let empty = Past { time: super::now(), from: missed, to: now, window, ..Past::default() };
-    Ok((import::in_parts(topics, &empty).into_iter().map(Observation::Past).collect(), Vec::new()))
+    let observations =
+        import::in_parts(topics, &empty).into_iter().map(Observation::Past).collect();
+    Ok(Read { observations, ..Read::default() })
 }
 
 impl Job {
@@ -136,11 +152,17 @@ impl Job {
             Some(Ok(outcome)) => outcome,
         };
         self.running = None;
-        let (observations, causes) =
-            outcome.unwrap_or_else(|error| (Vec::new(), vec![format!("{error:#}")]));
-        match causes.first() {
+        let read = outcome
+            .unwrap_or_else(|error| Read { errors: vec![format!("{error:#}")], ..Read::default() });
+        read.notes
+            .iter()
+            .filter(|note| !self.notes.contains(note))
+            .for_each(|note| warn!("{note}"));
+        self.notes = read.notes;
+        match read.errors.first() {
             Some(cause) => {
-                (self.failures, *errors) = (self.failures + 1, *errors + 1);
+                self.failures += 1;
+                *errors += 1;
                 if self.log.allows(cause) {
                     warn!(cause, "cannot read {what} from Prometheus; trying again later");
                 }
@@ -152,6 +174,6 @@ impl Job {
                 }
             }
         }
-        observations
+        read.observations
     }
 }

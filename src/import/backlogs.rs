@@ -16,11 +16,13 @@ use partwise_sources::prometheus::offsets::{Offsets, OneGroup};
 
 use super::summary::Summary;
 
-/// A backlog is worth reading if it is this much traffic, and so many messages, above the group's least lag.
-const DEEP: (Seconds, f64) = (2.0 * MINUTE, 100.0);
-/// What is read before and after its deepest point: how it grew, and how it drained.
-const AROUND: (Seconds, Seconds) = (30.0 * MINUTE, 45.0 * MINUTE);
-/// Backlogs read for each day of history, at four queries each.
+/// A backlog is worth reading if it is this far above the group's least lag, in traffic and in messages.
+const DEEP_TRAFFIC: Seconds = 2.0 * MINUTE;
+const DEEP_MESSAGES: f64 = 100.0;
+/// What is read around its deepest point: how it grew, and how it drained.
+const BEFORE: Seconds = 30.0 * MINUTE;
+const AFTER: Seconds = 45.0 * MINUTE;
+/// Backlogs read for each day of history, at five queries each.
 const A_DAY: f64 = 20.0;
 /// The names of more topics would make a query too long.
 const MOST_TOPICS: usize = 200;
@@ -56,7 +58,7 @@ impl Backlogs {
     pub fn read(
         &mut self,
         api: &mut Api,
-        offsets: &Offsets,
+        offsets: &mut Offsets,
         policy: &Policy,
         samples: &[Sample],
         within: (Time, Time),
@@ -70,11 +72,10 @@ impl Backlogs {
         summary.backlogs_read += allowed;
         summary.backlogs_left_out += found.len() - allowed;
         for Backlog { group, topics, deepest, .. } in found.into_iter().take(allowed) {
-            let (from, to) = (within.0.max(deepest - AROUND.0), within.1.min(deepest + AROUND.1));
+            let (from, to) = (within.0.max(deepest - BEFORE), within.1.min(deepest + AFTER));
             let mut pipeline = Pipeline::new(policy.clone());
-            for sample in
-                offsets.scraped(api, from, to, Some(OneGroup { name: &group, topics: &topics }))?
-            {
+            let only = OneGroup { name: &group, topics: &topics };
+            for sample in offsets.scraped_of(api, (from, to), only)? {
                 pipeline.learn(&Observation::Sample(sample));
             }
             let costs = pipeline.memory().estimator.groups.get(&group);
@@ -153,9 +154,9 @@ fn deepest_point(course: &[Position]) -> Option<(Time, Seconds)> {
     let worked_on = course.windows(2).filter_map(|pair| {
         let [now, next] = pair else { return None };
         let (excess, done) = (lag(now) - least, next.committed - now.committed);
-        let traffic = (next.end - now.end).max(DEEP.1) / (next.time - now.time);
+        let traffic = (next.end - now.end).max(DEEP_MESSAGES) / (next.time - now.time);
         let worked = done > 0.0 && (now.staffed || next.staffed);
-        (worked && excess >= DEEP.1 && excess >= DEEP.0 * traffic)
+        (worked && excess >= DEEP_MESSAGES && excess >= DEEP_TRAFFIC * traffic)
             .then_some((now.time, excess, traffic))
     });
     worked_on

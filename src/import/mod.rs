@@ -10,7 +10,7 @@ mod summary;
 mod survey;
 
 use std::collections::BTreeMap;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use partwise_core::history::topic::TopicHistory;
@@ -30,9 +30,10 @@ use partwise_sources::prometheus::offsets::Offsets;
 pub use self::summary::Summary;
 use self::survey::Survey;
 
-/// The span that is read whole is as long as so many points allow, within these limits.
+/// The span that is read whole is as long as this many points allow, within these limits.
 const WHOLE_POINTS: f64 = 3e6;
-const WHOLE: (Seconds, Seconds) = (40.0 * MINUTE, 6.0 * HOUR);
+const SHORTEST_WHOLE: Seconds = 40.0 * MINUTE;
+const LONGEST_WHOLE: Seconds = 6.0 * HOUR;
 /// Reviews are made over this last stretch, since a status depends on the ones before it.
 const REVIEWED: Seconds = 40.0 * MINUTE;
 /// Topics in one `Past`, which must fit a line of a trace.
@@ -53,29 +54,44 @@ pub fn run(
     (from, to): (Time, Time),
     progress: &mut dyn FnMut(&Summary, f64),
 ) -> Result<Option<Imported>> {
-    let Some(Found { offsets, last, brokers, others }) = discover(api, from, to)? else {
+    let Some(Found { mut offsets, brokers, others }) = discover(api, from, to)? else {
         return Ok(None);
     };
-    let mut summary = Summary::new(&offsets, last, others);
+    let last = offsets.last;
+    let mut summary = Summary::new(&offsets, others);
     progress(&summary, 0.0);
     let mut policy = policy.clone();
     policy.advice.brokers = policy.advice.brokers.or(brokers);
     policy.sampling.interval = Duration::from_secs_f64(offsets.interval);
 
-    let whole = (WHOLE_POINTS / offsets.series as f64 * offsets.interval).clamp(WHOLE.0, WHOLE.1);
+    let whole = (WHOLE_POINTS / offsets.series as f64 * offsets.interval)
+        .clamp(SHORTEST_WHOLE, LONGEST_WHOLE);
     let mut survey = Survey::new(&offsets, &policy, (from, last - whole));
-    while let Some(share) = survey.read_next(api, &mut summary)? {
+    while let Some(share) = survey.read_next(api, &mut offsets, &mut summary)? {
         progress(&summary, share);
     }
     let since = survey.end().max(from);
     let (memory, days) = survey.finish();
     let mut pipeline = Pipeline::resume(policy.clone(), memory);
-    read_whole(api, &offsets, &mut pipeline, &policy, (since, last), &mut summary)?;
+    read_whole(api, &mut offsets, &mut pipeline, &policy, (since, last), &mut summary)?;
 
     let mut review = Review::clone(&pipeline.review().review);
     summary.count(&review);
     review.imported = Some(summary.to_string());
     Ok(Some(Imported { review, topics: topics(pipeline.memory(), days), summary }))
+}
+
+/// Logs what was found, and then the share that has been read, at most once in `every`.
+pub fn log_progress(every: Duration) -> impl FnMut(&Summary, f64) {
+    let mut logged_at = Instant::now();
+    move |summary, share| {
+        if share == 0.0 {
+            tracing::info!("importing history from Prometheus: {}", summary.found());
+        } else if logged_at.elapsed() >= every {
+            tracing::info!("read {:.0}% of the history", share * 100.0);
+            logged_at = Instant::now();
+        }
+    }
 }
 
 /// The error for a span in which [`run`] found nothing.
@@ -92,7 +108,7 @@ pub fn nothing_found(api: &Api, from: Time, to: Time) -> anyhow::Error {
 
 fn read_whole(
     api: &mut Api,
-    offsets: &Offsets,
+    offsets: &mut Offsets,
     pipeline: &mut Pipeline,
     policy: &Policy,
     (mut from, to): (Time, Time),
@@ -101,7 +117,7 @@ fn read_whole(
     while from < to {
         let end = to.min(from + offsets.piece(offsets.interval));
         let mut readings: Option<Vec<ClientMetrics>> = None;
-        for sample in offsets.scraped(api, from, end, None)? {
+        for sample in offsets.scraped(api, from, end)? {
             let time = sample.time;
             summary.saw(time);
             while let Some(due) =
@@ -120,9 +136,9 @@ fn read_whole(
                 && !pipeline.memory().history.groups.is_empty()
             {
                 let directory = Directory::of(pipeline.memory().history.members(), policy);
-                let (found, errors) = clients::read(api, &directory, time, end)?;
-                summary.note_client_metrics(&found, errors);
-                readings = Some(found.into_iter().rev().collect());
+                let found = clients::read(api, &directory, time, end)?;
+                summary.note_client_metrics(&found);
+                readings = Some(found.metrics.into_iter().rev().collect());
             }
         }
         from = end;

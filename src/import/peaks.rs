@@ -1,129 +1,227 @@
 //! Reduces the server's rates to a peak for each day.
 //!
 //! PromQL takes an offset that dips, as a stale broker's does, for a counter that began again, and its
-//! whole value for traffic. So a rate counts only where the offsets around it bear it out.
+//! whole value for traffic. So the coarse samples go through a history, which doubts them as it does
+//! live ones, and a rate counts only where the messages that the history believed bear it out.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 
+use partwise_core::history::History;
+use partwise_core::history::group::Activity;
+use partwise_core::history::meter::Traffic;
 use partwise_core::model::Name;
-use partwise_core::model::observation::{Reading, Sample};
+use partwise_core::model::observation::Sample;
 use partwise_core::model::past::PastDay;
-use partwise_core::model::time::{Seconds, Time};
-use partwise_sources::prometheus::series::Series;
+use partwise_core::model::policy::Policy;
+use partwise_core::model::time::{HOUR, Seconds, Time};
+use partwise_sources::prometheus::series::{Point, Series};
 
 /// A factor. PromQL stretches a rate over its whole range, which is a little more than it has seen.
 const STRETCHED: f64 = 1.25;
+/// A rate that the offsets refute marks a fall. The rise that belongs to it may be too small to show
+/// in a step, so rates are suspect for this long before and after.
+const SUSPECT_FOR: Seconds = HOUR;
 
-/// The messages that each topic gained in each step. `None` across a gap or around a dip.
-pub struct Gains {
-    first: Time,
-    step: Seconds,
-    by_topic: BTreeMap<Name, Vec<Option<f64>>>,
+/// How the samples and the rates lie in time.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    /// Between two samples. They lie at its multiples.
+    pub step: Seconds,
+    /// Each rate is a mean over this long.
+    pub range: Seconds,
+    /// Between two rates.
+    pub rate_step: Seconds,
+    /// A later rate may be a peak, but its messages are counted elsewhere.
+    pub counted_to: Time,
 }
 
-impl Gains {
-    /// The samples lie at `first` and at multiples of `step` after it.
-    pub fn new(samples: &[Sample], first: Time, step: Seconds) -> Gains {
-        let mut by_topic: BTreeMap<Name, Vec<Option<f64>>> = BTreeMap::new();
-        let mut dipped: BTreeMap<&Name, usize> = BTreeMap::new();
-        for pair in samples.windows(2).filter(|pair| pair[1].time - pair[0].time < 1.5 * step) {
-            let index = ((pair[0].time - first) / step).round() as usize;
-            for (name, later) in &pair[1].topics {
-                let (Some(Reading::Read(earlier)), Reading::Read(later)) =
-                    (pair[0].topics.get(name), later)
-                else {
-                    continue;
-                };
-                let gains =
-                    || earlier.end.iter().zip(&later.end).filter_map(|(a, b)| Some((*b)? - (*a)?));
-                if gains().any(|gain| gain < 0) {
-                    dipped.insert(name, index);
-                } else if dipped.get(name).is_none_or(|at| at + 1 < index) {
-                    let steps = by_topic.entry(name.clone()).or_default();
-                    steps.resize(index, None);
-                    steps.push(Some(gains().map(|gain| gain as f64).sum()));
-                }
-            }
-        }
-        Gains { first, step, by_topic }
-    }
-
-    /// The most messages that can have come in the `range` that ends at `time`.
-    fn most(&self, steps: &[Option<f64>], time: Time, range: Seconds) -> Option<f64> {
-        let index = |time: Time| (time - self.first) / self.step;
-        let (from, to) = (index(time - range).floor(), index(time).floor());
-        steps.get(from as usize..=to as usize).filter(|_| from >= 0.0)?.iter().copied().sum()
-    }
+pub struct DailyPeaks {
+    grid: Grid,
+    /// It sees only the topics, and may run ahead of the import's own history.
+    history: History,
+    topics: BTreeMap<Name, TopicPeaks>,
 }
 
 #[derive(Default)]
-pub struct DailyPeaks(BTreeMap<Name, Vec<PastDay>>);
+struct TopicPeaks {
+    /// What the history had counted at the last sample.
+    counted: Traffic,
+    /// The messages that it believed in each step, by the step's number. A gap has no entry.
+    gains: BTreeMap<i64, f64>,
+    /// Rates that were borne out. They wait until no later one can make them suspect.
+    waiting: VecDeque<Point>,
+    /// The last rates that have stopped waiting, over one range.
+    settled: VecDeque<Point>,
+    /// The times of the rates that were refuted lately.
+    refuted: VecDeque<Time>,
+    days: Vec<PastDay>,
+}
 
 impl DailyPeaks {
-    /// Each rate is a mean over `range`, and they are `step` apart. Those after `counted_to` may be a
-    /// peak, but their messages are counted elsewhere.
-    pub fn add(
-        &mut self,
-        rates: Vec<(Name, Series)>,
-        gains: &Gains,
-        (range, step): (Seconds, Seconds),
-        counted_to: Time,
-    ) {
+    pub fn new(grid: Grid) -> DailyPeaks {
+        DailyPeaks { grid, history: History::default(), topics: BTreeMap::new() }
+    }
+
+    /// Takes the samples in order, each before the rates that it covers. `policy` has the step as its interval.
+    pub fn add_sample(&mut self, sample: &Sample, policy: &Policy) {
+        let topics =
+            Sample { time: sample.time, topics: sample.topics.clone(), ..Sample::default() };
+        self.history.learn_sample(&topics, policy, &mut |_| Activity::default());
+        let step = self.grid.step;
+        let number = (sample.time.0 / step).round() as i64 - 1;
+        for (name, topic) in &self.history.topics {
+            let peaks = self.topics.entry(name.clone()).or_default();
+            let gained = topic.meter.total() - peaks.counted;
+            peaks.counted = topic.meter.total();
+            if (gained.seconds / step).round() == 1.0 {
+                peaks.gains.insert(number, gained.messages);
+            }
+        }
+    }
+
+    /// Takes each topic's rates from `from` on.
+    pub fn add_rates(&mut self, from: Time, rates: Vec<(Name, Series)>) {
+        let first_step = ((from - self.grid.range).0 / self.grid.step).floor() as i64;
+        for peaks in self.topics.values_mut() {
+            peaks.gains = peaks.gains.split_off(&first_step);
+        }
         for (name, series) in rates {
-            let Some(steps) = gains.by_topic.get(&name) else { continue };
-            let days = self.0.entry(name).or_default();
-            for point in series.points {
-                let (rate, time) = (point.value, point.time);
-                let most = gains.most(steps, time, range);
-                if !most.is_some_and(|most| (0.0..=most * STRETCHED).contains(&(rate * range))) {
-                    continue;
-                }
-                if days.last().is_none_or(|day| day.peak_at.day() != time.day()) {
-                    days.push(PastDay { peak: rate, peak_at: time, messages: 0.0, seconds: 0.0 });
-                }
-                let Some(day) = days.last_mut() else { continue };
-                if rate > day.peak {
-                    (day.peak, day.peak_at) = (rate, time);
-                }
-                if time <= counted_to {
-                    (day.messages, day.seconds) = (day.messages + rate * step, day.seconds + step);
-                }
+            if let Some(peaks) = self.topics.get_mut(&name) {
+                series.points.into_iter().for_each(|rate| peaks.add(rate, self.grid));
             }
         }
     }
 
     pub fn finish(self) -> BTreeMap<Name, Vec<PastDay>> {
-        self.0
+        let days = |(name, mut peaks): (Name, TopicPeaks)| {
+            peaks.settle(Time(f64::INFINITY), self.grid);
+            (name, peaks.days)
+        };
+        self.topics.into_iter().map(days).collect()
+    }
+}
+
+impl TopicPeaks {
+    fn add(&mut self, rate: Point, grid: Grid) {
+        self.settle(rate.time - SUSPECT_FOR, grid);
+        let step_of = |time: Time| (time.0 / grid.step).floor() as i64;
+        let steps = step_of(rate.time - grid.range)..=step_of(rate.time);
+        let most: Option<f64> = steps.map(|step| self.gains.get(&step)).sum();
+        match most {
+            Some(most) if (0.0..=most * STRETCHED).contains(&(rate.value * grid.range)) => {
+                self.waiting.push_back(rate);
+            }
+            Some(_) => self.refuted.push_back(rate.time),
+            None => self.note_unchecked(rate),
+        }
+    }
+
+    /// A rate beside a gap never counts. If it is far above all others, it marks a fall too.
+    fn note_unchecked(&mut self, rate: Point) {
+        let last = self.waiting.back().or(self.settled.back());
+        if last.is_some_and(|last| rate.value > 2.0 * last.value) {
+            self.refuted.push_back(rate.time);
+        }
+    }
+
+    /// Counts the waiting rates from before that time.
+    fn settle(&mut self, before: Time, grid: Grid) {
+        while let Some(rate) = self.waiting.front().copied().filter(|rate| rate.time < before) {
+            self.waiting.pop_front();
+            while self.refuted.front().is_some_and(|time| rate.time - *time > SUSPECT_FOR) {
+                self.refuted.pop_front();
+            }
+            while self.settled.get(1).is_some_and(|next| rate.time - next.time >= grid.range) {
+                self.settled.pop_front();
+            }
+            let is_suspect =
+                self.refuted.front().is_some_and(|time| *time - rate.time <= SUSPECT_FOR);
+            // One false rise can't be in two ranges that do not overlap.
+            let earlier =
+                self.settled.front().filter(|it| rate.time - it.time >= grid.range).copied();
+            self.settled.push_back(rate);
+            match (is_suspect, earlier) {
+                (false, _) => self.count(rate, grid),
+                (true, Some(earlier)) => {
+                    self.count(Point { value: rate.value.min(earlier.value), ..rate }, grid)
+                }
+                (true, None) => {}
+            }
+        }
+    }
+
+    fn count(&mut self, Point { time, value: rate }: Point, grid: Grid) {
+        if self.days.last().is_none_or(|day| day.peak_at.day() != time.day()) {
+            self.days.push(PastDay { peak: rate, peak_at: time, messages: 0.0, seconds: 0.0 });
+        }
+        let Some(day) = self.days.last_mut() else { return };
+        if rate > day.peak {
+            day.peak = rate;
+            day.peak_at = time;
+        }
+        if time <= grid.counted_to {
+            day.messages += rate * grid.rate_step;
+            day.seconds += grid.rate_step;
+        }
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use partwise_core::model::observation::TopicSample;
-    use partwise_sources::prometheus::series::Point;
+    use std::time::Duration;
+
+    use partwise_core::model::observation::{Reading, TopicSample};
 
     use super::*;
 
-    /// Ten messages a second, with this end offset at the third of six steps, and one rate of a million.
-    fn day(third: i64) -> PastDay {
-        let sample = |n: i64| {
-            let end = vec![Some(if n == 2 { third } else { 1_000_000_000 + 3_000 * n })];
+    /// The peak of six hours of ten messages a second, as `end` and `rate` change them at each minute.
+    fn peak(end: impl Fn(i64, i64) -> i64, rate: impl Fn(i64) -> f64) -> f64 {
+        let grid = Grid { step: 300.0, range: 330.0, rate_step: 60.0, counted_to: Time(1e9) };
+        let (mut peaks, mut policy) = (DailyPeaks::new(grid), Policy::default());
+        policy.sampling.interval = Duration::from_secs(300);
+        for minute in (0..=360).step_by(5) {
+            let end = vec![Some(end(minute, 1_000_000_000 + 600 * minute))];
             let topics = [("t".into(), Reading::of(TopicSample { end, ..TopicSample::default() }))];
-            Sample { time: Time(300.0 * n as f64), topics: topics.into(), ..Sample::default() }
-        };
-        let gains = Gains::new(&(0..=6).map(sample).collect::<Vec<_>>(), Time(0.0), 300.0);
-        let rate =
-            |n| Point { time: Time(60.0 * f64::from(n)), value: if n == 16 { 1e6 } else { 10.0 } };
-        let series = Series { points: (1..30).map(rate).collect(), ..Series::default() };
-        let mut peaks = DailyPeaks::default();
-        peaks.add(vec![("t".into(), series)], &gains, (330.0, 60.0), Time(1e9));
-        peaks.finish()["t"][0]
+            let time = Time(60.0 * minute as f64);
+            peaks.add_sample(
+                &Sample { time, topics: topics.into_iter().collect(), ..Sample::default() },
+                &policy,
+            );
+        }
+        let points =
+            (1..355).map(|minute| Point { time: Time(60.0 * minute as f64), value: rate(minute) });
+        let series = Series { points: points.collect(), ..Series::default() };
+        peaks.add_rates(Time(0.0), vec![("t".into(), series)]);
+        peaks.finish()["t"][0].peak
     }
 
     #[test]
-    fn a_dip_makes_no_peak_whether_or_not_a_step_falls_on_it() {
-        let (unseen, seen) = (day(1_000_006_000), day(0));
-        assert_eq!((unseen.peak, seen.peak), (10.0, 10.0));
-        assert_eq!((unseen.seconds, unseen.messages / unseen.seconds), (23.0 * 60.0, 10.0));
+    fn offsets_that_come_back_after_a_dip_of_any_length_make_no_peak() {
+        for minutes in [2, 6, 11, 15, 200] {
+            let end = |minute, end| if (61..61 + minutes).contains(&minute) { 0 } else { end };
+            let rate =
+                |minute| if (61 + minutes..66 + minutes).contains(&minute) { 3e6 } else { 10.0 };
+            assert_eq!(peak(end, rate), 10.0, "{minutes} minutes");
+        }
+    }
+
+    #[test]
+    fn a_dip_too_small_for_a_step_to_show_makes_no_peak_either() {
+        let end = |minute, end| if (61..90).contains(&minute) { end - 1_200 } else { end };
+        let rate = |minute| match minute {
+            61..66 => 3e6,
+            90..95 => 14.0,
+            _ => 10.0,
+        };
+        assert_eq!(peak(end, rate), 10.0);
+    }
+
+    #[test]
+    fn a_true_burst_is_the_peak() {
+        let end = |minute, end| if minute > 61 { end + 330_000 } else { end };
+        assert_eq!(
+            peak(end, |minute| if (62..67).contains(&minute) { 1_010.0 } else { 10.0 }),
+            1_010.0
+        );
     }
 }

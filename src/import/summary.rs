@@ -4,15 +4,16 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use partwise_core::model::Name;
-use partwise_core::model::client_metrics::ClientMetrics;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::{Seconds, Time};
 use partwise_core::model::units::{counted, duration};
-use partwise_sources::prometheus::exporter::{Exporter, Members};
+use partwise_sources::prometheus::clients::Readings;
+use partwise_sources::prometheus::exporter::{Exporter, GroupSource, Members, Progress};
 use partwise_sources::prometheus::offsets::Offsets;
 
 pub struct Summary {
     exporter: &'static Exporter,
+    source: GroupSource,
     interval: Seconds,
     others: Vec<&'static str>,
     first: Time,
@@ -27,13 +28,14 @@ pub struct Summary {
 }
 
 impl Summary {
-    pub(super) fn new(offsets: &Offsets, last: Time, others: Vec<&'static str>) -> Summary {
+    pub(super) fn new(offsets: &Offsets, others: Vec<&'static str>) -> Summary {
         Summary {
             exporter: offsets.exporter,
+            source: offsets.groups,
             interval: offsets.interval,
             others,
-            first: last,
-            last,
+            first: offsets.last,
+            last: offsets.last,
             topics: 0,
             groups: 0,
             backlogs_read: 0,
@@ -48,10 +50,10 @@ impl Summary {
         self.first = self.first.min(time);
     }
 
-    pub(super) fn note_client_metrics(&mut self, found: &[ClientMetrics], errors: Vec<String>) {
-        self.with_client_metrics
-            .extend(found.iter().flat_map(|metrics| metrics.groups.keys().cloned()));
-        self.errors.extend(errors);
+    pub(super) fn note_client_metrics(&mut self, found: &Readings) {
+        let groups = found.metrics.iter().flat_map(|metrics| metrics.groups.keys().cloned());
+        self.with_client_metrics.extend(groups);
+        self.errors.extend(found.errors.iter().chain(&found.unmatched).cloned());
     }
 
     pub(super) fn count(&mut self, review: &Review) {
@@ -69,17 +71,26 @@ impl Summary {
         format!("found {name}, with a reading every {every} until {last}{others}")
     }
 
-    fn blind_spots(&self) -> &'static str {
-        match self.exporter.groups.as_ref().map(|groups| groups.members) {
-            None => {
-                "The exporter has end offsets alone, so this shows peaks, skew and growth, and nothing of any group"
+    fn blind_spots(&self) -> String {
+        const KEEPS_UP: &str =
+            "A group that keeps up has only an upper bound, unless it exports how busy it is";
+        let setting = self.source.exporter.groups.setting;
+        match (self.source.progress, self.source.members()) {
+            _ if self.groups == 0 => format!(
+                "Prometheus has no group's offsets or lag, so this shows peaks, skew and growth, and can't tell whether consumers keep up. {setting} would show that"
+            ),
+            (Progress::TopicLag(_), _) => format!(
+                "The exporter sums lag over each topic, so this shows who is behind, but not how many consumers or partitions they need. {setting} would show that"
+            ),
+            (_, Members::Labelled) => {
+                format!("The exporter shows no share groups and no topic settings. {KEEPS_UP}")
             }
-            Some(Members::Labelled) => {
-                "The exporter shows no share groups and no topic settings. A group that keeps up has only an upper bound, unless it exports how busy it is"
-            }
-            Some(Members::Counted(_)) => {
-                "The exporter shows no share groups, no topic settings, and not which member has which partition. Each member is taken to handle one message at a time, which sarama's do not. A group that keeps up has only an upper bound, unless it exports how busy it is"
-            }
+            (_, Members::Counted([])) => format!(
+                "The brokers show no members, so this shows who is behind, but not how many consumers or partitions they need. {setting} would show that"
+            ),
+            (_, Members::Counted(_)) => format!(
+                "The exporter shows no share groups, no topic settings, and not which member has which partition. Each member is taken to handle one message at a time, which sarama's do not. {KEEPS_UP}"
+            ),
         }
     }
 }
@@ -112,6 +123,9 @@ impl fmt::Display for Summary {
                 " Client metrics were found for {}.",
                 counted(self.with_client_metrics.len(), "group")
             )?;
+        }
+        if self.groups > 0 && self.source.exporter.name != self.exporter.name {
+            write!(f, " The groups are from {}.", self.source.exporter.name)?;
         }
         write!(f, " {}; `partwise run` measures more.", self.blind_spots())
     }

@@ -15,15 +15,15 @@ use partwise_sources::prometheus::api::Api;
 use partwise_sources::prometheus::offsets::Offsets;
 
 use super::backlogs::Backlogs;
-use super::peaks::{DailyPeaks, Gains};
+use super::peaks::{DailyPeaks, Grid};
 use super::summary::Summary;
 
-/// The step is the shorter of these up to so many series, and the longer one beyond.
-const STEPS: (Seconds, Seconds) = (5.0 * MINUTE, 15.0 * MINUTE);
+const STEP: Seconds = 5.0 * MINUTE;
+/// The step where there are more than [`MANY_SERIES`].
+const LONG_STEP: Seconds = 15.0 * MINUTE;
 const MANY_SERIES: usize = 5_000;
 
 pub struct Survey<'a> {
-    offsets: &'a Offsets,
     /// As the scrapes are read.
     policy: &'a Policy,
     /// The same, with the step as its interval.
@@ -39,14 +39,17 @@ pub struct Survey<'a> {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(offsets: &'a Offsets, policy: &'a Policy, (from, to): (Time, Time)) -> Survey<'a> {
-        let step = if offsets.series <= MANY_SERIES { STEPS.0 } else { STEPS.1 };
+    pub fn new(offsets: &Offsets, policy: &'a Policy, (from, to): (Time, Time)) -> Survey<'a> {
+        let step = if offsets.series <= MANY_SERIES { STEP } else { LONG_STEP };
         let mut coarse = policy.clone();
         coarse.sampling.interval = Duration::from_secs_f64(step);
         let (start, end) =
             (Time((from.0 / step).ceil() * step), Time((to.0 / step).floor() * step));
-        let (memory, peaks, backlogs) = Default::default();
-        Survey { offsets, policy, coarse, step, start, next: start, end, memory, peaks, backlogs }
+        let window = policy.advice.peak_window.as_secs_f64();
+        let (range, rate_step) = (offsets.rate_range(window), offsets.rate_step(window));
+        let peaks = DailyPeaks::new(Grid { step, range, rate_step, counted_to: end });
+        let (memory, backlogs) = Default::default();
+        Survey { policy, coarse, step, start, next: start, end, memory, peaks, backlogs }
     }
 
     /// From here on, every scrape is to be read. A step lies between this and the last coarse sample,
@@ -56,34 +59,31 @@ impl<'a> Survey<'a> {
     }
 
     /// Reads one piece, and returns the share that has been read. `None` once all has been.
-    pub fn read_next(&mut self, api: &mut Api, summary: &mut Summary) -> Result<Option<f64>> {
+    pub fn read_next(
+        &mut self,
+        api: &mut Api,
+        offsets: &mut Offsets,
+        summary: &mut Summary,
+    ) -> Result<Option<f64>> {
         if self.next >= self.end {
             return Ok(None);
         }
         let (from, step) = (self.next, self.step);
-        let to = self.end.min(from + self.offsets.piece(step));
+        let to = self.end.min(from + offsets.piece(step));
         let window = self.policy.advice.peak_window.as_secs_f64();
-        let range = self.offsets.rate_range(window);
         // A peak that began before the scrapes are read whole ends a window after that.
-        let rates_to = if to < self.end { to } else { to + window };
-        let margin = (range / step).ceil() * step + step;
-        let first = self.start.max(from - margin);
-        let samples: Vec<Sample> = self.offsets.coarse(api, first, to + margin, step)?.collect();
+        let last =
+            if to < self.end { to - step } else { to + (window / step).ceil() * step + step };
+        let mut samples = offsets.coarse(api, from, last, step)?;
         if !samples.is_empty() {
-            let rate_step = self.offsets.rate_step(window);
-            let rates = self.offsets.rates(api, from + rate_step, rates_to, window)?;
-            let gains = Gains::new(&samples, first, step);
-            self.peaks.add(rates, &gains, (range, rate_step), to);
-            let samples: Vec<_> =
-                samples.into_iter().filter(|s| (from..to).contains(&s.time)).collect();
-            self.backlogs.read(
-                api,
-                self.offsets,
-                self.policy,
-                &samples,
-                (self.start, self.end),
-                summary,
-            )?;
+            samples.iter().for_each(|sample| self.peaks.add_sample(sample, &self.coarse));
+            // A rate is checked against the sample after it, so those of the last step wait for the next piece.
+            let rates = offsets.rates(api, from - step, last - 1.0, window)?;
+            self.peaks.add_rates(from - step, rates);
+
+            samples.retain(|sample| sample.time < to);
+            let within = (self.start, self.end);
+            self.backlogs.read(api, offsets, self.policy, &samples, within, summary)?;
             for sample in &samples {
                 summary.saw(sample.time);
                 self.learn(sample);

@@ -1,63 +1,57 @@
-//! Sends queries to Prometheus' HTTP API, in pieces that are small enough for the server to answer.
+//! Sends queries to Prometheus' HTTP API: in pieces that the server can answer, and again if it is busy.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
+use humantime::format_duration;
 use partwise_core::model::time::{DAY, MINUTE, Seconds, Time};
-use serde::Deserialize;
-use ureq::http::StatusCode;
+use tracing::{debug, warn};
 
 use super::promql::Selector;
+use super::reply::{self, Failure};
 use super::series::{Labels, Point, Series};
 use super::settings::PrometheusSettings;
 use crate::io::http::{self, Proxy, Trust};
 
-/// Twice what the largest piece that is planned takes.
-const MAX_BODY_BYTES: u64 = 96 << 20;
 /// Mimir cuts a longer range without saying so.
 const LONGEST_PIECE: Seconds = DAY + 60.0 * MINUTE;
 /// Prometheus refuses more than 11,000 steps.
 const MOST_STEPS: f64 = 10_000.0;
-/// So many timeouts in a row are a server that is down, and not a query that is too large.
-const MOST_TIMEOUTS: u32 = 3;
-/// What Prometheus, Thanos, Mimir and VictoriaMetrics say of a query that passes a limit.
-const LIMITS: [&str; 6] =
-    ["too many", "exceed", "limit", "cannot select more", "memory", "too large"];
+/// A piece that was shortened grows by this factor with each answer, as the cause may have passed.
+const REGROWTH: f64 = 1.05;
+/// This many timeouts in a row mean a server that is down, and not a query that is too large.
+const MOST_TIMEOUTS: u32 = 5;
+/// The wait for a busy server starts at the first, and doubles up to the second.
+const FIRST_WAIT: Duration = Duration::from_millis(100);
+const LONGEST_WAIT: Duration = Duration::from_secs(30);
+/// How long one query waits for a busy server in all, unless [`Api::with_patience`] says otherwise.
+const PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Api {
     settings: PrometheusSettings,
     root: String,
     agent: ureq::Agent,
-    /// By query: the longest span that the server has not refused.
-    longest: BTreeMap<String, Seconds>,
+    patience: Duration,
+    /// By query: the span to ask for, where a longer one has failed.
+    shortened: BTreeMap<String, Seconds>,
+    /// Until the server has answered once, no answer means a wrong address rather than a restart.
+    has_answered: bool,
+}
+
+/// How a span may be cut into pieces.
+#[derive(Clone, Copy)]
+struct Cutting {
+    /// Each piece is a multiple of this.
+    unit: Seconds,
+    longest: Seconds,
+}
+
+/// The failures since the last answer.
+#[derive(Default)]
+struct Setbacks {
     timeouts: u32,
-}
-
-/// Why a query got no answer.
-enum Failure {
-    /// A shorter span may work.
-    TooLarge(String),
-    TimedOut,
-    Other(String),
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Answer {
-    status: String,
-    error: String,
-    data: Data,
-    warnings: Vec<String>,
-    /// VictoriaMetrics' way to say that a storage node did not answer.
-    #[serde(rename = "isPartial")]
-    is_partial: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Data {
-    result: Vec<Series>,
+    waited: Duration,
 }
 
 impl Api {
@@ -69,7 +63,19 @@ impl Api {
             .request_headers()
             .and_then(|_| http::client(&root, &trust, Proxy::FromEnv, settings.timeout))
             .context("the login to Prometheus")?;
-        Ok(Api { settings: settings.clone(), root, agent, longest: BTreeMap::new(), timeouts: 0 })
+        Ok(Api {
+            settings: settings.clone(),
+            root,
+            agent,
+            patience: PATIENCE,
+            shortened: BTreeMap::new(),
+            has_answered: false,
+        })
+    }
+
+    /// Sets how long one query waits for a busy server in all.
+    pub fn with_patience(self, patience: Duration) -> Api {
+        Api { patience, ..self }
     }
 
     pub fn settings(&self) -> &PrometheusSettings {
@@ -89,72 +95,115 @@ impl Api {
         to: Time,
         step: Seconds,
     ) -> Result<Vec<Series>> {
-        let longest = (MOST_STEPS * step).min(LONGEST_PIECE);
-        self.in_pieces(query, (from, to + step / 2.0), (step, longest), |api, start, end| {
+        let cutting = Cutting { unit: step, longest: (MOST_STEPS * step).min(LONGEST_PIECE) };
+        self.in_pieces(query, (from, to + step / 2.0), cutting, |api, start, end| {
             let last = start + ((end - start) / step - 0.5).floor().max(0.0) * step;
             let span = [("start", start.0), ("end", last.0), ("step", step)];
-            api.ask("query_range", query, &span)
+            let mut found = api.ask("query_range", query, &span)?;
+            // Thanos moves the points back to multiples of the step.
+            found.iter_mut().for_each(|series| series.keep_between(start - step, last + 1.0));
+            Ok(found)
         })
     }
 
     /// The samples as they were scraped, after `from` and up to `to`. A range query would repeat them
     /// on a grid of its own, which fakes stalls and bursts.
     pub fn raw(&mut self, series: &Selector, from: Time, to: Time) -> Result<Vec<Series>> {
-        self.in_pieces(
-            &series.to_string(),
-            (from, to),
-            (MINUTE, LONGEST_PIECE),
-            |api, start, end| {
-                let mut found =
-                    api.ask("query", &series.over(end - start + 1.0), &[("time", end.0 + 0.5)])?;
-                let within = |point: &Point| start < point.time && point.time <= end;
-                found.iter_mut().for_each(|series| series.points.retain(within));
-                Ok(found)
-            },
-        )
+        let cutting = Cutting { unit: MINUTE, longest: LONGEST_PIECE };
+        self.in_pieces(&series.to_string(), (from, to), cutting, |api, start, end| {
+            let query = series.over(end - start + 1.0);
+            let mut found = api.ask("query", &query, &[("time", end.0 + 0.5)])?;
+            found.iter_mut().for_each(|series| series.keep_between(start, end));
+            Ok(found)
+        })
     }
 
-    /// Joins the answers for pieces of the span, which are multiples of `unit` and no longer than `longest`.
+    /// Joins the answers for pieces of the span. A piece that fails is asked again, and no earlier one.
     fn in_pieces(
         &mut self,
         query: &str,
         (mut from, to): (Time, Time),
-        (unit, longest): (Seconds, Seconds),
+        Cutting { unit, longest }: Cutting,
         ask: impl Fn(&Api, Time, Time) -> Result<Vec<Series>, Failure>,
     ) -> Result<Vec<Series>> {
         let mut joined: BTreeMap<Labels, Vec<Point>> = BTreeMap::new();
+        let mut setbacks = Setbacks::default();
         while from < to {
-            let allowed = self.longest.get(query).map_or(longest, |known| known.min(longest));
+            let allowed = self.shortened.get(query).map_or(longest, |span| span.min(longest));
             let end = to.min(from + (allowed / unit).floor().max(1.0) * unit);
-            let cause = match ask(self, from, end) {
+            match ask(self, from, end) {
                 Ok(found) => {
                     for series in found.into_iter().filter(|series| !series.points.is_empty()) {
                         joined.entry(series.labels).or_default().extend(series.points);
                     }
-                    (from, self.timeouts) = (end, 0);
-                    continue;
-                }
-                Err(Failure::Other(cause)) => return Err(self.error(cause)),
-                Err(Failure::TimedOut) => {
-                    self.timeouts += 1;
-                    let cause = no_answer(self.settings.timeout);
-                    if self.timeouts >= MOST_TIMEOUTS || end - from <= unit {
-                        return Err(self.error(cause));
+                    if let Some(span) = self.shortened.get_mut(query) {
+                        *span *= REGROWTH;
                     }
-                    cause
+                    from = end;
+                    setbacks = Setbacks::default();
+                    self.has_answered = true;
                 }
-                Err(Failure::TooLarge(cause)) if end - from <= unit => {
-                    let cure = "narrow the selector, or raise the server's limit";
-                    return Err(
-                        self.error(format!("even the shortest query is refused ({cause}); {cure}"))
-                    );
+                Err(failure) => {
+                    let shorter = (end - from > unit).then_some((end - from) / 3.0);
+                    self.recover(failure, query, shorter, &mut setbacks)?;
                 }
-                Err(Failure::TooLarge(cause)) => cause,
-            };
-            tracing::debug!(cause, query, "asking Prometheus again, for a shorter span");
-            self.longest.insert(query.to_owned(), (end - from) / 3.0);
+            }
         }
-        Ok(joined.into_iter().map(|(labels, points)| Series { labels, points }).collect())
+        Ok(joined.into_iter().map(|(labels, points)| Series::in_order(labels, points)).collect())
+    }
+
+    /// Prepares the next attempt, or gives up. `shorter` is `None` if the piece can't be cut further.
+    fn recover(
+        &mut self,
+        failure: Failure,
+        query: &str,
+        shorter: Option<Seconds>,
+        setbacks: &mut Setbacks,
+    ) -> Result<()> {
+        let cause = match failure {
+            Failure::Refused(cause) => return Err(self.error(cause)),
+            Failure::NoAnswer(cause) if !self.has_answered => return Err(self.error(cause)),
+            Failure::NoAnswer(cause) => return self.wait(&cause, Duration::ZERO, setbacks),
+            Failure::Busy { cause, retry_after } => {
+                return self.wait(&cause, retry_after, setbacks);
+            }
+            Failure::TooLarge(cause) if shorter.is_none() => {
+                let cure = "narrow the selector, or raise the server's limit";
+                let line = format!("even the shortest query is refused ({cause}); {cure}");
+                return Err(self.error(line));
+            }
+            Failure::TooLarge(cause) => cause,
+            Failure::TimedOut(cause) => {
+                setbacks.timeouts += 1;
+                if setbacks.timeouts >= MOST_TIMEOUTS {
+                    return Err(self.error(cause));
+                }
+                // One timeout may be chance.
+                if setbacks.timeouts == 1 {
+                    return self.wait(&cause, Duration::ZERO, setbacks);
+                }
+                cause
+            }
+        };
+        debug!(cause, query, "asking Prometheus again, for a shorter span");
+        self.shortened.extend(shorter.map(|span| (query.to_owned(), span)));
+        Ok(())
+    }
+
+    fn wait(&self, cause: &str, at_least: Duration, setbacks: &mut Setbacks) -> Result<()> {
+        let wait = setbacks.waited.clamp(FIRST_WAIT, LONGEST_WAIT).max(at_least);
+        setbacks.waited = setbacks.waited.saturating_add(wait);
+        if setbacks.waited > self.patience {
+            let patience = format_duration(self.patience);
+            return Err(
+                self.error(format!("{cause}, and partwise waits no longer than {patience}"))
+            );
+        }
+        if wait >= Duration::from_secs(1) {
+            warn!(cause, "asking Prometheus again in {}", format_duration(wait));
+        }
+        std::thread::sleep(wait);
+        Ok(())
     }
 
     fn ask(
@@ -164,7 +213,7 @@ impl Api {
         numbers: &[(&str, f64)],
     ) -> Result<Vec<Series>, Failure> {
         let headers = self.settings.request_headers();
-        let headers = headers.map_err(|error| Failure::Other(format!("{error:#}")))?;
+        let headers = headers.map_err(|error| Failure::Refused(format!("{error:#}")))?;
         let has_login = headers.contains_key("authorization");
         let mut request = self.agent.post(format!("{}/api/v1/{path}", self.root));
         for (name, value) in &headers {
@@ -176,107 +225,10 @@ impl Api {
             [("partial_response", "false"), ("deny_partial_response", "1"), ("nocache", "1")];
         let texts = [("query", query)].into_iter().chain(exact).map(|(k, v)| (k, v.to_owned()));
         let numbers = numbers.iter().map(|(name, value)| (*name, format!("{value:.3}")));
-        let mut response = request.send_form(texts.chain(numbers))?;
-        let body = response.body_mut().with_config().limit(MAX_BODY_BYTES).read_to_vec()?;
-        judge(response.status(), &body, has_login)
-    }
-}
-
-fn judge(status: StatusCode, body: &[u8], has_login: bool) -> Result<Vec<Series>, Failure> {
-    let other = |cause: String| Err(Failure::Other(cause));
-    match (status.as_u16(), serde_json::from_slice::<Answer>(body)) {
-        // The body is not quoted: a proxy may repeat the login in it.
-        (401 | 403, _) if has_login => other(format!("it refused the login ({status})")),
-        (401 | 403, _) => other(format!(
-            "it asks for a login ({status}): a user and password, a bearer token, or for Mimir the header X-Scope-OrgID"
-        )),
-        (200, Ok(answer)) if answer.status == "success" => {
-            // Notes on how an expression is written come as warnings too.
-            match answer.warnings.iter().find(|warning| !warning.starts_with("PromQL ")) {
-                Some(warning) => {
-                    other(format!("its answer is partial, so it is not used: {warning:.300}"))
-                }
-                None if answer.is_partial => {
-                    other("its answer is partial, so it is not used".into())
-                }
-                None => Ok(answer.data.result),
-            }
-        }
-        (_, Ok(Answer { error, .. })) if !error.is_empty() => {
-            let words = error.to_lowercase();
-            if ["timed out", "timeout", "deadline"].iter().any(|sign| words.contains(sign)) {
-                Err(Failure::TimedOut)
-            } else if status != 429 && LIMITS.iter().any(|sign| words.contains(sign)) {
-                Err(Failure::TooLarge(format!("{error:.300}")))
-            } else {
-                other(format!("it refused a query ({status}): {error:.300}"))
-            }
-        }
-        (504, _) => Err(Failure::TimedOut),
-        (429 | 500.., _) => other(format!("it is not ready, or overloaded ({status})")),
-        (300..=399, _) => {
-            other(format!("it redirects ({status}); give the address that it leads to"))
-        }
-        _ => other(format!("that is not Prometheus' query API ({status}); check the path")),
-    }
-}
-
-fn no_answer(timeout: Duration) -> String {
-    format!("queries time out (prometheus.timeout is {})", humantime::format_duration(timeout))
-}
-
-impl From<ureq::Error> for Failure {
-    fn from(error: ureq::Error) -> Failure {
-        match error {
-            ureq::Error::Timeout(_) => Failure::TimedOut,
-            ureq::Error::BodyExceedsLimit(_) => Failure::TooLarge(error.to_string()),
-            ureq::Error::NativeTls(ref cause) if http::is_untrusted(&error) => {
-                let cure = "prometheus.ca_file or --ca-file names the authority";
-                Failure::Other(format!("its certificate is not trusted ({cause}); {cure}"))
-            }
-            ureq::Error::Io(cause) => Failure::Other(format!("no answer: {cause}")),
-            _ => Failure::Other(format!("no answer: {error}")),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn outcome(status: u16, body: &str) -> String {
-        match judge(StatusCode::from_u16(status).unwrap(), body.as_bytes(), true) {
-            Ok(series) => format!("{} series", series.len()),
-            Err(Failure::TooLarge(_) | Failure::TimedOut) => "shrink".to_owned(),
-            Err(Failure::Other(cause)) => cause,
-        }
-    }
-
-    #[test]
-    fn a_partial_answer_is_never_used_and_a_note_on_style_is_ignored() {
-        let with = |extra: &str| {
-            let data = r#""data":{"result":[{"metric":{},"values":[[1,"NaN"]]}]}"#;
-            outcome(200, &format!(r#"{{"status":"success",{data},{extra}}}"#))
-        };
-        assert_eq!(
-            with(r#""warnings":["PromQL info: metric might not be a counter"]"#),
-            "1 series"
-        );
-        assert!(with(r#""warnings":["store 10.0.0.1 is down"]"#).contains("partial"));
-        assert!(with(r#""isPartial":true"#).contains("partial"));
-    }
-
-    #[test]
-    fn limits_shrink_a_query_and_other_refusals_are_named() {
-        let error =
-            |status, text| outcome(status, &format!(r#"{{"status":"error","error":"{text}"}}"#));
-        assert_eq!(error(422, "query processing would load too many samples"), "shrink");
-        assert_eq!(error(503, "query timed out in expression evaluation"), "shrink");
-        assert!(error(429, "too many outstanding requests").contains("refused a query"));
-        assert_eq!(
-            outcome(401, "Bearer hunter2 is wrong"),
-            "it refused the login (401 Unauthorized)"
-        );
-        assert!(outcome(200, "<html>").contains("not Prometheus' query API"));
+        let unanswered = |error| Failure::of(error, self.settings.timeout);
+        let (head, mut body) =
+            request.send_form(texts.chain(numbers)).map_err(unanswered)?.into_parts();
+        let body = body.with_config().limit(reply::MAX_BYTES).read_to_vec().map_err(unanswered)?;
+        reply::judge(&head, &body, has_login)
     }
 }

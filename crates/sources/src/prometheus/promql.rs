@@ -18,6 +18,7 @@ impl Selector {
         Selector([matchers.to_owned()].into_iter().chain(self.0.iter().cloned()).collect())
     }
 
+    /// Google's managed Prometheus takes no regular expression for a name, so each has its own selector.
     pub fn named(&self, metric: &str) -> Selector {
         self.among("__name__", [metric])
     }

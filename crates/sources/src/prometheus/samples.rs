@@ -1,128 +1,146 @@
 //! Puts an exporter's series back together, into the samples that partwise would have taken.
 //!
-//! One partition may have several series: from replicas of the exporter or of Prometheus, from pods
-//! that restarted, or from each broker that holds it. The newest point stands for them all.
+//! A series that is missing means a read that failed. It never means that a partition is gone, and for
+//! some hours not that a topic or a group is.
+
+mod group;
+mod topic;
+mod tracks;
 
 use std::collections::{BTreeMap, VecDeque};
 
-use partwise_core::model::observation::{
-    GroupSample, GroupState, Member, Reading, Sample, TopicSample,
-};
-use partwise_core::model::time::{Seconds, Time};
-use partwise_core::model::{Name, NameMap, Offsets};
+use partwise_core::model::observation::{Reading, Sample};
+use partwise_core::model::time::{HOUR, Seconds, Time};
+use partwise_core::model::{Name, Offsets};
 
-use super::exporter::{CLIENT_ID, Exporter, MEMBER_HOST, MEMBER_ID, Members, Progress};
+use self::group::{GroupTracks, KnownGroup, Shown};
+use self::topic::{KnownTopic, TopicTracks};
+use self::tracks::{Moment, Partitions};
+use super::exporter::{Exporter, GroupSource, Progress};
 use super::series::{Point, Series};
 
-/// A label with a higher partition number is no partition of Kafka's.
-const MOST_PARTITIONS: usize = 1_000_000;
-const MOST_MEMBERS: f64 = 100_000.0;
 /// A share of the interval. A scrape that follows the last sample sooner is another replica's.
 const NEXT_SCRAPE: f64 = 0.9;
-/// A topic or group that is missing from so few samples was probably not read, and is not gone.
-const MISSABLE: u32 = 2;
-/// What the lag exporters call the member of a partition that has none.
-const NO_MEMBER: [&str; 3] = ["", "unknown", "-"];
+/// A topic or group whose series have been missing for this long has been deleted.
+const GONE_AFTER: Seconds = 6.0 * HOUR;
 
 #[derive(Default)]
 pub struct Scraped {
     pub ends: Vec<Series>,
     pub starts: Vec<Series>,
+    pub partition_counts: Vec<Series>,
     /// Committed offsets, or lags.
     pub progress: Vec<Series>,
     pub members: Vec<Series>,
 }
 
-/// A series, from the first point that no sample has used.
-struct Track {
-    points: VecDeque<Point>,
-    /// Its id, and who it is.
-    owner: Option<(Name, Member)>,
-}
-
-/// The series of one figure.
+/// What the samples so far have shown. It outlasts each piece of the history that is fetched.
 #[derive(Default)]
-struct Tracks(Vec<Track>);
-
-/// By partition.
-type Partitions = Vec<Tracks>;
-
-#[derive(Default)]
-struct TopicTracks {
-    ends: Partitions,
-    starts: Partitions,
-    /// Samples since it was last seen, if it has been.
-    missed: Option<u32>,
-}
-
-#[derive(Default)]
-struct GroupTracks {
-    progress: BTreeMap<Name, Partitions>,
-    members: Tracks,
-    missed: Option<u32>,
+pub struct Known {
+    topics: BTreeMap<Name, KnownTopic>,
+    groups: BTreeMap<Name, KnownGroup>,
 }
 
 /// Oldest first.
-pub struct Samples {
+pub struct Samples<'a> {
     exporter: &'static Exporter,
+    source: GroupSource,
     times: VecDeque<Time>,
     topics: BTreeMap<Name, TopicTracks>,
     groups: BTreeMap<Name, GroupTracks>,
+    known: &'a mut Known,
     /// The end offsets of the last sample, if repeats are left out.
     last_ends: Vec<Offsets>,
     interval: Seconds,
 }
 
-impl Samples {
-    pub fn new(exporter: &'static Exporter, scraped: Scraped, interval: Seconds) -> Samples {
+impl<'a> Samples<'a> {
+    pub fn new(
+        (exporter, source): (&'static Exporter, GroupSource),
+        scraped: Scraped,
+        interval: Seconds,
+        known: &'a mut Known,
+    ) -> Samples<'a> {
+        let times = sample_times(&scraped.ends, interval, exporter.own_timer);
+        if let Some(&first) = times.front() {
+            known.topics.retain(|_, topic| first - topic.seen < GONE_AFTER);
+            known.groups.retain(|_, group| first - group.seen < GONE_AFTER);
+        }
         let mut samples = Samples {
             exporter,
-            times: sample_times(&scraped.ends, interval, exporter.own_timer),
-            topics: BTreeMap::new(),
-            groups: BTreeMap::new(),
+            source,
+            times,
+            topics: known
+                .topics
+                .keys()
+                .map(|name| (name.clone(), TopicTracks::default()))
+                .collect(),
+            groups: known
+                .groups
+                .keys()
+                .map(|name| (name.clone(), GroupTracks::default()))
+                .collect(),
+            known,
             last_ends: Vec::new(),
             interval,
         };
         for series in scraped.ends {
-            let topic = samples.topics.entry(series.label(exporter.topic).into()).or_default();
-            add(&mut topic.ends, series, exporter);
+            add(&mut samples.topic(&series).ends, series, exporter);
         }
         for series in scraped.starts {
-            if let Some(topic) = samples.topics.get_mut(series.label(exporter.topic)) {
-                add(&mut topic.starts, series, exporter);
-            }
+            add(&mut samples.topic(&series).starts, series, exporter);
         }
-        samples.topics.remove("");
-        let Some(label) = exporter.groups.as_ref().map(|groups| groups.group) else {
-            return samples;
-        };
+        for series in scraped.partition_counts {
+            samples.topic(&series).partition_count.add(series);
+        }
         for series in scraped.progress {
-            let group = samples.groups.entry(series.label(label).into()).or_default();
-            add(
-                group.progress.entry(series.label(exporter.topic).into()).or_default(),
-                series,
-                exporter,
-            );
+            let topic = series.label(source.exporter.topic).into();
+            let partitions = samples.group(&series).progress.entry(topic).or_default();
+            match source.progress {
+                Progress::TopicLag(_) => partitions.entry(0).or_default().add(series),
+                _ => add(partitions, series, source.exporter),
+            }
         }
         for series in scraped.members {
-            if let Some(group) = samples.groups.get_mut(series.label(label)) {
-                group.members.0.push(Track { points: series.points.into(), owner: None });
-            }
+            samples.group(&series).members.add(series);
         }
+        samples.topics.remove("");
+        samples.groups.remove("");
         samples
+    }
+
+    fn topic(&mut self, series: &Series) -> &mut TopicTracks {
+        self.topics.entry(series.label(self.exporter.topic).into()).or_default()
+    }
+
+    fn group(&mut self, series: &Series) -> &mut GroupTracks {
+        self.groups.entry(series.label(self.source.exporter.groups.group).into()).or_default()
     }
 
     fn sample_at(&mut self, time: Time) -> Sample {
         let moment = Moment { time, since: time - self.interval };
         let topics = self.topics.iter_mut().filter_map(|(name, topic)| {
-            Some((name.clone(), reading(topic.read(moment), &mut topic.missed)?))
+            let known = self.known.topics.entry(name.clone()).or_default();
+            let read = topic.read(moment, known).map(Reading::of);
+            Some((name.clone(), read.or(unread(known.seen, time))?))
         });
         let topics = topics.collect();
+        let mut some_are_hidden = false;
+        let mut some_are_read = false;
         let groups = self.groups.iter_mut().filter_map(|(name, group)| {
-            let read = group.read(self.exporter, &topics, moment);
-            Some((name.clone(), reading(read, &mut group.missed)?))
+            let known = self.known.groups.entry(name.clone()).or_default();
+            match group.read(self.source, &topics, moment, known) {
+                Shown::Group(group) => {
+                    some_are_read = true;
+                    return Some((name.clone(), Reading::of(group)));
+                }
+                Shown::OnlyItsName => some_are_hidden = true,
+                Shown::Nothing => {}
+            }
+            Some((name.clone(), unread(known.seen, time)?))
         });
-        let (groups, groups_incomplete) = (groups.collect(), self.exporter.groups.is_none());
+        let groups = groups.collect();
+        let groups_incomplete = some_are_hidden || !some_are_read;
         Sample { time, topics, groups, groups_incomplete, ..Sample::default() }
     }
 
@@ -136,7 +154,7 @@ impl Samples {
     }
 }
 
-impl Iterator for Samples {
+impl Iterator for Samples<'_> {
     type Item = Sample;
 
     fn next(&mut self) -> Option<Sample> {
@@ -169,130 +187,14 @@ fn sample_times(ends: &[Series], interval: Seconds, own_timer: bool) -> VecDeque
 }
 
 fn add(partitions: &mut Partitions, series: Series, exporter: &Exporter) {
-    let number = series.label(exporter.partition).parse().ok();
-    let Some(number) = number.filter(|number: &usize| *number < MOST_PARTITIONS) else { return };
-    if partitions.len() <= number {
-        partitions.resize_with(number + 1, Tracks::default);
-    }
-    let label =
-        |name| Some(series.label(name)).filter(|text| !NO_MEMBER.contains(text)).map(Name::from);
-    let member =
-        Member { host: label(MEMBER_HOST), client_id: label(CLIENT_ID), ..Member::default() };
-    let owner = label(MEMBER_ID).map(|id| (id, member));
-    partitions[number].0.push(Track { points: series.points.into(), owner });
-}
-
-fn reading<T>(read: Option<T>, missed: &mut Option<u32>) -> Option<Reading<T>> {
-    *missed = if read.is_some() { Some(0) } else { missed.map(|count| count + 1) };
-    read.map(Reading::of).or(missed.filter(|count| *count <= MISSABLE).map(|_| Reading::Failed))
-}
-
-/// A sample takes the points after `since` and up to `time`.
-#[derive(Clone, Copy)]
-struct Moment {
-    time: Time,
-    since: Time,
-}
-
-impl Tracks {
-    /// The point that ranks highest, of those that the moment has.
-    fn take(&mut self, moment: Moment, rank: fn(&Point) -> (f64, f64)) -> Option<(Point, &Track)> {
-        let mut best: Option<(Point, &Track)> = None;
-        for track in &mut self.0 {
-            let due = std::iter::from_fn(|| {
-                let due = track.points.front().is_some_and(|point| point.time <= moment.time);
-                due.then(|| track.points.pop_front()).flatten()
-            });
-            let point = due.last().filter(|point| point.time > moment.since);
-            if let Some(point) =
-                point.filter(|new| best.is_none_or(|(old, _)| rank(new) > rank(&old)))
-            {
-                best = Some((point, track));
-            }
-        }
-        best
+    if let Ok(number) = series.label(exporter.partition).parse() {
+        partitions.entry(number).or_default().add(series);
     }
 }
 
-fn newest(point: &Point) -> (f64, f64) {
-    (point.time.0, point.value)
-}
-
-/// For end offsets, since a follower's is behind its leader's.
-fn highest(point: &Point) -> (f64, f64) {
-    (if point.value.is_nan() { -1.0 } else { point.value }, point.time.0)
-}
-
-/// Exporters write -1 or NaN for an offset that they do not have.
-fn offset(point: Point) -> Option<i64> {
-    (point.value >= 0.0 && point.value.is_finite()).then_some(point.value as i64)
-}
-
-/// Without the partitions at the end that have no point: they may not have been added yet.
-fn offsets(partitions: &mut Partitions, moment: Moment, read_at: &mut Option<Time>) -> Offsets {
-    let mut points: Vec<Option<Point>> =
-        partitions.iter_mut().map(|tracks| Some(tracks.take(moment, highest)?.0)).collect();
-    points.truncate(points.iter().rposition(Option::is_some).map_or(0, |last| last + 1));
-    *read_at = points.iter().flatten().map(|point| point.time).reduce(Time::max);
-    points.into_iter().map(|point| offset(point?)).collect()
-}
-
-impl TopicTracks {
-    fn read(&mut self, moment: Moment) -> Option<TopicSample> {
-        let mut topic = TopicSample::default();
-        topic.end = offsets(&mut self.ends, moment, &mut topic.time);
-        let start = offsets(&mut self.starts, moment, &mut None);
-        topic.start = (start.len() == topic.end.len()).then_some(start);
-        (!topic.end.is_empty()).then_some(topic)
-    }
-}
-
-impl GroupTracks {
-    fn read(
-        &mut self,
-        exporter: &Exporter,
-        topics: &NameMap<Reading<TopicSample>>,
-        moment: Moment,
-    ) -> Option<GroupSample> {
-        let (mut group, layout) = (GroupSample::default(), exporter.groups.as_ref()?);
-        for (name, partitions) in &mut self.progress {
-            let ends = match topics.get(name) {
-                Some(Reading::Read(topic)) => &topic.end[..],
-                _ => &[],
-            };
-            let mut committed = vec![None; partitions.len()];
-            for (number, tracks) in partitions.iter_mut().enumerate() {
-                let Some((point, track)) = tracks.take(moment, newest) else { continue };
-                group.time = Some(group.time.map_or(point.time, |time| time.max(point.time)));
-                let end = ends.get(number).copied().flatten();
-                committed[number] = offset(point).and_then(|value| match layout.progress {
-                    // Exporters read the end offsets first, so a commit may lie beyond them.
-                    Progress::Committed(_) => Some(end.map_or(value, |end| value.min(end))),
-                    Progress::Lag(_) => Some(end? - value).filter(|offset| *offset >= 0),
-                });
-                if let Some((id, member)) =
-                    track.owner.as_ref().filter(|_| layout.members == Members::Labelled)
-                {
-                    let member = group.members.entry(id.clone()).or_insert_with(|| member.clone());
-                    member.assignment.entry(name.clone()).or_default().push(number as u32);
-                }
-            }
-            if committed.iter().any(Option::is_some) {
-                group.committed.insert(name.clone(), committed);
-            }
-        }
-        // Members that are only counted have no assignments, and the group no known state.
-        let count =
-            self.members.take(moment, newest).map(|(point, _)| point.value.min(MOST_MEMBERS));
-        if layout.members == Members::Labelled {
-            group.state =
-                if group.members.is_empty() { GroupState::Empty } else { GroupState::Stable };
-        }
-        let numbered =
-            (0..count.unwrap_or(0.0) as u32).map(|n| (n.to_string().into(), Member::default()));
-        group.members.extend(numbered);
-        group.time.is_some().then_some(group)
-    }
+/// The reading of a topic or group that has no series now. `None` if it never had, or is gone.
+fn unread<T>(seen: Time, now: Time) -> Option<Reading<T>> {
+    (seen != Time::default() && now - seen < GONE_AFTER).then_some(Reading::Failed)
 }
 
 #[cfg(test)]

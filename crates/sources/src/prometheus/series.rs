@@ -23,7 +23,26 @@ pub struct Point {
     pub value: f64,
 }
 
+impl Point {
+    /// The value as an offset or a count. Exporters write -1 or NaN for one that they do not have.
+    pub fn whole(self) -> Option<i64> {
+        (self.value >= 0.0 && self.value.is_finite()).then_some(self.value as i64)
+    }
+}
+
 impl Series {
+    /// Whatever order the points came in, and however often each did.
+    pub fn in_order(labels: Labels, mut points: Vec<Point>) -> Series {
+        points.sort_by(|a, b| a.time.0.total_cmp(&b.time.0));
+        points.dedup_by_key(|point| point.time);
+        Series { labels, points }
+    }
+
+    /// Keeps the points after `from` and up to `to`.
+    pub fn keep_between(&mut self, from: Time, to: Time) {
+        self.points.retain(|point| from < point.time && point.time <= to);
+    }
+
     /// A label that is missing is empty, as in PromQL.
     pub fn label(&self, name: &str) -> &str {
         self.labels.get(name).map_or("", String::as_str)

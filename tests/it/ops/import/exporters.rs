@@ -53,6 +53,10 @@ const EXPORTERS: [(&str, &str); 6] = [
 /// An hour in which each of two partitions gets 13 messages a second, and its member does 10.
 pub fn overload(site: &str, first_offset: u64) -> String {
     let lines = EXPORTERS.iter().find(|(name, _)| site.starts_with(name)).unwrap().1;
+    series(site, lines, first_offset)
+}
+
+fn series(site: &str, lines: &str, first_offset: u64) -> String {
     let mut text = String::new();
     for second in (0..=SECONDS).step_by(30) {
         let (end, done) = (first_offset + 13 * second, first_offset + 10 * second);
@@ -65,6 +69,7 @@ pub fn overload(site: &str, first_offset: u64) -> String {
                     .replace("$end", &end.to_string())
                     .replace("$done", &done.to_string())
                     .replace("$lag", &(end - done).to_string())
+                    .replace("$sum", &(2 * (end - done)).to_string())
                     .replace("$g", &format!("{GROUP:?}"));
                 writeln!(text, "{line} {}", START + second).unwrap();
             }
@@ -91,6 +96,41 @@ fn each_exporter_is_found_and_gives_what_it_can() {
         let group = &orders["groups"][0];
         assert_eq!([&group["group"], &group["status"]], [GROUP, "under_partitioned"], "{site}");
         assert!(error(&group["processing_time"]["estimate"], &0.1.into()) < 0.02, "{group}");
+    }
+}
+
+#[test]
+fn with_less_than_commits_and_members_an_overload_still_shows_and_the_setting_is_named() {
+    let ends = r#"kafka_partition_latest_offset{topic=$t,partition=$p} $end"#;
+    let by_topic =
+        format!("{ends}\nkafka_consumergroup_group_topic_sum_lag{{topic=$t,group=$g}} $sum");
+    let msk = r#"kafka_log_Log_Value{name="LogEndOffset",topic=$t,partition=$p} $end
+        kafka_consumer_group_ConsumerLagMetrics_Value{name="OffsetLag",topic=$t,partition=$p,groupId=$g} $lag
+        kafka_consumer_group_ConsumerLagMetrics_Value{name="EstimatedTimeLag",topic=$t,partition=$p,groupId=$g} 9e9"#;
+    let sites = [("none", ends), ("by-topic", &by_topic), ("msk", msk)];
+    let blocks = Blocks::of([sites.map(|(site, lines)| series(site, lines, 1_000)).concat()]);
+    let prometheus = blocks.serve(&[], &[]);
+    let of = |site: &str| {
+        import(&prometheus.address, START + SECONDS, &["--selector", &format!("site={site}")])
+            .json()
+    };
+    let says = |review: &serde_json::Value, text: &str| {
+        review["imported"].as_str().unwrap().contains(text)
+    };
+
+    let none = of("none");
+    assert!(says(&none, r#"granularity = "partition""#), "{}", none["imported"]);
+    assert!(!topic(&none, "orders")["findings"].to_string().contains("unread"));
+    for (site, setting) in [("by-topic", r#"granularity = "partition""#), ("msk", "A lag exporter")]
+    {
+        let review = of(site);
+        let group = &topic(&review, "orders")["groups"][0];
+        assert_eq!(
+            (&group["status"], &group["lag"]),
+            (&"lagging".into(), &(6 * SECONDS).into()),
+            "{site}"
+        );
+        assert!(says(&review, setting), "{}", review["imported"]);
     }
 }
 

@@ -1,7 +1,9 @@
 //! `partwise import`, and the daemon's reads of Prometheus, against real servers.
 
+mod cases;
 mod daemon;
 mod exporters;
+mod faults;
 mod fleet;
 mod history;
 mod logins;

@@ -1,3 +1,5 @@
+use partwise_core::model::observation::{GroupSample, GroupState};
+
 use super::*;
 use crate::prometheus::exporter::EXPORTERS;
 
@@ -10,8 +12,14 @@ fn series(labels: &str, points: &[(f64, f64)]) -> Series {
 }
 
 fn samples(exporter: &str, scraped: Scraped) -> Vec<Sample> {
+    samples_by(exporter, 0, scraped)
+}
+
+/// `progress` picks one of the exporter's metrics on groups.
+fn samples_by(exporter: &str, progress: usize, scraped: Scraped) -> Vec<Sample> {
     let exporter = EXPORTERS.iter().find(|known| known.name.starts_with(exporter)).unwrap();
-    Samples::new(exporter, scraped, 30.0).collect()
+    let source = GroupSource { exporter, progress: exporter.groups.progress[progress] };
+    Samples::new((exporter, source), scraped, 30.0, &mut Known::default()).collect()
 }
 
 fn ends(samples: &[Sample]) -> Vec<(f64, Offsets)> {
@@ -84,4 +92,53 @@ fn of_the_brokers_that_hold_a_partition_the_one_furthest_ahead_counts() {
     let found = samples("broker JMX", Scraped { ends: ends_of, ..Scraped::default() });
     assert_eq!(ends(&found), [(0.0, vec![Some(100)]), (30.0, vec![Some(130)])]);
     assert!(found[0].groups_incomplete, "any group may read it");
+}
+
+#[test]
+fn a_partition_without_a_series_is_unread_and_a_stray_number_is_no_partition() {
+    let ends_of = vec![
+        series("topic=t partition=0", &[(30.0, 5.0), (60.0, 6.0), (90.0, 0.0)]),
+        series("topic=t partition=1", &[(30.0, 7.0)]),
+        series("topic=t partition=999999", &[(30.0, 7.0)]),
+    ];
+    let found = samples("kafka_exporter", Scraped { ends: ends_of, ..Scraped::default() });
+    let created_anew = (90.0, vec![Some(0)]);
+    assert_eq!(
+        ends(&found),
+        [(30.0, vec![Some(5), Some(7)]), (60.0, vec![Some(6), None]), created_anew]
+    );
+}
+
+#[test]
+fn a_broken_count_leaves_the_members_as_they_were_and_missing_commits_are_unread() {
+    let times = [30.0, 60.0, 90.0, 120.0];
+    let scraped = Scraped {
+        ends: vec![series("topic=t partition=0", &times.map(|time| (time, time)))],
+        progress: vec![series("consumergroup=g topic=t partition=0", &[(30.0, 1.0), (60.0, 2.0)])],
+        members: vec![series(
+            "consumergroup=g",
+            &[(30.0, 2.0), (60.0, f64::NAN), (90.0, 2.0), (120.0, 0.0)],
+        )],
+        ..Scraped::default()
+    };
+    let found = samples("kafka_exporter", scraped);
+    assert_eq!(group(&found[1]).members.len(), 2);
+    assert_eq!(found[2].groups["g"], Reading::Failed);
+    let stopped = group(&found[3]);
+    assert_eq!((stopped.state, &stopped.committed["t"][..]), (GroupState::Empty, &[Some(2)][..]));
+}
+
+#[test]
+fn a_topics_lag_is_spread_so_that_no_commit_goes_back() {
+    let scraped = Scraped {
+        ends: vec![
+            series("topic=t partition=0", &[(30.0, 900.0), (60.0, 900.0)]),
+            series("topic=t partition=1", &[(30.0, 100.0), (60.0, 300.0)]),
+        ],
+        progress: vec![series("group=g topic=t", &[(30.0, 100.0), (60.0, 150.0)])],
+        ..Scraped::default()
+    };
+    let found = samples_by("kafka-lag-exporter", 2, scraped);
+    assert_eq!(group(&found[0]).committed["t"], [Some(810), Some(90)]);
+    assert_eq!(group(&found[1]).committed["t"], [Some(855), Some(195)]);
 }
