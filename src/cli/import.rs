@@ -1,12 +1,14 @@
 //! `partwise import`: the capacity review from the history in Prometheus, with no Kafka login.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::{Duration, SystemTime};
 
+use anyhow::ensure;
 use partwise_core::model::observation::Observation;
 use partwise_core::model::past::Past;
 use partwise_core::model::time::{DAY, Time};
+use partwise_core::model::units::counted;
 use partwise_core::pipeline::Pipeline;
 use partwise_sources::io::secret::Secret;
 use partwise_sources::prometheus::api::Api;
@@ -29,7 +31,8 @@ Examples:
   partwise import --prometheus http://prometheus:9090
   partwise import --prometheus http://prometheus:9090 --selector 'cluster=\"eu\"' --format html > review.html
   partwise import --prometheus https://mimir/prometheus --header 'X-Scope-OrgID: shop' --from 90d
-  partwise import --config partwise.toml --state-dir /var/lib/partwise";
+  partwise import --config partwise.toml --state-dir /var/lib/partwise
+  partwise import --forget --state-dir /var/lib/partwise";
 
 #[derive(Debug, clap::Args)]
 #[command(after_help = EXAMPLES)]
@@ -51,9 +54,12 @@ pub struct Args {
     to: Option<Time>,
     #[arg(long, value_enum, default_value_t)]
     format: Format,
-    /// Also add what was learnt to the history there. What partwise saw itself stays as it is
+    /// Also add what was learnt to the history there, in place of earlier imports of the same days
     #[arg(long, value_name = "DIR")]
     state_dir: Option<PathBuf>,
+    /// Import nothing, and take all that was imported out of the history in --state-dir
+    #[arg(long, requires = "state_dir", conflicts_with_all = ["prometheus", "selector", "from", "to"])]
+    forget: bool,
     #[command(flatten)]
     file: FileArgs,
 
@@ -130,7 +136,20 @@ impl Args {
     }
 }
 
+fn forget(dir: &Path, file: &FileArgs) -> anyhow::Result<ExitCode> {
+    let config = logged(config::load(&file.sources())?);
+    ensure!(dir.is_dir(), Usage(format!("there is no state directory {}", dir.display())));
+    let (state, mut memory) = StateDir::open(dir, &config)?;
+    let topics = memory.forget_imports();
+    state.seed(&memory)?;
+    print(&format!("Forgot the imported history of {}.", counted(topics, "topic")))?;
+    Ok(ExitCode::SUCCESS)
+}
+
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
+    if let (true, Some(dir)) = (args.forget, &args.state_dir) {
+        return forget(dir, &args.file);
+    }
     let (config, (from, to)) = (args.config()?, args.span()?);
     let policy = config.policy();
     let mut api = Api::new(&config.prometheus).map_err(|error| Usage(format!("{error:#}")))?;

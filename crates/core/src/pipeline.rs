@@ -9,14 +9,17 @@ use crate::advice::{self, hysteresis::Hysteresis, journal::Journal};
 use crate::cost::Estimator;
 use crate::facts;
 use crate::history::History;
+use crate::history::clock::HistoryTime;
+use crate::model::Name;
 use crate::model::change::Changes;
 use crate::model::facts::{Facts, SamplingHealth};
 use crate::model::observation::Observation;
+use crate::model::past::Past;
 use crate::model::policy::Policy;
 use crate::model::read_plan::{ProbeRequest, ReadPlan};
 use crate::model::review::Review;
 use crate::model::step::{StepKind, Until};
-use crate::model::time::{Seconds, Time};
+use crate::model::time::{DAY, Seconds, Time};
 use crate::model::what_if::WhatIf;
 use crate::resizes::Resizes;
 use crate::scaling::Scaling;
@@ -33,7 +36,36 @@ pub struct Memory {
     pub courses: Courses,
 }
 
+/// Drops all that imports found on these topics, which are in order.
+fn forget_costs(estimator: &mut Estimator, topics: &[Name]) {
+    if !topics.is_empty() {
+        estimator
+            .forget_imported(HistoryTime::default(), |name| topics.binary_search(name).is_ok());
+    }
+}
+
 impl Memory {
+    /// Leaves only what partwise saw itself. Returns how many topics had imported history.
+    pub fn forget_imports(&mut self) -> usize {
+        self.estimator.forget_imported(HistoryTime::default(), |_| true);
+        self.history.forget_imports()
+    }
+
+    fn learn_past(&mut self, past: &Past, policy: &Policy) {
+        let Memory { history, estimator, .. } = self;
+        forget_costs(estimator, &history.check_imports_against(past));
+        let taken = history.learn_past(past, policy);
+        let is_taken = |name: &Name| taken.binary_search_by_key(&name, |(name, _)| name).is_ok();
+        // A day is replaced whole, and so is what was measured on it.
+        let first_day = Time(f64::from(past.from.day()) * DAY);
+        estimator.forget_imported(history.clock.shift().to_history(first_day), is_taken);
+        for (name, topic) in taken {
+            for (group, costs) in &topic.costs {
+                estimator.learn_past((group, name), costs, history);
+            }
+        }
+    }
+
     /// The cluster that it was learnt from.
     pub fn cluster_id(&self) -> Option<&str> {
         self.history.cluster_id.as_deref()
@@ -155,6 +187,7 @@ impl Pipeline {
         let policy = &*self.policy;
         match observation {
             Observation::Sample(sample) => {
+                forget_costs(estimator, &history.check_imports_live(sample, policy));
                 resizes.learn(sample, history, policy);
                 history.learn_sample(sample, policy, &mut |read| estimator.learn_group(read));
                 for name in resizes.being_discovered(sample.time) {
@@ -172,11 +205,7 @@ impl Pipeline {
             Observation::Silence { time, error } => history.learn_silence(*time, error, policy),
             Observation::ClientMetrics(metrics) => estimator.learn_client_metrics(metrics, history),
             Observation::Past(past) => {
-                for (name, topic) in history.learn_past(past, policy) {
-                    for (group, costs) in &topic.costs {
-                        estimator.learn_past((group, name), costs, history);
-                    }
-                }
+                self.memory.learn_past(past, policy);
                 self.reviewed = None;
             }
         }
@@ -248,3 +277,6 @@ impl Pipeline {
         &self.memory
     }
 }
+
+#[cfg(test)]
+mod tests;

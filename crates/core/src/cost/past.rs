@@ -5,11 +5,24 @@ use super::measured::{Kind, Measured};
 use super::params::upper_bounds::LIFE;
 use super::subscription::{SubscriptionCost, UpperBound};
 use crate::history::History;
-use crate::history::clock::Shift;
+use crate::history::clock::{HistoryTime, Shift};
 use crate::model::Name;
 use crate::model::past::PastCost;
 
 impl Estimator {
+    /// Drops what imports found on the topics that pass the test, from that time on.
+    pub fn forget_imported(&mut self, since: HistoryTime, is_chosen: impl Fn(&Name) -> bool) {
+        let all = self.groups.values_mut().flat_map(|group| group.subscriptions.iter_mut());
+        for (_, cost) in all.filter(|(topic, _)| is_chosen(topic)) {
+            let goes = |piece: &Measured| piece.kind == Kind::Imported && piece.time >= since;
+            cost.measurements.retain(|piece| !goes(piece));
+            cost.upper_bounds.retain(|bound| !goes(&bound.measured));
+            if cost.change.baseline.take_if(|piece| goes(piece)).is_some() {
+                cost.change.slower_since = None;
+            }
+        }
+    }
+
     /// The history must have taken in the topic's past first.
     pub fn learn_past(
         &mut self,
@@ -75,7 +88,6 @@ impl SubscriptionCost {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::history::clock::HistoryTime;
 
     fn after_import(own: Measured, imported: Measured) -> Measured {
         let mut cost = SubscriptionCost::default();

@@ -88,6 +88,15 @@ impl ChartHistory {
             && self.points.get(self.index(time)).is_some_and(|point| point.rate().is_some())
     }
 
+    /// Blanks the steps whose middle passes the test.
+    pub fn blank(&mut self, is_blanked: impl Fn(HistoryTime) -> bool) {
+        for (index, point) in self.points.iter_mut().enumerate() {
+            if is_blanked(self.start + (index as f64 + 0.5) * self.step) {
+                *point = ChartPoint::BLANK;
+            }
+        }
+    }
+
     /// Gives the steps that are blank, and those before and after, the other chart's points.
     pub fn fill(&mut self, other: &ChartHistory) {
         let Some(last) = other.points.len().checked_sub(1) else { return };

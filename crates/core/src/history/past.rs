@@ -1,4 +1,7 @@
-//! Adds imported history to the history. What partwise saw itself stays as it is.
+//! Adds imported history to the history, checks it, and takes it out again. What partwise saw itself
+//! stays as it is.
+
+use std::ops::RangeBounds;
 
 use super::History;
 use super::chart::ChartHistory;
@@ -8,6 +11,7 @@ use super::meter::Traffic;
 use super::peaks::Day;
 use super::topic::TopicHistory;
 use crate::model::Name;
+use crate::model::observation::{self, Sample};
 use crate::model::past::{Past, PastDay, PastTopic};
 use crate::model::policy::Policy;
 use crate::model::time::{MINUTE, Seconds};
@@ -22,8 +26,16 @@ const MORE_OF_A_DAY: Seconds = 10.0 * MINUTE;
 /// A factor. An imported peak within this of partwise's own may be the same one, read another way.
 const SAME_PEAK: f64 = 1.05;
 
+/// End offsets, and when they were read.
+#[derive(Clone, Copy)]
+struct Reading<'a> {
+    ends: &'a [Option<i64>],
+    time: HistoryTime,
+}
+
 impl History {
     /// Returns the topics that it took in. The others are gone, or are not the topics of that name here.
+    /// What earlier imports brought of the same days is replaced.
     pub fn learn_past<'a>(
         &mut self,
         past: &'a Past,
@@ -47,49 +59,121 @@ impl History {
                 foreign.push(name);
                 continue;
             }
+            forget_days(topic, past.from.day()..=past.to.day(), shift);
             add_days(topic, &imported.days, shift, past.window, policy);
+            topic.chart.fill(&ChartHistory::of(&imported.chart, shift));
             for day in &imported.days {
                 let (first, last) = self.imported.unwrap_or((day.peak_at, day.peak_at));
                 self.imported = Some((first.min(day.peak_at), last.max(day.peak_at)));
             }
-            topic.chart.fill(&ChartHistory::of(&imported.chart, shift));
-            for group in imported.costs.keys().filter(|group| policy.sampling.includes_group(group))
-            {
-                // Out of sight until a sample shows it, and found running if one does.
-                let group = self.groups.entry(group.clone()).or_insert_with(|| {
-                    let mut group = GroupHistory {
-                        gone: Some(shift.to_history(past.time)),
-                        ..Default::default()
-                    };
-                    group.life.found_running = true;
-                    group
-                });
-                if group.read.is_none() {
-                    group.subscriptions.entry(name.clone()).or_default();
-                }
+            for group in imported.costs.keys().filter(|it| policy.sampling.includes_group(it)) {
+                self.expect_reader(group, name, shift.to_history(past.time));
             }
             taken.push((name, imported));
         }
-        if let Some(first) = foreign.first() {
-            tracing::warn!(
-                topics = foreign.len(),
-                first = &***first,
-                "Prometheus has other offsets for some topics, so their history is left out; check that the selector picks this cluster"
-            );
-        }
+        warn_of_foreign(&foreign);
         taken
+    }
+
+    /// The group is out of sight until a sample shows it, and found running if one does.
+    fn expect_reader(&mut self, group: &Name, topic: &Name, now: HistoryTime) {
+        let group = self.groups.entry(group.clone()).or_insert_with(|| {
+            let mut group = GroupHistory { gone: Some(now), ..Default::default() };
+            group.life.found_running = true;
+            group
+        });
+        if group.read.is_none() {
+            group.subscriptions.entry(topic.clone()).or_default();
+        }
+    }
+
+    /// Drops the topics that only an import has shown, and whose offsets the sample refutes. Returns them.
+    pub fn check_imports_live(&mut self, sample: &Sample, policy: &Policy) -> Vec<Name> {
+        let time = self.clock.shift().to_history(sample.time);
+        let window = policy.advice.peak_window.as_secs_f64();
+        let refuted = self.drop_unsampled(|name, topic| match sample.topics.get(name) {
+            Some(observation::Reading::Read(live)) => {
+                !can_be_one_log(topic, Reading { ends: &live.end, time }, 0.0, window)
+            }
+            _ => false,
+        });
+        warn_of_foreign(&Vec::from_iter(&refuted));
+        refuted
+    }
+
+    /// The same for a later import, which then takes their place.
+    pub fn check_imports_against(&mut self, past: &Past) -> Vec<Name> {
+        let shift = self.clock.shift();
+        self.drop_unsampled(|name, topic| {
+            past.topics.get(name).is_some_and(|new| !is_the_same(topic, new, shift, past.window))
+        })
+    }
+
+    /// Leaves only what partwise saw itself. Returns how many topics had imported history.
+    pub fn forget_imports(&mut self) -> usize {
+        let unsampled = self.drop_unsampled(|_, _| true).len();
+        let shift = self.clock.shift();
+        self.imported = None;
+        let had_some = self.topics.values_mut().map(|topic| forget_days(topic, .., shift));
+        unsampled + had_some.filter(|had| *had).count()
+    }
+
+    /// Drops the topics that no sample has read, if they pass the test.
+    fn drop_unsampled(&mut self, is_wrong: impl Fn(&Name, &TopicHistory) -> bool) -> Vec<Name> {
+        // Samples are counted from 1.
+        let unsampled =
+            self.topics.iter().filter(|(_, it)| it.read.is_some_and(|read| read.attempt == 0));
+        let wrong = unsampled.filter(|(name, topic)| is_wrong(name, topic));
+        let wrong: Vec<Name> = wrong.map(|(name, _)| name.clone()).collect();
+        if wrong.is_empty() {
+            return wrong;
+        }
+        self.topics.retain(|name, _| wrong.binary_search(name).is_err());
+        self.groups.retain(|_, group| {
+            if group.read.is_none() {
+                group.subscriptions.retain(|name, _| wrong.binary_search(name).is_err());
+            }
+            group.read.is_some() || !group.subscriptions.is_empty()
+        });
+        if self.topics.values().all(|topic| topic.peaks.imported_days.is_empty()) {
+            self.imported = None;
+        }
+        wrong
     }
 }
 
-/// Whether the earlier end offsets can have grown into the later ones.
+fn warn_of_foreign(topics: &[&Name]) {
+    if let Some(first) = topics.first() {
+        tracing::warn!(
+            topics = topics.len(),
+            first = &***first,
+            "Prometheus has other offsets for some topics, so their history is left out; check that the selector picks this cluster"
+        );
+    }
+}
+
+/// Returns whether any of the days had been imported.
+fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> bool {
+    let gone = topic.peaks.forget_imported(days);
+    topic.chart.blank(|time| gone.binary_search(&shift.to_wall(time).day()).is_ok());
+    !gone.is_empty()
+}
+
 fn is_the_same(topic: &TopicHistory, imported: &PastTopic, shift: Shift, window: Seconds) -> bool {
+    let peak = imported.days.iter().map(|day| day.peak).fold(0.0, f64::max);
+    let reading = Reading { ends: &imported.ends, time: shift.to_history(imported.read) };
+    can_be_one_log(topic, reading, peak, window)
+}
+
+/// Whether the earlier of the topic's end offsets and the other ones can have grown into the later.
+fn can_be_one_log(topic: &TopicHistory, other: Reading, other_peak: f64, window: Seconds) -> bool {
     let Some(read) = topic.read else { return true };
-    let both = topic.ends.iter().zip(&imported.ends);
+    let both = topic.ends.iter().zip(other.ends);
     let ahead: f64 = both.filter_map(|(own, other)| Some((*own)? as f64 - (*other)? as f64)).sum();
-    let later_by = read.time - shift.to_history(imported.read);
-    let peaks = imported.days.iter().map(|day| day.peak).chain(topic.peaks.highest(window));
+    let later_by = read.time - other.time;
     // In the first minutes neither side has a peak yet.
-    let peak = peaks.chain(topic.meter.total().rate()).fold(0.0, f64::max);
+    let rates = [topic.peaks.highest(window), topic.meter.total().rate()];
+    let peak = rates.into_iter().flatten().fold(other_peak, f64::max);
     let slack = SKEW_SECONDS * peak + SKEW_MESSAGES;
     (-slack..=slack + SURGE * peak * later_by.abs()).contains(&(ahead * later_by.signum()))
 }
@@ -105,7 +189,7 @@ pub fn add_days(
         let (day, peak_at) = (peak_at.day(), shift.to_history(peak_at));
         let imported = Day { day, peak, peak_at, count: Traffic { messages, seconds }, window };
         match topic.peaks.recent.iter().rposition(|own| own.day == day) {
-            None => topic.peaks.insert(imported),
+            None => topic.peaks.import_day(imported),
             Some(index) => {
                 let mut own = topic.peaks.recent[index];
                 if seconds < own.count.seconds + MORE_OF_A_DAY {
@@ -118,7 +202,7 @@ pub fn add_days(
                 {
                     (own.peak, own.peak_at) = (peak, peak_at);
                 }
-                topic.peaks.replace(index, own);
+                topic.peaks.import_into(index, own);
             }
         }
     }

@@ -1,6 +1,7 @@
 //! A topic's daily peaks, and the one that recurs.
 
 use std::collections::VecDeque;
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
 use super::clock::HistoryTime;
@@ -24,6 +25,10 @@ pub struct Peaks {
     pub year: Arc<[DayPeak]>,
     /// The latest days that were watched, as many as `advice.history` has. Oldest first.
     pub recent: VecDeque<Day>,
+    /// The days that an import has brought or added to, in order.
+    pub imported_days: Vec<i32>,
+    /// What partwise saw itself of those days, which is what remains if the import is forgotten.
+    pub own_parts: VecDeque<Day>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -46,22 +51,30 @@ impl Day {
     }
 }
 
+/// Adds a step to its day, and returns whether that raised the day's peak.
+fn add_to_day(days: &mut VecDeque<Day>, step: Day) -> bool {
+    let same = |kept: &&mut Day| kept.day == step.day && kept.window == step.window;
+    let Some(today) = days.iter_mut().rfind(same) else {
+        days.push_back(step);
+        return true;
+    };
+    let has_risen = step.peak > today.peak;
+    today.count += step.count;
+    if step.peak >= today.peak {
+        today.peak = step.peak;
+        today.peak_at = step.peak_at;
+    }
+    has_risen
+}
+
 impl Peaks {
     /// Takes the mean of the window that ends now, and the step that has just been added to it.
     pub fn add(&mut self, context: &SampleContext, mean: f64, step: Traffic) {
         let (day, now, window) = (context.tick.wall.day(), context.tick.now, context.window);
-        let today = self.recent.iter_mut().rfind(|kept| kept.day == day && kept.window == window);
-        let has_risen = today.as_ref().is_none_or(|today| mean > today.peak);
-        match today {
-            Some(today) => {
-                today.count += step;
-                if mean >= today.peak {
-                    (today.peak, today.peak_at) = (mean, now);
-                }
-            }
-            None => {
-                self.recent.push_back(Day { day, peak: mean, peak_at: now, count: step, window })
-            }
+        let seen = Day { day, peak: mean, peak_at: now, count: step, window };
+        let has_risen = add_to_day(&mut self.recent, seen);
+        if self.imported_days.binary_search(&day).is_ok() {
+            add_to_day(&mut self.own_parts, seen);
         }
         self.trim(now, context.policy);
         if has_risen {
@@ -80,17 +93,52 @@ impl Peaks {
         self.recent.drain(..self.recent.len().saturating_sub(DAYS_KEPT));
     }
 
-    /// Adds a day that was not watched. One that is known, and too old to be recent, stays as it is.
-    pub fn insert(&mut self, day: Day) {
+    /// Adds an imported day. One that is known, and too old to be recent, stays as it is.
+    pub fn import_day(&mut self, day: Day) {
         if self.year.binary_search_by_key(&day.day, |kept| kept.day).is_err() {
-            self.recent.insert(self.recent.partition_point(|kept| kept.day < day.day), day);
-            self.keep_for_the_year(DayPeak { day: day.day, rate: day.peak as f32 });
+            self.mark_imported(day.day);
+            self.insert(day);
         }
     }
 
-    /// Changes one of the recent days, whose peak may only rise.
-    pub fn replace(&mut self, index: usize, day: Day) {
+    /// Changes one of the recent days by an import. Its peak may only rise.
+    pub fn import_into(&mut self, index: usize, day: Day) {
+        self.mark_imported(day.day);
         self.recent[index] = day;
+        self.keep_for_the_year(DayPeak { day: day.day, rate: day.peak as f32 });
+    }
+
+    /// Leaves only what partwise saw itself of these days. Returns those that had been imported.
+    pub fn forget_imported(&mut self, days: impl RangeBounds<i32>) -> Vec<i32> {
+        let gone: Vec<i32> = self.imported_days.extract_if(.., |day| days.contains(day)).collect();
+        if gone.is_empty() {
+            return gone;
+        }
+        let stays = |day: i32| gone.binary_search(&day).is_err();
+        self.recent.retain(|kept| stays(kept.day));
+        self.year = self.year.iter().filter(|kept| stays(kept.day)).copied().collect();
+        for own in std::mem::take(&mut self.own_parts) {
+            if stays(own.day) {
+                self.own_parts.push_back(own);
+            } else {
+                self.insert(own);
+            }
+        }
+        gone
+    }
+
+    fn mark_imported(&mut self, day: i32) {
+        let Err(index) = self.imported_days.binary_search(&day) else { return };
+        self.imported_days.insert(index, day);
+        self.own_parts.extend(self.recent.iter().filter(|own| own.day == day));
+        if self.imported_days.len() > DAYS_KEPT {
+            let oldest = self.imported_days.remove(0);
+            self.own_parts.retain(|own| own.day != oldest);
+        }
+    }
+
+    fn insert(&mut self, day: Day) {
+        self.recent.insert(self.recent.partition_point(|kept| kept.day <= day.day), day);
         self.keep_for_the_year(DayPeak { day: day.day, rate: day.peak as f32 });
     }
 

@@ -112,7 +112,7 @@ impl Stored<Arrivals> for v2::Arrivals {
 }
 stored!(v2::Meter = Meter { points });
 stored!(v2::Count = Traffic { messages, seconds });
-stored!(v2::Peaks = Peaks { year, recent });
+stored!(v2::Peaks = Peaks { year, recent, imported_days, own_parts });
 stored!(v2::DayPeak = DayPeak { day, rate });
 stored!(v2::Day = Day { day, peak, peak_at, count, window });
 stored!(v2::Chart = ChartHistory { start, step, points });

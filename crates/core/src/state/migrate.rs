@@ -72,6 +72,8 @@ fn topic(old: v1::Topic) -> v2::Topic {
         peaks: v2::Peaks {
             year: old.peaks.year,
             recent: old.peaks.recent.into_iter().map(day).collect(),
+            imported_days: Vec::new(),
+            own_parts: Vec::new(),
         },
         ends_before_cut: Vec::new(),
         leap: 0.0,

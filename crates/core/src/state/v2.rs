@@ -66,6 +66,10 @@ pub struct Topic {
 pub struct Peaks {
     pub year: Vec<DayPeak>,
     pub recent: Vec<Day>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported_days: Vec<i32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub own_parts: Vec<Day>,
 }
 
 #[derive(Serialize, Deserialize)]

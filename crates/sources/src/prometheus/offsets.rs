@@ -16,10 +16,10 @@ use super::{clusters, excursions};
 
 /// The points that are held at a time, at 16 bytes each.
 const POINTS_HELD: f64 = 2e6;
-/// End offsets are read this share of a piece beyond its end, to see whether a leap comes back.
+/// End offsets are read this share of a piece beyond its end, to see whether a leap comes back. They are
+/// read as far before its start, up to [`LOOK_BACK`], to see whether it starts in a dip.
 const LOOK_AHEAD: f64 = 0.25;
-/// They are read this many steps before its start, to see what a leap started from.
-const LOOK_BACK: f64 = 3.0;
+const LOOK_BACK: Seconds = HOUR;
 
 /// The series of one cluster, which are read from the oldest to the newest.
 pub struct Offsets {
@@ -201,9 +201,10 @@ impl Offsets {
         only: Option<OneGroup>,
     ) -> Result<Vec<Series>> {
         let step = span.step.unwrap_or(self.interval);
+        let margin = LOOK_AHEAD * (span.to - span.from);
         let wider = Span {
-            from: span.from - LOOK_BACK * step,
-            to: (span.to + LOOK_AHEAD * (span.to - span.from)).min(self.last).max(span.to),
+            from: span.from - (margin.min(LOOK_BACK) / step).ceil().max(1.0) * step,
+            to: (span.to + margin).min(self.last).max(span.to),
             ..span
         };
         let after = span.step.map_or(span.from, |step| span.from - step / 2.0);

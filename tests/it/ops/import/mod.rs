@@ -7,6 +7,7 @@ mod faults;
 mod fleet;
 mod history;
 mod logins;
+mod second_thoughts;
 mod store;
 mod weeks;
 
