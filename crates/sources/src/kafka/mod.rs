@@ -27,6 +27,7 @@ mod source;
 mod threads;
 mod transport;
 
+pub(crate) use self::auth::aws::requests::AwsSigner;
 pub use self::settings::KafkaSettings;
 pub use self::source::KafkaSource;
 pub use self::transport::Route;

@@ -7,12 +7,15 @@ use anyhow::{Context, Result, anyhow};
 use humantime::format_duration;
 use partwise_core::model::time::{DAY, MINUTE, Seconds, Time};
 use tracing::{debug, warn};
+use ureq::http::Request;
+use ureq::http::header::{AUTHORIZATION, CONTENT_TYPE};
 
 use super::promql::Selector;
 use super::reply::{self, Failure};
 use super::series::{Labels, Point, Series};
 use super::settings::PrometheusSettings;
 use crate::io::http::{self, Proxy, Trust};
+use crate::kafka::AwsSigner;
 
 /// Mimir cuts a longer range without saying so.
 const LONGEST_PIECE: Seconds = DAY + 60.0 * MINUTE;
@@ -32,6 +35,8 @@ pub struct Api {
     settings: PrometheusSettings,
     root: String,
     agent: ureq::Agent,
+    /// For Amazon's managed Prometheus, unless the settings give another login.
+    signer: Option<AwsSigner>,
     patience: Duration,
     /// By query: the span to ask for, where a longer one has failed.
     shortened: BTreeMap<String, Seconds>,
@@ -57,7 +62,8 @@ struct Setbacks {
 impl Api {
     /// Sends nothing yet. Fails if the settings are unusable.
     pub fn new(settings: &PrometheusSettings) -> Result<Api> {
-        let root = settings.url.as_ref().context("prometheus.url is not set")?.to_string();
+        let address = settings.url.as_ref().context("prometheus.url is not set")?;
+        let root = address.to_string();
         let trust = settings.ca_file.clone().map_or(Trust::System, Trust::Path);
         let agent = settings
             .request_headers()
@@ -67,6 +73,7 @@ impl Api {
             settings: settings.clone(),
             root,
             agent,
+            signer: address.aws_region().map(|region| AwsSigner::new("aps", &region)),
             patience: PATIENCE,
             shortened: BTreeMap::new(),
             has_answered: false,
@@ -212,23 +219,34 @@ impl Api {
         query: &str,
         numbers: &[(&str, f64)],
     ) -> Result<Vec<Series>, Failure> {
-        let headers = self.settings.request_headers();
-        let headers = headers.map_err(|error| Failure::Refused(format!("{error:#}")))?;
-        let has_login = headers.contains_key("authorization");
-        let mut request = self.agent.post(format!("{}/api/v1/{path}", self.root));
-        for (name, value) in &headers {
-            request = request.header(name, value);
-        }
         // Thanos would otherwise leave out a store that is down, and VictoriaMetrics would leave out a
         // node, or move the span to suit its cache.
         let exact =
             [("partial_response", "false"), ("deny_partial_response", "1"), ("nocache", "1")];
         let texts = [("query", query)].into_iter().chain(exact).map(|(k, v)| (k, v.to_owned()));
         let numbers = numbers.iter().map(|(name, value)| (*name, format!("{value:.3}")));
+        let form = form_urlencoded::Serializer::new(String::new())
+            .extend_pairs(texts.chain(numbers))
+            .finish();
+        let request =
+            self.request(path, form).map_err(|error| Failure::Refused(format!("{error:#}")))?;
+        let has_login = request.headers().contains_key(AUTHORIZATION);
         let unanswered = |error| Failure::of(error, self.settings.timeout);
-        let (head, mut body) =
-            request.send_form(texts.chain(numbers)).map_err(unanswered)?.into_parts();
+        let (head, mut body) = self.agent.run(request).map_err(unanswered)?.into_parts();
         let body = body.with_config().limit(reply::MAX_BYTES).read_to_vec().map_err(unanswered)?;
         reply::judge(&head, &body, has_login)
+    }
+
+    fn request(&self, path: &str, form: String) -> Result<Request<String>> {
+        let (mut head, ()) =
+            Request::post(format!("{}/api/v1/{path}", self.root)).body(())?.into_parts();
+        head.headers = self.settings.request_headers()?;
+        head.headers.insert(CONTENT_TYPE, "application/x-www-form-urlencoded".try_into()?);
+        if let Some(signer) = &self.signer
+            && !head.headers.contains_key(AUTHORIZATION)
+        {
+            signer.sign(&mut head, form.as_bytes()).context("the login to AWS")?;
+        }
+        Ok(Request::from_parts(head, form))
     }
 }

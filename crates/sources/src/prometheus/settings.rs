@@ -101,6 +101,20 @@ pub struct Address {
     login: Option<(String, Secret)>,
 }
 
+impl Address {
+    /// The region of Amazon's managed Prometheus, as in `aps-workspaces.eu-west-1.amazonaws.com`.
+    pub fn aws_region(&self) -> Option<String> {
+        let uri: ureq::http::Uri = self.root.parse().ok()?;
+        let host = uri.host()?;
+        let is_amazons = [".amazonaws.com", ".amazonaws.com.cn", ".api.aws"]
+            .iter()
+            .any(|end| host.ends_with(end));
+        let mut from_service =
+            host.split('.').skip_while(|label| !label.starts_with("aps-workspaces"));
+        if is_amazons { from_service.nth(1).map(str::to_owned) } else { None }
+    }
+}
+
 impl TryFrom<String> for Address {
     type Error = String;
 
@@ -127,6 +141,23 @@ mod tests {
             assert_eq!(Address::try_from(url.to_owned()).unwrap().to_string(), "http://p:9090/m");
         }
         assert!(Address::try_from("ftp://p".to_owned()).is_err());
+    }
+
+    #[test]
+    fn only_amazons_own_addresses_have_a_region() {
+        let region = |host: &str| {
+            Address::try_from(format!("https://{host}/workspaces/ws-1")).unwrap().aws_region()
+        };
+        for host in [
+            "aps-workspaces.eu-west-1.amazonaws.com",
+            "vpce-1.aps-workspaces.eu-west-1.vpce.amazonaws.com",
+        ] {
+            assert_eq!(region(host).as_deref(), Some("eu-west-1"));
+        }
+        assert_eq!(
+            ["aps-workspaces.eu-west-1.example.com", "a.elb.amazonaws.com"].map(region),
+            [None, None]
+        );
     }
 
     #[test]

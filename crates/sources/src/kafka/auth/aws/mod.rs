@@ -4,6 +4,7 @@
 
 mod credentials;
 mod host;
+pub mod requests;
 mod signature;
 
 use anyhow::{Context, Result, bail, ensure};

@@ -59,7 +59,7 @@ fn parameter(name: &str, value: &str) -> String {
     format!("{name}={}", value.replace('+', "%20").replace('*', "%2A").replace("%7E", "~"))
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub fn hex(bytes: &[u8]) -> String {
     bytes.iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
