@@ -145,9 +145,13 @@ impl Estimator {
         }
     }
 
-    /// Forgets the groups that the history has forgotten.
+    /// Forgets the groups that the history has forgotten, and what is past the probes' budget of memory.
     pub fn end_sample(&mut self, history: &History) {
         self.fits = 0;
         self.groups.retain(|name, _| history.groups.contains_key(name));
+        probes::keep_to_budget(
+            self.groups.values_mut().map(|it| &mut it.probes),
+            history.clock.now,
+        );
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::assign::Assignment;
 use super::measured::{Kind, Measured};
-use super::params::probe::{FASTEST, FITS_A_SAMPLE, HELD};
+use super::params::probe::{FASTEST, FITS_A_SAMPLE, HELD, LIFE};
 use super::params::restart::DRAIN;
 use super::probe::ProbeFit;
 use super::reads::{self, PlacedProbe, TOPICS, WorkerRead};
@@ -27,6 +27,32 @@ pub struct GroupProbes {
     /// The last sample before the workers had their present partitions, if they had no others since.
     back_after: HistoryTime,
     away: bool,
+    /// When the fits last had new reads, and the bytes that they then took. `None` while they hold none.
+    footprint: Option<Footprint>,
+}
+
+#[derive(Debug, Clone, Copy)]
+struct Footprint {
+    at: HistoryTime,
+    bytes: usize,
+}
+
+/// What the fits of all groups may take together.
+const BUDGET_BYTES: usize = 24 << 20;
+
+/// Keeps the fits of the groups that were probed last, as far as they are recent and within the budget.
+pub fn keep_to_budget<'a>(all: impl Iterator<Item = &'a mut GroupProbes>, now: HistoryTime) {
+    let mut holders: Vec<_> = all.filter_map(|probes| Some((probes.footprint?, probes))).collect();
+    holders.sort_by(|(a, _), (b, _)| b.at.0.total_cmp(&a.at.0));
+    let mut bytes = 0;
+    for (footprint, probes) in holders {
+        bytes += footprint.bytes;
+        // A fit whose legs are about to expire would take their absence for rare commits.
+        if bytes > BUDGET_BYTES || now - footprint.at > LIFE / 2.0 {
+            probes.fits.values_mut().for_each(ProbeFit::release);
+            probes.footprint = None;
+        }
+    }
 }
 
 impl GroupProbes {
@@ -87,6 +113,8 @@ impl GroupProbes {
                 fit.follow(assignment, &reads, reassigned);
             }
         }
+        let bytes = self.fits.values().map(ProbeFit::bytes).sum();
+        self.footprint = Some(Footprint { at: read.now, bytes });
         bounds
     }
 
@@ -151,5 +179,31 @@ impl GroupProbes {
             Some(if whole { load } else { Bounds { lower: load.lower, ..Bounds::default() } })
         });
         loads.max_by(|a, b| a.least().total_cmp(&b.least()))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_budget_or_after_some_hours_the_groups_probed_longest_ago_give_way() {
+        let kept = |ages_and_shares: [(f64, f64); 4]| {
+            let mut all = ages_and_shares.map(|(age, share)| {
+                let bytes = (share * BUDGET_BYTES as f64) as usize;
+                let footprint = Some(Footprint { at: HistoryTime(LIFE - age), bytes });
+                GroupProbes { footprint, ..GroupProbes::default() }
+            });
+            keep_to_budget(all.iter_mut(), HistoryTime(LIFE));
+            all.map(|probes| probes.footprint.is_some())
+        };
+        assert_eq!(
+            kept([(30.0, 0.4), (10.0, 0.4), (40.0, 0.1), (20.0, 0.4)]),
+            [false, true, false, true]
+        );
+        assert_eq!(
+            kept([(30.0, 0.1), (LIFE, 0.1), (40.0, 0.1), (20.0, 0.1)]),
+            [true, false, true, true]
+        );
     }
 }

@@ -45,6 +45,11 @@ const ALLOWANCE_TO_CONFIRM: Seconds = 20.0 * MINUTE;
 const ALLOWANCE: Seconds = 3.0 * MINUTE;
 /// A group that has had its allowance gets one more turn after each rest.
 const REST: Seconds = HOUR;
+/// The rest of a group whose status is not in doubt, unless its queue grows.
+const SETTLED_REST: Seconds = 6.0 * HOUR;
+/// A queue has grown if it is this many times what it was at the last watch, plus half a message for
+/// each worker. More traffic and slower work both lengthen it.
+const GROWN_QUEUE: f64 = 1.25;
 /// The pause after a probe that brokers were too slow for. It doubles each time, up to `REST`.
 const BACK_OFF: Seconds = MINUTE;
 /// Brokers that need more than this share of the interval for a sample have no time to spare.
@@ -70,6 +75,8 @@ struct Turns {
     from: HistoryTime,
     until: HistoryTime,
     watched: Seconds,
+    /// The group's [`queue`] at the end of that watch.
+    queue: f64,
     /// When a member had last left, as of the first of these watches.
     member_left: HistoryTime,
 }
@@ -106,11 +113,16 @@ impl ProbeSchedule {
         let first = Turns { member_left: group.member_left, ..Turns::default() };
         let turns = self.turns.entry(probe.group.clone()).or_insert(first);
         let began = now - probe.seconds().max(SLICE);
+        // A doubt that comes after weeks of routine watches gets its whole allowance.
+        if began - turns.until >= SETTLED_REST {
+            turns.watched = 0.0;
+        }
         if began - turns.until > SLICE {
             turns.from = began;
         }
         turns.watched += (now - began.max(turns.until)).max(0.0);
         turns.until = now;
+        turns.queue = queue(group, policy.advice.peak_window.as_secs_f64());
     }
 
     /// `joined` says that one request can ask for the commits of many groups.
@@ -132,7 +144,7 @@ impl ProbeSchedule {
             let readable = group.read == group.accounted && now - group.read?.time < window;
             let turns = self.turns.get(name).copied().unwrap_or_default();
             // A share group has no commits, and the request for its lag is too dear to repeat quickly.
-            let claim = claim(group, cost, doubts.get(name).copied(), turns, now)
+            let claim = claim((group, cost), doubts.get(name).copied(), turns, now, window)
                 .filter(|_| readable && !group.is_share_group())?;
             Some((claim, turns.until, name, group, cost))
         };
@@ -191,11 +203,11 @@ fn doubts<'a>(review: &'a Review, history: &History) -> BTreeMap<&'a Name, Claim
 }
 
 fn claim(
-    group: &GroupHistory,
-    cost: &GroupCost,
+    (group, cost): (&GroupHistory, &GroupCost),
     doubt: Option<Claim>,
     turns: Turns,
     now: HistoryTime,
+    window: Seconds,
 ) -> Option<Claim> {
     if group.subscribes && group.members.is_empty() {
         return (group.dormant < AWAY).then_some(Claim::Restart);
@@ -218,8 +230,19 @@ fn claim(
         return Some(Claim::OwnTurn);
     }
     let goes_on = is_watched && now - turns.from < ALLOWANCE;
-    let due = goes_on || turns.watched < allowance || now - turns.until >= REST;
+    let has_grown =
+        || queue(group, window) > GROWN_QUEUE * turns.queue + 0.5 * f64::from(cost.worker_count());
+    let rested = now - turns.until;
+    let has_rested = rested >= SETTLED_REST
+        || (rested >= REST && (matches!(doubt, Some(Claim::Doubt(_))) || has_grown()));
+    let due = goes_on || turns.watched < allowance || has_rested;
     due.then(|| doubt.unwrap_or(Claim::Routine))
+}
+
+/// The messages that have lately waited for the group, on average.
+fn queue(group: &GroupHistory, window: Seconds) -> f64 {
+    let trends = group.reads().filter_map(|(_, it)| it.trend.latest(WINDOWS * window, 0));
+    trends.map(LagBucket::mean_lag).sum()
 }
 
 fn is_unassigned(group: &GroupHistory) -> bool {
@@ -252,9 +275,8 @@ fn busiest_workers<'a>(
     let mut workers: Vec<_> =
         workers.map(|id| (&id.assignment, id.rate(&history.topics, window))).collect();
     let busiest = workers.iter().map(|(_, rate)| *rate).fold(0.0, f64::max);
-    let trends = group.reads().filter_map(|(_, it)| it.trend.latest(WINDOWS * window, 0));
     let slow_ones_queue = workers.iter().any(|(_, rate)| *rate < SLOWEST.0)
-        && trends.map(LagBucket::mean_lag).sum::<f64>() >= QUEUE * f64::from(cost.worker_count());
+        && queue(group, window) >= QUEUE * f64::from(cost.worker_count());
     workers.retain(|(_, rate)| *rate >= if slow_ones_queue { SLOWEST.1 } else { SLOWEST.0 });
     workers.sort_by_key(|(_, rate)| (busiest / rate).log2() as u32);
     workers.truncate(MOST_WORKERS);

@@ -12,6 +12,9 @@ use crate::model::change::LONGEST_LOOK_BACK;
 use crate::model::review::Status;
 use crate::model::time::Time;
 
+/// The marks of all concerns that have ended, on all topics. They take about 10 MB.
+const MOST_ENDED_MARKS: usize = 50_000;
+
 pub struct Entry<'a> {
     previous: &'a Journal,
     context: &'a Context<'a>,
@@ -70,8 +73,31 @@ impl<'a> Entry<'a> {
                 topics.insert(name.clone(), page);
             }
         }
+        keep_to_budget(&mut topics, MOST_ENDED_MARKS);
         let began = self.previous.began.or(facts.sampling.last_sample.map(|_| now));
         Journal { began, topics, cluster }
+    }
+}
+
+/// Past the budget, forgets the concerns that ended longest ago. It frees a tenth more than it must,
+/// so that the next reviews can go on sharing their pages.
+fn keep_to_budget(topics: &mut BTreeMap<Name, Arc<Page>>, most_marks: usize) {
+    let courses = topics.values().flat_map(|page| page.courses.values());
+    let ended = courses.filter_map(|course| Some((course.ended()?, course.marks.len())));
+    if ended.clone().map(|(_, marks)| marks).sum::<usize>() <= most_marks {
+        return;
+    }
+    let mut ended: Vec<(Time, usize)> = ended.collect();
+    ended.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0));
+    let mut kept = 0;
+    let first_too_many = ended.into_iter().find(|(_, marks)| {
+        kept += marks;
+        kept > most_marks - most_marks / 10
+    });
+    let Some((cutoff, _)) = first_too_many else { return };
+    let stays = |course: &Course| course.ended().is_none_or(|ended| ended > cutoff);
+    for page in topics.values_mut().filter(|page| !page.courses.values().all(stays)) {
+        Arc::make_mut(page).courses.retain(|_, course| stays(course));
     }
 }
 
@@ -118,5 +144,30 @@ fn note_concerns(
             }
             !is_forgotten(course)
         });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::model::concern::Trouble;
+
+    #[test]
+    fn past_the_budget_the_concerns_that_ended_first_are_forgotten_and_none_that_holds() {
+        let mut page = Page::default();
+        for second in 0..20 {
+            let course = page
+                .courses
+                .entry((Some(format!("{second:02}").into()), Trouble::Stalled.into()))
+                .or_default();
+            course.mark(Mark { time: Time(0.0), holds: true, level: None });
+            if second > 0 {
+                course.mark(Mark { time: Time(second.into()), holds: false, level: None });
+            }
+        }
+        let mut topics = BTreeMap::from([("orders".into(), Arc::new(page))]);
+        keep_to_budget(&mut topics, 10);
+        let groups = topics["orders"].courses.keys().filter_map(|(group, _)| group.as_deref());
+        assert_eq!(Vec::from_iter(groups), ["00", "16", "17", "18", "19"]);
     }
 }

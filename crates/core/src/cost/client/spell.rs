@@ -111,7 +111,10 @@ impl SteadySpell {
         let Some(means) = self.means() else { return ClientEvidence::default() };
         let busy = self.busy_threads(&means, read, workers);
         let by_topic = self.mean_work(|usage, _| &usage.by_topic);
-        let is_told_apart = busy.lower.is_some() && !by_topic.topics().is_empty();
+        // A batch is timed under the topic of its first record.
+        let is_told_apart = busy.lower.is_some()
+            && !by_topic.topics().is_empty()
+            && self.handles_single_records(&means.rates);
         let mut evidence = ClientEvidence::default();
         for (topic, rate) in means.rates.topics() {
             let on_topic = if is_told_apart {
@@ -188,6 +191,7 @@ impl SteadySpell {
     /// A listener that takes batches is called once for each poll, and Spring commits after each poll.
     /// One that takes records is called once for each offset, and so at times more often than that.
     fn handles_single_records(&self, rates: &Work) -> bool {
+        // Streams' ratio has no counts, and is always of single records.
         if self.0.iter().all(|(usage, _)| usage.calls_and_commits.is_none()) {
             return true;
         }

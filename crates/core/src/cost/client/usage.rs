@@ -72,6 +72,9 @@ fn worker_count(workers: &[Worker]) -> u32 {
     workers.iter().map(|worker| worker.id.threads).sum()
 }
 
+/// A listener's timer is believed only if it shows this share of the time in which the threads did not wait.
+const LEAST_TIMED: f64 = 0.25;
+
 impl Usage {
     /// `None` if the readings say nothing that can be used.
     pub fn of(readings: &[BusyReading], read: &GroupRead, workers: &[Worker]) -> Option<Usage> {
@@ -102,9 +105,13 @@ impl Usage {
             let named = handlers.iter().filter_map(|r| Some((r.topic.as_ref()?, r.busy)));
             named.for_each(|(topic, busy)| usage.by_topic.add(topic, busy));
         }
-        // A listener whose time is not that of the polling thread runs on other threads.
+        // With more time than the polling threads have, the listener runs on other threads. With a
+        // tiny part of it, the timer is around something else: Spring's `recordObservationsInBatch`
+        // times an empty block for each record.
+        let is_timer = handlers.iter().any(|reading| reading.metric == ClientMetric::SpringTimer);
+        let least = if is_timer { LEAST_TIMED * usage.all.unwrap_or(0.0) } else { 0.0 };
         let room = usage.all.unwrap_or(usage.threads.into());
-        if usage.handling.is_some_and(|busy| busy > OVER_FULL * room) {
+        if usage.handling.is_some_and(|busy| !(least..=OVER_FULL * room).contains(&busy)) {
             (usage.handling, usage.by_topic, usage.calls_and_commits) = Default::default();
         }
         // A thread that only hands messages on looks just like one that has little to do.

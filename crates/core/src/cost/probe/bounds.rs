@@ -122,6 +122,20 @@ impl ProbeFit {
         reads.iter().for_each(|read| follower.add(*read, settled));
     }
 
+    /// About what its legs take.
+    pub fn bytes(&self) -> usize {
+        let of_worker = |worker: &Follower| {
+            let chunks = worker.legs.iter().map(|leg| size_of_val(&leg.chunks[..]));
+            worker.legs.capacity() * size_of::<Leg>() + chunks.sum::<usize>()
+        };
+        self.workers.values().map(of_worker).sum()
+    }
+
+    /// Frees all but the result. The next probes begin a fit of their own.
+    pub fn release(&mut self) {
+        *self = ProbeFit { result: self.result, unclear: self.unclear, ..ProbeFit::default() };
+    }
+
     fn legs(&self) -> impl Iterator<Item = &Leg> {
         let all = self.workers.values().flat_map(|worker| worker.legs.iter().skip(1));
         all.filter(|leg| !leg.chunks.is_empty())
@@ -133,6 +147,9 @@ impl ProbeFit {
 
     /// Whether there are enough legs for a fit, and enough of them are new.
     pub fn is_due(&mut self, now: HistoryTime) -> bool {
+        if self.workers.is_empty() {
+            return false;
+        }
         self.forget_before(now - LIFE);
         let (all, new) =
             (self.legs().count(), self.legs().filter(|l| l.time > self.fitted).count());
@@ -142,7 +159,9 @@ impl ProbeFit {
         }
         if all < FEWEST_COMMITS {
             let probed = self.workers.values().map(|worker| worker.probed).fold(0.0, f64::max);
-            self.unclear = (probed > PATIENCE).then_some(Unclear::RareCommits);
+            if probed > PATIENCE {
+                self.unclear = Some(Unclear::RareCommits);
+            }
             return false;
         }
         let is_met = |refit: &Refit| {
