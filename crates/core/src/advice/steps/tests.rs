@@ -200,7 +200,7 @@ fn toy() -> Toy {
 
 fn declare(toy: &mut Toy, millis: u64) {
     let (pattern, processing_time) = ("billing".parse().ok(), Some(Duration::from_millis(millis)));
-    toy.policy.groups = vec![GroupRule { pattern, processing_time, ..GroupRule::default() }];
+    toy.policy.groups = vec![GroupRule { pattern, processing_time, ..GroupRule::default() }].into();
     toy.pipeline.set_policy(toy.policy.clone());
 }
 
