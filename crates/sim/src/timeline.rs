@@ -35,6 +35,8 @@ pub struct Moment {
     pub actions: Vec<ActionKind>,
     pub lag: Option<u64>,
     pub stalled: bool,
+    pub workers: Option<u32>,
+    pub more_consumers_help: Option<bool>,
     pub processing: Option<ProcessingTime>,
 }
 
@@ -91,6 +93,8 @@ impl Timeline {
                 actions: topic.capacity.actions.iter().map(|action| action.kind).collect(),
                 lag: group.and_then(|group| group.lag),
                 stalled: topic.groups.iter().any(|group| group.stalled),
+                workers: group.and_then(|group| group.workers),
+                more_consumers_help: group.and_then(|group| group.more_consumers_help),
                 processing: group.and_then(|group| group.processing_time()),
             });
         }
@@ -122,6 +126,13 @@ impl<'a> Course<'a> {
         self
     }
 
+    /// Leaves out the later reviews. `last` stays the latest.
+    pub fn before(mut self, at: Seconds) -> Self {
+        self.moments.retain(|moment| moment.at < at);
+        assert!(!self.moments.is_empty(), "no review before {at} s");
+        self
+    }
+
     #[track_caller]
     pub fn group(&self) -> &'a GroupReview {
         self.last.groups.first().unwrap_or_else(|| panic!("no group in\n{self}"))
@@ -142,6 +153,13 @@ impl<'a> Course<'a> {
     /// How often something differs from one review to the next.
     pub fn changes<T: PartialEq>(&self, of: impl Fn(&Moment) -> T) -> usize {
         self.moments.windows(2).filter(|pair| of(pair[0]) != of(pair[1])).count()
+    }
+
+    #[track_caller]
+    pub fn says(&self, words: &str) -> &Self {
+        let findings = self.last.findings.iter().map(|finding| &finding.message);
+        let mut texts = findings.chain(self.last.groups.iter().map(|group| &group.explanation));
+        self.check(texts.any(|text| text.contains(words)), &format!("the words {words:?}"))
     }
 
     #[track_caller]
@@ -170,6 +188,18 @@ impl<'a> Course<'a> {
     #[track_caller]
     pub fn finds(&self, kind: FindingKind) -> &Self {
         self.check(self.has(kind), &format!("the finding {kind}"))
+    }
+
+    /// The first action of the last review is of this kind.
+    #[track_caller]
+    pub fn leads_with(&self, kind: ActionKind) -> &Self {
+        let first = self.last.capacity.actions.first().map(|action| action.kind);
+        self.check(first == Some(kind), &format!("the first action {kind}"))
+    }
+
+    #[track_caller]
+    pub fn never_advises(&self, kind: ActionKind) -> &Self {
+        self.always(&format!("no {kind}"), |moment| !moment.actions.contains(&kind))
     }
 
     /// No review asked anything of anybody.

@@ -90,6 +90,15 @@ impl Watch {
         })
     }
 
+    /// Stops partwise, and starts it again from its state file.
+    #[cfg(feature = "test-support")]
+    pub fn restart(&mut self) {
+        use partwise_core::state::testing::{bytes_of, memory_of};
+        let memory = memory_of(&bytes_of(self.pipeline.memory())).expect("it was just written");
+        self.pipeline = Pipeline::resume(self.policy.clone(), memory);
+        self.probing = None;
+    }
+
     /// Lets time pass with nobody watching.
     pub fn look_away(&mut self, seconds: Seconds) {
         self.next_sample += seconds;

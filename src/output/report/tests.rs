@@ -445,6 +445,7 @@ fn a_bound_is_marked_and_a_slowed_group_has_both_its_times_named() {
             before: time(0.146),
             for_seconds: HOUR,
             proven: true,
+            deploy: None,
         }
         .into(),
     );

@@ -240,6 +240,8 @@ fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> G
         stale,
         sizes: subscription.sizes,
         processing_time: subscription.time().map(Box::new),
+        processing_history: facts.processing_history.clone(),
+        more_consumers_help: subscription.group.facts.more_consumers.help(),
         explanation: explanations::group(group),
         cause: wording::actions::cause(group).or(last_known.map(wording::changes::last_known)),
     };

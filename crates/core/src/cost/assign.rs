@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use smallvec::smallvec;
 
-use crate::history::group::GroupRead;
+use crate::history::group::{GroupHistory, GroupRead};
 use crate::history::topic::{TopicHistory, with_own_names};
 pub use crate::model::assignment::Assignment;
 use crate::model::assignment::merged;
@@ -12,6 +12,9 @@ use crate::model::observation::{GroupSample, GroupState, Member};
 use crate::model::policy::Parallelism;
 use crate::model::time::Seconds;
 use crate::model::{Assigned, Name, NameMap};
+
+/// Karafka's default `concurrency`. A member with more partitions is a pool, which counts as one worker.
+const KARAFKA_THREADS: usize = 5;
 
 /// What makes a worker the same one from sample to sample.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -49,12 +52,26 @@ impl WorkerId {
     }
 }
 
-pub fn assign_workers(read: &GroupRead) -> Vec<WorkerId> {
+/// Whether the members have a client id that is the default of a client which works on its partitions
+/// side by side. A member's id begins with its client id, and is still known while the group is empty.
+pub fn has_side_by_side_client(group: &GroupHistory) -> bool {
+    let client_ids = group.members.values().filter_map(|member| member.client_id.as_ref());
+    let partitions = |member: &Member| member.assignment.values().map(Assigned::len).sum();
+    let most_partitions: usize = group.members.values().map(partitions).max().unwrap_or(0);
+    client_ids.chain(&group.last_members).any(|id| match id.split('-').next() {
+        // A goroutine for each partition. Watermill's subscriber is sarama under another name.
+        Some("sarama" | "watermill") => true,
+        Some("karafka") => most_partitions <= KARAFKA_THREADS,
+        _ => false,
+    })
+}
+
+pub fn assign_workers(read: &GroupRead, parallelism: Parallelism) -> Vec<WorkerId> {
     let (sample, rule) = (read.sample, read.context.policy.group(read.name));
     if read.history.is_share_group() {
         return sharing(&read.history.members).into_iter().collect();
     }
-    let side_by_side = read.history.parallelism(rule) == Parallelism::Partition;
+    let side_by_side = parallelism == Parallelism::Partition;
     let mut workers: Vec<_> = (read.history.members.iter())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),

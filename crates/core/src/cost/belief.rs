@@ -1,10 +1,10 @@
 //! Decides which processing time is believed. Nothing after this edits a bound.
 
+use super::group::GroupCost;
 use super::measured::Measured;
 use super::params::belief::{RESIDENCE_ALLOWANCE, RESIDENCE_FACTOR};
 use super::params::change::LASTING;
-use super::subscription::SubscriptionCost;
-use crate::history::clock::HistoryTime;
+use crate::history::clock::{Clock, HistoryTime};
 use crate::model::facts::{Basis, ProcessingTime, Slowed};
 use crate::model::time::Seconds;
 
@@ -19,16 +19,24 @@ pub struct Belief {
     pub is_estimated: bool,
 }
 
-impl SubscriptionCost {
+impl GroupCost {
     /// `residence` is the mean time from a message's arrival to its commit, if that is known.
-    pub fn belief(&self, now: HistoryTime, residence: Option<Seconds>) -> Belief {
-        let Some(present) = self.present() else { return Belief::default() };
+    pub fn belief(&self, topic: &str, clock: &Clock, residence: Option<Seconds>) -> Belief {
+        let Some(cost) = self.subscriptions.get(topic) else { return Belief::default() };
+        let Some(present) = cost.present() else { return Belief::default() };
+        let now = clock.now;
         let present = within_residence(as_of(present, now), residence);
         let is_estimated = present.estimate.is_some();
-        let slowed = self.slowdown().map(|slowdown| Slowed {
+        let slowdown = match self.more_consumers().bottleneck() {
+            // A message takes longer the more workers wait for one limit, or on the one slow member.
+            Some(_) => None,
+            None => cost.slowdown(&self.deploys.times),
+        };
+        let slowed = slowdown.map(|slowdown| Slowed {
             before: as_of(slowdown.before, now),
             for_seconds: now - slowdown.since,
             proven: slowdown.proven,
+            deploy: slowdown.deploy.map(|deploy| clock.shift().to_wall(deploy)),
         });
         match slowed {
             // A slow spell that has not been seen again is over, and the earlier time holds.

@@ -3,7 +3,10 @@
 use super::assign::WorkerId;
 use super::interval::{CommitInterval, Work};
 use super::params::COMMIT_TIMER;
-use super::params::backlog::LONG_INTERVAL_GAPS;
+use super::params::backlog::{
+    CLEAR_OF_FLOOR, FAST_MESSAGES, FEW_MESSAGES, LONG_INTERVAL_GAPS, PROMPT_GAPS,
+};
+use crate::history::arrivals::Arrival;
 use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::history::topic::{TopicHistory, offset};
@@ -23,6 +26,12 @@ impl Depth {
 
     pub fn min(self, other: Depth) -> Depth {
         Depth { age: self.age.min(other.age), messages: self.messages.min(other.messages) }
+    }
+
+    /// Whether it is further behind than a deliberate wait of `floor` explains. `gap` is the sampling interval.
+    pub fn is_clear_of(self, floor: Depth, gap: Seconds) -> bool {
+        (floor.age <= PROMPT_GAPS * gap || self.age > floor.age * CLEAR_OF_FLOOR)
+            && self.messages > floor.messages * CLEAR_OF_FLOOR + FEW_MESSAGES
     }
 
     pub fn max(self, other: Depth) -> Depth {
@@ -88,6 +97,9 @@ struct LastCommit {
     /// How much earlier the worker may have stood there.
     slack: Seconds,
     behind: Depth,
+    had_work: bool,
+    /// It covered many messages, all of one topic.
+    was_fast: bool,
 }
 
 /// Every partition has a message waiting. Workers that can't be told apart are known to be all busy
@@ -108,6 +120,8 @@ struct Scan {
     compacted: bool,
     /// The message that has waited longest, on a partition that moved, was there by this time.
     oldest: Option<HistoryTime>,
+    /// About how long that message has waited.
+    oldest_age: Seconds,
     all_waiting: Option<AllWaiting>,
     behind: Depth,
     reached: Depth,
@@ -134,21 +148,20 @@ impl CommitReader {
             Some(all) if worker.threads > 1 => gap + (read.now - all.oldest_commit),
             _ => gap.max(spacing.min(COMMIT_TIMER)),
         };
-        let this = LastCommit { seen: read.now, gap, slack, behind: scan.behind };
-        let Some(last) = self.last.replace(this) else { return Sighting::Unbroken(None) };
-        // Only partitions that moved count: a paused one, or one whose file a sink has yet to fill,
-        // holds old messages however idle the worker is. Of several workers, all must have had work.
-        let oldest = match worker.threads {
-            1 => scan.oldest,
-            _ => (scan.all_waiting.filter(|all| all.oldest_commit >= last.seen - last.slack))
-                .map(|all| all.arrived_by),
+        let was_fast = worker.assignment.len() == 1 && scan.work.total() >= FAST_MESSAGES;
+        let this = LastCommit {
+            seen: read.now,
+            gap,
+            slack,
+            behind: scan.behind,
+            had_work: false,
+            was_fast,
         };
-        // End offsets are read a moment after the commits of the same sample. A client that commits only
-        // whole fetches, as kafkajs does, leaves just what came after the commit before.
-        let long = this.seen - last.seen >= LONG_INTERVAL_GAPS * gap;
-        let before_last = last.seen + if long { 1.5 * gap } else { -last.gap / 2.0 };
+        let Some(last) = self.last.replace(this) else { return Sighting::Unbroken(None) };
+        let had_work = scan.had_work(worker.threads, &last, &this);
+        self.last = Some(LastCommit { had_work, ..this });
         Sighting::Unbroken(Some(Commit {
-            had_work: oldest.is_some_and(|arrived_by| arrived_by <= before_last),
+            had_work,
             behind: last.behind.min(this.behind),
             reached: scan.reached,
             gap,
@@ -163,6 +176,15 @@ impl CommitReader {
                 worker_count,
             },
         }))
+    }
+
+    pub fn has_committed_since(&self, time: HistoryTime) -> bool {
+        self.last.is_some_and(|last| last.seen >= time)
+    }
+
+    /// The sum of the committed offsets.
+    pub fn total(&self) -> f64 {
+        self.cursors.iter().filter_map(|cursor| cursor.committed).map(|offset| offset as f64).sum()
     }
 
     /// The topics and partitions on which the sample of `now` showed no commit.
@@ -183,6 +205,7 @@ impl CommitReader {
             displaced: false,
             compacted: false,
             oldest: None,
+            oldest_age: 0.0,
             all_waiting: Some(AllWaiting {
                 arrived_by: HistoryTime(f64::MIN),
                 oldest_commit: read.now,
@@ -215,6 +238,35 @@ impl CommitReader {
 }
 
 impl Scan {
+    /// Whether the worker had work throughout the interval between two commits.
+    fn had_work(&self, threads: u32, last: &LastCommit, this: &LastCommit) -> bool {
+        // Only partitions that moved count: a paused one, or one whose file a sink has yet to fill,
+        // holds old messages however idle the worker is. Of several workers, all must have had work.
+        let oldest = match threads {
+            1 => self.oldest,
+            _ => (self.all_waiting.filter(|all| all.oldest_commit >= last.seen - last.slack))
+                .map(|all| all.arrived_by),
+        };
+        let Some(arrived_by) = oldest else { return false };
+        // A client that commits only whole fetches, as kafkajs does, leaves just what came after the
+        // commit before.
+        if this.seen - last.seen >= LONG_INTERVAL_GAPS * this.gap {
+            return arrived_by <= last.seen + 1.5 * this.gap;
+        }
+        // A fast worker drains a backlog of seconds. Once it is further behind than a late commit
+        // explains, it has work for as long as it leaves a message that the last commit's sample saw.
+        let is_fast = threads == 1
+            && last.was_fast
+            && this.was_fast
+            && this.seen - last.seen < 1.5 * this.gap;
+        let is_draining = last.had_work || self.oldest_age >= this.gap + COMMIT_TIMER;
+        if is_fast && is_draining {
+            return arrived_by <= last.seen + this.gap / 2.0;
+        }
+        // End offsets are read a moment after the commits of the same sample.
+        arrived_by <= last.seen - last.gap / 2.0
+    }
+
     fn add(
         &mut self,
         cursor: &mut Cursor,
@@ -237,14 +289,14 @@ impl Scan {
         self.displaced |= new < old || new > end || overtaken;
         // The message after the next, since a partition's last offset may be a transaction marker.
         let waiting = topic.arrivals.of(partition, new.saturating_add(1));
-        let waiting =
-            waiting.filter(|_| !topic.blocked_at(partition, new)).map(|arrival| arrival.by);
+        let waiting = if topic.blocked_at(partition, new) { None } else { waiting };
         if new > old {
             cursor.moved_at = read.now;
             self.compacted |= topic.may_be_compacted(partition, old, read.now);
             self.work.add(name, new.abs_diff(old) as f64);
             self.reached = self.reached.min(cursor.reached(new, topic, partition, read.now));
-            if let Some(by) = waiting {
+            if let Some(Arrival { by, about, .. }) = waiting {
+                self.oldest_age = self.oldest_age.max(read.now - about);
                 self.oldest = Some(self.oldest.map_or(by, |oldest| oldest.min(by)));
                 let age = read.now - read.gap.unwrap_or(0.0) - by;
                 let messages =
@@ -252,8 +304,8 @@ impl Scan {
                 self.behind = self.behind.max(Depth { age, messages: messages as f64 });
             }
         }
-        self.all_waiting = self.all_waiting.zip(waiting).map(|(all, by)| AllWaiting {
-            arrived_by: all.arrived_by.max(by),
+        self.all_waiting = self.all_waiting.zip(waiting).map(|(all, arrival)| AllWaiting {
+            arrived_by: all.arrived_by.max(arrival.by),
             oldest_commit: all.oldest_commit.min(cursor.moved_at),
         });
     }

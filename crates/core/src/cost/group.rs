@@ -2,20 +2,25 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
-use super::assign::assign_workers;
+use super::assign::{assign_workers, has_side_by_side_client};
 use super::backlog::{self, BusyPeriods, BusyTotal};
 use super::client::{ClientReadings, MixedWork};
-use super::interval::CommitInterval;
+use super::commits::Depth;
+use super::deploys::Deploys;
+use super::interval::{CommitInterval, Work};
+use super::limit::{Limits, side_by_side};
 use super::measured::{Kind, Measured};
 use super::params::backlog::{PERIODS_KEPT, TOGETHER};
+use super::params::limit;
 use super::probes::GroupProbes;
 use super::subscription::SubscriptionCost;
 use super::throughput::upper_bounds;
-use super::worker::{Worker, WorkerStep};
+use super::worker::{Crew, Worker, WorkerStep};
 use crate::history::clock::HistoryTime;
 use crate::history::group::{Activity, GroupHistory, GroupRead};
 use crate::model::Name;
-use crate::model::policy::Parallelism;
+use crate::model::more_consumers::MoreConsumers;
+use crate::model::policy::{GroupRule, Parallelism};
 
 #[derive(Debug, Default)]
 pub struct GroupCost {
@@ -30,6 +35,13 @@ pub struct GroupCost {
     /// Only for a group that exports metrics.
     pub client: Option<Box<ClientReadings>>,
     pub assigned_by: Option<WorkerInputs>,
+    pub deploys: Deploys,
+    /// When its members were seen to work on their partitions side by side.
+    pub side_by_side: Option<HistoryTime>,
+    /// The least that any worker has been behind by since the last deploy.
+    pub floor: Option<Depth>,
+    /// Only for a group that has been busy or measured, or is a share group.
+    pub limits: Option<Box<Limits>>,
 }
 
 /// What a group's workers are worked out from, besides its members.
@@ -42,12 +54,12 @@ pub struct WorkerInputs {
 }
 
 impl WorkerInputs {
-    fn of(read: &GroupRead) -> WorkerInputs {
+    fn of(read: &GroupRead, cost: &GroupCost) -> WorkerInputs {
         let rule = read.context.policy.group(read.name);
         let commits = read.sample.committed.values().flatten().flatten();
         let is_unassigned = read.sample.members.values().all(|member| member.assignment.is_empty());
         WorkerInputs {
-            parallelism: read.history.parallelism(rule),
+            parallelism: cost.parallelism(read.history, rule),
             declared_consumers: rule.consumers,
             committed_partitions: if is_unassigned { commits.count() } else { 0 },
         }
@@ -69,10 +81,16 @@ impl GroupCost {
         if read.history.member_left == read.now {
             self.subscriptions.values_mut().for_each(|cost| cost.member_left(read.now));
         }
-        let worker_count = self.worker_count();
+        if self.deploys.learn(read) {
+            self.floor = None;
+        }
+        let floors = self.workers.iter().map(|worker| worker.backlog.floor());
+        let floor = floors.fold(self.floor.unwrap_or(Depth::UNBOUNDED), Depth::min);
+        self.floor = Some(floor);
+        let crew = Crew { count: self.worker_count(), floor };
         for index in 0..self.workers.len() {
             let worker = &mut self.workers[index];
-            let step = worker.step(read, worker_count, &mut found);
+            let step = worker.step(read, crew, &mut found);
             activity.leapt |= step.leapt;
             if step.behind {
                 activity.behind = true;
@@ -86,9 +104,44 @@ impl GroupCost {
         }
         if backlogs == Backlogs::Measured {
             self.measure_backlogs(found, read.history);
+            self.learn_limits(read);
         }
         self.learn_from_client(read, activity.leapt);
         activity
+    }
+
+    fn learn_limits(&mut self, read: &GroupRead) {
+        self.side_by_side.take_if(|seen| read.now - *seen > limit::LIFE);
+        if self.workers.iter().any(|worker| worker.is_busy) {
+            let is_declared = read.context.policy.group(read.name).parallelism.is_some();
+            if !is_declared && side_by_side::is_seen(read, &self.workers) {
+                self.side_by_side = Some(read.now);
+            }
+            self.limits.get_or_insert_default();
+        }
+        if read.history.is_share_group() {
+            self.limits.get_or_insert_default();
+        }
+        if let Some(limits) = &mut self.limits {
+            limits.learn(read, &self.workers);
+        }
+    }
+
+    /// As declared, or else as recognised, or else as assumed.
+    pub fn parallelism(&self, history: &GroupHistory, rule: &GroupRule) -> Parallelism {
+        rule.parallelism.unwrap_or_else(|| {
+            if self.side_by_side.is_some() || has_side_by_side_client(history) {
+                Parallelism::Partition
+            } else {
+                Parallelism::Member
+            }
+        })
+    }
+
+    pub fn more_consumers(&self) -> MoreConsumers {
+        // A group that is away comes back to the same limit.
+        let workers = Some(self.worker_count()).filter(|count| *count > 0).unwrap_or(u32::MAX);
+        self.limits.as_ref().map(|limits| limits.more_consumers(workers)).unwrap_or_default()
     }
 
     /// `since` is when the worker got its partitions.
@@ -132,19 +185,41 @@ impl GroupCost {
 
     /// Takes evidence of every kind that partwise has seen itself.
     pub fn add(&mut self, topic: &Name, evidence: Measured, history: &GroupHistory) {
-        if let Some(cost) = self.subscriptions.get_mut(topic) {
-            cost.add(evidence);
-        } else if history.subscriptions.contains_key(topic) {
+        if !self.subscriptions.contains_key(topic) && history.subscriptions.contains_key(topic) {
             let cost = SubscriptionCost { member_left: history.member_left, ..Default::default() };
-            self.subscriptions.entry(topic.clone()).or_insert(Box::new(cost)).add(evidence);
+            self.subscriptions.insert(topic.clone(), Box::new(cost));
+        }
+        let Some(cost) = self.subscriptions.get_mut(topic) else { return };
+        cost.add(evidence);
+        if !evidence.has_lower_bound() {
+            return;
+        }
+        if let Some(present) = cost.present() {
+            cost.record.add(present, self.deploys.times.last().copied());
+        }
+        if evidence.kind.is_of_present_workers() && history.reads().count() == 1 {
+            let mix = Work::new([(topic.clone(), 1.0)].into());
+            self.limits.get_or_insert_default().curve.add(evidence, &mix);
         }
     }
 
     /// Workers whose partitions stayed the same keep what is known of them.
     fn update_workers(&mut self, read: &GroupRead, found: &mut BusyPeriods) {
-        let inputs = WorkerInputs::of(read);
-        if self.assigned_by.replace(inputs) == Some(inputs) && !read.members_changed {
+        let inputs = WorkerInputs::of(read, self);
+        let before = self.assigned_by.replace(inputs);
+        if before == Some(inputs) && !read.members_changed {
             return;
+        }
+        if before.is_some_and(|before| before.parallelism != inputs.parallelism) {
+            // All that was measured is of another kind of worker.
+            let deploys = std::mem::take(&mut self.deploys);
+            *self = GroupCost {
+                assigned_by: Some(inputs),
+                deploys,
+                side_by_side: self.side_by_side,
+                floor: self.floor,
+                ..GroupCost::default()
+            };
         }
         // An exporter does not show that members work on their partitions side by side.
         let is_declared = read.context.policy.group(read.name).parallelism.is_some();
@@ -153,7 +228,7 @@ impl GroupCost {
         }
         let mut known: BTreeMap<_, _> =
             self.workers.drain(..).map(|worker| (worker.id.clone(), worker)).collect();
-        let ids = assign_workers(read);
+        let ids = assign_workers(read, inputs.parallelism);
         self.workers = Vec::with_capacity(ids.len());
         for id in ids {
             self.workers.push(known.remove(&id).unwrap_or_else(|| Worker::new(id, read.now)));

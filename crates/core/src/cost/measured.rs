@@ -30,6 +30,11 @@ impl Kind {
         self != Kind::Client
     }
 
+    /// Whether it rests only on what the present count of workers did.
+    pub fn is_of_present_workers(self) -> bool {
+        matches!(self, Kind::Probe | Kind::Client)
+    }
+
     /// Whether its old measurements are offered again with each new one.
     pub fn is_offered_again(self) -> bool {
         self == Kind::Backlog

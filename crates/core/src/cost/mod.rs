@@ -43,6 +43,8 @@
 //! with the past, and [`belief`] gives the answer. The model's thresholds are in [`params`]; the
 //! search that fits a probe has its own tuning.
 //!
+//! [`limit`] says what more workers would do. [`deploys`] and [`record`] keep what a message took when.
+//!
 //! # Adding a kind of evidence
 //!
 //! 1. Write a module beside the five above, which imports none of them and yields a `Measured`. Put
@@ -62,14 +64,17 @@ pub mod change;
 pub mod client;
 mod combine;
 mod commits;
+pub mod deploys;
 pub mod group;
 pub mod interval;
+pub mod limit;
 pub mod measured;
 pub mod params;
 mod past;
 mod probe;
 mod probes;
 mod reads;
+pub mod record;
 mod restart;
 pub mod subscription;
 mod throughput;

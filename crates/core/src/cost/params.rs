@@ -23,6 +23,8 @@ pub mod backlog {
     /// Sampling intervals. Commits this far apart are of whole fetches. Such a worker counts as having
     /// had work if what it left arrived within about a sample of its previous commit.
     pub const LONG_INTERVAL_GAPS: f64 = 5.0;
+    /// Messages in a commit interval. With this many, the end offsets date a message closely.
+    pub const FAST_MESSAGES: f64 = 1_000.0;
     /// A factor. An interval that is this far off the pace of those before it, beyond what chance and
     /// late sampling explain, holds a hang or a jump, or the processing time has changed.
     pub const OFF_PACE: f64 = 1.5;
@@ -281,9 +283,115 @@ pub mod change {
     pub const SLOWED: f64 = 1.5;
     /// A slowdown that lasts this long is the new normal, and no passing trouble downstream.
     pub const LASTING: Seconds = DAY;
-    /// A factor. Two numbers of workers must differ by this much for their throughputs to be worth
-    /// comparing.
-    pub const OTHER_SIZE: f64 = 1.2;
-    /// Added workers that bring less than this share of what they should have met a limit downstream.
-    pub const WASTED_WORKERS: f64 = 0.3;
+    /// A factor on its earlier estimate. After a deploy, this much is a slowdown too.
+    pub const SLOWED_BY_DEPLOY: f64 = 1.25;
+    /// A rolling deploy can show in the processing time this long before its last member is replaced.
+    pub const ROLLOUT: Seconds = 30.0 * MINUTE;
+    /// A slowdown that is first seen later than this after a deploy is not put down to it.
+    pub const SEEN_AFTER_DEPLOY: Seconds = 6.0 * HOUR;
+    /// Enough for the deploys of the day in which a slowdown is news.
+    pub const DEPLOYS_KEPT: usize = 8;
+    /// Entries in a subscription's record: a month of days, with a few deploys.
+    pub const RECORDS_KEPT: usize = 40;
+}
+
+pub mod limit {
+    use super::*;
+
+    /// A stint must last this long, so that a pause or a few slow messages don't decide its pace.
+    pub const SHORTEST_STINT: Seconds = 2.0 * MINUTE;
+    /// In multiples of `advice.peak_window`. Where that is less, it is enough.
+    pub const SHORTEST_STINT_WINDOWS: f64 = 0.4;
+    /// A new stint begins after this long, so that a change of pace shows.
+    pub const LONGEST_STINT: Seconds = 20.0 * MINUTE;
+    /// Fewer messages in a stint say too little about its pace.
+    pub const FEWEST_MESSAGES: f64 = 20.0;
+    /// Standard deviations between a pace and each of its bounds.
+    pub const SIGMAS: f64 = 3.0;
+    /// A share of the estimate. A point of the curve with wider bounds could decide nothing.
+    pub const WIDEST_SLACK: f64 = 0.3;
+    /// A share. Two runs of the same workers can differ by this much, as new processes are slower.
+    pub const NARROWEST: f64 = 0.12;
+    /// A factor. Two counts of workers must differ by this much to be worth comparing.
+    pub const OTHER_COUNT: f64 = 1.2;
+    /// Added workers that bring less than this share of what they should have met a shared limit.
+    pub const WORTHWHILE: f64 = 0.5;
+    /// A share. If more workers did less than this of what fewer did, something else has changed too.
+    pub const UNLIKE_RUNS: f64 = 0.7;
+    /// A factor. A count of workers whose pace has changed by this much outdates the other counts.
+    pub const CHANGED: f64 = 1.25;
+    /// A share of the messages. Counts are compared only on mixes of topics with this much in common.
+    pub const SAME_MIX: f64 = 0.9;
+    /// For this long, a point of the curve gives way only to a more precise one.
+    pub const POINT_STANDS: Seconds = DAY;
+    /// A share of the workers, whose throughput must be known for a point of the curve.
+    pub const KNOWN_SHARE: f64 = 0.8;
+    /// Counts of workers that are remembered. The one that was seen longest ago gives way.
+    pub const POINTS_KEPT: usize = 12;
+    /// What a count of workers got done, and a cap, are forgotten after this long.
+    pub const LIFE: Seconds = 30.0 * DAY;
+    /// A factor. A limit has been lifted once the group gets through this much more for a window.
+    pub const OUTDONE: f64 = 1.25;
+    /// A factor. A busy member is slow if the others get through this much more than it can.
+    pub const SLOW_MEMBER: f64 = 1.5;
+    /// A member must be slow for this long, since a quota also holds back one member after another.
+    pub const SLOW_FOR: Seconds = 4.0 * MINUTE;
+    /// If a larger share of the other members is slow too, the group is.
+    pub const MOST_SLOW_SHARE: f64 = 0.3;
+}
+
+pub mod fixed_sum {
+    use super::*;
+
+    /// Samples closer together than this are left out, so that a row stands for about ten seconds.
+    pub const ROW_SPACING: Seconds = 7.0;
+    /// Rows over which paces are compared: about a minute, beside which commit timers matter little.
+    pub const SPAN: usize = 6;
+    /// Eight minutes of rows give a first verdict, and a quarter of an hour is kept.
+    pub const FEWEST_ROWS: usize = 48;
+    pub const MOST_ROWS: usize = 90;
+    /// Larger groups are not followed, which bounds the memory.
+    pub const MOST_WORKERS: usize = 128;
+    /// A worker that commits in a smaller share of the rows shows its commits, and not its pace.
+    pub const LEAST_COMMIT_SHARE: f64 = 1.0 / 3.0;
+    /// A factor. Paces vary if the variance over `SPAN` rows is this many times that over one.
+    pub const LEAST_GROWTH: f64 = 2.5;
+    /// The variance of the sum, over the sum of the variances. On a real broker, a rate limit, a quota
+    /// and a pool gave 0.04 to 0.17, and independent workers 0.7 or more.
+    pub const CAPPED: f64 = 0.2;
+    pub const INDEPENDENT: f64 = 0.7;
+}
+
+pub mod redelivery {
+    use super::*;
+
+    /// Kafka locks a record for 30 s by default, and samples see a little less of a silence than it lasts.
+    pub const SILENCE: Seconds = 25.0;
+    /// A share group outlasts its locks if it has this many such silences within this time.
+    pub const SILENCES: usize = 2;
+    pub const WITHIN: Seconds = 15.0 * MINUTE;
+}
+
+pub mod side_by_side {
+    use super::*;
+
+    /// A share of a member's commits, in which all its partitions must have advanced.
+    pub const TOGETHER: f64 = 0.9;
+    /// A factor. Paces that differ by less are the same.
+    pub const SAME_PACE: f64 = 1.15;
+    /// Commits in a block, over which partitions that each keep their own pace drift apart.
+    pub const BLOCK: u32 = 6;
+    /// A share of the scatter that chance gives. One thread in the order of arrival gives about 1, and
+    /// a thread for each partition the squared variation of the processing time.
+    pub const MOST_SCATTER: f64 = 0.4;
+    /// Commits, times the partitions beyond each member's first. With this many, chance takes a scatter
+    /// of 1 below `MOST_SCATTER` in about one of 100,000 backlogs.
+    pub const FEWEST_DEGREES: f64 = 60.0;
+    /// Messages, squared. Partitions that are taken strictly in turn differ by less.
+    pub const LEAST_SQUARE: f64 = 2.0;
+    /// The scatter by block over that by commit: 1 if partitions drift apart, and 1 / `BLOCK` if not.
+    pub const DRIFTS: f64 = 0.5;
+    /// Two partitions' oldest messages differ in age if one is older by this factor, and these seconds.
+    pub const OTHER_AGE: f64 = 1.02;
+    pub const OTHER_AGE_SECONDS: Seconds = 1.0;
 }

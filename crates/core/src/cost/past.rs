@@ -67,7 +67,7 @@ impl SubscriptionCost {
         if self.change.slower_since.is_none()
             && self.change.baseline.is_none_or(|old| likely <= old.most())
         {
-            self.change.add(imported, None);
+            self.change.add(imported);
         }
     }
 
@@ -76,7 +76,7 @@ impl SubscriptionCost {
         let by_offsets = |piece: &Measured| piece.kind != Kind::Client;
         let measured = self.measurements.iter().copied().filter(by_offsets);
         let measured = self
-            .slowdown()
+            .slowdown(&[])
             .map(|slow| slow.before)
             .or(measured.min_by(|a, b| a.bounds.width().total_cmp(&b.bounds.width())));
         let bound = self.upper_bounds.iter().map(|bound| bound.measured).find(by_offsets);

@@ -27,6 +27,8 @@ pub struct GroupProbes {
     /// The last sample before the workers had their present partitions, if they had no others since.
     back_after: HistoryTime,
     away: bool,
+    /// The workers that the group had in the reads behind `fits`.
+    worker_count: u32,
     /// When the fits last had new reads, and the bytes that they then took. `None` while they hold none.
     footprint: Option<Footprint>,
 }
@@ -83,8 +85,13 @@ impl GroupProbes {
             return Vec::new();
         }
         self.away = false;
+        // Where workers share a limit, a message takes longer the more of them there are.
+        let worker_count = workers.iter().map(|worker| worker.id.threads).sum();
+        if std::mem::replace(&mut self.worker_count, worker_count) != worker_count {
+            self.fits.clear();
+        }
         let mut evidence = self.follow_held(read, workers);
-        evidence.extend(self.refit(read, workers, fits));
+        evidence.extend(self.refit(read, fits));
         evidence
     }
 
@@ -136,13 +143,8 @@ impl GroupProbes {
     }
 
     /// Makes the fits that are due, as far as this sample has any left.
-    fn refit(
-        &mut self,
-        read: &GroupRead,
-        workers: &[Worker],
-        fits: &mut usize,
-    ) -> Vec<(Name, Measured)> {
-        let worker_count = workers.iter().map(|worker| worker.id.threads).sum();
+    fn refit(&mut self, read: &GroupRead, fits: &mut usize) -> Vec<(Name, Measured)> {
+        let worker_count = self.worker_count;
         let mut evidence = Vec::new();
         for (topics, fit) in &mut self.fits {
             if *fits >= FITS_A_SAMPLE || !fit.is_due(read.now) {

@@ -4,6 +4,7 @@ use super::change::{Baseline, Slowdown};
 use super::combine::{combine, is_overruled};
 use super::measured::{Kind, Measured};
 use super::params::upper_bounds::*;
+use super::record::TimeRecord;
 use crate::history::clock::HistoryTime;
 use crate::model::bounds::Bounds;
 use crate::model::time::Seconds;
@@ -16,6 +17,7 @@ pub struct SubscriptionCost {
     /// successor for one that expires or is overruled.
     pub upper_bounds: Vec<UpperBound>,
     pub change: Baseline,
+    pub record: TimeRecord,
     /// The end of the last backlog that was taken in. Old ones are offered again with each new one.
     pub backlog_seen: HistoryTime,
     /// When a member last left or was replaced, as in a deploy.
@@ -44,7 +46,7 @@ impl SubscriptionCost {
                 return;
             }
         }
-        let before = self.measurement();
+        let was_measured = !self.measurements.is_empty();
         if new.has_lower_bound() {
             self.measurements
                 .retain(|old| old.kind != new.kind || !new.replaces(old, self.member_left));
@@ -58,12 +60,12 @@ impl SubscriptionCost {
         let pieces = self.pieces();
         self.measurements.retain(|old| !is_overruled(old, &pieces, self.member_left));
         self.upper_bounds.retain(|old| !is_overruled(&old.measured, &pieces, self.member_left));
-        if before.is_some() && self.measurements.is_empty() {
+        if was_measured && self.measurements.is_empty() {
             self.measurements.extend(self.change.recover(new.most()));
         }
         // Without a lower bound, an estimate holds only for polls of the present size.
         let bounds = if new.has_lower_bound() { new.bounds } else { Bounds::at_most(new.most()) };
-        self.change.add(Measured { bounds, ..new }, before);
+        self.change.add(Measured { bounds, ..new });
     }
 
     /// Drops what was measured before `since`, if a message has since taken less than it allows.
@@ -117,12 +119,8 @@ impl SubscriptionCost {
         combine(&self.measurements, self.member_left)
     }
 
-    pub fn slowdown(&self) -> Option<Slowdown> {
-        self.change.slowdown(self.measurement()?)
-    }
-
-    pub fn downstream_limit(&self) -> Option<(u32, u32)> {
-        self.change.downstream_limit(self.measurement()?)
+    pub fn slowdown(&self, deploys: &[HistoryTime]) -> Option<Slowdown> {
+        self.change.slowdown(self.measurement()?, deploys)
     }
 }
 

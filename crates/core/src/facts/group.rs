@@ -8,8 +8,9 @@ use crate::cost::group::GroupCost;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
 use crate::history::trend::WINDOWS;
+use crate::model::bounds::Bounds;
 use crate::model::client_metrics::ClientMetric;
-use crate::model::facts::{GroupFacts, Load, TopicFacts};
+use crate::model::facts::{GroupFacts, TopicFacts};
 use crate::model::observation::{GroupState, Member};
 use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::{Assigned, Name, NameMap};
@@ -44,17 +45,17 @@ pub fn facts(
             .collect(),
         stale: context.is_stale(group.accounted),
         workers: workers(group, cost, rule, context),
-        parallelism: group.parallelism(rule),
+        parallelism: cost.parallelism(group, rule),
         shares_partitions: group.is_share_group(),
         unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
         blind: cost.workers.iter().any(|worker| worker.commits.blind),
         mixed_load: backlog_load(cost, topics)
             .or_else(|| {
                 let rate = |name: &Name| topics.get(name)?.window_rate;
-                let load = cost.probes.mixed_load(rate, group.reads().count())?;
-                Some(Load { lower: load.least(), estimate: load.estimate, upper: load.upper })
+                cost.probes.mixed_load(rate, group.reads().count())
             })
             .map(Box::new),
+        more_consumers: cost.more_consumers(),
         dropped_metric: cost
             .client
             .as_ref()
@@ -108,7 +109,7 @@ fn workers(
     let has_members = !group.members.is_empty();
     let runs_without_members =
         group.seen_alive && !group.subscribes && group.dormant < WINDOWS * context.window;
-    let count = match group.parallelism(rule) {
+    let count = match cost.parallelism(group, rule) {
         _ if !has_members && !runs_without_members => 0,
         Parallelism::Partition => cost.worker_count(),
         Parallelism::Member if has_members => group.most_members.0,
@@ -119,7 +120,7 @@ fn workers(
 
 /// However the time divides between the topics, traffic that has at least `k` times the messages of
 /// every topic takes at least `k` times as long.
-fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> {
+fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Bounds> {
     let mix = cost.mix.as_ref()?;
     let rates =
         mix.work.topics().iter().map(|(name, done)| Some(topics.get(name)?.window_rate? / done));
@@ -129,8 +130,8 @@ fn backlog_load(cost: &GroupCost, topics: &NameMap<TopicFacts>) -> Option<Load> 
     let busy = mix.expected();
     /// Beyond this ratio between topics, the present mix is too unlike the measured one.
     const SIMILAR: f64 = 1.5;
-    Some(Load {
-        lower: least * busy.least(),
+    Some(Bounds {
+        lower: busy.lower.map(|seconds| least * seconds),
         estimate: (most <= least * SIMILAR).then(|| (least + most) / 2.0 * busy.likely_or_least()),
         upper: None,
     })

@@ -5,21 +5,21 @@ use super::topic::least_share;
 use super::view::SubscriptionView;
 use crate::cost::group::GroupCost;
 use crate::cost::params::probe::FASTEST;
-use crate::cost::subscription::SubscriptionCost;
 use crate::cost::worker::Worker;
 use crate::model::facts::{SubscriptionFacts, Unclear};
 
 pub fn facts(view: &SubscriptionView, cost: &GroupCost) -> SubscriptionFacts {
-    let evidence = cost.subscriptions.get(view.name).map(Box::as_ref);
+    let clock = &view.context.history.clock;
+    let record = cost.subscriptions.get(view.name).map(|it| it.record.by_wall_clock(clock.shift()));
     let on_topic = |worker: &&Worker| worker.id.assignment.contains_key(view.name);
     let workers: Vec<&Worker> = cost.workers.iter().filter(on_topic).collect();
     let residence = lag::residence(view.subscription, view.context);
-    let belief = evidence.map(|it| it.belief(view.context.now, residence)).unwrap_or_default();
+    let belief = cost.belief(view.name, clock, residence);
     SubscriptionFacts {
         processing: belief.now.map(Box::new),
         unclear: if belief.is_estimated { None } else { why_unclear(&workers, cost, view) },
         slowed: belief.slowed.map(Box::new),
-        downstream_limit: evidence.and_then(SubscriptionCost::downstream_limit),
+        processing_history: record.unwrap_or_default(),
         commit_spacing: view.subscription.usual_pause,
         busiest_share: busiest_share(&workers, view),
         ..SubscriptionFacts::default()

@@ -71,6 +71,11 @@ impl Bounds {
         self.map(|value| value * factor)
     }
 
+    /// One over the quantity, such as the seconds for a message from the messages a second.
+    pub fn inverse(self) -> Bounds {
+        Bounds { lower: self.upper, estimate: self.estimate, upper: self.lower }.map(f64::recip)
+    }
+
     /// The sum of two quantities. It has an estimate or an upper bound only if both have one.
     pub fn plus(self, other: Bounds) -> Bounds {
         let both = |a: Option<f64>, b: Option<f64>| Some(a? + b?);

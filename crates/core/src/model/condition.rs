@@ -15,9 +15,11 @@ use serde::{Deserialize, Serialize};
 use super::capacity::{Check, Urgency};
 use super::concern::{Concern, Trouble};
 use super::evidence::{
-    Behind, Contradiction, FillingDisk, Overrun, Portion, Risk, Skew, Slowdown, Spread, Standstill,
+    Behind, Contradiction, FillingDisk, Overrun, Portion, Risk, SharedLimit, Skew, Slowdown,
+    Spread, Standstill,
 };
 use super::facts::Hindrance;
+use super::more_consumers::SlowMember;
 use super::review::Status;
 use super::time::Seconds;
 use super::verdict::{Missed, Skipped};
@@ -65,12 +67,11 @@ pub enum Condition {
     Rebalancing {
         seconds: Seconds,
     },
-    /// `many` consumers got through hardly more than `few`. Unless the group's `parallelism` is known, its
-    /// members may instead be working on their partitions side by side.
-    DownstreamLimit {
-        few: u32,
-        many: u32,
-        parallelism_is_known: bool,
+    DownstreamLimit(Box<SharedLimit>),
+    SlowMember(Box<SlowMember>),
+    /// A share group has acknowledged nothing for this long, more than once.
+    Redelivery {
+        silence: Seconds,
     },
     ConsumerSlowed(Box<Slowdown>),
     UnderPartitioned,
@@ -214,7 +215,11 @@ impl ConditionKind {
             Outgrowing => graded(Concern::Outgrowing).unlisted().remedy(Do::PlanPartitions),
 
             OpenTransaction | NeverCommits | CommitBeyondEnd | UnownedPartitions => finding.cause(),
-            Rebalancing | DownstreamLimit | ConsumerSlowed | OffsetsRewound => finding.cause(),
+            Rebalancing | OffsetsRewound => finding.cause(),
+            DownstreamLimit => finding.cause().explains(&[Lagging, FarBehind]).remedy(Do::RaiseLimit).check(Check::Parallelism),
+            SlowMember => finding.cause().explains(&[Lagging, FarBehind]).remedy(Do::ReplaceMember).check(Check::Parallelism),
+            Redelivery => finding.cause().explains(&[Lagging, FarBehind]).remedy(Do::ShortenPolls).check(Check::Parallelism),
+            ConsumerSlowed => finding.cause().explains(&[Lagging]).remedy(Do::RollBack),
             OffsetsSkipped | NotRunning | LeftTopic | Abandoned | UnknownWorkers => finding,
             ConfiguredTimeDisagrees | ClientMetricDropped => finding,
             IdleMembers => finding.check(Check::Parallelism),
@@ -273,6 +278,10 @@ pub enum ActionKind {
     ReadNewPartitions,
     RestartConsumer,
     CatchUp,
+    RollBack,
+    ReplaceMember,
+    ShortenPolls,
+    RaiseLimit,
     AddPartitions,
     SpeedUp,
     AddConsumers,
@@ -300,6 +309,7 @@ impl ActionKind {
             | ConfirmShortage | AddDisk | AddBrokers | PlanPartitions | LoadTest => {
                 Urgency::BeforePeak
             }
+            RollBack | ReplaceMember | ShortenPolls | RaiseLimit => Urgency::BeforePeak,
             RaiseReplication | Reassign | ElectLeaders | Shrink | Retire => Urgency::Later,
         }
     }

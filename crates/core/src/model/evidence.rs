@@ -1,7 +1,8 @@
 //! The figures that the larger conditions carry.
 
 use super::facts::Stall;
-use super::time::Seconds;
+use super::more_consumers::Comparison;
+use super::time::{Seconds, Time};
 use super::{BrokerId, Name};
 
 /// Some of a topic's partitions.
@@ -51,6 +52,18 @@ pub struct Slowdown {
     /// Only an upper bound of the earlier time is known.
     pub before_at_most: bool,
     pub lasted: Seconds,
+    /// When the deploy ended that it came with.
+    pub deploy: Option<Time>,
+}
+
+/// What shows that a group's consumers share a limit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum SharedLimit {
+    /// More consumers got little more done. Members that each had several partitions may instead have been
+    /// working on those side by side.
+    Compared { seen: Comparison, may_be_side_by_side: bool },
+    /// Their paces add up to this many messages a second, however they are shared out.
+    Capped(f64),
 }
 
 /// What gets more than it can do. `busy` is in consumers that are busy all the time.

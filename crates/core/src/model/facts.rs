@@ -7,9 +7,10 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 use super::disk::{LogDir, OnDisk};
+use super::more_consumers::MoreConsumers;
 use super::observation::{GroupState, GroupType, PartitionLayout, RecordSample, TopicConfig};
 use super::policy::{GroupKind, Parallelism};
-use super::time::{Seconds, Time};
+use super::time::{Seconds, Time, Timestamp};
 use super::verdict::ResizeFacts;
 use super::{BrokerId, Name, NameMap};
 
@@ -188,7 +189,8 @@ pub struct GroupFacts {
     /// Its members also read a topic that can't be seen.
     pub blind: bool,
     /// Workers kept busy at present, going by a time that they divided between topics.
-    pub mixed_load: Option<Box<Load>>,
+    pub mixed_load: Option<Box<Bounds>>,
+    pub more_consumers: MoreConsumers,
     /// A sentence on one of its client metrics that is not used, and why.
     pub dropped_metric: Option<Box<str>>,
     pub topics: NameMap<SubscriptionFacts>,
@@ -213,14 +215,6 @@ impl GroupFacts {
     pub fn is_passing(&self) -> bool {
         self.role == Role::Tool || (self.role == Role::Unknown && self.away.is_some())
     }
-}
-
-/// A number of workers that are busy all the time.
-#[derive(Debug, Clone, Copy, PartialEq)]
-pub struct Load {
-    pub lower: f64,
-    pub estimate: Option<f64>,
-    pub upper: Option<f64>,
 }
 
 /// One group on one topic. What is large and rare is boxed, since there may be 100,000 of these.
@@ -248,11 +242,11 @@ pub struct SubscriptionFacts {
     pub commit_spacing: Seconds,
     /// As measured, whatever the config says.
     pub processing: Option<Box<ProcessingTime>>,
-    /// Why a close watch gave no figure, if it didn't.
+    /// Why probes gave no figure, if it didn't.
     pub unclear: Option<Unclear>,
     pub slowed: Option<Box<Slowed>>,
-    /// A smaller and a larger number of workers that got through much the same.
-    pub downstream_limit: Option<(u32, u32)>,
+    /// Oldest first.
+    pub processing_history: Box<[PastTime]>,
     /// The least that the busiest worker's share of the messages can be.
     pub busiest_share: f64,
     /// Lag has grown for a whole window on partitions that are being worked on.
@@ -322,6 +316,19 @@ pub struct Slowed {
     pub for_seconds: Seconds,
     /// The lower bound shows it, and not just the estimate.
     pub proven: bool,
+    /// When the deploy ended that it came with.
+    pub deploy: Option<Time>,
+}
+
+/// The processing time on one day, or in the part of a day between deploys.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct PastTime {
+    pub since: Timestamp,
+    /// It begins with a deploy.
+    pub deploy: bool,
+    pub lower: Seconds,
+    pub estimate: Seconds,
+    pub upper: Seconds,
 }
 
 #[derive(Debug, Clone, PartialEq)]

@@ -14,6 +14,7 @@ pub mod evidence;
 pub mod facts;
 pub mod filter;
 pub mod finding;
+pub mod more_consumers;
 mod name_map;
 pub mod observation;
 mod overrides;

@@ -9,7 +9,7 @@ use super::accepted::Accepted;
 use super::capacity::{ClusterCapacity, Date, TopicCapacity};
 use super::change::Changes;
 use super::concern::{Concern, Trouble};
-use super::facts::{ProcessingTime, SamplingHealth};
+use super::facts::{PastTime, ProcessingTime, SamplingHealth};
 use super::filter::Filter;
 use super::finding::Finding;
 use super::scaling::Desired;
@@ -252,6 +252,10 @@ pub struct GroupReview {
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
     pub processing_time: Option<Box<ProcessingTime>>,
+    /// By the day and by the deploy, oldest first.
+    pub processing_history: Box<[PastTime]>,
+    /// Whether more consumers get more done, if that has been seen.
+    pub more_consumers_help: Option<bool>,
     pub explanation: String,
     /// Why it is in trouble, if it is. It is a metric's label, so it holds no figure that keeps changing.
     pub cause: Option<String>,

@@ -6,10 +6,12 @@
 
 use super::costs::{Costs, Rise};
 use super::load::{Load, has_backlog, uncommitted};
-use crate::cost::params::change::{OTHER_SIZE, WASTED_WORKERS};
+use crate::cost::params::limit::OTHER_COUNT;
 use crate::model::facts::{GroupFacts, SubscriptionFacts};
 use crate::model::time::{Seconds, Time};
 
+/// Added members that bring less than this share of what they should have are taken away again.
+const WASTED_WORKERS: f64 = 0.3;
 /// The factor by which a group may grow before it has to show a gain.
 const STEP: u32 = 2;
 /// Windows for which a backlog still counts once it is gone, since its measurement comes late.
@@ -125,7 +127,7 @@ impl Backlog {
     }
 
     fn is_on_trial(&self, members: u32) -> bool {
-        f64::from(members) >= OTHER_SIZE * f64::from(self.proven.members)
+        f64::from(members) >= OTHER_COUNT * f64::from(self.proven.members)
     }
 
     /// What to make of a cost that has risen with the members, of which there are now so many.

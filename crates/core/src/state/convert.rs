@@ -13,7 +13,6 @@ use crate::advice::hysteresis::{
 };
 use crate::cost::Estimator;
 use crate::cost::backlog::BusyTotal;
-use crate::cost::change::Baseline;
 use crate::cost::group::GroupCost;
 use crate::cost::interval::{CommitInterval, Work};
 use crate::cost::measured::{Kind, Measured};
@@ -56,7 +55,8 @@ pub fn save(memory: &Memory) -> impl Serialize {
     }
 }
 
-pub fn load(file: v2::File) -> Memory {
+pub fn load(mut file: v2::File) -> Memory {
+    file.costs.values_mut().for_each(super::limits::migrate_other_size);
     let mut history = History {
         cluster_id: file.cluster_id,
         clock: file.clock.load(),
@@ -157,12 +157,13 @@ stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
 stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });
 stored!(v2::Trough = Trough { at, lag, age });
 
-stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix } unsaved { workers, probes, client, assigned_by });
+stored!(v2::GroupCost = GroupCost { subscriptions, busy_periods, mix, deploys, side_by_side, limits }
+    unsaved { floor, workers, probes, client, assigned_by });
 stored!(
-    v2::Cost = SubscriptionCost { measurements, upper_bounds, change, backlog_seen, member_left }
+    v2::Cost =
+        SubscriptionCost { measurements, upper_bounds, change, record, backlog_seen, member_left }
 );
 stored!(v2::UpperBound = UpperBound { measured, until });
-stored!(v2::Change = Baseline { baseline, kept_up_within, slower_since, other_size });
 impl Stored<Measured> for v2::Measured {
     fn save(&Measured { kind, bounds, time, worker_count }: &Measured) -> Self {
         v2::Measured {

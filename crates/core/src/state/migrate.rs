@@ -143,7 +143,17 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         member_left: old.deployed,
         life,
     };
-    (group, v2::GroupCost { subscriptions: costs, busy_periods: old.episodes, mix: old.mix })
+    (
+        group,
+        v2::GroupCost {
+            subscriptions: costs,
+            busy_periods: old.episodes,
+            mix: old.mix,
+            deploys: Default::default(),
+            side_by_side: None,
+            limits: None,
+        },
+    )
 }
 
 fn evidence(old: v1::Cost) -> v2::Cost {
@@ -153,6 +163,7 @@ fn evidence(old: v1::Cost) -> v2::Cost {
         std::iter::once((best, until)).chain(next.map(|next| (next, until + SUCCESSOR_LIFE)))
     });
     v2::Cost {
+        record: Default::default(),
         measurements: old.measured.into_iter().map(measured).collect(),
         upper_bounds: bounds
             .map(|(bound, until)| v2::UpperBound { measured: measured(bound), until })

@@ -12,6 +12,7 @@ mod convert;
 mod courses;
 mod envelope;
 mod journal;
+mod limits;
 mod mapping;
 mod migrate;
 mod resizes;

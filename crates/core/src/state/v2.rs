@@ -139,6 +139,12 @@ pub struct GroupCost {
     pub subscriptions: BTreeMap<Name, Cost>,
     pub busy_periods: Vec<Episode>,
     pub mix: Option<Pool>,
+    #[serde(default)]
+    pub deploys: super::limits::Deploys,
+    #[serde(default)]
+    pub side_by_side: Option<f64>,
+    #[serde(default)]
+    pub limits: Option<super::limits::Limits>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -146,6 +152,8 @@ pub struct Cost {
     pub measurements: Vec<Measured>,
     pub upper_bounds: Vec<UpperBound>,
     pub change: Change,
+    #[serde(default)]
+    pub record: super::limits::TimeRecord,
     pub backlog_seen: f64,
     pub member_left: f64,
 }
@@ -161,10 +169,11 @@ pub struct Change {
     pub baseline: Option<Measured>,
     pub kept_up_within: Option<f64>,
     pub slower_since: Option<f64>,
+    /// Only read: the curve has taken its place.
     pub other_size: Option<Measured>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Measured {
     pub kind: Kind,
     pub lower: f64,
@@ -174,7 +183,7 @@ pub struct Measured {
     pub worker_count: u32,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     Throughput,

@@ -33,7 +33,7 @@ fn review(case: &Case, folder: &Path) -> Value {
     let mut pipeline = Pipeline::new(Policy {
         sampling: serde_json::from_value(section("sampling", json!({}))).unwrap(),
         advice: serde_json::from_value(section("advice", json!({}))).unwrap(),
-        groups: serde_json::from_value(section("groups", json!([]))).unwrap(),
+        groups: serde_json::from_value::<Vec<_>>(section("groups", json!([]))).unwrap().into(),
         ..Policy::default()
     });
     for observation in read_trace(&folder.join(format!("{}.jsonl.gz", case.name))) {

@@ -5,6 +5,7 @@
 
 mod bad_samples;
 mod cases;
+mod causes;
 mod disks;
 mod faults;
 mod fidelity;

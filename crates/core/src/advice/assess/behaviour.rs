@@ -2,8 +2,9 @@
 
 use super::subscription::Subscription;
 use crate::model::condition::{Condition, ConditionKind};
-use crate::model::evidence::{Contradiction, Presence, Slowdown, Standstill};
+use crate::model::evidence::{Contradiction, Presence, SharedLimit, Slowdown, Standstill};
 use crate::model::facts::Role;
+use crate::model::more_consumers::Bottleneck;
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::relevance::Relevance;
 use crate::model::review::Status;
@@ -25,7 +26,7 @@ const RULES: &[Rule] = &[
     commit_beyond_end,
     unowned_partitions,
     rebalancing,
-    downstream_limit,
+    bottleneck,
     slowed,
     offsets_rewound,
     offsets_skipped,
@@ -109,26 +110,41 @@ fn rebalancing(subscription: &Subscription) -> Option<Condition> {
     subscription.facts.behind.then_some(Condition::Rebalancing { seconds })
 }
 
-fn downstream_limit(subscription: &Subscription) -> Option<Condition> {
-    let (few, many) = subscription.facts.downstream_limit?;
-    let group = subscription.group;
-    let parallelism_is_known =
-        !group.parallelism_is_assumed() || group.facts.parallelism == Parallelism::Partition;
-    Some(Condition::DownstreamLimit { few, many, parallelism_is_known })
-}
-
-/// Members that wait for a shared limit each take longer, which is that limit and no slowdown.
-fn slowed(subscription: &Subscription) -> Option<Condition> {
-    let facts = subscription.facts;
-    let slowed = facts.slowed.as_deref()?;
-    if !slowed.proven || facts.downstream_limit.is_some() {
+fn bottleneck(subscription: &Subscription) -> Option<Condition> {
+    let Subscription { group, demand, .. } = subscription;
+    let bottleneck = group.facts.more_consumers.bottleneck()?;
+    if !group.facts.counts() {
         return None;
     }
+    let limit = match bottleneck {
+        Bottleneck::SlowMember(slow) => {
+            return (slow.topic == *demand.name).then(|| Condition::SlowMember(slow.clone()));
+        }
+        &Bottleneck::Redelivery { silence } => return Some(Condition::Redelivery { silence }),
+        &Bottleneck::Capped { messages_per_second } => SharedLimit::Capped(messages_per_second),
+        &Bottleneck::Shared(seen) => {
+            let may_be_side_by_side = group.parallelism_is_assumed()
+                && group.facts.parallelism == Parallelism::Member
+                && seen.fewer.workers < group.all_partitions;
+            SharedLimit::Compared { seen, may_be_side_by_side }
+        }
+    };
+    // A limit is remembered for weeks, and matters only while the traffic comes near it.
+    let is_near = subscription.likely_peak().max(demand.present)
+        > bottleneck.ceiling()? * demand.usable_share();
+    let matters = is_near || subscription.holds(Status::Lagging) || subscription.is_far_behind();
+    matters.then(|| Condition::DownstreamLimit(Box::new(limit)))
+}
+
+fn slowed(subscription: &Subscription) -> Option<Condition> {
+    let facts = subscription.facts;
+    let slowed = facts.slowed.as_deref().filter(|slowed| slowed.proven)?;
     Some(Condition::ConsumerSlowed(Box::new(Slowdown {
         now: facts.processing()?.likely()?,
         before: slowed.before.estimate.or(slowed.before.upper)?,
         before_at_most: slowed.before.estimate.is_none(),
         lasted: slowed.for_seconds,
+        deploy: slowed.deploy,
     })))
 }
 

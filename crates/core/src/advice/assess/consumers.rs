@@ -11,7 +11,7 @@ impl Subscription<'_> {
     /// present.
     pub fn need(&self) -> Option<Need> {
         let group = self.group;
-        if !group.facts.is_live() || self.facts.downstream_limit.is_some() {
+        if !group.facts.is_live() || group.has_bottleneck() {
             return None;
         }
         if self.status() == Status::UnderPartitioned {

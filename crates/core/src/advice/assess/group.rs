@@ -23,8 +23,6 @@ pub struct GroupLoad<'a> {
     pub rule: &'a GroupRule,
     /// The most lag that it has promised.
     pub max_lag: Option<Seconds>,
-    /// More consumers did no more on one of its topics.
-    pub limited_downstream: bool,
     /// Workers that the present traffic keeps busy, times the factors of a what-if.
     pub load: Bounds,
     /// The topic of its own that has the most partitions.
@@ -71,7 +69,6 @@ impl<'a> GroupLoad<'a> {
             facts,
             rule,
             max_lag,
-            limited_downstream: facts.topics.values().any(|it| it.downstream_limit.is_some()),
             load: load(facts, rule, &parts),
             widest_topic: widest.map(|part| part.name),
             most_partitions: as_limit(widest.map_or(0, |part| part.topic.partitions)),
@@ -85,6 +82,11 @@ impl<'a> GroupLoad<'a> {
     /// The estimate, or failing that the lower bound.
     pub fn likely_load(&self) -> f64 {
         self.load.likely().unwrap_or(0.0)
+    }
+
+    /// Something other than the number of its consumers holds it back.
+    pub fn has_bottleneck(&self) -> bool {
+        self.facts.more_consumers.bottleneck().is_some()
     }
 
     pub fn reads_several_topics(&self) -> bool {
@@ -148,7 +150,7 @@ fn load(facts: &GroupFacts, rule: &GroupRule, parts: &[Part]) -> Bounds {
     let estimate = if least_factor == most_factor { mixed.estimate } else { None };
     let upper = mixed.upper.map(|upper| upper * most_factor);
     Bounds {
-        lower: Some(sum.least().max(mixed.lower * least_factor)),
+        lower: Some(sum.least().max(mixed.least() * least_factor)),
         estimate: estimate.map(|busy| busy * most_factor).or(sum.estimate),
         upper: upper.into_iter().chain(sum.upper).reduce(f64::min),
     }

@@ -8,6 +8,8 @@ use crate::model::time::{MINUTE, Seconds};
 /// Catching up must last this long, and for `COMMITS` commits, to give both bounds of the time.
 const CATCH_UP: Seconds = MINUTE;
 const COMMITS: f64 = 6.0;
+/// An estimate whose bounds are further apart than this factor points to no shortage.
+const VAGUE: f64 = 3.0;
 /// A stop is rounded up to a multiple of this.
 const STOP_STEP: Seconds = 30.0;
 
@@ -38,6 +40,11 @@ pub fn of(subscription: &Subscription) -> Headroom {
 
 fn is_likely_short(subscription: &Subscription) -> bool {
     let Subscription { group, demand, .. } = subscription;
+    let time = subscription.bounds();
+    let is_vague = time.lower.is_some_and(|lower| time.most() > VAGUE * lower);
+    if group.has_bottleneck() || (is_vague && !subscription.facts.lag_grows) {
+        return false;
+    }
     let lacks_partitions = subscription.busy_at_peak().is_some_and(|busy| busy > demand.capacity());
     let lacks_workers = group.facts.kind == GroupKind::Steady
         && group

@@ -71,7 +71,7 @@ impl Subscription<'_> {
         let Some(workers) = group.facts.workers else { return Verdict::Clear };
         let can_add = group.facts.kind == GroupKind::Steady
             && group.facts.parallelism == Parallelism::Member
-            && !group.limited_downstream
+            && !group.has_bottleneck()
             && workers < group.all_partitions;
         if !can_add {
             return Verdict::Void;
@@ -107,7 +107,7 @@ impl Subscription<'_> {
 
     fn skewed(&self) -> Verdict {
         let group = self.group;
-        if group.facts.shares_partitions {
+        if group.facts.shares_partitions || group.has_bottleneck() {
             return Verdict::Void;
         }
         let usable = self.demand.usable_share();

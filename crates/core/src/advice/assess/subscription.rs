@@ -61,7 +61,7 @@ impl<'a> Subscription<'a> {
 
     /// The time that may size the topic: one that has lasted, and that more workers would each take too.
     pub fn sizing_time(&self) -> Option<ProcessingTime> {
-        if !is_limited_by_partitions(self.group) || self.facts.downstream_limit.is_some() {
+        if !is_limited_by_partitions(self.group) || self.group.has_bottleneck() {
             return None;
         }
         match &self.facts.slowed {

@@ -1,11 +1,11 @@
 //! The words for each condition.
 
+use super::causes;
 use super::phrases::{age, have, partitions};
 use crate::advice::assess::Cause;
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::{
-    Contradiction, FillingDisk, Overrun, Presence, Resource, Risk, Skew, Slowdown, Spread,
-    Standstill,
+    Contradiction, FillingDisk, Overrun, Presence, Resource, Risk, Skew, Spread, Standstill,
 };
 use crate::model::facts::Hindrance;
 use crate::model::units::{Bytes, BytesPerSecond, counted, duration, listed, number, percent};
@@ -22,16 +22,16 @@ pub struct Words {
     pub cause: Option<String>,
 }
 
-fn says(finding: impl Into<String>) -> Words {
+pub(super) fn says(finding: impl Into<String>) -> Words {
     Words { finding: Some(finding.into()), ..Words::default() }
 }
 
 impl Words {
-    fn todo(self, todo: impl Into<String>) -> Words {
+    pub(super) fn todo(self, todo: impl Into<String>) -> Words {
         Words { todo: Some(todo.into()), ..self }
     }
 
-    fn cause(self, cause: impl Into<String>) -> Words {
+    pub(super) fn cause(self, cause: impl Into<String>) -> Words {
         Words { cause: Some(cause.into()), ..self }
     }
 }
@@ -77,11 +77,10 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         Condition::Rebalancing { seconds } =>
             says(format!("{group} has been rebalancing again and again for {}, and gets little done meanwhile. Look for members that crash, or that take longer over a poll than max.poll.interval.ms.", duration(*seconds)))
                 .cause("It keeps rebalancing: members crash, or take longer over a poll than max.poll.interval.ms."),
-        Condition::DownstreamLimit { few, many, parallelism_is_known } =>
-            says(format!("{group} got through hardly more with {many} consumers than with {few}. {}", downstream(*parallelism_is_known)))
-                .cause("More consumers did no more: the limit is downstream, or its members work on partitions side by side."),
-        Condition::ConsumerSlowed(slowdown) =>
-            says(slowed(**slowdown, group)).cause("It has slowed: each message takes longer than it did."),
+        Condition::DownstreamLimit(limit) => causes::shared_limit(**limit, group),
+        Condition::SlowMember(slow) => causes::slow_member(slow, group),
+        Condition::Redelivery { silence } => causes::redelivery(*silence, group),
+        Condition::ConsumerSlowed(slowdown) => causes::slowed(**slowdown, group),
         Condition::OffsetsRewound { messages } =>
             says(format!("The offsets of {group} went back by {}.", counted(*messages, "message")))
                 .cause("Its offsets were set back."),
@@ -261,24 +260,6 @@ fn stuck_at(Standstill { stall, presence }: &Standstill) -> String {
     text.extend(stall.client_id.iter().map(|id| format!(", in client {id:.100}")));
     text.extend(stall.host.iter().map(|host| format!(", on {host:.100}")));
     text + ". The member hangs, or can't handle that message."
-}
-
-fn downstream(parallelism_is_known: bool) -> &'static str {
-    if parallelism_is_known {
-        return "The limit is downstream, and more partitions won't help.";
-    }
-    "Either the limit is downstream, and more partitions won't help. Or its members work on their \
-     partitions side by side, and only more partitions will: then set parallelism = \"partition\" for the group."
-}
-
-fn slowed(slowdown: Slowdown, group: &str) -> String {
-    format!(
-        "{group} has needed {} a message for {}, and needed {}{} before. Advice on partitions goes by the earlier time until this has lasted a day.",
-        duration(slowdown.now),
-        duration(slowdown.lasted),
-        if slowdown.before_at_most { "at most " } else { "" },
-        duration(slowdown.before),
-    )
 }
 
 fn disk_filling(disk: &FillingDisk) -> String {

@@ -1,5 +1,6 @@
 //! The sentences that say what a status rests on.
 
+use super::causes;
 use super::conditions::words;
 use super::phrases::{age, busy_consumers, needs, why_not_the_sum};
 use crate::advice::assess::{GroupAssessment, Subscription, TopicAssessment};
@@ -80,7 +81,13 @@ fn calm_topic(topic: &TopicAssessment) -> String {
 }
 
 pub fn group(group: &GroupAssessment) -> String {
-    group_as(group, group.status)
+    let facts = group.subscription.facts;
+    let mut text = group_as(group, group.status);
+    // While a rise is new, a finding tells of it.
+    if facts.slowed.is_none() && !group.subscription.group.has_bottleneck() {
+        text.extend(causes::last_rise(&facts.processing_history));
+    }
+    text
 }
 
 /// The finding for a status of the group that the topic does not show.
@@ -206,7 +213,7 @@ fn why_unclear(subscription: &Subscription) -> Option<&'static str> {
             "a delay or the filling of batches would explain its commits as well as work does"
         }
         Some(Unclear::SmallBatches) => {
-            "it is busy with small batches, and has headroom, since fuller ones cost less for each message"
+            "it is busy with small batches, and has headroom, since fuller ones take less time for each message"
         }
         Some(Unclear::OutOfOrder) => "it commits out of order",
         Some(Unclear::RareCommits) => "it commits too rarely to be timed more closely",
@@ -250,7 +257,7 @@ fn under_partitioned(subscription: &Subscription, need: Need) -> String {
         text += " Its rule says not to add partitions for it.";
     }
     if group.parallelism_is_assumed() && group.facts.parallelism == Parallelism::Partition {
-        text += " Its client is sarama, so each partition is taken to have a goroutine of its own. If not, \
+        text += " Its client, or what it does in a backlog, shows that it works on its partitions side by side. If not, \
                  set parallelism = \"member\" for the group.";
     }
     text
@@ -325,8 +332,13 @@ fn lagging(group: &GroupAssessment) -> String {
         }
         None => format!("{name} has fallen behind"),
     };
-    let hindrance =
-        group.find(ConditionKind::Rebalancing).or(group.find(ConditionKind::DownstreamLimit));
+    let hindrances = [
+        ConditionKind::Rebalancing,
+        ConditionKind::DownstreamLimit,
+        ConditionKind::SlowMember,
+        ConditionKind::Redelivery,
+    ];
+    let hindrance = hindrances.into_iter().find_map(|kind| group.find(kind));
     if let Some(finding) = hindrance.and_then(|condition| words(condition, name).finding) {
         return format!("{state}. {finding}");
     }

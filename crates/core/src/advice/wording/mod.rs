@@ -10,6 +10,7 @@
 //! | [`changes`] | How a concern has changed, and why an acceptance has lapsed |
 
 pub mod actions;
+mod causes;
 mod cautions;
 pub mod changes;
 pub mod cluster;

@@ -74,6 +74,10 @@ impl BacklogDetector {
         self.open.as_deref()
     }
 
+    pub fn floor(&self) -> Depth {
+        self.floor
+    }
+
     /// Whether the worker had work left over at its last commit.
     pub fn running(&self) -> bool {
         self.pace.is_some()
@@ -209,10 +213,7 @@ impl BacklogDetector {
     /// Turns the pending intervals that stand clear of the floor into busy periods.
     fn confirm(&mut self, gap: Seconds, found: &mut BusyPeriods) {
         let floor = self.floor;
-        let is_clear = |Unconfirmed { behind, .. }: &Unconfirmed| {
-            (floor.age <= PROMPT_GAPS * gap || behind.age > floor.age * CLEAR_OF_FLOOR)
-                && behind.messages > floor.messages * CLEAR_OF_FLOOR + FEW_MESSAGES
-        };
+        let is_clear = |pending: &Unconfirmed| pending.behind.is_clear_of(floor, gap);
         let Some(last) = self.pending.iter().rposition(is_clear) else { return };
         for Unconfirmed { interval, .. } in self.pending.drain(..=last).filter(is_clear) {
             match &mut self.open {

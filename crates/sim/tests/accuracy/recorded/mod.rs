@@ -1,5 +1,6 @@
 //! Recordings of real consumers, held against what those measured themselves.
 
+mod causes;
 mod fleet;
 mod probes;
 mod traces;

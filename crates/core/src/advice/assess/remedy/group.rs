@@ -56,6 +56,13 @@ fn remedy<'a>(
                 hottest.and_then(|(_, share)| Cure::new(subscription, 1.0 / share)),
             ))
         }
+        Condition::ConsumerSlowed(slowdown) => {
+            slowdown.deploy?;
+            let room = subscription.group.usable_workers()? * topic.demand.usable_share();
+            let lacks_headroom = subscription.likely_peak() * slowdown.now > room
+                || subscription.group.likely_load() > room;
+            if lacks_headroom || subscription.facts.lag_grows { with(Plan::Plain) } else { None }
+        }
         Condition::Lagging if subscription.is_catching_up() => None,
         Condition::Lagging => with(Plan::Investigate),
         // One test settles both doubts.
