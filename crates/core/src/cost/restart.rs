@@ -39,8 +39,9 @@ impl Drain {
         lowest.is_finite().then_some(lowest)
     }
 
-    /// The bound from all the commits so far. A later start would be no safer for looking faster: a
-    /// worker that finishes messages out of order may have done thousands that no commit showed yet.
+    /// An upper bound on the time for a message, from all commits since the restart. The later ones alone
+    /// can't be trusted: a worker that finishes messages out of order may commit thousands at once, and
+    /// look faster than it is.
     fn bound(&self) -> Option<Seconds> {
         let [before, first, .., last] = &self.commits[..] else { return None };
         let pace = |from: &SeenCommit, to: &SeenCommit| {

@@ -3,12 +3,14 @@
 //! To add a condition:
 //!
 //! 1. Give it a variant of [`Condition`] and a row in [`ConditionKind::about`]. A new remedy is a variant
-//!    of [`ActionKind`], also in this file.
-//! 2. Find it in `advice/assess`: in `behaviour.rs` for a group, `usage.rs` for a topic, and
-//!    `cluster/mod.rs` for the cluster.
-//! 3. Word it in `advice/wording/conditions.rs`.
+//!    of [`ActionKind`], also in this file, and each method of that says what it means.
+//! 2. Find it in `advice/assess`: with a function and its entry in `RULES` in `behaviour.rs` for a group,
+//!    in `usage.rs` for a topic, and in `cluster/mod.rs` for the cluster. A group's rules run for each topic
+//!    that it reads. `idle_members` shows how to say a thing only once.
+//! 3. Word it in `advice/wording/conditions.rs`: what is the matter, and with `todo` what to do.
 //!
-//! Its finding, action, metric, filter and acceptance follow from those.
+//! Its finding, action, metric, filter and acceptance follow from those. Test it with a `Story` in
+//! `advice/tests`, and give it a row in docs/statuses.md or docs/capacity.md.
 
 use serde::{Deserialize, Serialize};
 
@@ -312,6 +314,23 @@ impl ActionKind {
             RollBack | ReplaceMember | ShortenPolls | RaiseLimit => Urgency::BeforePeak,
             RaiseReplication | Reassign | ElectLeaders | Shrink | Retire => Urgency::Later,
         }
+    }
+
+    /// It rests on a topic's traffic and its groups' pace, which say nothing while clients are being
+    /// stopped and started for a change.
+    pub fn needs_running_clients(self) -> bool {
+        use ActionKind::*;
+        matches!(
+            self,
+            AddPartitions
+                | PlanPartitions
+                | AddConsumers
+                | ReadNewPartitions
+                | FixSkew
+                | InvestigateLag
+                | ConfirmShortage
+                | LoadTest
+        )
     }
 
     /// It is for whoever runs the brokers, so it is listed once, however many topics call for it.

@@ -93,7 +93,9 @@ impl Courses {
                 review.topics.iter_mut().filter(|it| it.topic == own.0 || stilled(&it.topic))
             {
                 let (name, actions) = (&topic.topic, &mut topic.capacity.actions);
-                actions.retain(|it| key(name, it) != *own && !(stilled(name) && is_moot(it.kind)));
+                actions.retain(|it| {
+                    key(name, it) != *own && !(stilled(name) && it.kind.needs_running_clients())
+                });
                 if *name == own.0 {
                     actions.insert(0, action.clone());
                 }
@@ -195,22 +197,6 @@ impl Course {
         };
         sight.facts.time - self.time <= patience
     }
-}
-
-/// While a topic's clients are being stopped and started, their figures say nothing of its size.
-fn is_moot(kind: ActionKind) -> bool {
-    use ActionKind::*;
-    matches!(
-        kind,
-        AddPartitions
-            | PlanPartitions
-            | AddConsumers
-            | ReadNewPartitions
-            | FixSkew
-            | InvestigateLag
-            | ConfirmShortage
-            | LoadTest
-    )
 }
 
 fn stops_clients(action: &Action) -> bool {

@@ -13,7 +13,8 @@ use crate::model::time::Seconds;
 #[derive(Debug, Clone)]
 pub struct Leg {
     pub time: HistoryTime,
-    /// Empty if the leg does not follow on from another: it then only says where the worker stood.
+    /// The messages since the commit before, grouped by their arrival. Empty if that commit was not seen:
+    /// the leg then only marks a starting point.
     pub chunks: Vec<Chunk>,
     /// From the commit before.
     pub seconds: f32,
