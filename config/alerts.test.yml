@@ -240,6 +240,9 @@ tests:
       - {series: 'partwise_topic_recommended_partitions{instance="p",topic="orders"}', values: 8x40}
       - {series: 'partwise_topic_peak_messages_per_second{instance="p",topic="orders"}', values: 200x40}
       - {series: 'partwise_topic_peak_provisional{instance="p",topic="orders"}', values: 1x40}
+      - {series: 'partwise_topic_info{instance="p",topic="payments"}', values: 1x40}
+      - {series: 'partwise_topic_status{instance="p",topic="payments",status="under_partitioned"}', values: 1x40}
+      - {series: 'partwise_topic_grows_with_another{instance="p",topic="payments"}', values: 1x40}
       - {series: 'partwise_topic_info{instance="q",topic="orders"}', values: 1x40}
       - {series: 'partwise_topic_status{instance="q",topic="orders",status="ok"}', values: 1x40}
       - {series: 'partwise_topic_partitions{instance="q",topic="orders"}', values: 12x40}

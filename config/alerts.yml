@@ -113,6 +113,7 @@ groups:
         expr: |
           partwise_topic_info
           and on (job, instance, topic) partwise_topic_status{status="under_partitioned"}
+          unless on (job, instance, topic) partwise_topic_grows_with_another
           unless on (job, instance, topic) partwise_topic_accepted_until_timestamp_seconds{what="under_partitioned"}
 
       - record: instance:partwise_condition:value

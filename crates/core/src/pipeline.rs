@@ -263,6 +263,10 @@ impl Pipeline {
         let actions = self.snapshot.review.topics.iter().flat_map(|topic| &topic.capacity.actions);
         let steps = actions.flat_map(|it| &it.steps).filter(|it| it.kind == StepKind::SetRetention);
         plan.configs.extend(steps.flat_map(|step| step.topics.iter().cloned()));
+        // Nor would a resting group's new offsets be seen soon.
+        for group in self.memory.resizes.taking_over(self.snapshot.review.time) {
+            plan.skip_groups.remove(group);
+        }
         plan
     }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 
 use partwise_core::model::accepted::Accepted;
+use partwise_core::model::capacity::Action;
+use partwise_core::model::step::{Step, Until};
 use partwise_core::model::verdict::Missed;
 
 use super::Scrape;
@@ -56,6 +58,21 @@ pub const FAMILIES: &[Family] = &[
                 for (group, seconds) in cures.collect::<BTreeMap<_, _>>() {
                     series.add(&[group, &topic.topic], Some(seconds));
                 }
+            }
+        },
+    ),
+    Family::labelled(
+        "topic_grows_with_another",
+        &["topic"],
+        "1 for a topic that must keep one count with another, whose action has the steps for both.",
+        |scrape, series| {
+            let waits_for_another = |it: &Action| {
+                it.grows()
+                    && matches!(&it.steps[..], [Step { until: Until::Partitions { .. }, .. }])
+            };
+            for topic in &scrape.review.topics {
+                let follows = topic.capacity.actions.iter().any(waits_for_another);
+                series.add(&[&topic.topic], follows.then_some(1.0));
             }
         },
     ),

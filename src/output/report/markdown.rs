@@ -26,7 +26,7 @@ pub(super) fn render(review: &Review) -> String {
         blocks.extend((index == 0).then(|| "## What needs doing".to_owned()));
         blocks.push(format!("### {heading}"));
         for like in Fold(review).tasks(&tasks) {
-            blocks.extend(like.shown.into_iter().map(task));
+            blocks.extend(like.shown.into_iter().map(|it| task(review, it)));
             blocks.extend(like.rest.map(|rest| format!("- [ ] {}", text(&rest))));
         }
     }
@@ -65,7 +65,7 @@ fn items(review: &Review, items: &[Item], is_grave: bool) -> String {
     list(folded.shown.iter().map(|(subjects, text)| (&**subjects, &**text))) + &rest
 }
 
-fn task(task: &Task) -> String {
+fn task(review: &Review, task: &Task) -> String {
     let action = task.action;
     let note = format!(" {}", text(&task.note()));
     let (subject, summary) = (text(task.subject()), text(&action.summary));
@@ -78,7 +78,10 @@ fn task(task: &Task) -> String {
     for (index, caution) in action.cautions.iter().enumerate() {
         out += &format!("{}\n  - {}", if index == 0 { "\n" } else { "" }, text(&caution.message));
     }
-    out.extend(steps.iter().map(step));
+    match steps::in_short(review, task.subject(), &steps) {
+        Some(line) => out += &format!("\n\n  {}", text(&line)),
+        None => out.extend(steps.iter().map(step)),
+    }
     out
 }
 

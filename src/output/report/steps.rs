@@ -1,9 +1,15 @@
 //! An action's steps, in the words of every report.
 
+use partwise_core::advice::commands::quoted;
 use partwise_core::model::capacity::Action;
+use partwise_core::model::review::Review;
 use partwise_core::model::step::{Step, StepKind, StepState, Until};
 use partwise_core::model::units::{counted, duration, joined};
 use serde::Serialize;
+
+/// A report on more than a few topics, or for a group's on-call, lists only a few steps.
+const FEW_TOPICS: usize = 3;
+const FEW_STEPS: usize = 3;
 
 #[derive(Serialize)]
 pub(super) struct StepView<'a> {
@@ -42,6 +48,17 @@ pub(super) fn next(steps: &[StepView]) -> Option<String> {
         (1, count) => format!("{count} steps, beginning with: {}", next.summary),
         (number, count) => format!("Under way. Next is step {number} of {count}: {}", next.summary),
     })
+}
+
+/// A line in place of the steps, where all of them would make the text or the Markdown too long.
+pub(super) fn in_short(review: &Review, topic: &str, steps: &[StepView]) -> Option<String> {
+    let is_named =
+        !review.filter.topics.is_empty() || review.what_if.partitions.contains_key(topic);
+    let is_small = review.topics.len() <= FEW_TOPICS && review.filter.groups.is_empty();
+    if is_named || is_small || steps.len() <= FEW_STEPS {
+        return None;
+    }
+    Some(format!("{}. For all of them: partwise report --topic {}", next(steps)?, quoted(topic)))
 }
 
 fn view(number: usize, step: &Step) -> StepView<'_> {

@@ -314,11 +314,11 @@ fn four_hundred_healthy_topics_and_five_sick_ones_fit_a_ticket_and_one_fits_a_sc
     assert!(all.contains("shop.events-399") && !all.contains("Not listed"));
     let topic = Filter { topics: vec!["shop.orders".into()], ..Filter::default() };
     let group = Filter { groups: vec!["reader-of-search".into()], ..Filter::default() };
-    for text in [topic, group].map(|filter| filtered(&story, filter, Format::Text)) {
-        println!("{text}");
-        assert!(
-            text.lines().count() <= 40 && text.contains("Cause: The topic has too few partitions")
-        );
+    // The topic's view also lists the steps.
+    for (filter, most_lines) in [(topic, 70), (group, 40)] {
+        let text = filtered(&story, filter, Format::Text);
+        assert!(text.lines().count() <= most_lines, "{text}");
+        assert!(text.contains("Cause: The topic has too few partitions"));
     }
 }
 

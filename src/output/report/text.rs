@@ -3,7 +3,6 @@
 use std::collections::BTreeSet;
 
 use comfy_table::{CellAlignment, presets};
-use partwise_core::advice::commands::quoted;
 use partwise_core::model::capacity::Caution;
 use partwise_core::model::review::Review;
 use partwise_core::model::step::StepState;
@@ -18,8 +17,6 @@ use super::{findings, on_call};
 
 /// Prose is wrapped to this many columns. Commands never are, so that they can be pasted.
 const WIDTH: usize = 100;
-/// A report on the whole cluster lists so many steps. Of more, it names the next.
-const FEW_STEPS: usize = 3;
 
 pub(super) fn render(review: &Review) -> String {
     let cluster = summary::cluster(review).map(|name| format!(" of cluster {}", visible(name)));
@@ -72,15 +69,12 @@ fn task<'a>(review: &Review, task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> S
         out += &wrapped("  ! ", &format!("As above: {}.", names.join(", ")));
     }
     let steps = steps::views(action);
-    let is_asked_for =
-        review.filter.names_topics_or_groups() || !review.what_if.partitions.is_empty();
-    match steps::next(&steps) {
-        None => out.extend(action.command.as_deref().map(code)),
-        Some(_) if is_asked_for || steps.len() <= FEW_STEPS => out.extend(steps.iter().map(step)),
-        Some(next) => {
-            let all = format!("partwise report --topic {}", quoted(task.subject()));
-            out += &wrapped("  ", &format!("{next}. `{all}` lists them."));
-        }
+    if steps.is_empty() {
+        out.extend(action.command.as_deref().map(code));
+    }
+    match steps::in_short(review, task.subject(), &steps) {
+        Some(line) => out += &wrapped("  ", &line),
+        None => out.extend(steps.iter().map(step)),
     }
     out
 }

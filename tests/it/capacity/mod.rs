@@ -3,4 +3,5 @@
 mod live;
 mod plan;
 mod report;
+mod steps;
 mod traces;

@@ -12,7 +12,7 @@ use super::partwise::Outcome;
 use super::tier;
 
 /// Each script of a Kafka download, and the class in `org.apache.kafka.tools` that it runs.
-const SCRIPTS: [(&str, &str); 12] = [
+const SCRIPTS: [(&str, &str); 11] = [
     ("acls", "AclCommand"),
     ("cluster", "ClusterTool"),
     ("configs", "ConfigCommand"),
@@ -22,7 +22,6 @@ const SCRIPTS: [(&str, &str); 12] = [
     ("log-dirs", "LogDirsCommand"),
     ("reassign-partitions", "reassign.ReassignPartitionsCommand"),
     ("streams-application-reset", "StreamsResetter"),
-    ("streams-groups", "streams.StreamsGroupCommand"),
     ("topics", "TopicCommand"),
     ("transactions", "TransactionsCommand"),
 ];

@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::resize::Usual;
-use crate::model::Name;
 use crate::model::facts::Facts;
 use crate::model::observation::{GroupSample, GroupState, Reading, Sample};
 use crate::model::time::{MINUTE, Seconds, Time};
 use crate::model::verdict::{ResizeFacts, Skipped, SkippedRange, Unowned};
+use crate::model::{Name, NameMap};
 
 /// Java's `metadata.max.age.ms` and librdkafka's `topic.metadata.refresh.interval.ms`, by default.
 pub const METADATA_AGE: Seconds = 5.0 * MINUTE;
@@ -105,12 +105,7 @@ impl Growth {
     }
 
     /// `before` has the groups' figures from before the growth.
-    pub fn facts(
-        &self,
-        topic: &Name,
-        facts: &Facts,
-        before: &BTreeMap<Name, Usual>,
-    ) -> ResizeFacts {
+    pub fn facts(&self, topic: &Name, facts: &Facts, before: &NameMap<Usual>) -> ResizeFacts {
         let mut found =
             ResizeFacts { on_new_partitions: Some(self.messages), ..ResizeFacts::default() };
         for (name, handovers) in &self.handovers {

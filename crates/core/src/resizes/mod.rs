@@ -22,7 +22,7 @@ use crate::model::observation::{Reading, Sample};
 use crate::model::policy::Policy;
 use crate::model::time::{DAY, Seconds, Time};
 use crate::model::verdict::ResizeFacts;
-use crate::model::{Name, change};
+use crate::model::{Name, NameMap, change};
 
 /// New partitions are followed, and skipped messages named, for as long as Kafka keeps them by default.
 const FOLLOWED_FOR: Seconds = 7.0 * DAY;
@@ -34,7 +34,7 @@ const MOST_GROWTHS: usize = 8;
 #[derive(Debug, Default)]
 pub struct Resizes {
     /// By topic, and then by group: how each running group was last seen doing.
-    pub usual: BTreeMap<Name, BTreeMap<Name, Usual>>,
+    pub usual: BTreeMap<Name, NameMap<Usual>>,
     /// By topic, oldest first.
     pub resizes: BTreeMap<Name, Vec<Resize>>,
     /// By topic: those that have lately got new partitions.
@@ -103,6 +103,12 @@ impl Resizes {
     pub fn being_discovered(&self, now: Time) -> impl Iterator<Item = &Name> {
         let young = self.growths.iter().filter(move |(_, growth)| growth.is_being_discovered(now));
         young.map(|(name, _)| name)
+    }
+
+    /// The groups that have yet to take over the new partitions of such a topic.
+    pub fn taking_over(&self, now: Time) -> impl Iterator<Item = &Name> {
+        let young = self.growths.values().filter(move |growth| growth.is_being_discovered(now));
+        young.flat_map(|growth| growth.handovers.keys())
     }
 
     /// Judges the changes that have settled, and returns what is known of each topic's.
@@ -190,7 +196,8 @@ fn prune(resizes: &mut Vec<Resize>, now: Time) {
     for resize in resizes.drain(..).rev() {
         let later = kept.iter().filter(|it| it.group == resize.group && !it.is_settling()).count();
         let most = if resize.group.is_some() { 1 } else { MOST_GROWTHS };
-        if later < most && now - resize.time < change::LONGEST_LOOK_BACK {
+        let remembered_for = if resize.is_routine() { DAY } else { change::LONGEST_LOOK_BACK };
+        if later < most && now - resize.time < remembered_for {
             kept.push(resize);
         }
     }

@@ -1,14 +1,12 @@
 //! One change of partitions or members: the figures from before it, and the verdict once it has settled.
 
-use std::collections::BTreeMap;
-
 use super::handover::Growth;
 use super::wording;
-use crate::model::Name;
 use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
 use crate::model::policy::Policy;
 use crate::model::time::{DAY, Seconds, Time, Timestamp};
 use crate::model::verdict::{Effect, Figures, Outcome, Skipped, Verdict};
+use crate::model::{Name, NameMap};
 
 /// In multiples of `advice.peak_window`. Clients find the change in the first, and the second shows
 /// whether lag grows.
@@ -49,9 +47,9 @@ pub struct Resize {
     pub time: Time,
     /// Since when messages have flowed, and every group has run with the same members.
     pub calm_since: Option<Time>,
-    pub before: BTreeMap<Name, Usual>,
+    pub before: NameMap<Usual>,
     /// `None` while it is settling.
-    pub after: Option<BTreeMap<Name, Figures>>,
+    pub after: Option<NameMap<Figures>>,
     pub skipped: Vec<Skipped>,
 }
 
@@ -62,6 +60,15 @@ impl Resize {
 
     pub fn is_settling(&self) -> bool {
         self.after.is_none()
+    }
+
+    /// Whether a group's members changed, and it kept up before and after, as under an autoscaler.
+    pub fn is_routine(&self) -> bool {
+        let Some((group, after)) = self.group.as_ref().zip(self.after.as_ref()) else {
+            return false;
+        };
+        let figures = self.before.get(group).zip(after.get(group));
+        figures.is_none_or(|(before, after)| !before.figures.behind && !after.behind)
     }
 
     /// Makes an earlier change that has not settled part of this growth.

@@ -42,6 +42,13 @@ fn review(case: &Case, folder: &Path) -> Value {
     serde_json::to_value(&*pipeline.review().review).unwrap()
 }
 
+/// The commands that grow a topic in place.
+fn growth_commands(topic: &Value) -> impl Iterator<Item = &str> {
+    let parts = items(&topic["actions"]).flat_map(|it| [it].into_iter().chain(items(&it["steps"])));
+    let commands = parts.filter_map(|part| part["command"].as_str());
+    commands.filter(|command| command.contains("--alter") && command.contains("--partitions"))
+}
+
 /// Whether one key of an expectation holds.
 fn holds(key: &str, expect: &Value, review: &Value) -> bool {
     let wanted = &expect[key];
@@ -62,6 +69,22 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
         ("findings_include", _) => items(wanted).all(|kind| has("findings", kind)),
         ("findings_exclude", _) => !items(wanted).any(|kind| has("findings", kind)),
         ("actions_exclude", _) => !items(wanted).any(|kind| has("actions", kind)),
+        ("recommended_as_for", _) => items(&review["topics"])
+            .any(|other| other["topic"] == *wanted && other["recommended"] == topic["recommended"]),
+        ("command", _) => growth_commands(topic).next().is_some() == *wanted,
+        ("no_command_without", _) => {
+            growth_commands(topic).all(|command| command.contains(wanted.as_str().unwrap()))
+        }
+        ("summaries_exclude", _) => {
+            !all("actions").any(|it| it["summary"].to_string().contains(wanted.as_str().unwrap()))
+        }
+        ("stop_seconds_at_most", _) => {
+            all("actions").all(|action| action["stop_seconds"].as_f64() <= wanted.as_f64())
+        }
+        ("data_loss_within", _) => items(&topic["data_loss"]).any(|loss| {
+            loss["group"] == expect["group"]
+                && (wanted[0].as_f64()..=wanted[1].as_f64()).contains(&loss["seconds"].as_f64())
+        }),
         ("some_finding_names_group", _) => {
             all("findings").any(|found| found["group"] == expect["group"])
         }
@@ -82,7 +105,16 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
 
 #[test]
 fn every_case_gets_its_right_result() {
-    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/data/cases");
+    check_folder("");
+}
+
+#[test]
+fn every_plan_is_safe_as_printed() {
+    check_folder("plans");
+}
+
+fn check_folder(name: &str) {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tests/data/cases").join(name);
     let mut file: Value =
         toml::from_str(&fs::read_to_string(folder.join("cases.toml")).unwrap()).unwrap();
     let cases: Vec<Case> = serde_json::from_value(file["case"].take()).unwrap();

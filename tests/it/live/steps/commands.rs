@@ -18,15 +18,16 @@ use crate::support::workload::{Traffic, commit, produce};
 fn the_step_that_saves_data_raises_the_retention() {
     let (cluster, name, group) = (Cluster::shared(), "saved.orders", "saved-billing");
     let new = NewTopic::new(name, 1, TopicReplication::Fixed(1));
-    cluster.create_topics(&[new.set("retention.ms", "600000").set("retention.bytes", "9000000")]);
+    cluster.create_topics(&[new.set("retention.ms", "200000").set("retention.bytes", "9000000")]);
     commit(cluster, group, name, &[(0, 0)]);
-    let _traffic = Traffic::start(cluster, name, 20.0);
     let config = format!(
         "[advice]\ninterval = '1s'\npeak_window = '5s'\n[sampling]\ninterval = '1s'\n{}\n\
          [[groups]]\nmatch = '{group}'\nmax_pause = '5s'",
         including("saved")
     );
     let daemon = Daemon::run(&cluster.bootstrap(), &config);
+    daemon.wait_until_ready();
+    let _traffic = Traffic::start(cluster, name, 20.0);
     let review = daemon.wait_for("a step that raises the retention", PATIENCE, |review| {
         steps(action(review, name, "save_data")).iter().any(|it| it["kind"] == "set_retention")
     });
@@ -34,7 +35,7 @@ fn the_step_that_saves_data_raises_the_retention() {
 
     let review = daemon.review();
     let config = &topic(&review, name)["config"];
-    assert!(config["retention_seconds"].as_f64() > Some(600.0), "{config}");
+    assert!(config["retention_seconds"].as_f64() > Some(200.0), "{config}");
     assert!(config["retention_bytes"].as_u64() > Some(9_000_000), "{config}");
 }
 

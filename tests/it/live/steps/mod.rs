@@ -15,6 +15,7 @@ use self::operator::Operator;
 use super::watch::{findings, including};
 use crate::support::kafka::{Cluster, PATIENCE, eventually, release};
 use crate::support::partwise::{Daemon, topic};
+use crate::support::prometheus::Prometheus;
 
 /// Watches what starts with `prefix`. The group `slow` is declared to take so long for a message.
 fn daemon(prefix: &str, slow: &str, millis: u64) -> Daemon {
@@ -110,6 +111,7 @@ fn a_bare_alter_raises_the_alarm_and_the_skipped_offsets_are_named_and_read_agai
     let (cluster, name, group) = (Cluster::shared(), "bare.orders", "bare-history");
     cluster.create_topic(name, 2, 1);
     let daemon = daemon("bare", group, 1);
+    let prometheus = Prometheus::scraping(&daemon.address, None);
     let mut operator = Operator::new(cluster, &daemon);
     let (orders, history) = <(Orders, Handled)>::default();
     start_at_zero(group, name);
@@ -127,8 +129,9 @@ fn a_bare_alter_raises_the_alarm_and_the_skipped_offsets_are_named_and_read_agai
     operator.shell.run(&format!("{alter} --partitions 4"));
     operator.stop_producers();
     operator.run_producers(produce);
-    let at_risk = || daemon.metric("group_unowned_messages", &[("group", group)]);
-    eventually("messages that nobody owns", || at_risk().filter(|count| *count > 50.0));
+    let firing =
+        "ALERTS{alertname='PartwiseGroupAboutToSkip', alertstate='firing', severity='page'}";
+    eventually("the alert", || prometheus.query(firing).pop());
     let review = daemon.review();
     assert!(findings(&review, name).contains(&"unowned_partitions"), "{review:#}");
     assert_eq!(topic(&review, name)["troubles"], json!(["losing_data"]));

@@ -4,7 +4,7 @@ use crate::advice::commands::tool_flags;
 pub use crate::advice::commands::{is_legal, quoted};
 use crate::model::Name;
 use crate::model::facts::TopicFacts;
-use crate::model::observation::{GroupType, TopicConfig};
+use crate::model::observation::TopicConfig;
 use crate::model::policy::{Manager, Policy};
 use crate::model::service::Service;
 use crate::model::step::Until;
@@ -98,24 +98,22 @@ impl Tools {
         format!("kafka-topics.sh {} {flags}", self.flags)
     }
 
+    /// This also serves a group on the streams protocol. The tool for those refuses a partition on which
+    /// the group has no offset yet.
     pub fn set_offsets(
         &self,
-        (group, group_type): (&str, Option<GroupType>),
+        group: &str,
         topic: &str,
         partitions: &[u32],
         position: Position,
     ) -> String {
-        let (tool, topic_flag) = match group_type {
-            Some(GroupType::Streams) => ("streams", "--input-topic"),
-            _ => ("consumer", "--topic"),
-        };
         let position = match position {
             Position::Earliest => "--to-earliest",
             Position::Latest => "--to-latest",
         };
         let partitions = partitions.iter().map(u32::to_string).collect::<Vec<_>>().join(",");
         format!(
-            "kafka-{tool}-groups.sh {} --reset-offsets --group {} {topic_flag} {} {position} --execute",
+            "kafka-consumer-groups.sh {} --reset-offsets --group {} --topic {} {position} --execute",
             self.flags,
             quoted(group),
             quoted(&format!("{topic}:{partitions}"))

@@ -95,23 +95,38 @@ impl Growth<'_> {
         let topics = self.plan.held_topics();
         let summary = format!("Stop the producers of {}", joined(&topics));
         let until = Until::NoNewMessages { topics: topics.clone(), seconds: self.still };
-        let detail = "Keys move to other partitions, so the old ones must be empty first, or new \
-                      messages overtake old ones of the same key.";
+        let mut detail =
+            "Keys move to other partitions, so the old ones must be empty first, or new \
+                          messages overtake old ones of the same key."
+                .to_owned();
+        let drains = self.plan.readers.iter().filter_map(|reader| self.drain_seconds(reader));
+        if let Some(seconds) = drains.reduce(f64::max) {
+            let time = duration(seconds);
+            detail += &format!(" With today's backlog they stay stopped for {time} or more.");
+        }
         let step = Step::new(StepKind::StopProducers, summary, until);
-        self.by_topic_owner(topics, Step { detail: Some(detail.into()), ..step })
+        self.by_topic_owner(topics, Step { detail: Some(detail), ..step })
     }
 
-    fn drain(&self, reader: &Reader) -> Step {
-        let topics: Vec<Name> = match reader.is_reset() {
+    fn drained_topics(&self, reader: &Reader) -> Vec<Name> {
+        match reader.is_reset() {
             true => reader.facts.topics.keys().cloned().collect(),
             false => self.plan.parts_of(reader).map(|part| part.name.clone()).collect(),
-        };
+        }
+    }
+
+    /// `None` for a group without a backlog.
+    fn drain_seconds(&self, reader: &Reader) -> Option<Seconds> {
         let seconds_for = |name: &Name| {
             let on_topic = reader.facts.topics.get(name).filter(|it| it.behind)?;
             Some(on_topic.lag? as f64 / on_topic.rate.filter(|rate| *rate > 0.0)?)
         };
-        let longest = topics.iter().filter_map(seconds_for).reduce(f64::max);
-        let detail = match longest {
+        self.drained_topics(reader).iter().filter_map(seconds_for).reduce(f64::max)
+    }
+
+    fn drain(&self, reader: &Reader) -> Step {
+        let topics = self.drained_topics(reader);
+        let detail = match self.drain_seconds(reader) {
             Some(seconds) => Some(format!("That takes about {} at its pace.", duration(seconds))),
             None if reader.facts.members == 0 && reader.kind != ReaderKind::AssignsItself => Some(
                 "It is not running. Run it, or delete the group if it is gone for good.".into(),
@@ -140,10 +155,19 @@ impl Growth<'_> {
         self.by_group_owner(reader, Vec::new(), Step { detail: Some(detail.into()), ..step })
     }
 
+    /// A topic that is empty today may stay so, and then leaves nothing to wait for.
+    fn filled(&self, part: &Part) -> Until {
+        let topics = vec![part.new_name().clone()];
+        match part.facts.retained_messages {
+            Some(0) => Until::Partitions { topics, count: self.plan.to },
+            _ => Until::Filled { topics, seconds: self.still },
+        }
+    }
+
     fn copy(&self, part: &Part) -> Option<Step> {
-        let moved = part.moved().filter(|_| part.facts.retained_messages != Some(0))?;
+        let moved = part.moved()?;
         let summary = format!("Copy every record of {} to {}", moved.from, moved.to);
-        let until = Until::Filled { topics: vec![moved.to.clone()], seconds: self.still };
+        let until = self.filled(part);
         let detail = "Keep each key, value and header, and the order within each partition. Let the \
                       partitioner that the topic's producers use choose the new partition, which \
                       MirrorMaker does not.";
@@ -220,8 +244,7 @@ impl Growth<'_> {
             (Some(_), false) => (Position::Earliest, format!("the start of {topic}")),
             (Some(_), true) => (Position::Latest, format!("the end of {topic}")),
         };
-        let who = (group.as_str(), reader.facts.group_type);
-        let command = Some(self.tools.set_offsets(who, &topic, &partitions, position));
+        let command = Some(self.tools.set_offsets(&group, &topic, &partitions, position));
         let summary = format!("Set the offsets of {group} to {summary}");
         let until = Until::Committed { group, topic: topic.clone(), partitions };
         let step = Step { command, ..Step::new(StepKind::SetOffsets, summary, until) };
@@ -235,7 +258,7 @@ impl Growth<'_> {
         let topics = vec![part.name.clone()];
         let summary = format!("Write the latest value of every key to {} again", part.name);
         let detail = "It is read as a table, whose rows must now be on their new partitions.";
-        let until = Until::Filled { topics: topics.clone(), seconds: self.still };
+        let until = self.filled(part);
         let step = Step::new(StepKind::RewriteKeys, summary, until);
         Some(Step { detail: Some(detail.into()), owner: part.owner.clone(), topics, ..step })
     }

@@ -42,6 +42,7 @@ pub fn of_topic(
         ActionKind::RestartConsumer => Some(vec![group.restart()]),
         ActionKind::SaveData => Some(vec![group.catch_up(action)]),
         ActionKind::ReadNewPartitions => group.read_new_partitions(context, tools),
+        _ if facts.topics.get(&topic.topic).is_some_and(|reader| reader.behind) => None,
         _ => action.stop_seconds.map(|seconds| group.load_test(seconds)),
     };
     steps.unwrap_or_else(|| vec![group.plain])
@@ -124,7 +125,10 @@ impl Group<'_> {
 
     fn load_test(&self, seconds: f64) -> Vec<Step> {
         let summary = format!("Stop {} for {}", self.name, duration(seconds));
-        vec![self.stop(summary, seconds), self.start_again()]
+        let mut stop = self.stop(summary, seconds);
+        let detail = "Choose a time at which it has no backlog, and the topic is at its busiest.";
+        stop.detail = Some(detail.into());
+        vec![stop, self.start_again()]
     }
 
     /// `None` for a Streams application with state, which needs the whole of a growth's steps.
@@ -144,10 +148,9 @@ impl Group<'_> {
         let summary = format!("Set the offsets of {name} to the start of the new partitions");
         let until = Until::Rewound { group: name.clone(), topic: topic.clone() };
         let detail = "It will handle again what it has read of them so far.";
-        let group = (name.as_str(), self.facts.group_type);
         let rewind = Step {
             detail: repeats.then(|| detail.into()),
-            command: Some(tools.set_offsets(group, topic, &partitions, Position::Earliest)),
+            command: Some(tools.set_offsets(name, topic, &partitions, Position::Earliest)),
             ..self.step(StepKind::SetOffsets, summary, until)
         };
         Some(match self.facts.members {

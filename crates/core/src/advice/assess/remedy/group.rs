@@ -65,6 +65,8 @@ fn remedy<'a>(
         }
         Condition::Lagging if subscription.is_catching_up() => None,
         Condition::Lagging => with(Plan::Investigate),
+        // A stop would add to a backlog that it has on another topic.
+        Condition::Unproven | Condition::LikelyShort if is_behind_elsewhere(topic, group) => None,
         // One test settles both doubts.
         Condition::Unproven if group.find(ConditionKind::LikelyShort).is_some() => None,
         Condition::Unproven | Condition::LikelyShort => {
@@ -72,6 +74,11 @@ fn remedy<'a>(
         }
         _ => with(Plan::Plain),
     }
+}
+
+fn is_behind_elsewhere(topic: &TopicAssessment, group: &GroupAssessment) -> bool {
+    let mut topics = group.subscription.group.facts.topics.iter();
+    topics.any(|(name, reader)| name != topic.demand.name && reader.behind)
 }
 
 /// Doubles the topic's own limits, so that the change can never shorten what the topic keeps.
