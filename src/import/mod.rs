@@ -157,6 +157,7 @@ fn topics(
         let mut days = surveyed.remove(name).unwrap_or_default();
         days.retain(|old| recent.iter().all(|day| day.day != old.peak_at.day()));
         days.extend(recent.iter().map(|day| PastDay {
+            shape: topic.load.past_shape(day.day, shift),
             peak: day.peak,
             peak_at: shift.to_wall(day.peak_at),
             messages: day.count.messages,

@@ -7,13 +7,15 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use partwise_core::history::History;
+use partwise_core::history::clock::Shift;
 use partwise_core::history::group::Activity;
+use partwise_core::history::load::LoadHistory;
 use partwise_core::history::meter::Traffic;
 use partwise_core::model::Name;
 use partwise_core::model::observation::Sample;
 use partwise_core::model::past::PastDay;
 use partwise_core::model::policy::Policy;
-use partwise_core::model::time::{HOUR, Seconds, Time};
+use partwise_core::model::time::{DAY, HOUR, Seconds, Time};
 use partwise_sources::prometheus::series::{Point, Series};
 
 /// A factor. PromQL stretches a rate over its whole range, which is a little more than it has seen.
@@ -55,6 +57,11 @@ struct TopicPeaks {
     /// The times of the rates that were refuted lately.
     refuted: VecDeque<Time>,
     days: Vec<PastDay>,
+    /// The shapes of the last of those days.
+    load: LoadHistory,
+    /// `advice.peak_window`, and the days that `advice.history` can touch.
+    window: Seconds,
+    recent_days: usize,
 }
 
 impl DailyPeaks {
@@ -70,7 +77,11 @@ impl DailyPeaks {
         let step = self.grid.step;
         let number = (sample.time.0 / step).round() as i64 - 1;
         for (name, topic) in &self.history.topics {
-            let peaks = self.topics.entry(name.clone()).or_default();
+            let peaks = self.topics.entry(name.clone()).or_insert_with(|| TopicPeaks {
+                window: policy.advice.peak_window.as_secs_f64(),
+                recent_days: (policy.advice.history.as_secs_f64() / DAY) as usize + 2,
+                ..TopicPeaks::default()
+            });
             let gained = topic.meter.total() - peaks.counted;
             peaks.counted = topic.meter.total();
             if (gained.seconds / step).round() == 1.0 {
@@ -95,6 +106,9 @@ impl DailyPeaks {
     pub fn finish(self) -> BTreeMap<Name, Vec<PastDay>> {
         let days = |(name, mut peaks): (Name, TopicPeaks)| {
             peaks.settle(Time(f64::INFINITY), self.grid);
+            for day in &mut peaks.days {
+                day.shape = peaks.load.past_shape(day.peak_at.day(), Shift::default());
+            }
             (name, peaks.days)
         };
         self.topics.into_iter().map(days).collect()
@@ -152,7 +166,13 @@ impl TopicPeaks {
 
     fn count(&mut self, Point { time, value: rate }: Point, grid: Grid) {
         if self.days.last().is_none_or(|day| day.peak_at.day() != time.day()) {
-            self.days.push(PastDay { peak: rate, peak_at: time, messages: 0.0, seconds: 0.0 });
+            self.days.push(PastDay {
+                peak: rate,
+                peak_at: time,
+                messages: 0.0,
+                seconds: 0.0,
+                shape: None,
+            });
         }
         let Some(day) = self.days.last_mut() else { return };
         if rate > day.peak {
@@ -162,6 +182,9 @@ impl TopicPeaks {
         if time <= grid.counted_to {
             day.messages += rate * grid.rate_step;
             day.seconds += grid.rate_step;
+            let step = Traffic { messages: rate * grid.rate_step, seconds: grid.rate_step };
+            let now = Shift::default().to_history(time);
+            self.load.add(step, now, time.day(), self.window, self.recent_days);
         }
     }
 }
@@ -174,8 +197,12 @@ mod tests {
 
     use super::*;
 
-    /// The peak of six hours of ten messages a second, as `end` and `rate` change them at each minute.
     fn peak(end: impl Fn(i64, i64) -> i64, rate: impl Fn(i64) -> f64) -> f64 {
+        day(end, rate).peak
+    }
+
+    /// Six hours of ten messages a second, as `end` and `rate` change them at each minute.
+    fn day(end: impl Fn(i64, i64) -> i64, rate: impl Fn(i64) -> f64) -> PastDay {
         let grid = Grid { step: 300.0, range: 330.0, rate_step: 60.0, counted_to: Time(1e9) };
         let (mut peaks, mut policy) = (DailyPeaks::new(grid), Policy::default());
         policy.sampling.interval = Duration::from_secs(300);
@@ -192,7 +219,7 @@ mod tests {
             (1..355).map(|minute| Point { time: Time(60.0 * minute as f64), value: rate(minute) });
         let series = Series { points: points.collect(), ..Series::default() };
         peaks.add_rates(Time(0.0), vec![("t".into(), series)]);
-        peaks.finish()["t"][0].peak
+        peaks.finish()["t"][0]
     }
 
     #[test]
@@ -214,6 +241,17 @@ mod tests {
             _ => 10.0,
         };
         assert_eq!(peak(end, rate), 10.0);
+    }
+
+    #[test]
+    fn an_imported_day_tells_a_burst_from_a_load_that_lasts() {
+        let end = |minute, end| if minute > 61 { end + 330_000 } else { end };
+        let day = day(end, |minute| if (62..67).contains(&minute) { 1_010.0 } else { 10.0 });
+        let [.., quarter, half, _, _, _, _] = day.shape.unwrap().most.map(|(messages, _)| messages);
+        assert!(
+            quarter > 300_000.0 && (half - quarter - 9_000.0).abs() < 900.0,
+            "{quarter} {half}"
+        );
     }
 
     #[test]

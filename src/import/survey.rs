@@ -108,6 +108,7 @@ impl<'a> Survey<'a> {
         for (name, topic) in &mut self.memory.history.topics {
             // Coarse samples are too far apart, and too loosely dated, to give peaks.
             topic.peaks = Default::default();
+            topic.load = Default::default();
             (topic.spike, topic.read_whole) = (0.0, None);
             add_days(topic, days.get(name).map_or(&[], Vec::as_slice), shift, window, self.policy);
         }

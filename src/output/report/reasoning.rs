@@ -13,13 +13,20 @@ pub(super) type Line = (&'static str, String);
 
 pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
     let Some(inputs) = &topic.sizing else { return Vec::new() };
-    let peak = number(inputs.rate / topic.growth);
-    let load = match topic.growth {
-        1.0 => format!("{peak} messages a second at the peak"),
+    let peak = topic.peak_messages_per_second.unwrap_or(0.0);
+    let mut load = match topic.growth {
+        1.0 => format!("{} messages a second at the peak", number(peak)),
         growth => {
-            format!("{peak} at the peak × growth {growth} = {} a second", number(inputs.rate))
+            format!(
+                "{} at the peak × growth {growth} = {} a second",
+                number(peak),
+                number(peak * growth)
+            )
         }
     };
+    if number(inputs.rate) != number(peak * topic.growth) {
+        load += &format!("; it is sized for {}, by what lasts and comes back", number(inputs.rate));
+    }
     let bandwidth = inputs.by_bandwidth.zip(topic.capacity.peak_bytes_per_second);
     let bandwidth = bandwidth.map(|(partitions, rate)| {
         let rate = BytesPerSecond(rate);
@@ -33,9 +40,23 @@ pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
         ("Ideal by time", by_time(inputs)),
         ("Ideal by bytes", bandwidth),
         ("Takes", headroom(topic).map(|(_, times)| format!("{times} that load"))),
+        ("Worst delay", delay(topic)),
         ("Advice", recommended(topic)),
     ];
     lines.into_iter().filter_map(|(label, text)| Some((label, text?))).collect()
+}
+
+/// On the recorded traffic, with a consumer on each partition.
+fn delay(topic: &TopicReview) -> Option<String> {
+    let delay = topic.delay.as_ref()?;
+    let wait =
+        |seconds: f64| if seconds < 1.0 { "none".to_owned() } else { duration(seconds.round()) };
+    let mut text =
+        format!("{} with {}", wait(delay.seconds), counted(topic.partitions, "partition"));
+    if let Some(count) = topic.recommended.filter(|count| *count != topic.partitions) {
+        text += &format!(", {} with {count}", wait(delay.recommended_seconds));
+    }
+    Some(text)
 }
 
 fn factors(inputs: &Sizing) -> Factors {
@@ -88,7 +109,9 @@ fn recommended(topic: &TopicReview) -> Option<String> {
     Some(match (topic.status, disallowed) {
         (_, Some(wanted)) => format!("{count}, as the topic's rule does not allow {wanted}"),
         (Status::UnderPartitioned, _) => format!("{count}, since the present {now} fall short"),
-        (Status::OverPartitioned, _) => format!("{count}, the result even at the upper bound"),
+        (Status::OverPartitioned, _) => {
+            format!("{count}, enough for its busiest day, even at the upper bound")
+        }
         _ if count > now => format!("{count}, since growth will soon use up the present {now}"),
         (Status::Skewed, _) => format!("{count}, as now: more would not cure the skew"),
         _ => format!("{count}, as now: nothing shows that they fall short"),

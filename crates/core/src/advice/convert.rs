@@ -148,6 +148,7 @@ impl<'a> Converter<'a> {
             proven_growth_ratio: size.and_then(|size| size.proven_growth),
             stale: demand.facts.stale,
             explanation: explanations::topic(topic),
+            delay: topic.delay(),
             sizing: size.map(|size| size.sizing.clone()),
             groups,
             findings,

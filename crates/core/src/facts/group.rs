@@ -46,6 +46,7 @@ pub fn facts(
         stale: context.is_stale(group.accounted),
         workers: workers(group, cost, rule, context),
         parallelism: cost.parallelism(group, rule),
+        one_at_a_time: !group.members.is_empty() && group.commits_when_done(name),
         shares_partitions: group.is_share_group(),
         unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
         blind: cost.workers.iter().any(|worker| worker.commits.blind),

@@ -38,6 +38,7 @@ pub fn facts(name: &str, topic: &TopicHistory, context: &FactsContext) -> TopicF
         hottest_share: least_share(topic, counts.iter().copied().fold(0.0, f64::max)),
         mean_rate: topic.peaks.count().rate(),
         peak: topic.peaks.recurring(context.window),
+        shape: topic.load.shape(&topic.peaks, context.window).map(Box::new),
         skew_ratio: shares
             .iter()
             .copied()

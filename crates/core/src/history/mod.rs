@@ -14,6 +14,7 @@ mod forget;
 pub mod group;
 pub mod life;
 pub mod link;
+pub mod load;
 pub mod lumps;
 pub mod meter;
 pub mod missed;

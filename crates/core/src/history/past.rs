@@ -156,6 +156,7 @@ fn warn_of_foreign(topics: &[&Name]) {
 fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> bool {
     let gone = topic.peaks.forget_imported(days);
     topic.chart.blank(|time| gone.binary_search(&shift.to_wall(time).day()).is_ok());
+    topic.load.days.retain(|shape| gone.binary_search(&shape.day).is_err());
     !gone.is_empty()
 }
 
@@ -185,7 +186,9 @@ pub fn add_days(
     window: Seconds,
     policy: &Policy,
 ) {
-    for &PastDay { peak, peak_at, messages, seconds } in days {
+    for past in days {
+        topic.load.import(past, shift, window);
+        let PastDay { peak, peak_at, messages, seconds, .. } = *past;
         let (day, peak_at) = (peak_at.day(), shift.to_history(peak_at));
         let imported = Day { day, peak, peak_at, count: Traffic { messages, seconds }, window };
         match topic.peaks.recent.iter().rposition(|own| own.day == day) {

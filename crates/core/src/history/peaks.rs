@@ -17,7 +17,7 @@ const DAYS_KEPT: usize = 400;
 const PROVISIONAL_FOR: Seconds = 3.0 * DAY;
 /// Peaks closer than this are one event that crossed midnight, while a daily rush may shift by
 /// some hours and still count twice.
-const SEPARATE_EVENTS: Seconds = 18.0 * HOUR;
+pub const SEPARATE_EVENTS: Seconds = 18.0 * HOUR;
 
 #[derive(Debug, Default)]
 pub struct Peaks {
@@ -43,7 +43,7 @@ pub struct Day {
 
 impl Day {
     /// The least that the day's peak can be as a mean over `window`.
-    fn peak_over(&self, window: Seconds) -> f64 {
+    pub fn peak_over(&self, window: Seconds) -> f64 {
         if window <= self.window {
             return self.peak;
         }

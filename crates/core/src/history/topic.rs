@@ -8,6 +8,7 @@ use super::chart::ChartHistory;
 use super::clock::{HistoryTime, Stamp, Tick};
 use super::context::SampleContext;
 use super::contradictions::{Contradictions, Judgement};
+use super::load::LoadHistory;
 use super::lumps::Lumps;
 use super::meter::{Meter, Traffic};
 use super::peaks::Peaks;
@@ -48,6 +49,7 @@ pub struct TopicHistory {
     pub arrivals: Arrivals,
     pub meter: Meter,
     pub peaks: Peaks,
+    pub load: LoadHistory,
     pub chart: ChartHistory,
     pub received: Received,
     /// Watched seconds since the last message.
@@ -224,6 +226,7 @@ impl TopicHistory {
             (self.meter.last(context.window).messages - self.spike).max(0.0) / context.window;
         let step = Traffic { messages: messages - self.spike + confirmed_spike, seconds };
         self.peaks.add(context, mean, step);
+        self.load.add(step, now, context.tick.wall.day(), context.window, self.peaks.recent.len());
     }
 
     /// The most messages that a step of so many seconds can bring and be believed at once.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
+use super::curve::LoadShape;
 use super::disk::{LogDir, OnDisk};
 use super::more_consumers::MoreConsumers;
 use super::observation::{GroupState, GroupType, PartitionLayout, RecordSample, TopicConfig};
@@ -100,6 +101,8 @@ pub struct TopicFacts {
     /// Messages a second, over `advice.history`.
     pub mean_rate: Option<f64>,
     pub peak: Option<Peak>,
+    /// Without it, the peak is taken to last and to come back.
+    pub shape: Option<Box<LoadShape>>,
     /// Each partition's share of the messages, over a long window. Empty until that means something.
     pub shares: Vec<f32>,
     /// The busiest partition's share, as a multiple of an even one.
@@ -182,6 +185,8 @@ pub struct GroupFacts {
     pub workers: Option<u32>,
     /// As declared, or else as recognised, or else as assumed.
     pub parallelism: Parallelism,
+    /// Its clients are known to work on one message at a time, whatever partitions they have.
+    pub one_at_a_time: bool,
     /// A share group: its members may outnumber the partitions.
     pub shares_partitions: bool,
     /// It commits without members, and nobody has declared its consumers.

@@ -9,6 +9,7 @@ pub mod client_id;
 pub mod client_metrics;
 pub mod concern;
 pub mod condition;
+pub mod curve;
 pub mod disk;
 pub mod evidence;
 pub mod facts;

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
+use super::curve::SPANS;
 use super::facts::Chart;
 use super::time::{Seconds, Time};
 use super::{Name, Offsets};
@@ -42,6 +43,19 @@ pub struct PastDay {
     pub peak_at: Time,
     pub messages: f64,
     pub seconds: Seconds,
+    /// Only for the days that are within `advice.history`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shape: Option<PastShape>,
+}
+
+/// How a day's traffic was spread over it.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct PastShape {
+    /// For each span of the arrival curve: the most messages, and when that span ended.
+    pub most: [(f32, Time); SPANS.len()],
+    /// The lowest rate before the day's busiest window, and after it.
+    pub low_before: f32,
+    pub low_after: f32,
 }
 
 /// The [`Bounds`] of a processing time, in the form that traces give them.

@@ -124,7 +124,7 @@ pub struct AdvicePolicy {
     #[default(Duration::from_secs_f64(15.0 * DAY))]
     pub history: Duration,
     #[serde(with = "humantime_serde")]
-    #[default(Duration::from_secs_f64(DAY))]
+    #[default(Duration::from_secs_f64(8.0 * DAY))]
     pub shrink_after: Duration,
     pub brokers: Option<u32>,
     /// The promise of every service whose rule makes none.
@@ -159,10 +159,10 @@ impl Policy {
         self.groups.merged(name)
     }
 
-    /// The factor on a topic's peak: the what-if's, its rule's or the general one.
+    /// The factor on a topic's peak: its rule's or else the general one, times a what-if's.
     pub fn growth(&self, topic: &str) -> f64 {
-        let asked = self.what_if.growth_of(topic);
-        asked.or(self.topic(topic).growth).unwrap_or(self.advice.growth)
+        let configured = self.topic(topic).growth.unwrap_or(self.advice.growth);
+        configured * self.what_if.growth_of(topic).unwrap_or(1.0)
     }
 
     pub fn factors(&self, topic: &str) -> Factors {

@@ -156,6 +156,8 @@ pub struct TopicReview {
     pub stale: bool,
     pub explanation: String,
     pub sizing: Option<Sizing>,
+    /// Unknown until the most demanding group has been timed.
+    pub delay: Option<Delay>,
     /// Worst first.
     pub groups: Vec<GroupReview>,
     pub findings: Vec<Finding>,
@@ -163,10 +165,20 @@ pub struct TopicReview {
     pub capacity: Box<TopicCapacity>,
 }
 
+/// The longest that a message would have waited in the traffic of `advice.history`, times growth, with a
+/// consumer on each partition.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Delay {
+    pub group: Name,
+    /// With today's partitions, and with the recommended ones.
+    pub seconds: Seconds,
+    pub recommended_seconds: Seconds,
+}
+
 /// The inputs from which a topic's ideal partition count was computed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Sizing {
-    /// The recurring peak times the topic's `growth`.
+    /// As much of the recurring peak as lasts or causes delay, times the topic's `growth`.
     pub rate: f64,
     pub load_factor: f64,
     pub failure_tolerance: f64,

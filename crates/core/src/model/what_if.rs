@@ -9,7 +9,7 @@ use super::pattern::Pattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct WhatIf {
-    /// The first that matches a topic applies to it, in place of the configured growth.
+    /// The first that matches a topic applies to it, on top of the configured growth.
     pub factors: Vec<Factor>,
     pub brokers: Option<u32>,
     /// The counts to give some topics. The others then keep theirs.

@@ -12,7 +12,7 @@ const END: i64 = 50_000_000;
 
 /// Yesterday and this morning, each with that peak.
 fn past(end: i64, peak: f64, cost: Seconds) -> Observation {
-    let day = |peak_at| PastDay { peak, peak_at, messages: 1e5, seconds: 12.0 * HOUR };
+    let day = |peak_at| PastDay { shape: None, peak, peak_at, messages: 1e5, seconds: 12.0 * HOUR };
     let costs = vec![PastCost { lower: cost, estimate: Some(cost), upper: cost, time: NOW - HOUR }];
     let topic = PastTopic {
         ends: vec![Some(end)],

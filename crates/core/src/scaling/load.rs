@@ -2,7 +2,7 @@
 
 use crate::cost::params::COMMIT_TIMER;
 use crate::model::Name;
-use crate::model::facts::{GroupFacts, ProcessingTime, SubscriptionFacts, TopicFacts};
+use crate::model::facts::{Basis, GroupFacts, ProcessingTime, SubscriptionFacts, TopicFacts};
 use crate::model::observation::GroupState;
 use crate::model::policy::Policy;
 use crate::model::time::Seconds;
@@ -57,6 +57,31 @@ pub fn spreads_topics(group: &GroupFacts, topics: &[&TopicFacts]) -> bool {
         && widest.is_some_and(|widest| group.members - group.idle_members > widest)
 }
 
+/// A group that gets through less than this share of what arrives is working without a pause.
+const OUTPACED: f64 = 0.8;
+
+/// What has been measured of the time. A backlog that is older than the history measures nothing, as it
+/// could be a deliberate delay. But one that grows this fast is none, so its pace gives a lower bound.
+fn with_pace(
+    group: &GroupFacts,
+    subscription: &SubscriptionFacts,
+    topic: &TopicFacts,
+) -> Option<ProcessingTime> {
+    let measured = subscription.processing();
+    let rates = subscription.rate.zip(topic.window_rate);
+    let is_outpaced = subscription.lag_grows
+        && has_backlog(subscription)
+        && rates.is_some_and(|(done, arriving)| done > 0.0 && done < OUTPACED * arriving);
+    let Some(workers) = group.workers else { return measured };
+    if !is_outpaced || measured.is_some_and(|time| time.lower.is_some()) {
+        return measured;
+    }
+    let done: f64 = group.topics.values().filter_map(|it| it.rate).sum();
+    let lower = Some(f64::from(workers.min(topic.partitions)) / done);
+    let upper = measured.and_then(|time| time.upper);
+    Some(ProcessingTime { basis: Basis::Backlog, lower, estimate: None, upper, age: None })
+}
+
 impl<'a> Load<'a> {
     /// `topics` are the group's, in its order.
     pub fn new(
@@ -76,7 +101,7 @@ impl<'a> Load<'a> {
                     partitions: topic.partitions,
                     hottest_share: topic.hottest_share,
                     arriving: topic.rate,
-                    measured: subscription.processing(),
+                    measured: with_pace(group, subscription, topic),
                     catching_up: waiting.max(0.0) / catch_up,
                 }
             };

@@ -203,3 +203,16 @@ fn the_default_promise_hurries_a_backlog_as_one_in_a_rule_does() {
     assert_eq!(desired(|policy, max_lag| policy.advice.max_lag = max_lag), by_rule);
     assert!(desired(|_, _| {}) < by_rule);
 }
+
+#[test]
+fn a_backlog_that_nothing_has_measured_doubles_the_group_only_if_it_grows_fast() {
+    let desired = |done: f64| {
+        let mut story = Story::new(2, &[(12, 100.0, None)]);
+        story.group().workers = Some(2);
+        story.topic().window_rate = Some(100.0);
+        let it = story.subscription();
+        (it.behind, it.lag_grows, it.lag, it.rate) = (true, true, Some(1_000_000), Some(done));
+        story.after(1).unwrap().0
+    };
+    assert_eq!([40.0, 97.0].map(desired), [4, 2]);
+}

@@ -15,7 +15,7 @@ mod tests;
 pub use bandwidth::{bandwidth_minimum, by_bandwidth, partitions_for};
 pub use exact::{ceil_ratio, product, seconds};
 pub use question::{Answer, Bandwidth, Question, Work, answer};
-pub use time::{Factors, Plan, Side, from_minimums, minimum};
+pub use time::{Factors, Plan, Side, align, from_minimums, minimum};
 pub use worked::{worked, worked_load};
 pub use workload::{Workload, fewest_consumers};
 

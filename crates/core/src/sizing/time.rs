@@ -63,7 +63,7 @@ pub fn from_minimums(
 }
 
 /// Rounds up to a multiple of the brokers or, below their count, to a divisor of it.
-pub(super) fn align(count: u32, brokers: u32) -> u32 {
+pub fn align(count: u32, brokers: u32) -> u32 {
     if count >= brokers {
         return round_up(count, brokers);
     }

@@ -94,7 +94,7 @@ stored!(v2::Stamp = Stamp { time, attempt });
 stored!(v2::Broker = BrokerHistory { rack, seen });
 
 stored!(v2::Topic = TopicHistory {
-    id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, chart,
+    id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, load, chart,
     received, quiet, layout, config, records, ends_before_cut
 } renamed { leap as spike } unsaved { stable, contradictions, lumps, worst_lag });
 impl Stored<Arrivals> for v2::Arrivals {

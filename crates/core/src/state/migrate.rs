@@ -54,6 +54,7 @@ fn topic(old: v1::Topic) -> v2::Topic {
     };
     v2::Topic {
         id: old.id,
+        load: Default::default(),
         read: old.read,
         read_whole: old.read_whole,
         gone: old.gone,

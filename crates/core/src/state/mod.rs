@@ -13,6 +13,7 @@ mod courses;
 mod envelope;
 mod journal;
 mod limits;
+mod load;
 mod mapping;
 mod migrate;
 mod resizes;

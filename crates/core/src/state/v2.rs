@@ -60,6 +60,8 @@ pub struct Topic {
     pub records: Option<Records>,
     pub ends_before_cut: Vec<i64>,
     pub leap: f64,
+    #[serde(default)]
+    pub load: super::load::Load,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -9,7 +9,7 @@ use std::time::Duration;
 use partwise_core::model::accepted::AcceptedRule;
 use partwise_core::model::capacity::Date;
 use partwise_core::model::observation::{RecordSample, TopicConfig};
-use partwise_core::model::policy::{GroupRule, Manager, Policy, TopicRule};
+use partwise_core::model::policy::{GroupRule, Manager, Parallelism, Policy, TopicRule};
 use partwise_core::model::read_plan::ReadPlan;
 use partwise_core::model::review::Status;
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
@@ -75,7 +75,7 @@ fn topics() -> Vec<TopicSpec> {
         records(310.0, true, hot(topic("inventory.stock", 6, machines(120.0), days(14.0)))),
         records(540.0, false, old(topic("web.clicks", 3, machines(900.0), days(30.0)))),
         records(260.0, true, old(topic("promotions.redeemed", 3, shoppers(12.0), days(7.0)))),
-        records(380.0, false, topic("audit.logins", 18, shoppers(6.0), days(30.0))),
+        records(380.0, false, topic("audit.logins", 24, shoppers(6.0), days(30.0))),
         records(9_500.0, true, topic("shipping.labels", 3, growing(62.0), days(3.0))),
         records(700.0, false, topic("reviews.submitted", 2, growing(8.0), days(7.0))),
         records(2_600.0, false, old(topic("notifications.email", 3, shoppers(9.0), days(0.5)))),
@@ -185,13 +185,18 @@ fn group_rules() -> Vec<GroupRule> {
         owned("click-analytics", "analytics", Some(15)),
         owned("mailer|coupon-export|moderation", "marketing", None),
         owned("search-indexer", "search", None),
-        owned("login-audit", "platform", None),
+        GroupRule {
+            parallelism: Some(Parallelism::Member),
+            ..owned("login-audit", "platform", None)
+        },
     ]
 }
 
 pub fn policy() -> Policy {
     let mut policy =
         Policy { topics: topic_rules().into(), groups: group_rules().into(), ..Policy::default() };
+    // The demo has watched for just a week.
+    policy.advice.shrink_after = Duration::from_secs_f64(6.0 * DAY);
     policy.cluster.name = Some("shop".into());
     policy.accepted.push(AcceptedRule {
         topic: r"legacy\.invoices".parse().ok(),

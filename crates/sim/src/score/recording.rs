@@ -8,7 +8,7 @@ use std::time::Duration;
 use crate::timeline::Timeline;
 use crate::trace::{Reader, Thinner};
 use partwise_core::model::observation::Observation;
-use partwise_core::model::policy::Policy;
+use partwise_core::model::policy::{GroupRule, Parallelism, Policy};
 use partwise_core::model::review::Status;
 use partwise_core::model::time::Seconds;
 use partwise_core::pipeline::Pipeline;
@@ -115,10 +115,13 @@ pub fn read_trace(path: &Path) -> Vec<Observation> {
     Reader::open(path).unwrap().map(Result::unwrap).collect()
 }
 
-/// As `partwise replay --every`, with `shrink_after` cut to fit a recording.
+/// As `partwise replay --every`, with `shrink_after` cut to fit a recording. The consumers of `oversized`
+/// are declared to work on one message at a time, as shrinking asks.
 pub fn replay(observations: &[Observation], every: Seconds) -> Timeline {
     let mut policy = Policy::default();
     policy.advice.shrink_after = Duration::from_secs(300);
+    let (pattern, parallelism) = ("oversized.*".parse().ok(), Some(Parallelism::Member));
+    policy.groups.push(GroupRule { pattern, parallelism, ..GroupRule::default() });
     let mut pipeline = Pipeline::new(policy);
     let mut timeline = Timeline::new(observations[0].time());
     let mut thinner = Thinner::new(every);

@@ -23,7 +23,7 @@ fn shop(surge: Option<Surge>) -> Watch {
 fn rush(every: Seconds) -> Option<Surge> {
     Some(Surge {
         at: 12.0 * HOUR + 2.0 * MINUTE,
-        lasts: 10.0 * MINUTE,
+        lasts: 40.0 * MINUTE,
         every: Some(every),
         factor: 4.0,
     })
@@ -75,7 +75,7 @@ fn a_steady_load_on_a_threshold_gets_steady_advice() {
 }
 
 #[test]
-fn a_daily_rush_of_ten_minutes_sizes_the_topic() {
+fn a_daily_rush_that_leaves_the_group_far_behind_sizes_the_topic() {
     let mut watch = shop(rush(DAY));
     let course = watch.until(WEEK).since(2.0 * DAY);
     course.always("under_partitioned", |moment| moment.status == UnderPartitioned);
@@ -93,6 +93,12 @@ fn a_weekly_rush_sizes_the_topic_once_it_has_come_twice() {
     watch.until(WEEK + 12.0 * HOUR).since(4.0 * DAY).never(UnderPartitioned);
     let course = watch.until(3.0 * WEEK + DAY).since(WEEK + DAY + HOUR);
     course.always("under_partitioned", |moment| moment.status == UnderPartitioned);
+}
+
+#[test]
+fn a_daily_rush_that_is_soon_cleared_does_not_size_the_topic() {
+    let brief = rush(DAY).map(|rush| Surge { lasts: 10.0 * MINUTE, ..rush });
+    shop(brief).until(WEEK).since(DAY).never(UnderPartitioned);
 }
 
 #[test]

@@ -26,10 +26,14 @@ impl Subscription<'_> {
         needs.max_by(|a, b| a.busy_consumers.total_cmp(&b.busy_consumers))
     }
 
+    /// Consumers can be taken away again, so unless partitions follow from them they are counted for a
+    /// load that was seen only once too.
     fn need_at_peak(&self) -> Option<Need> {
+        let is_short = self.holds(Status::UnderPartitioned) || self.holds(Status::Skewed);
+        let rate = if is_short { self.likely_peak() } else { self.possible_peak() };
         Some(Need {
-            busy_consumers: self.busy_at_peak()?,
-            messages_per_second: Some(self.likely_peak()),
+            busy_consumers: self.likely_time()? * rate,
+            messages_per_second: Some(rate),
             processing_seconds: self.likely_time(),
             at_peak: true,
             at_least: self.sizing_bounds().estimate.is_none(),

@@ -1,6 +1,7 @@
 //! The load that one topic must carry, and what the sizing algorithms make of it.
 
 use super::Context;
+use super::load::{PeakShare, TOLERATED_DELAY};
 use crate::advice::hysteresis::SizingInputs;
 use crate::model::Name;
 use crate::model::capacity::MessageSize;
@@ -129,6 +130,11 @@ impl<'a> Demand<'a> {
         Some(BytesPerSecond(sizing::product(rate, self.message_size()?.bytes)))
     }
 
+    /// The bytes of the peak count as its messages do for a group that has promised nothing.
+    pub fn byte_share(&self) -> f64 {
+        PeakShare::of(self, TOLERATED_DELAY).certain
+    }
+
     /// The fewest partitions that carry the bytes of so many messages a second.
     pub fn bandwidth_minimum(&self, rate: f64) -> Option<u32> {
         let throughput = self.throughput(rate)?;
@@ -143,13 +149,39 @@ impl<'a> Demand<'a> {
 
     /// The bandwidth algorithm's result.
     pub fn by_bandwidth(&self) -> Option<u32> {
-        let minimum = self.bandwidth_minimum(self.likely_peak / self.growth)?;
+        self.by_bandwidth_over(self.brokers())
+    }
+
+    fn by_bandwidth_over(&self, brokers: u32) -> Option<u32> {
+        let minimum = self.bandwidth_minimum(self.likely_peak * self.byte_share() / self.growth)?;
         let min_consumers = self.rule.min_consumers.unwrap_or(0);
-        Some(sizing::by_bandwidth(minimum, min_consumers, self.growth, self.brokers()))
+        Some(sizing::by_bandwidth(minimum, min_consumers, self.growth, brokers))
+    }
+
+    /// A count that spreads evenly over the brokers, unless that would more than double it.
+    pub fn spread(&self, count: u32) -> u32 {
+        within_double(sizing::align(count, self.brokers()), count)
+    }
+
+    /// The partitions to advise for a group that needs so many consumers. It follows the algorithms, but
+    /// spreads only within reason, and never falls as the traffic rises.
+    pub fn advice(&self, min_consumers: Option<u32>) -> Option<u32> {
+        let by_time = min_consumers.map(|minimum| {
+            let plan = self.plan(minimum);
+            self.spread(plan.consumer_side.padded.max(plan.producer_side.padded))
+        });
+        let unspread = self.by_bandwidth_over(1);
+        let by_bytes =
+            self.by_bandwidth().zip(unspread).map(|(spread, it)| within_double(spread, it));
+        by_time.max(by_bytes)
     }
 
     /// The larger of the two algorithms' results.
     pub fn result(&self, min_consumers: Option<u32>) -> Option<u32> {
         min_consumers.map(|minimum| self.plan(minimum).partitions).max(self.by_bandwidth())
     }
+}
+
+fn within_double(spread: u32, count: u32) -> u32 {
+    if spread <= count.saturating_mul(2) { spread } else { count }
 }

@@ -26,6 +26,8 @@ pub struct Outlook {
     pub partition_rate: Option<f64>,
     /// With a hot partition: how many like it would carry all the traffic.
     pub effective_partitions: Option<f64>,
+    /// The share of the peak that its most exacting group must be sized for.
+    pub peak_share: f64,
     pub busiest_day: Option<BusiestDay>,
     pub forecast: Option<Forecast>,
 }
@@ -36,15 +38,19 @@ impl Outlook {
         let each = size.map(|size| partition_rate(readers, status, size)).unwrap_or_default();
         let effective_partitions = keys::effective_partitions(demand.facts);
         let partitions = effective_partitions.unwrap_or(f64::from(demand.partitions()));
+        // The trend is that of the whole peak, of which only this much needs partitions.
+        let peak_share = readers.sizers().map(|it| it.peak_share.certain).reduce(f64::max);
+        let peak_share = peak_share.unwrap_or_else(|| demand.byte_share());
         // A topic that is already too small has no date on which it will be.
         let limit = match status {
             Status::UnderPartitioned | Status::Skewed => Bounds::default(),
-            _ => each.map(|each| each * partitions / demand.growth),
+            _ => each.map(|each| each * partitions / (demand.growth * peak_share)),
         };
         let fit = trend::fit(&demand.facts.daily_peaks, demand.context.facts.time.day());
         Outlook {
             partition_rate: each.estimate,
             effective_partitions,
+            peak_share,
             busiest_day: busiest_day(demand, each.estimate),
             forecast: fit.map(|fit| forecast(&fit, demand.measured_peak(), limit)),
         }

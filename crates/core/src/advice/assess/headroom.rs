@@ -62,7 +62,7 @@ pub fn load_test(subscription: &Subscription) -> Option<LoadTest> {
     let demand = subscription.demand;
     let catch_up = CATCH_UP.max(COMMITS * subscription.facts.commit_spacing);
     let test = |rate: f64, at_peak: bool| {
-        let busy = demand.usable_share() * rate / subscription.likely_peak().max(rate);
+        let busy = demand.usable_share() * rate / subscription.possible_peak().max(rate);
         let steps = (catch_up * (1.0 - busy) / busy / STOP_STEP).ceil().max(1.0);
         let stop = steps * STOP_STEP;
         let is_safe = rate > 0.0 && stop <= subscription.group.longest_stop;

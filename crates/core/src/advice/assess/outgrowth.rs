@@ -5,7 +5,7 @@ use super::forecast::Outlook;
 use super::{keys, streams};
 use crate::model::capacity::Date;
 use crate::model::time::DAY;
-use crate::sizing::{self, Factors};
+use crate::sizing;
 
 /// A topic that is grown ahead of time should last this many months, so as to be grown only once.
 pub const MONTHS_TO_LAST: f64 = 6.0;
@@ -34,15 +34,10 @@ pub fn of(demand: &Demand, outlook: &Outlook) -> Option<Outgrowth> {
     let context = demand.context;
     let days_ahead = context.policy.capacity.plan_ahead.as_secs_f64() / DAY;
     let days_left = forecast.days_left().filter(|days| f64::from(*days) <= days_ahead)?;
-    let monthly_growth = forecast.monthly_growth?;
     let partition_rate = outlook.partition_rate?;
-    // Straight growth: compounding it for months would buy, for good, what may never come.
-    let future_rate =
-        forecast.messages_per_second? * demand.growth * (1.0 + monthly_growth * MONTHS_TO_LAST);
+    let future_rate = future_rate(demand, outlook)?;
     let least = sizing::ceil_ratio(&[future_rate], &[partition_rate]);
-    let unpadded = Factors { load_factor: 1.0, failure_tolerance: 1.0 };
-    let more = least.max(demand.partitions().saturating_add(1));
-    let wanted = sizing::from_minimums(1, more, demand.brokers(), unpadded).partitions;
+    let wanted = demand.spread(least.max(demand.partitions().saturating_add(1)));
     let allowed = demand.rule.allowed(wanted);
     let is_hot = outlook.effective_partitions.is_some()
         || keys::key_share(demand.facts) * future_rate > partition_rate;
@@ -50,7 +45,7 @@ pub fn of(demand: &Demand, outlook: &Outlook) -> Option<Outgrowth> {
     Some(Outgrowth {
         days_left,
         date: Date(context.facts.time.day().saturating_add_unsigned(days_left)),
-        monthly_growth,
+        monthly_growth: forecast.monthly_growth?,
         future_rate,
         partition_rate,
         least,
@@ -58,4 +53,18 @@ pub fn of(demand: &Demand, outlook: &Outlook) -> Option<Outgrowth> {
         is_hot,
         partitions: (can_grow && !is_hot).then_some(allowed),
     })
+}
+
+/// Messages a second after `MONTHS_TO_LAST`, if there is a clear trend. The growth is taken as straight:
+/// compounding it for months would buy, for good, what may never come.
+fn future_rate(demand: &Demand, outlook: &Outlook) -> Option<f64> {
+    let forecast = outlook.forecast?;
+    let today = forecast.messages_per_second? * demand.growth * outlook.peak_share;
+    Some(today * (1.0 + forecast.monthly_growth? * MONTHS_TO_LAST))
+}
+
+/// For a topic that is short already and still growing: the partitions that last for `MONTHS_TO_LAST`.
+pub fn lasting_count(demand: &Demand, outlook: &Outlook) -> Option<u32> {
+    let least = sizing::ceil_ratio(&[future_rate(demand, outlook)?], &[outlook.partition_rate?]);
+    Some(demand.spread(least))
 }

@@ -6,7 +6,7 @@ use super::demand::Demand;
 use super::statuses::WELL_CLEAR;
 use super::subscription::Subscription;
 use super::topic_status::{BOUND_NOISE, OVERSIZE};
-use super::{keys, streams};
+use super::{keys, streams, surplus};
 use crate::model::review::{Sizing, Status, Steps};
 use crate::model::time::Seconds;
 use crate::sizing::Side;
@@ -23,10 +23,14 @@ pub struct Size {
     pub required: Option<u32>,
     /// The published algorithm's result.
     pub ideal: Option<u32>,
+    /// What today's figures alone would advise for a shortage.
+    pub fresh: Option<u32>,
     /// The count that would be advised if the topic could have any.
     pub wanted: u32,
     /// The count nearest to `wanted` that it can have.
     pub advised: u32,
+    /// It has been raised for the growth that is under way.
+    pub is_for_growth: bool,
     pub producers: Option<u32>,
     /// How many times its peak it is known to take.
     pub proven_growth: Option<f64>,
@@ -51,11 +55,29 @@ impl<'r, 'a> Readers<'r, 'a> {
         Size {
             required: self.required(),
             ideal: self.ideal(),
+            fresh: self.fresh_advice(),
             wanted,
             advised,
+            is_for_growth: false,
             producers: self.producers(advised),
             proven_growth: self.proven_growth(),
             sizing: self.sizing((wanted != advised).then_some(wanted)),
+        }
+    }
+
+    /// Raises the count for a shortage to one that also takes the growth which is under way.
+    pub fn lasting(&self, size: Size, lasting_count: u32) -> Size {
+        if size.wanted <= self.demand.partitions() || size.wanted >= lasting_count {
+            return size;
+        }
+        let advised = self.allowed(lasting_count);
+        Size {
+            wanted: lasting_count,
+            advised,
+            is_for_growth: true,
+            producers: self.producers(advised),
+            sizing: self.sizing((lasting_count != advised).then_some(lasting_count)),
+            ..size
         }
     }
 
@@ -69,7 +91,7 @@ impl<'r, 'a> Readers<'r, 'a> {
 
     fn required(&self) -> Option<u32> {
         let by_time = self.sizers().filter_map(Subscription::required_partitions).max();
-        by_time.max(self.demand.bandwidth_minimum(self.demand.peak))
+        by_time.max(self.demand.bandwidth_minimum(self.demand.peak * self.demand.byte_share()))
     }
 
     /// The most consumers that a sizing group needs, at the time that `seconds` picks for each.
@@ -77,21 +99,12 @@ impl<'r, 'a> Readers<'r, 'a> {
         self.sizers().filter_map(|it| Some(it.minimum(seconds(it)?))).max()
     }
 
-    fn ideal(&self) -> Option<u32> {
-        self.demand.result(self.consumers_at(|it| it.likely_time()))
+    fn fresh_advice(&self) -> Option<u32> {
+        self.demand.advice(self.consumers_at(|it| it.likely_time()))
     }
 
-    /// The algorithm's result if every live group takes `factor` times the longest that it can. Unknown
-    /// unless all groups are in sight, and each has an upper bound.
-    pub fn result_if_slowest(&self, factor: f64) -> Option<u32> {
-        if self.demand.context.policy.sampling.hides_groups() {
-            return None;
-        }
-        let mut most = None;
-        for subscription in self.live() {
-            most = most.max(Some(subscription.minimum(subscription.longest_time()? * factor)));
-        }
-        self.demand.result(Some(most?))
+    fn ideal(&self) -> Option<u32> {
+        self.demand.result(self.consumers_at(|it| it.likely_time()))
     }
 
     /// The count that was wanted before stands while it lies between the results at the two bounds.
@@ -103,19 +116,19 @@ impl<'r, 'a> Readers<'r, 'a> {
                 let slowest = |it: &Subscription| {
                     Some(it.likely_time().and(it.sizing_bounds().upper)? * WELL_CLEAR)
                 };
-                let low = self.demand.result(self.consumers_at(fastest)).max(self.required());
-                let high = self.demand.result(self.consumers_at(slowest));
-                (self.ideal().filter(|ideal| *ideal > partitions), low, high)
+                let low = self.demand.advice(self.consumers_at(fastest)).max(self.required());
+                let high = self.demand.advice(self.consumers_at(slowest));
+                (self.fresh_advice().filter(|count| *count > partitions), low, high)
             }
             Status::OverPartitioned => {
-                let fresh = self.result_if_slowest(1.0).filter(|result| *result < partitions);
+                let fresh =
+                    surplus::enough_at_worst(self, 1.0).filter(|result| *result < partitions);
                 // Too many is harmless here, so a tighter bound need not move the advice.
                 let high = fresh.map(|count| count.saturating_mul(OVERSIZE));
-                (fresh, self.result_if_slowest(1.0 / BOUND_NOISE), high)
+                (fresh, surplus::enough_at_worst(self, 1.0 / BOUND_NOISE), high)
             }
             _ => return partitions,
         };
-        // The algorithm is not monotonic, so the fresh result may itself lie outside the other two.
         let stands = |count: &u32| {
             fresh.is_none() || (low.min(fresh)..=high.max(fresh)).contains(&Some(*count))
         };
@@ -153,7 +166,7 @@ impl<'r, 'a> Readers<'r, 'a> {
             } else {
                 effective
             };
-            let busy = subscription.likely_peak() * subscription.longest_time()?;
+            let busy = subscription.possible_peak() * subscription.longest_time()?;
             Some(sharing * demand.usable_share() * demand.growth / busy)
         };
         let ratios: Vec<f64> = self.sizers().map(ratio).collect::<Option<_>>()?;

@@ -165,7 +165,7 @@ impl Subscription<'_> {
 
     fn unproven(&self) -> Verdict {
         if self.demand.growth <= 1.0
-            || self.peak() == 0.0
+            || self.possible_peak() == 0.0
             || self.group.facts.shares_partitions
             || self.short_of_partitions() == Verdict::Proven
         {
@@ -175,7 +175,8 @@ impl Subscription<'_> {
             return Verdict::Proven;
         };
         let workers = self.workers_shown(time);
-        Verdict::of(self.minimum(longest) > workers, self.minimum(longest * WELL_CLEAR) > workers)
+        let exceeds = |seconds| self.demand.minimum(self.possible_peak(), seconds) > workers;
+        Verdict::of(exceeds(longest), exceeds(longest * WELL_CLEAR))
     }
 
     /// Keeping up shows what the present workers can do, and nothing of what more of them could.
@@ -190,7 +191,7 @@ impl Subscription<'_> {
     pub fn unproven_ratio(&self) -> f64 {
         let busy_each = match (self.longest_time(), self.sizing_time()) {
             (Some(longest), Some(time)) => {
-                self.likely_peak() * longest / f64::from(self.workers_shown(time))
+                self.possible_peak() * longest / f64::from(self.workers_shown(time))
             }
             _ => self.demand.growth,
         };

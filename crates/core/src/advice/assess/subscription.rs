@@ -2,6 +2,7 @@
 
 use super::demand::Demand;
 use super::group::{GroupLoad, present_time};
+use super::load::{PeakShare, TOLERATED_DELAY};
 use super::statuses;
 use crate::advice::hysteresis::GroupHysteresis;
 use crate::model::bounds::Bounds;
@@ -9,10 +10,7 @@ use crate::model::evidence::Behind;
 use crate::model::facts::{ProcessingTime, Role, SubscriptionFacts};
 use crate::model::policy::GroupKind;
 use crate::model::review::Status;
-use crate::model::time::{MINUTE, Seconds};
-
-/// A service that has promised nothing is far behind once its oldest message has waited this long.
-const FAR_BEHIND: Seconds = 15.0 * MINUTE;
+use crate::model::time::Seconds;
 
 pub struct Subscription<'a> {
     pub group: &'a GroupLoad<'a>,
@@ -20,6 +18,7 @@ pub struct Subscription<'a> {
     pub demand: &'a Demand<'a>,
     /// Whether it has a say in the topic's size.
     pub sizes: bool,
+    pub peak_share: PeakShare,
     /// The statuses that hold.
     pub hysteresis: GroupHysteresis,
 }
@@ -35,8 +34,9 @@ impl<'a> Subscription<'a> {
     ) -> Subscription<'a> {
         let sizes =
             is_limited_by_partitions(group) && (group.rule.sizes != Some(false) || is_alone);
+        let peak_share = PeakShare::of(demand, group.max_lag.unwrap_or(TOLERATED_DELAY));
         let hysteresis = previous.cloned().unwrap_or_default();
-        let mut subscription = Subscription { group, facts, demand, sizes, hysteresis };
+        let mut subscription = Subscription { group, facts, demand, sizes, peak_share, hysteresis };
         statuses::update(&mut subscription);
         subscription
     }
@@ -86,12 +86,17 @@ impl<'a> Subscription<'a> {
 
     /// The rate that it is proven to have to keep up with.
     pub fn peak(&self) -> f64 {
-        self.rate_to_meet(self.demand.peak)
+        self.rate_to_meet(self.demand.peak * self.peak_share.certain)
     }
 
     /// The rate that it most likely has to keep up with.
     pub fn likely_peak(&self) -> f64 {
-        self.rate_to_meet(self.demand.likely_peak)
+        self.rate_to_meet(self.demand.likely_peak * self.peak_share.certain)
+    }
+
+    /// The rate that it may have to keep up with, should a load that was seen once come back.
+    pub fn possible_peak(&self) -> f64 {
+        self.rate_to_meet(self.demand.likely_peak * self.peak_share.cautious)
     }
 
     /// A scheduled job only has to get through the mean.
@@ -128,7 +133,7 @@ impl<'a> Subscription<'a> {
         let max_pause = group.rule.max_pause.map_or(0.0, |pause| pause.as_secs_f64());
         let tolerated = match group.max_lag {
             Some(promised) => promised,
-            None if should_keep_up && self.facts.behind => FAR_BEHIND.max(max_pause),
+            None if should_keep_up && self.facts.behind => TOLERATED_DELAY.max(max_pause),
             None => return false,
         };
         self.facts.lag_seconds.is_some_and(|age| age > tolerated)

@@ -18,7 +18,7 @@ use crate::model::capacity::{Checklist, Disk, Replication};
 use crate::model::concern::{Concern, Trouble};
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::Skew;
-use crate::model::review::{Headroom, Status};
+use crate::model::review::{Delay, Headroom, Status};
 use crate::model::time::Seconds;
 
 /// A topic with its status and its counts.
@@ -58,6 +58,10 @@ impl<'a> SizedTopic<'a> {
             held,
             recommended: wanted.filter(|it| *it != demand.partitions()).map(|it| (status, it)),
             groups: holding.map(|it| (it.group.name.clone(), it.hysteresis.clone())).collect(),
+        };
+        let size = match (size, outgrowth::lasting_count(demand, &outlook)) {
+            (Some(size), Some(count)) => Some(readers.lasting(size, count)),
+            (size, _) => size,
         };
         (SizedTopic { demand, subscriptions, status, size, outlook, imposed: None }, after)
     }
@@ -175,6 +179,11 @@ impl<'a> TopicAssessment<'a> {
     /// The group that asks the most of the topic.
     pub fn sizer(&self) -> Option<&GroupAssessment<'a>> {
         self.group(self.size.as_ref()?.sizing.group.as_ref()?)
+    }
+
+    /// What the recommended partitions change for the most demanding group.
+    pub fn delay(&self) -> Option<Delay> {
+        super::load::delay(&self.sizer()?.subscription, self.recommended()?)
     }
 
     /// The group that the topic's status comes of, if it comes of one.

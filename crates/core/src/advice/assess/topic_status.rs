@@ -1,9 +1,9 @@
 //! A topic's status, from those of its groups and from its own bytes and surplus.
 
-use super::keys;
 use super::partitions::Readers;
 use super::statuses::WELL_CLEAR;
 use super::subscription::Subscription;
+use super::{keys, surplus};
 use crate::advice::hysteresis::{HeldStatuses, Verdict};
 use crate::model::facts::{Basis, Unclear};
 use crate::model::review::Status;
@@ -42,14 +42,16 @@ pub fn update(readers: &Readers, held: &mut HeldStatuses) -> Status {
 
 fn short_of_bandwidth(readers: &Readers) -> Verdict {
     let demand = readers.demand;
-    let exceeds = |rate| demand.bandwidth_minimum(rate) > Some(demand.partitions());
+    let exceeds =
+        |rate| demand.bandwidth_minimum(rate * demand.byte_share()) > Some(demand.partitions());
     Verdict::of(exceeds(demand.peak), exceeds(demand.peak * WELL_CLEAR))
 }
 
 /// One key's bytes are more than a partition carries.
 fn key_exceeds_bandwidth(readers: &Readers) -> bool {
     let demand = readers.demand;
-    demand.bandwidth_minimum(demand.peak * keys::key_share(demand.facts)) > Some(1)
+    demand.bandwidth_minimum(demand.peak * demand.byte_share() * keys::key_share(demand.facts))
+        > Some(1)
 }
 
 fn over_partitioned(readers: &Readers) -> Verdict {
@@ -62,11 +64,11 @@ fn over_partitioned(readers: &Readers) -> Verdict {
     if demand.context.facts.groups_unread || !has_seen_enough {
         return Verdict::Void;
     }
-    let surplus = |factor| {
-        let result = readers.result_if_slowest(factor)?;
+    let spare = |factor| {
+        let result = surplus::enough_at_worst(readers, factor)?;
         demand.partitions().checked_sub(result.saturating_mul(OVERSIZE))
     };
-    Verdict::of(surplus(1.0) >= Some(SURPLUS), surplus(1.0 / BOUND_NOISE).is_some())
+    Verdict::of(spare(1.0) >= Some(SURPLUS), spare(1.0 / BOUND_NOISE).is_some())
 }
 
 fn worst(readers: &Readers, held: &HeldStatuses) -> Status {

@@ -252,7 +252,8 @@ fn producers_that_come_back_too_soon_put_the_steps_back_to_the_first() {
     toy.rate = 0.0;
     assert_eq!(next_after(&mut toy, 11.0 * MINUTE), Some(StepKind::StopGroup));
     toy.rate = 45.0;
-    assert_eq!(next_after(&mut toy, MINUTE), Some(StepKind::StopProducers));
+    assert_eq!(next_after(&mut toy, MINUTE), None, "the load has yet to hold up for a window");
+    assert_eq!(next_after(&mut toy, 5.0 * MINUTE), Some(StepKind::StopProducers));
 }
 
 #[test]

@@ -4,6 +4,7 @@ mod brokers;
 mod counts;
 mod cures;
 mod forecast;
+mod load;
 mod services;
 mod topics;
 

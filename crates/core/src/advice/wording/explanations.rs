@@ -3,7 +3,7 @@
 use super::causes;
 use super::conditions::words;
 use super::phrases::{age, busy_consumers, needs, why_not_the_sum};
-use crate::advice::assess::{GroupAssessment, Subscription, TopicAssessment};
+use crate::advice::assess::{GroupAssessment, Subscription, TopicAssessment, worst_rate};
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::Skew;
 use crate::model::facts::{Basis, Unclear};
@@ -50,9 +50,9 @@ fn own_status(topic: &TopicAssessment) -> String {
         Status::Skewed => one_partitions_bytes(demand.facts.hottest_share),
         Status::Idle => format!("Nothing has been produced for {}.", duration(demand.facts.quiet)),
         Status::OverPartitioned => format!(
-            "{} would take the peak of {} a second, even if each group is as slow as it can be. The topic has {partitions}.",
+            "{} would take its busiest day, at {} a second, even if each group is as slow as it can be. The topic has {partitions}.",
             counted(size.advised, "partition"),
-            number(demand.likely_peak),
+            number(worst_rate(demand)),
         ),
         _ => calm_topic(topic),
     }
@@ -115,7 +115,7 @@ fn group_as(group: &GroupAssessment, status: Status) -> String {
         (Status::Unproven, ..) => format!(
             "It is not known whether {} can take {} a second: {}.",
             group.name(),
-            number(subscription.likely_peak()),
+            number(subscription.possible_peak()),
             time_clause(subscription)
         ),
         _ => calm_group(subscription),
@@ -156,18 +156,31 @@ fn keeps_up(subscription: &Subscription) -> String {
         && subscription.facts.slowed.is_none();
     match subscription.sizing_bounds().estimate {
         Some(seconds) if is_measured => {
-            let busy = subscription.likely_peak() * seconds;
-            let doubt = if busy > subscription.demand.capacity() {
-                " That would leave too little headroom, but the evidence does not yet prove it."
-            } else {
+            let demand = subscription.demand;
+            let rate = subscription.possible_peak();
+            let doubt = if rate * seconds <= demand.capacity() {
                 ""
+            } else if subscription.likely_peak() * seconds <= demand.capacity() {
+                " That load was seen only once, so no partitions are advised unless it comes back."
+            } else {
+                " That would leave too little headroom, but the evidence does not yet prove it."
+            };
+            let is_whole_peak = subscription.peak_share.cautious >= 1.0;
+            let (load, bursts) = if is_whole_peak {
+                ("the peak", String::new())
+            } else {
+                let peak = number(demand.likely_peak);
+                (
+                    "its load",
+                    format!(" The peak of {peak} a second is brief, or does not come back."),
+                )
             };
             format!(
-                "{name} takes {} a message, so the peak of {} a second keeps {} busy, on {}.{doubt}",
+                "{name} takes {} a message, so {load} of {} a second keeps {} busy, on {}.{doubt}{bursts}",
                 duration(seconds),
-                number(subscription.likely_peak()),
-                busy_consumers(busy),
-                counted(subscription.demand.partitions(), "partition")
+                number(rate),
+                busy_consumers(rate * seconds),
+                counted(demand.partitions(), "partition")
             )
         }
         _ if subscription.group.facts.shares_partitions => format!(

@@ -2,6 +2,7 @@
 //! and the cheaper cure.
 
 use super::actions::with_consumers;
+use super::count::{choice, why_so_many};
 use super::phrases::{needs, speed_up, why_no_more, why_not_the_sum, would_do};
 use super::{cautions, explanations};
 use crate::advice::assess::remedy::{Cap, Enlargement, Growth};
@@ -19,7 +20,8 @@ pub fn now(
     let from = topic.demand.partitions();
     let to = plan.enlargement.partitions;
     let grow = format!("Grow from {from} to {to} partitions");
-    let why = topic.imposed.map(why_imposed).or_else(|| why_so_many(topic)).unwrap_or_default();
+    let why = topic.imposed.map(why_imposed).or_else(|| why_so_many(topic)).unwrap_or_default()
+        + &choice(topic).unwrap_or_default();
     let action = enlarging(&plan.enlargement, action);
     let Some(group) = group else {
         let reason = format!("{} {why}", explanations::topic(topic));
@@ -48,43 +50,6 @@ pub fn now(
     }
     action.processing_seconds = plan.besides.or(plan.instead).map(|cure| cure.seconds);
     action
-}
-
-/// How the algorithm gets from what is needed to the count that is advised.
-fn why_so_many(topic: &TopicAssessment) -> Option<String> {
-    let size = topic.size.as_ref()?;
-    let ideal = size.ideal.unwrap_or(size.advised);
-    let brokers = counted(size.sizing.brokers, "broker");
-    let mut text = match size.sizing.steps {
-        Some(steps) if size.sizing.by_time == Some(ideal) => {
-            let mut text = format!(
-                "So that the topic is grown only once, the algorithm pads {} to {}",
-                steps.minimum, steps.padded
-            );
-            if steps.aligned > steps.padded {
-                text +=
-                    &format!(", and rounds that up to {} to spread over {brokers}", steps.aligned);
-            }
-            if ideal > steps.aligned {
-                text += &format!(", then to {ideal} for the producers to share evenly");
-            }
-            text + "."
-        }
-        _ => format!(
-            "For the bytes, with growth and spread over {brokers}, the algorithm gives {ideal}."
-        ),
-    };
-    if size.wanted != ideal {
-        text += &format!(
-            " The earlier advice of {} stands, as the measurement does not rule it out.",
-            size.wanted
-        );
-    }
-    if size.wanted != size.advised {
-        let which = if size.advised > size.wanted { "next" } else { "most" };
-        text += &format!(" {} is the {which} that the topic's rule allows.", size.advised);
-    }
-    Some(text)
 }
 
 fn why_imposed(Imposed { partitions, by }: Imposed) -> String {

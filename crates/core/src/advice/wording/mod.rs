@@ -16,6 +16,7 @@ pub mod changes;
 pub mod cluster;
 pub mod commands;
 pub mod conditions;
+mod count;
 pub mod explanations;
 mod growth;
 mod phrases;
