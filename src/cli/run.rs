@@ -9,7 +9,7 @@ use crate::daemon::{self, TraceFile};
 
 const EXAMPLES: &str = "\
 Examples:
-  partwise run --bootstrap-servers kafka-1:9092,kafka-2:9092 --state-dir /var/lib/partwise
+  partwise run --bootstrap-servers kafka-1:9092,kafka-2:9092
   partwise run --config /etc/partwise/partwise.toml --log-format json
   PARTWISE_ADVICE__LOAD_FACTOR=0.7 partwise run --listen 0.0.0.0:10308
 
@@ -23,9 +23,12 @@ pub struct Args {
     config: ConfigArgs,
     #[command(flatten)]
     listen: ListenArgs,
-    /// Where history is kept across restarts [default: $STATE_DIRECTORY, or nowhere]
+    /// Where history is kept across restarts [default: $STATE_DIRECTORY, or under ~/.local/state/partwise]
     #[arg(long, value_name = "DIR")]
     state_dir: Option<String>,
+    /// Keep no history: it ends with the process
+    #[arg(long, conflicts_with = "state_dir")]
+    no_state: bool,
     /// Also write everything that is observed to a trace, for replay
     #[arg(long, value_name = "FILE")]
     record: Option<PathBuf>,
@@ -38,6 +41,7 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let mut sources = args.config.sources();
     sources.flags.extend(args.listen.flag());
     sources.flags.extend(flag("--state-dir", "state.dir", args.state_dir));
+    sources.flags.extend(flag("--no-state", "state.enabled", args.no_state.then_some(false)));
     let config = logged(config::load_for_kafka(&sources)?);
     let trace = args.record.map(|path| TraceFile { path, overwrite: args.force });
     daemon::run(sources, config, trace)?;

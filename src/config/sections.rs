@@ -72,7 +72,10 @@ pub struct MetricsSettings {
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct StateSettings {
-    /// Without one, history ends with the process.
+    /// If not, history ends with the process.
+    #[default(true)]
+    pub enabled: bool,
+    /// Without one, history is kept in the user's own state directory.
     pub dir: Option<PathBuf>,
     #[serde(with = "humantime_serde")]
     #[default(Duration::from_secs(300))]

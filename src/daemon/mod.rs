@@ -4,6 +4,7 @@
 //! signals. All that they share is the [`published::Published`], so a request never waits for Kafka.
 
 pub mod client;
+mod default_dir;
 #[cfg(test)]
 mod fuzz;
 mod http;

@@ -58,6 +58,7 @@ impl Reloader {
         }
         self.site.set_rules(rules);
         keep("http.listen", &mut new.http.listen, &old.http.listen);
+        keep("state.enabled", &mut new.state.enabled, &old.state.enabled);
         keep("state.dir", &mut new.state.dir, &old.state.dir);
         keep("log.format", &mut new.log.format, &old.log.format);
         logging::apply(new.log);

@@ -18,8 +18,7 @@ use super::http::Server;
 use super::published::Published;
 use super::reload::Reloader;
 use super::sampler::{Control, Recording, Sampler};
-use super::state_dir::StateDir;
-use super::{connect, systemd};
+use super::{connect, default_dir, systemd};
 use crate::config::{Config, Sources};
 
 /// Under the 30 s that Kubernetes waits before it kills.
@@ -40,17 +39,13 @@ pub fn run(sources: Sources, config: Config, trace: Option<TraceFile>) -> anyhow
     let (runtime, signals) = start()?;
     let published = Arc::new(Published::new());
     let server = Server::bind(&config, published.clone())?;
-    let opened = config.state.dir.as_deref().map(|dir| StateDir::open(dir, &config));
-    let (state, memory) = opened.transpose()?.unzip();
+    let (state, memory) = default_dir::open(&config)?.unzip();
     let pipeline = Pipeline::resume(config.policy(), memory.unwrap_or_default());
     let mut sampler = Sampler::new(pipeline, config.policy(), connect(&config)?, published.clone());
     sampler.recording = trace.map(|trace| recording(&trace, false)).transpose()?;
     sampler.state = state;
     sampler.kafka_exporter = config.metrics.kafka_exporter;
     sampler.prometheus.configure(&config.prometheus);
-    if sampler.state.is_none() {
-        info!("history will end with this process; --state-dir keeps it");
-    }
     let reloader = Reloader { sources, config, site: server.site(), simulated: false };
     serve(runtime, signals, server, sampler, reloader, &published)
 }

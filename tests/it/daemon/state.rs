@@ -55,6 +55,23 @@ fn a_second_process_and_a_newer_file_are_refused_and_a_damaged_file_is_set_aside
     refusal().refused(1, "in use by another partwise");
 }
 
+#[test]
+fn each_cluster_has_a_state_directory_by_default_unless_none_is_wanted() {
+    let (brokers, home) = ([DeafBroker::new(), DeafBroker::new()], TempDir::new().unwrap());
+    let start = |broker: usize, arguments: &[&str]| {
+        let mut command = brokers[broker].command(arguments);
+        command.env("HOME", home.path());
+        Daemon::start(command, "")
+    };
+    start(0, &["run", "--no-state"]).wait_for_log("state.enabled is false");
+    assert_eq!(fs::read_dir(home.path()).unwrap().count(), 0);
+
+    let mut both = [0, 1].map(|broker| start(broker, &["run"]));
+    both.iter_mut().for_each(|daemon| drop(daemon.wait_for_log("history is kept in")));
+    assert_eq!(fs::read_dir(home.path().join(".local/state/partwise")).unwrap().count(), 2);
+    assert!(start(0, &["run"]).wait_for_log("in use by another partwise").contains("WARN"));
+}
+
 mod live {
     use super::*;
 

@@ -27,6 +27,7 @@ fn in_rules(pattern: &str) -> Vec<String> {
 fn the_rules_pass_their_tests() {
     promtool(&["check", "config", "config/prometheus.yml"], "");
     promtool(&["check", "config", "--syntax-only", "deploy/compose-prometheus.yml"], "");
+    promtool(&["check", "rules", "--lint-fatal", "config/alerts.yml"], "");
     promtool(&["test", "rules", "config/alerts.test.yml"], "");
 }
 
@@ -41,6 +42,17 @@ fn each_alert_is_tested_firing_and_quiet_and_has_its_section_of_the_runbook() {
         assert!(tests.contains(&format!("alertname: {alert}}}")), "{alert} is never quiet");
         assert!(runbook.contains(&format!("\n## {alert}\n")), "{alert} is not in the runbook");
     }
+}
+
+/// Mimir's defaults for `-ruler.max-rules-per-rule-group` and `-ruler.max-rule-groups-per-tenant`.
+#[test]
+fn the_rules_fit_mimirs_default_limits() {
+    let rules = read("config/alerts.yml");
+    let count =
+        |group: &str| group.matches("- record:").count() + group.matches("- alert:").count();
+    let sizes: Vec<usize> = rules.split("\n  - name: ").skip(1).map(count).collect();
+    assert!((1..=70).contains(&sizes.len()), "{sizes:?}");
+    assert!(sizes.iter().all(|size| (1..=20).contains(size)), "{sizes:?}");
 }
 
 /// The rule tests make their own series, so they would not notice a misspelt or renamed metric.

@@ -24,6 +24,8 @@ pub fn command(args: &[&str]) -> Command {
     command.env("AWS_CONFIG_FILE", "/dev/null").env("AWS_SHARED_CREDENTIALS_FILE", "/dev/null");
     command
         .env_remove("STATE_DIRECTORY")
+        .env_remove("XDG_STATE_HOME")
+        .env_remove("HOME")
         .env_remove("NOTIFY_SOCKET")
         .args(args)
         .stdin(Stdio::null());
