@@ -50,6 +50,7 @@ tests:
       - {series: 'partwise_group_stalled{instance="p",group="a\"b",topic="orders"}', values: 1x20}
       - {series: 'partwise_group_lag_messages{instance="p",group="a\"b",topic="orders"}', values: 50x20}
       - {series: 'partwise_group_lag_seconds{instance="p",group="a\"b",topic="orders"}', values: 600x20}
+      - {series: 'partwise_group_lag_seconds_info{instance="p",group="a\"b",topic="orders",basis="lower_bound"}', values: 1x20}
       - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x20}
       - {series: 'partwise_group_stalled{instance="p",group="audit",topic="orders"}', values: 0x20}
     alert_rule_test:
@@ -60,7 +61,7 @@ tests:
           - exp_labels: {severity: page, owner: checkout, instance: p, group: 'a"b', topic: orders}
             exp_annotations:
               summary: a"b has stopped reading orders
-              description: 'partwise gives no cause just now. Waiting: 50 messages, for about 10m 0s.'
+              description: 'partwise gives no cause just now. Waiting: 50 messages, for at least 10m 0s.'
               page_url: '/#topic=orders&group=a%22b'
               runbook_url: docs/runbook.md#partwisegroupstalled
 
@@ -596,3 +597,52 @@ tests:
         exp_samples:
           - {labels: '{severity="page"}', value: 1}
           - {labels: '{severity="ticket"}', value: 6}
+
+  - name: an instance that has a share of the groups to itself is no replica, and pages when it is down
+    interval: 1m
+    input_series:
+      - {series: 'up{job="partwise",cluster="main",instance="a"}', values: 1x60}
+      - {series: 'partwise_scope_info{job="partwise",cluster="main",instance="a",scope="first"}', values: 1x60}
+      - {series: 'partwise_sampling_stale{job="partwise",cluster="main",instance="a"}', values: 0x60}
+      - {series: 'up{job="partwise",cluster="main",instance="b"}', values: 1x4 0x55}
+      - {series: 'partwise_scope_info{job="partwise",cluster="main",instance="b",scope="second"}', values: 1x4 stale}
+      - {series: 'partwise_sampling_stale{job="partwise",cluster="main",instance="b"}', values: 0x4 stale}
+      - {series: 'up{job="partwise",cluster="main",instance="c"}', values: 1x4 0x55}
+      - {series: 'partwise_scope_info{job="partwise",cluster="main",instance="c",scope="first"}', values: 1x4 stale}
+    alert_rule_test:
+      - {eval_time: 9m, alertname: PartwiseShareUnwatched}
+      - eval_time: 50m
+        alertname: PartwiseShareUnwatched
+        exp_alerts:
+          - exp_labels: {severity: page, job: partwise, cluster: main, instance: b}
+            exp_annotations:
+              summary: partwise at b is down or has no fresh data, and has no replica
+              description: The other instances watch other topics or groups. No new alert can fire for its own.
+              runbook_url: docs/runbook.md#partwiseshareunwatched
+      - eval_time: 50m
+        alertname: PartwiseReplicaDown
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: partwise, cluster: main, instance: c}
+            exp_annotations:
+              summary: partwise at c is down, or has no fresh data
+              description: Another replica keeps watch.
+              runbook_url: docs/runbook.md#partwisereplicadown
+
+  - name: an autoscaled group whose signal has gone is a ticket
+    interval: 1m
+    input_series:
+      - {series: 'partwise_sampling_stale{job="partwise",instance="p"}', values: 0x30}
+      - {series: 'partwise_group_autoscaled{job="partwise",instance="p",group="billing"}', values: 1x4 stale}
+      - {series: 'partwise_group_desired_consumers{job="partwise",instance="p",group="billing"}', values: 3x4 stale}
+      - {series: 'partwise_group_autoscaled{job="partwise",instance="p",group="audit"}', values: 1x30}
+      - {series: 'partwise_group_desired_consumers{job="partwise",instance="p",group="audit"}', values: 3x30}
+    alert_rule_test:
+      - {eval_time: 19m, alertname: PartwiseScalingSignalGone}
+      - eval_time: 20m
+        alertname: PartwiseScalingSignalGone
+        exp_alerts:
+          - exp_labels: {severity: ticket, job: partwise, group: billing}
+            exp_annotations:
+              summary: The autoscaling signal of billing has gone
+              description: An autoscaler that follows it keeps its last count, or its fallback.
+              runbook_url: docs/runbook.md#partwisescalingsignalgone

@@ -65,7 +65,7 @@ groups:
       - record: group_topic:partwise_condition:value
         labels: {alertname: PartwiseGroupFinding}
         expr: |
-          partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction|never_commits"}
+          partwise_finding{kind=~"unowned_partitions|commit_beyond_end|open_transaction|never_commits|may_have_stopped"}
           unless on (job, instance, group, exported_group, topic, kind)
           label_replace(partwise_group_unowned_messages, "kind", "unowned_partitions", "", "")
           unless on (job, instance, group, exported_group, topic, kind)
@@ -242,7 +242,9 @@ groups:
             {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ . | first | label "detail" }}
             {{- else }}partwise gives no cause just now.{{ end }}
             {{- range printf "max(partwise_group_lag_messages{%s}) > 0" $it | query }} Waiting: {{ .Value | humanize }} messages
-            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for about {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
+            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for
+            {{- if printf "partwise_group_lag_seconds_info{%s,basis='lower_bound'}" $it | query }} at least
+            {{- else }} about{{ end }} {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
             {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} It has promised {{ .Value | humanizeDuration }}.{{ end }}
             {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes {{ .Value | humanizeDuration }}.{{ end }}
             {{- range printf "max(partwise_group_required_consumers{%s} and on (job, instance, group, exported_group, topic) partwise_group_status{status='needs_consumers'})" $it | query }} The work needs {{ .Value }} consumers.{{ end }}
@@ -495,7 +497,7 @@ groups:
           page_url: *page
           runbook_url: docs/runbook.md#partwisecannotreadall
 
-  # Targets with the same `cluster` label are replicas, and one of them is enough to keep watch.
+  # Targets with the same `cluster` label and the same filters are replicas, and one of them is enough to keep watch.
   - name: partwise-itself
     rules:
       - alert: PartwiseDown
@@ -539,10 +541,46 @@ groups:
           page_url: *page
           runbook_url: docs/runbook.md#partwisestale
 
+      # What each instance watches, which is remembered for as long as it is down.
+      - record: instance:partwise_scope:info
+        expr: partwise_scope_info or (instance:partwise_scope:info and on (job, instance) up == 0)
+
+      # Instances whose topics and groups nobody watches, though others of the cluster are well.
+      - record: instance:partwise_unwatched:info
+        expr: |
+          instance:partwise_scope:info{cluster!=""}
+          and on (job, cluster) instance:partwise_stale:bool == 0
+          unless on (job, cluster, scope)
+            (instance:partwise_scope:info and on (job, instance) instance:partwise_stale:bool == 0)
+
+      - alert: PartwiseShareUnwatched
+        expr: group without (scope) (instance:partwise_unwatched:info)
+        for: 5m
+        labels: {severity: page}
+        annotations:
+          summary: 'partwise at {{ $labels.instance }} is down or has no fresh data, and has no replica'
+          description: The other instances watch other topics or groups. No new alert can fire for its own.
+          runbook_url: docs/runbook.md#partwiseshareunwatched
+
+      - alert: PartwiseScalingSignalGone
+        expr: |
+          group by (job, cluster, group) (label_replace(
+            last_over_time(partwise_group_autoscaled[1h])
+            unless on (job, cluster, group, exported_group) partwise_group_desired_consumers,
+          "group", "$1", "exported_group", "(.+)"))
+          and on (job, cluster) instance:partwise_stale:bool == 0
+        for: 15m
+        labels: {severity: ticket}
+        annotations:
+          summary: 'The autoscaling signal of {{ $labels.group }} has gone'
+          description: An autoscaler that follows it keeps its last count, or its fallback.
+          runbook_url: docs/runbook.md#partwisescalingsignalgone
+
       - alert: PartwiseReplicaDown
         expr: |
           group without () (up{job="partwise", cluster!=""} == 0 or instance:partwise_stale:bool{cluster!=""} == 1)
           and on (job, cluster) instance:partwise_stale:bool == 0
+          unless on (job, instance) instance:partwise_unwatched:info
         for: 30m
         labels: {severity: ticket}
         annotations:

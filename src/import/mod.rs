@@ -165,10 +165,17 @@ fn topics(
         }));
         let (ends, read, chart) =
             (topic.ends.clone(), shift.to_wall(topic.read?.time), topic.chart.chart(shift));
-        Some((name.clone(), PastTopic { ends, read, days, chart, costs: BTreeMap::new() }))
+        Some((name.clone(), PastTopic { ends, read, days, chart, ..PastTopic::default() }))
     };
     let present = memory.history.topics.iter().filter(|(_, topic)| topic.gone.is_none());
     let mut topics: BTreeMap<Name, PastTopic> = present.filter_map(past).collect();
+    for (name, group) in &memory.history.groups {
+        if let Some(pauses) = group.past_pauses()
+            && let Some(topic) = group.reads().next().and_then(|(topic, _)| topics.get_mut(topic))
+        {
+            topic.pauses.insert(name.clone(), pauses);
+        }
+    }
     for (group, costs) in &memory.estimator.groups {
         for (name, cost) in &costs.subscriptions {
             if let Some(topic) = topics.get_mut(name) {

@@ -18,6 +18,7 @@ mod topic;
 pub mod trace;
 mod traffic;
 pub mod watch;
+pub mod weeks;
 mod worker;
 
 pub use cluster::Cluster;

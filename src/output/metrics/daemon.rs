@@ -55,6 +55,12 @@ pub const FAMILIES: &[Family] = &[
         },
     ),
     Family::labelled(
+        "scope_info",
+        &["scope"],
+        "Always 1. Carries a checksum of the topics and groups that are included and excluded. Replicas have the same.",
+        |scrape, series| series.add(&[&scrape.review.scope], Some(1.0)),
+    ),
+    Family::labelled(
         "cluster_name_info",
         &["name"],
         "Always 1. Carries cluster.name. Absent without one.",

@@ -86,6 +86,21 @@ pub const FAMILIES: &[Family] = &[
         "The age of the oldest message that waits for the group.",
         |group| group.lag_seconds,
     ),
+    Family::labelled(
+        "group_lag_seconds_info",
+        &["group", "topic", "basis"],
+        "Always 1. Present while that message is older than the history: its age is then an estimate, or a lower_bound.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                let basis = match (group.lag_seconds_estimated, group.lag_seconds_at_least) {
+                    (true, _) => "estimate",
+                    (false, true) => "lower_bound",
+                    (false, false) => continue,
+                };
+                series.add(&[&group.group, &topic.topic, basis], Some(1.0));
+            }
+        },
+    ),
     Family::consumer(
         "group_max_lag_seconds",
         "The most lag that the group has promised, from the config.",

@@ -25,4 +25,14 @@ pub const FAMILIES: &[Family] = &[
             }
         },
     ),
+    Family::labelled(
+        "group_autoscaled",
+        &["group"],
+        "Always 1. Present for a group whose kind in the config is autoscaled.",
+        |scrape, series| {
+            for group in scrape.review.groups.iter().filter(|group| group.autoscaled) {
+                series.add(&[&group.group], Some(1.0));
+            }
+        },
+    ),
 ];

@@ -126,8 +126,12 @@ pub(super) fn since(review: &Review, since: Option<Timestamp>) -> Option<String>
 }
 
 pub(super) fn behind(group: &GroupReview) -> Option<String> {
-    let least = if group.lag_seconds_at_least { "≥ " } else { "" };
-    Some(format!("{least}{}", duration(group.lag_seconds?)))
+    let mark = match (group.lag_seconds_estimated, group.lag_seconds_at_least) {
+        (true, _) => "≈ ",
+        (false, true) => "≥ ",
+        (false, false) => "",
+    };
+    Some(format!("{mark}{}", duration(group.lag_seconds?)))
 }
 
 pub(super) fn members(group: &GroupReview) -> String {

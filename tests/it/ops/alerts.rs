@@ -4,8 +4,12 @@ use std::fs;
 use std::sync::mpsc;
 use std::time::Duration;
 
+use partwise_core::model::capacity::Urgency;
+use partwise_core::model::concern::Concern;
+use partwise_core::model::condition::ConditionKind;
 use regex::Regex;
-use serde_json::Value;
+use serde_json::{Value, json};
+use strum::VariantArray;
 
 use super::web;
 use crate::support::kafka::{Cluster, eventually};
@@ -53,6 +57,66 @@ fn the_rules_fit_mimirs_default_limits() {
     let sizes: Vec<usize> = rules.split("\n  - name: ").skip(1).map(count).collect();
     assert!((1..=70).contains(&sizes.len()), "{sizes:?}");
     assert!(sizes.iter().all(|size| (1..=20).contains(size)), "{sizes:?}");
+}
+
+/// The series that a condition puts on /metrics, each with its labels and value, and the alert that is to follow.
+fn signs_of(kind: ConditionKind) -> Option<(Vec<(String, u32)>, &'static str)> {
+    use ConditionKind::*;
+    let of_group = |name: &str, labels: &str, value| {
+        (format!(r#"{name}{{group="g",topic="t",{labels}}}"#), value)
+    };
+    let finding = of_group("finding", &format!(r#"kind="{kind}""#), 1);
+    let unhealthy =
+        |state| vec![(format!(r#"cluster_unhealthy_partitions{{state="{state}"}}"#), 1)];
+    let lag = of_group("group_lag_seconds", "", 3_600);
+    Some(match kind {
+        DataLost | RetentionRisk => (vec![finding], "PartwiseGroupRetention"),
+        OfflinePartitions => (unhealthy("offline"), "PartwisePartitionsUnavailable"),
+        BelowMinInSync => (unhealthy("below_min_in_sync"), "PartwisePartitionsUnavailable"),
+        // Its replicas are out of sync.
+        BrokerDown => (unhealthy("under_replicated"), "PartwisePartitionsUnderReplicated"),
+        Stalled => (vec![of_group("group_stalled", "", 1)], "PartwiseGroupStalled"),
+        MaxLagExceeded => {
+            (vec![lag, of_group("group_max_lag_seconds", "", 60)], "PartwiseGroupPastMaxLag")
+        }
+        FarBehind => (
+            vec![lag, of_group("group_trouble", r#"trouble="far_behind""#, 1)],
+            "PartwiseGroupFarBehind",
+        ),
+        NeverCommits | MayHaveStopped => (vec![finding], "PartwiseGroupFinding"),
+        _ => return None,
+    })
+}
+
+#[test]
+fn whatever_a_review_calls_urgent_reaches_an_alert() {
+    let mut tests = Vec::new();
+    for &kind in ConditionKind::VARIANTS {
+        let about = kind.about();
+        let is_urgent = matches!(about.severity, Concern::Trouble(_))
+            || about.remedy.is_some_and(|remedy| remedy.urgency() == Urgency::Now);
+        let Some((mut series, alert)) = signs_of(kind) else {
+            assert!(!is_urgent, "{kind} is urgent: give it an alert, and its series here");
+            continue;
+        };
+        series.push((r#"topic_info{topic="t"}"#.to_owned(), 1));
+        series.push((r#"group_status{group="g",topic="t",status="ok"}"#.to_owned(), 1));
+        let input = |(series, value)| json!({ "series": format!("partwise_{series}"), "values": format!("{value}x70") });
+        let silent = format!(r#"absent(ALERTS{{alertname="{alert}",alertstate="firing"}})"#);
+        tests.push(json!({
+            "name": kind.to_string(),
+            "interval": "1m",
+            "input_series": series.into_iter().map(input).collect::<Vec<_>>(),
+            "promql_expr_test": [{ "expr": silent, "eval_time": "65m" }],
+        }));
+    }
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(
+        &file,
+        json!({ "rule_files": [shipped("config/alerts.yml")], "tests": tests }).to_string(),
+    )
+    .unwrap();
+    promtool(&["test", "rules", file.path().to_str().unwrap()], "");
 }
 
 /// The rule tests make their own series, so they would not notice a misspelt or renamed metric.
@@ -104,4 +168,39 @@ fn an_overloaded_topics_ticket_reaches_a_receiver_with_its_owner_and_numbers() {
     assert!(Regex::new(numbers).unwrap().is_match(description), "{description}");
     assert_eq!(prometheus.query("partwise_topic_partition_drift > 0").len(), 1);
     assert_eq!(promtool(&["check", "metrics"], &daemon.metrics()), "");
+}
+
+#[test]
+fn a_hung_listener_of_a_shared_group_id_pages() {
+    let (cluster, topics) = (Cluster::shared(), ["listened-orders", "listened-refunds"]);
+    topics.iter().for_each(|topic| cluster.create_topic(topic, 1, 1));
+    let _traffic = topics.map(|topic| Traffic::start(cluster, topic, 20.0));
+    let [_orders, refunds] = topics.map(|topic| {
+        Consumers::new(cluster, "listened-shop", topic, Duration::ZERO)
+            .property("session.timeout.ms", "6000")
+            .property("heartbeat.interval.ms", "1000")
+            .property("max.poll.interval.ms", "6000")
+            .members(1)
+    });
+    let daemon = Daemon::run(
+        &cluster.bootstrap(),
+        r#"
+        sampling = { interval = "1s", include_topics = ["listened-.*"] }
+        advice = { interval = "2s", peak_window = "20s" }
+        "#,
+    );
+    let prometheus = Prometheus::scraping(&daemon.address, None);
+    let holds = |expression: &str| prometheus.query(expression).pop();
+    eventually("both listeners to commit", || {
+        holds(r#"count(partwise_group_messages_per_second{group="listened-shop"} > 0) == 2"#)
+    });
+    refunds.hang();
+    eventually("its client to leave", || {
+        holds(r#"partwise_group_members{group="listened-shop"} == 1"#)
+    });
+
+    let pages = r#"ALERTS{alertname="PartwiseGroupStalled",alertstate="firing",severity="page"}"#;
+    assert_eq!(eventually("the page", || holds(pages))["metric"]["topic"], topics[1]);
+    assert_eq!(prometheus.query(pages).len(), 1);
+    assert!(holds(r#"partwise_group_cause_info{detail=~".*listener.*"}"#).is_some());
 }

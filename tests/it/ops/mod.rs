@@ -6,6 +6,7 @@ mod check;
 mod client_files;
 mod configs;
 mod dashboards;
+mod five_weeks;
 mod iam;
 mod import;
 mod secured;

@@ -72,6 +72,7 @@ pub struct Consumers {
     cost: Duration,
     /// Messages done, and the time that they took.
     work: Arc<Mutex<(u32, Duration)>>,
+    hung: Arc<AtomicBool>,
 }
 
 impl Consumers {
@@ -81,7 +82,8 @@ impl Consumers {
         config.set("group.id", group).set("auto.offset.reset", "earliest");
         config.set("auto.commit.interval.ms", "1000");
         config.set("topic.metadata.refresh.interval.ms", "2000");
-        Consumers { workers: vec![], config, topic: topic.to_owned(), cost, work: Arc::default() }
+        let (work, hung) = Default::default();
+        Consumers { workers: vec![], config, topic: topic.to_owned(), cost, work, hung }
     }
 
     /// A librdkafka property of the members that are started from now on.
@@ -97,7 +99,11 @@ impl Consumers {
             let consumer: BaseConsumer = self.config.create().unwrap();
             consumer.subscribe(&[&self.topic]).unwrap();
             let (cost, work) = (self.cost, Arc::clone(&self.work));
+            let hung = Arc::clone(&self.hung);
             self.workers.push(Worker::repeat(move || {
+                if hung.load(Ordering::Relaxed) {
+                    return thread::sleep(Duration::from_millis(100));
+                }
                 let began = Instant::now();
                 if let Some(Ok(_)) = consumer.poll(Duration::from_millis(100)) {
                     let waited = began.elapsed();
@@ -108,6 +114,11 @@ impl Consumers {
             }));
         }
         self
+    }
+
+    /// Its members stop polling, and their clients stay up.
+    pub fn hang(&self) {
+        self.hung.store(true, Ordering::Relaxed);
     }
 
     /// The mean time that a message really took: on a busy machine, sleeps run over.

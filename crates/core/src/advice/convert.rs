@@ -18,9 +18,11 @@ use crate::model::concern::Concern;
 use crate::model::condition::Condition;
 use crate::model::facts::{Facts, LinkHealth};
 use crate::model::finding::Finding;
+use crate::model::policy::GroupKind;
 use crate::model::policy::Policy;
 use crate::model::review::{GroupReview, GroupSummary, Review, Status, TopicReview};
 use crate::model::time::{Seconds, Time, Timestamp};
+use crate::model::usual::UsualReview;
 use crate::model::verdict::{Missed, Verdict};
 
 pub struct Converter<'a> {
@@ -46,6 +48,12 @@ impl<'a> Converter<'a> {
             .map(|(topic, acceptances)| self.topic(&topic, &acceptances, &mut accepted))
             .collect();
         topics.sort_by_cached_key(rank);
+        let mut groups: Vec<GroupSummary> =
+            groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect();
+        if facts.sampling.stale {
+            topics.iter_mut().for_each(without_present_figures);
+            groups.iter_mut().for_each(|group| group.utilization = None);
+        }
         let history = policy.advice.history.as_secs_f64();
         let imported = facts.imported.filter(|(_, last)| facts.time - *last <= history);
         let is_what_if = policy.what_if.is_asked();
@@ -56,10 +64,11 @@ impl<'a> Converter<'a> {
             imported_days: imported.map(|(first, last)| [first, last].map(|time| Date(time.day()))),
             sampling: facts.sampling.clone(),
             groups_unread: facts.groups_unread,
+            scope: policy.sampling.scope(),
             brokers,
             what_if: policy.what_if.clone(),
             topics,
-            groups: groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect(),
+            groups,
             cluster,
             accepted,
             changes: (!is_what_if).then(|| changes(facts, self.journal, USUAL_LOOK_BACK)),
@@ -157,6 +166,26 @@ impl<'a> Converter<'a> {
     }
 }
 
+/// While the cluster does not answer, the last advice stands, and rates and lag are unknown.
+fn without_present_figures(topic: &mut TopicReview) {
+    topic.messages_per_second = None;
+    topic.capacity.bytes_per_second = None;
+    for group in &mut topic.groups {
+        *group = GroupReview {
+            lag: None,
+            lag_seconds: None,
+            lag_seconds_at_least: false,
+            lag_seconds_estimated: false,
+            partition_lags: Default::default(),
+            expected_lag: None,
+            catch_up_seconds: None,
+            messages_per_second: None,
+            residence_seconds: None,
+            ..std::mem::take(group)
+        };
+    }
+}
+
 fn capacity(topic: &TopicAssessment, actions: Vec<Action>) -> TopicCapacity {
     let demand = topic.demand;
     let facts = demand.facts;
@@ -223,6 +252,7 @@ fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> G
         lag: facts.lag,
         lag_seconds: facts.lag_seconds,
         lag_seconds_at_least: facts.lag_seconds_at_least,
+        lag_seconds_estimated: facts.lag_seconds_estimated,
         max_lag_seconds: subscription.group.max_lag,
         partition_lags: facts.lags.clone(),
         expected_lag: topic
@@ -254,12 +284,21 @@ fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> G
 }
 
 fn summary(group: &GroupLoad) -> GroupSummary {
+    let autoscaled = group.rule.kind() == GroupKind::Autoscaled;
+    let (outlook, pauses) = (group.facts.outlook, &group.facts.pauses);
+    let goes_by_habit = !pauses.is_empty() && !autoscaled && group.rule.max_pause.is_none();
+    let usual = (goes_by_habit && group.facts.is_live()).then(|| {
+        let explanation = wording::usual::outlook(outlook);
+        Box::new(UsualReview { outlook, explanation, pauses: pauses.clone() })
+    });
     GroupSummary {
         group: group.name.clone(),
         owner: group.rule.owner_of(group.name).map(Name::from),
         members: group.facts.members,
         utilization: group.utilization(),
         desired: None,
+        autoscaled,
+        usual,
     }
 }
 

@@ -140,8 +140,14 @@ impl Story {
     pub fn stall(&mut self, group: &str, topic: &str, seconds: f64) {
         self.set_behind(group, topic, seconds);
         let it = self.subscription(group, topic);
-        let stall =
-            Stall { partitions: vec![0], host: None, client_id: None, offset: Some(7), seconds };
+        let stall = Stall {
+            partitions: vec![0],
+            host: None,
+            client_id: None,
+            offset: Some(7),
+            seconds,
+            is_unassigned: false,
+        };
         (it.stall, it.lag_seconds_growth) = (Some(stall.into()), Some(1.0));
     }
 

@@ -18,7 +18,12 @@ pub struct FactsContext<'a> {
 
 impl FactsContext<'_> {
     pub fn is_stale(&self, read: Option<Stamp>) -> bool {
-        self.history.health.stale
-            || read.is_none_or(|read| self.history.clock.is_stale(read, self.interval))
+        self.history.health.stale || !self.is_last_known(read)
+    }
+
+    /// Whether a read was fresh when the cluster last answered. While it does not answer, the history
+    /// stands still, and so does all that is concluded from such reads.
+    pub fn is_last_known(&self, read: Option<Stamp>) -> bool {
+        read.is_some_and(|read| !self.history.clock.is_stale(read, self.interval))
     }
 }

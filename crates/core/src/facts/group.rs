@@ -13,6 +13,7 @@ use crate::model::client_metrics::ClientMetric;
 use crate::model::facts::{GroupFacts, TopicFacts};
 use crate::model::observation::{GroupState, Member};
 use crate::model::policy::{GroupRule, Parallelism};
+use crate::model::usual::Outlook;
 use crate::model::{Assigned, Name, NameMap};
 
 pub fn facts(
@@ -38,6 +39,14 @@ pub fn facts(
         away: Some(group.dormant).filter(|seconds| *seconds >= context.window),
         patience: expected.patience,
         abandoned: expected.abandoned,
+        outlook: expected.outlook,
+        pauses: group.usual.as_ref().map(|usual| usual.pauses.clone()).unwrap_or_default(),
+        behind_as_usual: group.usual.as_ref().is_some_and(|usual| {
+            let is_usual = matches!(expected.outlook, Outlook::Usual { .. });
+            usual.catching_up || (is_usual && usual.waited > 0.0)
+        }),
+        may_have_stopped: expected.may_have_stopped,
+        successor: group.successor.clone(),
         rebalancing: group.rebalances.storm(context.now, context.window),
         left_topics: (group.subscriptions.iter())
             .filter(|(name, subscription)| subscription.left && topics.contains_key(name))
@@ -67,11 +76,22 @@ pub fn facts(
     let max_pause = rule.max_pause.map(|pause| pause.as_secs_f64());
     let on_topic = |(name, subscription): (&Name, &Subscription)| {
         let topic = context.history.topics.get(name).filter(|topic| topic.is_in_sight())?;
-        let view =
-            SubscriptionView { group, expected, max_pause, name, subscription, topic, context };
+        let view = SubscriptionView {
+            group,
+            expected,
+            max_pause,
+            declared_kind: rule.kind(),
+            name,
+            subscription,
+            topic,
+            context,
+        };
         let mut on_topic = processing::facts(&view, cost);
-        if !facts.stale && !context.is_stale(topic.read) {
+        if context.is_last_known(group.accounted) && context.is_last_known(topic.read) {
             progress::add_to(&mut on_topic, &view);
+        } else if group.seen_alive {
+            // Not knowing is no cure.
+            on_topic.stall = view.standstill().stall.map(Box::new);
         }
         Some((name.clone(), on_topic))
     };

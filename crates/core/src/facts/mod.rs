@@ -5,6 +5,7 @@ mod group;
 mod lag;
 mod processing;
 mod progress;
+mod retention;
 mod role;
 mod stall;
 mod topic;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::lag;
 use super::view::SubscriptionView;
+use super::{lag, retention};
 use crate::history::subscription::{Jump, is_beyond_end};
 use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
-use crate::model::facts::{Anomalies, SubscriptionFacts};
+use crate::model::facts::{Anomalies, Role, SubscriptionFacts};
 
 /// Adds what only a fresh read can say.
 pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
@@ -19,14 +19,24 @@ pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
     facts.owned = owned(view);
     facts.lags = subscription.lags(topic).collect();
     facts.lag = position.messages;
-    facts.lag_seconds = position.messages.map(|_| position.age.max(0.0));
-    facts.lag_seconds_at_least = position.age_unknown;
+    let estimate = if position.age_unknown { retention::estimated_age(view) } else { None };
+    let age = estimate.unwrap_or(0.0).max(position.age);
+    facts.lag_seconds = position.messages.map(|_| age);
+    facts.lag_seconds_estimated = estimate.is_some();
+    facts.lag_seconds_at_least = position.age_unknown && estimate.is_none();
     let stands = standstill.stall.is_some() || group.dormant >= context.window;
-    if !position.age_unknown {
-        facts.lag_seconds_growth =
-            if stands { Some(1.0) } else { lag::ageing(subscription, context) };
+    facts.lag_seconds_growth = match (position.age_unknown, estimate) {
+        (true, None) => None,
+        _ if stands => Some(1.0),
+        (true, Some(_)) => retention::ageing_by_rates(view),
+        (false, _) => lag::ageing(subscription, context),
+    };
+    // Until a group shows life, it may be one that was given up long ago.
+    let expected = view.expected;
+    if group.seen_alive || expected.role != Role::Unknown || expected.may_have_stopped {
+        facts.lost_messages = lost_messages(view);
     }
-    facts.lost_messages = lost_messages(view);
+    facts.closing = retention::closing(view).map(Box::new);
     facts.rate = latest.map(|bucket| bucket.rate());
     facts.residence = lag::residence(subscription, context);
     facts.behind = position.age > 2.0 * lag::AGE_NOISE.max(subscription.usual_pause);
@@ -81,5 +91,6 @@ fn anomalies(view: &SubscriptionView, unowned: Vec<u32>) -> Anomalies {
         beyond_end: beyond_end.map(|partition| partition as u32).collect(),
         rewound: if_recent(subscription.rewound.as_deref()),
         skipped: if_recent(subscription.skipped.as_deref()),
+        lost: subscription.losses.latest.as_ref().map(|loss| loss.messages),
     }
 }

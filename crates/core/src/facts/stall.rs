@@ -2,12 +2,18 @@
 
 use super::view::SubscriptionView;
 use crate::history::topic::offset;
+use crate::history::trend::WINDOWS;
+use crate::history::usual::SHORT_WAIT;
 use crate::model::facts::{Role, Stall};
 use crate::model::observation::{GroupState, Member};
+use crate::model::policy::GroupKind;
 use crate::model::time::Seconds;
+use crate::model::usual::Outlook;
 
 /// A pause must be this many times the group's longest usual one.
 const UNUSUAL: f64 = 3.0;
+/// An overloaded client's next poll may take this many times as long as its last.
+const NEXT_POLL: f64 = 5.0;
 /// A sink commits when its file is full, however long that takes: it may hold this many files.
 const STEPS_IN_HAND: f64 = 1.5;
 
@@ -44,7 +50,10 @@ impl SubscriptionView<'_> {
                 continue;
             }
             let owner = self.owner(partition as u32);
-            let overdue = self.is_overdue(waited, lag);
+            let overdue = self.is_overdue(waited, lag)
+                && !(owner.is_some()
+                    && has_commits
+                    && self.may_be_in_a_long_poll(partition, waited));
             if owner.is_none()
                 && (assigned
                     || (committed.is_none()
@@ -69,6 +78,9 @@ impl SubscriptionView<'_> {
                     client_id: owner.and_then(|member| member.client_id.clone()),
                     offset: committed,
                     seconds: waited,
+                    is_unassigned: !assigned
+                        && self.group.state == GroupState::Stable
+                        && subscription.last_reader.is_some(),
                 };
                 found.stall.get_or_insert_with(first).partitions.push(partition as u32);
             }
@@ -95,27 +107,70 @@ impl SubscriptionView<'_> {
     }
 
     fn is_overdue(&self, waited: Seconds, lag: Option<u64>) -> bool {
-        let (group, expected, subscription) = (self.group, self.expected, self.subscription);
+        let (group, expected) = (self.group, self.expected);
         if expected.role == Role::Tool || expected.abandoned {
             return false;
         }
         if let Some(pause) = self.max_pause {
             return waited >= pause;
         }
-        let usual = self.context.window.max(UNUSUAL * subscription.usual_pause);
-        let in_hand = lag.is_some_and(|lag| lag as f64 <= STEPS_IN_HAND * subscription.in_hand);
-        let missed_a_run =
-            expected.patience.is_some_and(|patience| waited.max(group.dormant) >= patience);
-        let running = !group.members.is_empty() || group.dormant < self.context.window;
-        match (expected.role, group.life.runs.back()) {
-            // Count only the wait since this run began: messages pile up between runs.
-            (Role::Job, Some(run)) if !group.members.is_empty() => {
-                missed_a_run || (waited.min(self.context.now - run.start) >= usual && !in_hand)
-            }
-            (Role::Job, _) => missed_a_run,
-            _ if group.subscribes && group.members.is_empty() => missed_a_run,
-            _ => waited >= usual && !in_hand && (running || missed_a_run),
+        let is_away = match &group.usual {
+            Some(usual) => usual.away,
+            None => group.dormant >= self.context.window,
+        };
+        if is_away {
+            // Count only the wait since the members came back: messages pile up between runs.
+            let since_return = waited.min(self.context.now - group.absent);
+            let hangs = !group.members.is_empty() && self.is_stuck(since_return, lag);
+            return hangs || self.has_been_away_too_long(waited, lag);
         }
+        self.is_stuck(waited, lag) && !self.is_in_usual_pause(waited)
+    }
+
+    /// Whether a partition has waited for much longer than its commits usually take.
+    fn is_stuck(&self, waited: Seconds, lag: Option<u64>) -> bool {
+        let subscription = self.subscription;
+        let in_hand = lag.is_some_and(|lag| lag as f64 <= STEPS_IN_HAND * subscription.in_hand);
+        waited >= self.context.window.max(UNUSUAL * subscription.usual_pause) && !in_hand
+    }
+
+    /// An overloaded client that commits whole polls takes longer for each than for the last. So a member
+    /// gets more time if its last commit was slow, or if none has been seen yet.
+    fn may_be_in_a_long_poll(&self, partition: usize, waited: Seconds) -> bool {
+        let waits = &self.subscription.waits;
+        let seen = || waits.iter().filter(|wait| wait.has_committed).map(|wait| wait.before);
+        let last = match waits.get(partition) {
+            Some(wait) if wait.has_committed => Some(wait.before),
+            _ => seen().reduce(f32::max),
+        };
+        let next = last.map_or(f64::INFINITY, |last| NEXT_POLL * f64::from(last));
+        let has_been_away = self.context.now - self.group.absent < waited;
+        self.max_pause.is_none()
+            && !has_been_away
+            && waited < next.min(WINDOWS * self.context.window)
+    }
+
+    fn has_been_away_too_long(&self, waited: Seconds, lag: Option<u64>) -> bool {
+        let (group, expected) = (self.group, self.expected);
+        let out_of_patience = expected.patience.is_some_and(|it| waited.max(group.dormant) >= it);
+        match expected.outlook {
+            _ if self.declared_kind == GroupKind::Autoscaled => out_of_patience,
+            Outlook::Usual { .. } | Outlook::Unfamiliar => false,
+            Outlook::Overdue { .. } => true,
+            // Without members, being away can't be told from the time between two commits.
+            Outlook::Steady if !group.subscribes => out_of_patience && self.is_stuck(waited, lag),
+            Outlook::Steady if group.scales_to_zero() => {
+                waited >= 2.0 * self.subscription.usual_pause.min(SHORT_WAIT)
+            }
+            Outlook::Steady => out_of_patience,
+        }
+    }
+
+    /// Whether the whole group is pausing as it usually does, and this partition no longer than the others.
+    fn is_in_usual_pause(&self, waited: Seconds) -> bool {
+        let whole_group = self.group.usual.as_ref().map_or(0.0, |usual| usual.waited);
+        matches!(self.expected.outlook, Outlook::Usual { .. })
+            && waited <= whole_group + self.context.window
     }
 
     /// Whether the group is running, and has got as far as an open transaction. Aborted records may

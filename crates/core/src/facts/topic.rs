@@ -12,7 +12,7 @@ const MESSAGES_FOR_SHARES: f64 = 30.0;
 const SIGMAS: f64 = 3.0;
 
 pub fn facts(name: &str, topic: &TopicHistory, context: &FactsContext) -> TopicFacts {
-    let stale = context.is_stale(topic.read_whole);
+    let is_known = context.is_last_known(topic.read_whole);
     let watched = topic.meter.total().seconds;
     let wall = context.history.clock.wall.unwrap_or_default();
     let (counts, received) = (topic.received.by_partition(), topic.received.total());
@@ -30,9 +30,9 @@ pub fn facts(name: &str, topic: &TopicHistory, context: &FactsContext) -> TopicF
         held: topic
             .peaks
             .held(context.now - context.policy.advice.history.as_secs_f64(), context.window),
-        stale,
-        rate: topic.meter.last(PRESENT * context.window).rate().filter(|_| !stale),
-        window_rate: (!stale && window.seconds > 0.0).then(|| window.messages / context.window),
+        stale: context.is_stale(topic.read_whole),
+        rate: if is_known { topic.meter.last(PRESENT * context.window).rate() } else { None },
+        window_rate: (is_known && window.seconds > 0.0).then(|| window.messages / context.window),
         window_missed: (1.0 - window.seconds / context.window).max(0.0),
         quiet: topic.quiet,
         hottest_share: least_share(topic, counts.iter().copied().fold(0.0, f64::max)),

@@ -5,6 +5,7 @@ use super::role::Expectation;
 use crate::history::group::GroupHistory;
 use crate::history::subscription::Subscription;
 use crate::history::topic::TopicHistory;
+use crate::model::policy::GroupKind;
 use crate::model::time::Seconds;
 
 pub struct SubscriptionView<'a> {
@@ -12,6 +13,7 @@ pub struct SubscriptionView<'a> {
     pub expected: Expectation,
     /// The group's `max_pause`.
     pub max_pause: Option<Seconds>,
+    pub declared_kind: GroupKind,
     /// The topic's.
     pub name: &'a str,
     pub subscription: &'a Subscription,

@@ -91,6 +91,21 @@ impl Arrivals {
         present.map(|(by, _)| Arrival { after: None, by, about: by })
     }
 
+    /// The first end offset that is known of a partition, and when it was read.
+    pub fn earliest(&self, partition: usize) -> Option<(HistoryTime, i64)> {
+        self.ends(partition).last()
+    }
+
+    /// The messages that have come to all partitions since about that time, or since the history began.
+    pub fn messages_since(&self, time: HistoryTime) -> f64 {
+        let since = |partition| {
+            let (_, end) = self.ends(partition).next()?;
+            let then = self.ends(partition).find(|(read, _)| *read <= time);
+            Some(end.saturating_sub(then.or(self.earliest(partition))?.1) as f64)
+        };
+        (0..self.partitions).filter_map(since).sum()
+    }
+
     /// The end offset as of the sample before the latest.
     pub fn previous_end(&self, partition: usize) -> Option<i64> {
         self.ends(partition).nth(1).map(|(_, end)| end)

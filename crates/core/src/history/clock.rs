@@ -20,6 +20,11 @@ const LONGEST_STEP: Seconds = 150.0;
 pub struct HistoryTime(pub(crate) f64);
 
 impl HistoryTime {
+    /// With time cut into slots of this length, whether a new one has begun since `earlier`.
+    pub fn is_in_later_slot(self, earlier: HistoryTime, length: Seconds) -> bool {
+        (earlier.0 / length).floor() < (self.0 / length).floor()
+    }
+
     pub fn max(self, other: HistoryTime) -> HistoryTime {
         HistoryTime(self.0.max(other.0))
     }

@@ -2,19 +2,22 @@
 
 use super::clock::{HistoryTime, Stamp};
 use super::context::SampleContext;
-use super::life::{Habit, Life, is_tool};
 use super::rebalances::Rebalances;
-use super::subscription::{Lag, SinceLastRead, Subscription};
-use super::topic::{PRESENT, Topics, offset, own_name, with_own_names};
+use super::subscription::{Followed, Lag, SinceLastRead, Subscription};
+use super::successors::is_tool;
+use super::topic::{Topics, offset, with_own_names};
+use super::usual::{SHORT_WAIT, Sighting, Usual};
 use crate::model::client_id::JavaClientId;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::policy::{GroupRule, Parallelism};
-use crate::model::time::Seconds;
+use crate::model::time::{DAY, Seconds, Time};
 use crate::model::{BrokerId, Name, NameMap, Offsets};
 
 /// A group that commits so often without members now assigns itself partitions, or has moved to a
 /// protocol whose members the source can't see. Fewer may be a last commit, and resets of its offsets.
 const MEMBERLESS_COMMITS: u32 = 5;
+/// A group that has been started so often just as messages came is scaled to zero between them.
+const WAKE_UPS: u32 = 2;
 
 #[derive(Debug, Default)]
 pub struct GroupHistory {
@@ -47,7 +50,16 @@ pub struct GroupHistory {
     pub last_members: Vec<Name>,
     /// When a member last left or was replaced, as in a deploy.
     pub member_left: HistoryTime,
-    pub life: Life,
+    /// When those of `last_members` joined that came while the group was watched.
+    pub joined: NameMap<HistoryTime>,
+    /// It was there before it was watched, and may have been running for months.
+    pub found_running: bool,
+    /// `None` until it has been seen alive. Boxed, since dead groups are many.
+    pub usual: Option<Box<Usual>>,
+    /// When it was first seen alive, or came back after it had been replaced.
+    pub started: Time,
+    /// The group that has taken its place.
+    pub successor: Option<Name>,
     pub rebalances: Rebalances,
 }
 
@@ -96,7 +108,8 @@ impl GroupHistory {
         let committed = last_read.is_some() && self.has_committed(sample);
         self.notice_life(sample, committed, watched.unwrap_or(0.0), context);
 
-        let members_changed = self.update_members(sample, topics, now, context.window);
+        let members_changed =
+            self.update_members(sample, topics, (now, last_read.is_some()), context.window);
         if members_changed && last_read.is_some() {
             self.reassigned = now;
         }
@@ -106,7 +119,12 @@ impl GroupHistory {
         if is_rebalancing || self.member_left == now {
             self.rebalances.note(now, context.window);
         }
-        self.update_subscriptions(sample, topics, watched.unwrap_or(0.0), context.window);
+        let has_promise = || {
+            let rule = context.policy.group(name);
+            rule.max_lag.is_some() || rule.max_pause.is_some()
+        };
+        let spans = (watched.unwrap_or(0.0), context.window);
+        self.update_subscriptions(sample, topics, spans, has_promise);
 
         let gap = if was_rebalancing || is_rebalancing { None } else { seconds };
         let history = &*self;
@@ -128,19 +146,22 @@ impl GroupHistory {
             caught_up: !activity.behind,
             anonymous: !self.subscribes,
         };
-        self.follow_commits((name, sample), topics, step, context, lags);
+        let followed = self.follow_commits(sample, topics, step, context);
         self.excuse_waits(&activity.awaiting_turn);
+        self.learn_usual(&followed, committed, watched, context);
+        if self.is_charted(name, context) {
+            lags.extend(followed.into_iter().map(|(topic, it)| (topic, it.lag)));
+        }
     }
 
     fn follow_commits(
         &mut self,
-        (name, sample): (&Name, &GroupSample),
+        sample: &GroupSample,
         topics: &Topics,
         step: SinceLastRead,
         context: &SampleContext,
-        lags: &mut Vec<(Name, Lag)>,
-    ) {
-        let charted = self.is_charted(name, context);
+    ) -> Vec<(Name, Followed)> {
+        let mut followed = Vec::new();
         let no_commits = Offsets::new();
         for (name, subscription) in self.subscriptions.iter_mut() {
             let committed = sample.committed.get(name).unwrap_or(&no_commits);
@@ -154,11 +175,51 @@ impl GroupHistory {
                 subscription.note(committed);
                 continue;
             }
-            let lag = subscription.follow(committed, topic, step, context.window);
-            if charted {
-                lags.push((name.clone(), lag));
-            }
+            followed
+                .push((name.clone(), subscription.follow(committed, topic, step, context.window)));
         }
+        followed
+    }
+
+    fn learn_usual(
+        &mut self,
+        followed: &[(Name, Followed)],
+        committed: bool,
+        watched: Option<Seconds>,
+        context: &SampleContext,
+    ) {
+        let followed = || followed.iter().map(|(_, followed)| followed);
+        let seen = Sighting {
+            now: context.tick.wall,
+            watched,
+            has_members: !self.members.is_empty(),
+            committed,
+            dormant: self.dormant,
+            longest_served: followed().map(|it| it.longest_served).fold(0.0, f64::max),
+            longest_waiting: self.reads().map(|(_, it)| it.longest_wait()).fold(0.0, f64::max),
+            messages: followed().filter_map(|it| it.lag.messages).fold(0, u64::saturating_add),
+            age: followed().map(|it| it.lag.age).fold(0.0, f64::max),
+        };
+        let Some(usual) = &mut self.usual else { return };
+        let ended = usual.learn(seen, context.window);
+        if context.tick.now - self.absent > DAY {
+            usual.returns = 0;
+        }
+        // Messages pile up between two runs, so a partition's wait counts from the start of this one.
+        if ended.is_some_and(|pause| pause.away && (self.subscribes || pause.waited() > SHORT_WAIT))
+        {
+            let waits = self.subscriptions.values_mut().flat_map(|it| it.waits.iter_mut());
+            waits.for_each(|wait| wait.seconds = 0.0);
+        }
+    }
+
+    /// Whether its members keep leaving and coming back, without letting messages wait for long.
+    pub fn scales_to_zero(&self) -> bool {
+        let is_prompt = |usual: &Usual| {
+            let after_a_wait = usual.pauses.iter().filter(|pause| pause.away).count() as u32;
+            usual.returns >= after_a_wait + WAKE_UPS
+        };
+        self.subscribes && self.usual.as_deref().is_some_and(is_prompt)
     }
 
     /// A partition that waits its turn behind others of the same worker is not stuck.
@@ -181,11 +242,11 @@ impl GroupHistory {
         self.group_type == Some(GroupType::Share)
     }
 
-    /// sarama runs a goroutine for each partition, and its default client id gives it away. A member's
+    /// sarama runs a goroutine for each partition, and its default client id gives it away, as Watermill's does. A member's
     /// id begins with its client id, and is still known while the group is empty.
     pub fn parallelism(&self, rule: &GroupRule) -> Parallelism {
         let client_ids = self.members.values().filter_map(|member| member.client_id.as_ref());
-        let is_sarama = |id: &Name| id.split('-').next() == Some("sarama");
+        let is_sarama = |id: &Name| matches!(id.split('-').next(), Some("sarama" | "watermill"));
         let recognised = client_ids.chain(&self.last_members).any(is_sarama);
         rule.parallelism.or(recognised.then_some(Parallelism::Partition)).unwrap_or_default()
     }
@@ -207,35 +268,37 @@ impl GroupHistory {
         lags: &mut Vec<(Name, Lag)>,
     ) {
         let now = context.tick.stamp(None);
-        let watched = context.tick.step(self.accounted.replace(now), now).unwrap_or(0.0);
-        self.dormant += watched;
+        let watched = context.tick.step(self.accounted.replace(now), now);
+        self.dormant += watched.unwrap_or(0.0);
         self.gone = None;
-        let (followed, charted) = (self.seen_alive, self.is_charted(name, context));
-        for (name, subscription) in self.subscriptions.iter_mut() {
-            let Some(topic) = topics.get(name).filter(|_| followed && !subscription.left) else {
-                continue;
-            };
+        if !self.seen_alive {
+            return;
+        }
+        let mut followed = Vec::new();
+        for (name, subscription) in self.subscriptions.iter_mut().filter(|(_, it)| !it.left) {
+            let Some(topic) = topics.get(name) else { continue };
             let step = SinceLastRead {
                 now: now.time,
-                seconds: Some(watched).filter(|s| *s > 0.0),
+                seconds: watched,
                 same_log_until: Some(topic.log_since),
                 leapt: false,
                 caught_up: false,
                 anonymous: false,
             };
-            let lag =
-                subscription.follow(&subscription.committed.clone(), topic, step, context.window);
-            if charted {
-                lags.push((name.clone(), lag));
-            }
+            let unchanged = subscription.committed.clone();
+            followed
+                .push((name.clone(), subscription.follow(&unchanged, topic, step, context.window)));
+        }
+        self.learn_usual(&followed, false, watched, context);
+        if self.is_charted(name, context) {
+            lags.extend(followed.into_iter().map(|(topic, it)| (topic, it.lag)));
         }
     }
 
-    /// What a passing reader left behind is nobody's lag.
+    /// What a passing reader or a replaced group left behind is nobody's lag.
     fn is_charted(&self, name: &str, context: &SampleContext) -> bool {
-        self.dormant < context.window
-            || !(is_tool(name)
-                || matches!(self.life.habit(context.window), Habit::OneOff | Habit::Unseen))
+        let is_newcomer = self.usual.as_ref().is_none_or(|usual| usual.is_newcomer(context.window));
+        self.dormant < context.window || !(is_tool(name) || is_newcomer || self.successor.is_some())
     }
 
     fn has_committed(&self, sample: &GroupSample) -> bool {
@@ -264,15 +327,13 @@ impl GroupHistory {
             self.dormant += watched;
             return;
         }
-        let rested = std::mem::take(&mut self.dormant) >= context.window;
-        self.life.found_running &= self.seen_alive || !rested;
+        let was_lying_there = std::mem::take(&mut self.dormant) >= context.window;
         self.seen_alive = true;
-        // A group without members shows life only when it has work, so a quiet topic is no pause.
-        let mut waits = self.subscriptions.values().flat_map(|subscription| &subscription.waits);
-        let rested = rested
-            && (self.subscribes
-                || waits.any(|wait| f64::from(wait.seconds) >= context.window / 2.0));
-        self.life.stir(context.tick.now, rested, committed);
+        if self.successor.take().is_some() || self.usual.is_none() {
+            self.started = context.tick.wall;
+        }
+        let found_running = self.found_running && !was_lying_there;
+        self.usual.get_or_insert_with(|| Box::new(Usual::new(context.tick.wall, found_running)));
     }
 
     /// Returns whether the members or their assignments have changed.
@@ -280,9 +341,13 @@ impl GroupHistory {
         &mut self,
         sample: &GroupSample,
         topics: &Topics,
-        now: HistoryTime,
+        (now, was_read_before): (HistoryTime, bool),
         window: Seconds,
     ) -> bool {
+        let is_same = self.members == sample.members;
+        if !is_same {
+            self.note_last_readers(sample, window);
+        }
         let count = sample.members.len() as u32;
         if count >= self.most_members.0 || now - self.most_members.1 > window {
             self.most_members = (count, now);
@@ -294,9 +359,15 @@ impl GroupHistory {
             if self.last_members.iter().any(|id| !sample.members.contains_key(id)) {
                 self.member_left = now;
             }
+            let joined = |id: &Name| match self.last_members.binary_search(id) {
+                Ok(_) => Some((id.clone(), *self.joined.get(id)?)),
+                Err(_) if was_read_before => Some((id.clone(), now)),
+                Err(_) => None,
+            };
+            self.joined = sample.members.keys().filter_map(joined).collect();
             self.last_members = sample.members.keys().cloned().collect();
         }
-        if self.members == sample.members {
+        if is_same {
             return false;
         }
         let before = self.members.iter().map(|(id, member)| (id, &member.assignment));
@@ -307,49 +378,5 @@ impl GroupHistory {
         };
         self.members = sample.members.clone().map(keep);
         changed
-    }
-
-    /// A group reads the topics that it has commits on, and those that its members are assigned. It has
-    /// left one once its members have settled on other topics. A topic that is out of sight keeps its
-    /// subscriptions, and with them their costs.
-    fn update_subscriptions(
-        &mut self,
-        sample: &GroupSample,
-        topics: &Topics,
-        watched: Seconds,
-        window: Seconds,
-    ) {
-        let any_commit = |offsets: &Offsets| offsets.iter().any(Option::is_some);
-        let members = sample.members.values();
-        let mut assignments: Vec<&Name> = members.flat_map(|it| it.assignment.keys()).collect();
-        assignments.sort();
-        assignments.dedup();
-        let settled = sample.state != GroupState::Rebalancing
-            && sample.members.values().any(|member| !member.assignment.is_empty());
-        self.subscriptions.retain(|name, subscription| {
-            let Some(topic) = topics.get(name) else { return false };
-            let (committed, assigned) =
-                (sample.committed.get(name), assignments.binary_search(&name).is_ok());
-            let moved = committed.is_some_and(|new| *new > subscription.committed);
-            if assigned || (moved && !subscription.committed.is_empty()) {
-                (subscription.left, subscription.unassigned) = (false, 0.0);
-            } else if settled {
-                subscription.unassigned += watched;
-                subscription.left |= subscription.unassigned >= PRESENT * window;
-            }
-            // A group that crashes before its first commit is between two attempts most of the time.
-            let between_attempts = !settled && !any_commit(&subscription.committed);
-            committed.is_some_and(any_commit)
-                || assigned
-                || between_attempts
-                || topic.gone.is_some()
-        });
-        let committed = sample.committed.iter().filter(|(_, offsets)| any_commit(offsets));
-        for read in [committed.map(|(topic, _)| topic).collect(), assignments] {
-            let new = read.into_iter().filter(|topic| !self.subscriptions.contains_key(topic));
-            let new: Vec<Name> = new.filter_map(|topic| own_name(topics, topic)).collect();
-            self.subscriptions
-                .extend(new.into_iter().map(|topic| (topic, Subscription::default())));
-        }
     }
 }

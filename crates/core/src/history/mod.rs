@@ -12,19 +12,24 @@ pub mod contradictions;
 pub mod disks;
 mod forget;
 pub mod group;
-pub mod life;
 pub mod link;
 pub mod load;
+pub mod losses;
 pub mod lumps;
 pub mod meter;
 pub mod missed;
 pub mod past;
 pub mod peaks;
+pub mod readers;
 pub mod rebalances;
 pub mod received;
 pub mod subscription;
+pub mod successors;
 pub mod topic;
 pub mod trend;
+pub mod trims;
+pub mod usual;
+pub mod wait;
 
 use std::collections::BTreeMap;
 
@@ -35,7 +40,7 @@ use self::disks::Disks;
 use self::group::{Activity, GroupHistory, GroupRead};
 use self::link::LinkHistory;
 use self::missed::Missed;
-use self::topic::TopicHistory;
+use self::topic::{PRESENT, TopicHistory};
 use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
 use crate::model::policy::Policy;
@@ -103,6 +108,7 @@ impl History {
     ) {
         let interval = policy.sampling.interval.as_secs_f64();
         self.missed.note(self.clock.wall, sample.time);
+        let before = self.clock.now;
         let tick = self.clock.advance(sample, interval);
         let context = SampleContext {
             tick,
@@ -125,6 +131,10 @@ impl History {
         brokers::learn(&mut self.brokers, sample, &self.topics, tick.now);
         self.disks.learn(sample, &self.topics, tick.now);
         self.learn_groups(sample, &context, estimate);
+        // Once a minute, by default, since it takes every group's name apart.
+        if tick.now.is_in_later_slot(before, PRESENT * context.window) {
+            successors::find(&mut self.groups, context.window);
+        }
         for (topic, seconds) in self.topics.values_mut().zip(watched) {
             if let Some(seconds) = seconds {
                 topic.draw(seconds, &context);
@@ -179,9 +189,7 @@ impl History {
             _ => None,
         });
         let new = new.map(|(name, found_running)| {
-            let mut group = GroupHistory::default();
-            group.life.found_running = found_running;
-            (name.clone(), group)
+            (name.clone(), GroupHistory { found_running, ..GroupHistory::default() })
         });
         let new = new.collect();
         add_all(&mut self.groups, new);

@@ -69,6 +69,14 @@ impl History {
             for group in imported.costs.keys().filter(|it| policy.sampling.includes_group(it)) {
                 self.expect_reader(group, name, shift.to_history(past.time));
             }
+            for (group, pauses) in
+                imported.pauses.iter().filter(|(it, _)| policy.sampling.includes_group(it))
+            {
+                self.expect_reader(group, name, shift.to_history(past.time));
+                if let Some(group) = self.groups.get_mut(group) {
+                    group.import_pauses(pauses, past.time);
+                }
+            }
             taken.push((name, imported));
         }
         warn_of_foreign(&foreign);
@@ -77,10 +85,10 @@ impl History {
 
     /// The group is out of sight until a sample shows it, and found running if one does.
     fn expect_reader(&mut self, group: &Name, topic: &Name, now: HistoryTime) {
-        let group = self.groups.entry(group.clone()).or_insert_with(|| {
-            let mut group = GroupHistory { gone: Some(now), ..Default::default() };
-            group.life.found_running = true;
-            group
+        let group = self.groups.entry(group.clone()).or_insert_with(|| GroupHistory {
+            gone: Some(now),
+            found_running: true,
+            ..Default::default()
         });
         if group.read.is_none() {
             group.subscriptions.entry(topic.clone()).or_default();
@@ -114,6 +122,10 @@ impl History {
         let unsampled = self.drop_unsampled(|_, _| true).len();
         let shift = self.clock.shift();
         self.imported = None;
+        self.groups
+            .values_mut()
+            .filter_map(|it| it.usual.as_mut())
+            .for_each(|it| it.forget_imported());
         let had_some = self.topics.values_mut().map(|topic| forget_days(topic, .., shift));
         unsampled + had_some.filter(|had| *had).count()
     }

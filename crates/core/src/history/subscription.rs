@@ -1,17 +1,23 @@
 //! What is remembered of a subscription: one group on one topic.
 
 use super::clock::HistoryTime;
+use super::losses::{CommitJump, Losses};
+use super::readers::LastReader;
 use super::topic::{TopicHistory, offset};
 use super::trend::{LagBucket, LagTrend, Trough};
+use super::wait::{MARKER, Wait};
 use crate::model::Offsets;
 use crate::model::time::{DAY, Seconds};
 
-/// A lag of one may be a transaction marker, which no consumer is ever handed.
-const MARKER: u64 = 1;
-/// A factor. One large commit, as in a burst, does not show that a group holds so many messages back.
+/// What a group is known to hold back grows by at most this factor with each commit: one large commit,
+/// as in a burst, shows little.
 const IN_HAND_GROWTH: f64 = 1.25;
 /// How slowly a group's longest usual pause is forgotten. It must outlast a quiet weekend.
 const PAUSE_MEMORY: Seconds = 7.0 * DAY;
+/// A wait of this share of `advice.peak_window` is long: as a usual pause, it puts a stall off.
+const LONG_WAIT: f64 = 1.0 / 3.0;
+/// A commit that covers this many times the usual messages is a jump.
+const JUMP: f64 = 10.0;
 
 #[derive(Debug, Default)]
 pub struct Subscription {
@@ -19,6 +25,7 @@ pub struct Subscription {
     /// By partition. Empty until the group has been seen alive.
     pub waits: Box<[Wait]>,
     /// The longest that a partition waited for a commit twice running, and so is known to be normal.
+    /// It is dropped once the partitions that waited so have long been prompt.
     pub usual_pause: Seconds,
     /// Messages that one commit of one partition lately covered.
     pub usual_step: f64,
@@ -26,29 +33,17 @@ pub struct Subscription {
     pub in_hand: f64,
     /// Its members have settled on other topics, and only its offsets remain here.
     pub left: bool,
-    /// Watched seconds for which they have.
+    /// Watched seconds for which its members have had only other topics.
     pub unassigned: Seconds,
+    /// Set while no member has the topic, if one was seen to have it.
+    pub last_reader: Option<Box<LastReader>>,
     /// Some commit lies beyond the end of its partition.
     pub beyond_end: bool,
     pub trend: LagTrend,
+    pub losses: Losses,
     // Boxed, since they are rare and dead groups are many.
     pub rewound: Option<Box<Jump>>,
     pub skipped: Option<Box<Jump>>,
-}
-
-/// How long a partition has had work without a commit. Before the first one, it is unknown where the
-/// group would begin, so only the time in which messages arrive counts.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Wait {
-    pub seconds: f32,
-    /// How long it waited for its last commit.
-    pub before: f32,
-    /// Retention had deleted messages ahead of the commit. Applications that delete what they have
-    /// processed, as Kafka Streams does, only ever move the start up to it.
-    pub overtaken: bool,
-    /// A commit has come within a marker of the end. Some clients commit the last offset that they
-    /// did instead of the next, and always stand one further back.
-    pub reaches_end: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -83,6 +78,14 @@ pub struct Lag {
     pub age_unknown: bool,
 }
 
+/// What one sample showed of a subscription.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Followed {
+    pub lag: Lag,
+    /// The longest that a partition had waited for a commit which this sample showed.
+    pub longest_served: Seconds,
+}
+
 /// What the commits of one sample came to.
 #[derive(Default)]
 struct Moves {
@@ -93,6 +96,7 @@ struct Moves {
     waited: Seconds,
     /// The furthest behind that one of these partitions still is.
     left: Lag,
+    jumps: Vec<CommitJump>,
 }
 
 impl Subscription {
@@ -115,15 +119,21 @@ impl Subscription {
         self.waits.get(partition).copied().unwrap_or_default().resting_lag()
     }
 
-    /// Takes the new offsets of a live group, and returns how far behind it is.
+    /// The longest that any of its partitions has been waiting for a commit.
+    pub fn longest_wait(&self) -> Seconds {
+        self.waits.iter().map(|wait| wait.seconds).fold(0.0, f32::max).into()
+    }
+
+    /// Takes the new offsets of a live group.
     pub fn follow(
         &mut self,
         committed: &Offsets,
         topic: &TopicHistory,
         step: SinceLastRead,
         window: Seconds,
-    ) -> Lag {
-        let moves = self.advance(committed, topic, step);
+    ) -> Followed {
+        let moves = self.advance(committed, topic, step, window);
+        self.losses.learn(&moves.jumps, committed, topic, step.now);
         if moves.back > 0 {
             self.rewound = Some(Box::new(Jump { at: step.now, messages: moves.back }));
         }
@@ -132,43 +142,57 @@ impl Subscription {
         }
         let position = self.lag(topic, step.now);
         let is_work = moves.back == 0 && !step.leapt;
-        let (Some(seconds), Some(lag)) = (step.seconds.filter(|_| is_work), position.messages)
-        else {
-            self.trend.interrupt();
-            return position;
-        };
-        let left = moves.left;
-        if let Some(lag) = left.messages {
-            self.trend.add_trough(Trough { at: step.now, lag, age: left.age }, window);
-        }
-        if moves.partitions > 0 {
-            self.usual_step = moves.done as f64 / f64::from(moves.partitions);
-            let shown =
-                if moves.waited >= window { f64::MAX } else { self.in_hand * IN_HAND_GROWTH + 1.0 };
-            self.in_hand = self.usual_step.min(shown);
-            // Without members, a partition that rests can't be told from one that waits its turn.
-            if step.anonymous && left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step)
-            {
-                let waits = self.waits.iter_mut().zip(committed);
-                waits
-                    .filter(|(_, commit)| commit.is_some())
-                    .for_each(|(wait, _)| wait.seconds = 0.0);
+        match (step.seconds, position.messages) {
+            (Some(seconds), Some(lag)) if is_work => {
+                self.learn_steps(&moves, step, window);
+                let bucket = LagBucket {
+                    end: step.now,
+                    seconds: seconds as f32,
+                    commits: moves.partitions.min(1),
+                    done: moves.done as f32,
+                    lag_seconds: (lag as f64 * seconds) as f32,
+                    least_lag: lag as f32,
+                    least_age: position.age as f32,
+                };
+                self.trend.add(bucket, window);
             }
+            _ => self.trend.interrupt(),
         }
-        let bucket = LagBucket {
-            end: step.now,
-            seconds: seconds as f32,
-            commits: moves.partitions.min(1),
-            done: moves.done as f32,
-            lag_seconds: (lag as f64 * seconds) as f32,
-            least_lag: lag as f32,
-            least_age: position.age as f32,
-        };
-        self.trend.add(bucket, window);
-        position
+        Followed { lag: position, longest_served: moves.waited }
     }
 
-    fn advance(&mut self, committed: &Offsets, topic: &TopicHistory, step: SinceLastRead) -> Moves {
+    /// Learns how much the group's commits cover, and how much they leave.
+    fn learn_steps(&mut self, moves: &Moves, step: SinceLastRead, window: Seconds) {
+        if let Some(lag) = moves.left.messages {
+            self.trend.add_trough(Trough { at: step.now, lag, age: moves.left.age }, window);
+        }
+        if moves.partitions == 0 {
+            return;
+        }
+        self.usual_step = moves.done as f64 / f64::from(moves.partitions);
+        self.in_hand = if moves.waited >= window {
+            self.usual_step
+        } else {
+            self.usual_step.min(self.in_hand * IN_HAND_GROWTH + 1.0)
+        };
+        // Without members, a partition that rests can't be told from one that waits its turn.
+        let is_behind = moves.left.messages.is_some_and(|lag| lag as f64 > 2.0 * self.usual_step);
+        if step.anonymous && is_behind {
+            for (wait, commit) in self.waits.iter_mut().zip(&self.committed) {
+                if commit.is_some() {
+                    wait.seconds = 0.0;
+                }
+            }
+        }
+    }
+
+    fn advance(
+        &mut self,
+        committed: &Offsets,
+        topic: &TopicHistory,
+        step: SinceLastRead,
+        window: Seconds,
+    ) -> Moves {
         let mut moves = Moves::default();
         let seconds = step.seconds.unwrap_or(0.0);
         self.usual_pause *= (-seconds / PAUSE_MEMORY).exp();
@@ -177,50 +201,75 @@ impl Subscription {
             self.waits = (0..topic.ends.len()).map(kept).collect();
         }
         let same_log = Some(topic.log_since) <= step.same_log_until;
-        for (partition, wait) in self.waits.iter_mut().enumerate() {
+        for partition in 0..self.waits.len() {
             let old = if same_log { offset(&self.committed, partition) } else { None };
-            let (old, new) = match (old, offset(committed, partition)) {
-                (Some(old), Some(new)) => (old, new),
-                (None, None) => {
-                    let arrived = topic.arrivals.previous_end(partition) < topic.end(partition);
-                    wait.seconds += if arrived { seconds as f32 } else { 0.0 };
-                    continue;
+            let wait = &mut self.waits[partition];
+            match (old, offset(committed, partition)) {
+                (Some(old), Some(new)) => {
+                    self.advance_partition(
+                        (topic, partition),
+                        (old, new),
+                        step,
+                        window,
+                        &mut moves,
+                    );
                 }
+                (None, None) if topic.arrivals.previous_end(partition) < topic.end(partition) => {
+                    wait.seconds += seconds as f32;
+                }
+                (None, None) => {}
                 // A first commit does not say how much was done, but it shows what is left.
                 (None, Some(new)) if wait.seconds > 0.0 => {
                     *wait = Wait::default();
                     let lag = topic.lag(partition, new).unwrap_or(0);
                     moves.leave(lag, wait, (topic, partition), step.now);
-                    continue;
                 }
-                _ => {
-                    *wait = Wait::default();
-                    continue;
-                }
-            };
-            let (start, lag) =
-                (topic.start(partition).unwrap_or(0), topic.lag(partition, new).unwrap_or(0));
-            let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
-            wait.reaches_end |= lag <= MARKER && new >= start && topic.end(partition) >= Some(new);
-            if new == old {
-                wait.seconds =
-                    if lag > wait.resting_lag() { wait.seconds + seconds as f32 } else { 0.0 };
-                continue;
+                _ => *wait = Wait::default(),
             }
-            self.usual_pause = self.usual_pause.max(wait.seconds.min(wait.before).into());
-            moves.waited = moves.waited.max(wait.seconds.into());
-            (wait.seconds, wait.before) = (0.0, wait.seconds);
-            if new < old {
-                moves.back = moves.back.saturating_add(old.abs_diff(new));
-                continue;
-            }
-            let first = if overtaken { start.clamp(old, new) } else { old };
-            moves.done = moves.done.saturating_add(new.abs_diff(first));
-            moves.partitions += 1;
-            moves.leave(lag, wait, (topic, partition), step.now);
+        }
+        if self.usual_pause >= LONG_WAIT * window
+            && self.waits.iter().all(|wait| wait.prompt_commits_owed == 0)
+        {
+            self.usual_pause = 0.0;
         }
         self.committed.clone_from(committed);
         moves
+    }
+
+    /// For a partition that had a commit before, and has one now.
+    fn advance_partition(
+        &mut self,
+        (topic, partition): (&TopicHistory, usize),
+        (old, new): (i64, i64),
+        step: SinceLastRead,
+        window: Seconds,
+        moves: &mut Moves,
+    ) {
+        let wait = &mut self.waits[partition];
+        let start = topic.start(partition).unwrap_or(0);
+        let lag = topic.lag(partition, new).unwrap_or(0);
+        let overtaken = std::mem::replace(&mut wait.overtaken, start > new);
+        wait.reaches_end |= lag <= MARKER && new >= start && topic.end(partition) >= Some(new);
+        if new == old {
+            return wait.go_on(step.seconds.unwrap_or(0.0), lag);
+        }
+        let waited = f64::from(wait.seconds);
+        moves.waited = moves.waited.max(waited);
+        self.usual_pause = self.usual_pause.max(wait.end());
+        if new < old {
+            moves.back = moves.back.saturating_add(old.abs_diff(new));
+            return wait.count_commit(0.0, LONG_WAIT * window);
+        }
+        let jumped = waited >= window || new.abs_diff(old) as f64 > JUMP * self.usual_step.max(1.0);
+        // Across a gap, the group may have read what has been deleted since.
+        if jumped && (overtaken || step.seconds.is_some()) {
+            moves.jumps.push(CommitJump { at: step.now, partition, from: old, to: new, overtaken });
+        }
+        let first = if overtaken { start.clamp(old, new) } else { old };
+        moves.done = moves.done.saturating_add(new.abs_diff(first));
+        moves.partitions += 1;
+        let age_left = moves.leave(lag, wait, (topic, partition), step.now);
+        wait.count_commit(age_left, LONG_WAIT * window);
     }
 
     pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {
@@ -251,27 +300,30 @@ pub fn is_beyond_end(committed: &Offsets, topic: &TopicHistory, partition: usize
 }
 
 impl Moves {
-    /// Notes the lag that a commit has left on a partition.
-    fn leave(&mut self, lag: u64, wait: &Wait, place: (&TopicHistory, usize), now: HistoryTime) {
-        self.left.messages = self.left.messages.max(Some(lag));
+    /// Notes the lag that a commit has left on a partition, and returns its age.
+    fn leave(
+        &mut self,
+        lag: u64,
+        wait: &Wait,
+        (topic, partition): (&TopicHistory, usize),
+        now: HistoryTime,
+    ) -> Seconds {
+        let mut left = Lag::default();
         if lag > wait.resting_lag() {
-            self.left.include_age(place.0, place.1, lag, now);
+            left.include_age(topic, partition, lag, now);
         }
-    }
-}
-
-impl Wait {
-    fn resting_lag(&self) -> u64 {
-        MARKER + u64::from(!self.reaches_end)
+        self.left.messages = self.left.messages.max(Some(lag));
+        self.left.age = self.left.age.max(left.age);
+        left.age
     }
 }
 
 impl Lag {
     fn include_age(&mut self, topic: &TopicHistory, partition: usize, lag: u64, now: HistoryTime) {
-        // The second message that waits, since the first may be a marker.
-        let second =
-            topic.end(partition).unwrap_or(0).saturating_sub_unsigned(lag).saturating_add(1);
-        if let Some(arrival) = topic.arrivals.of(partition, second) {
+        // The second message that waits, if there is one, since the first may be a marker.
+        let from_the_end = lag.saturating_sub(MARKER).max(1);
+        let oldest = topic.end(partition).unwrap_or(0).saturating_sub_unsigned(from_the_end);
+        if let Some(arrival) = topic.arrivals.of(partition, oldest) {
             self.age = self.age.max(now - arrival.about);
             self.age_unknown |= arrival.after.is_none();
         }

@@ -13,6 +13,7 @@ use super::lumps::Lumps;
 use super::meter::{Meter, Traffic};
 use super::peaks::Peaks;
 use super::received::Received;
+use super::trims::Trims;
 use crate::model::observation::{PartitionLayout, RecordSample, TopicConfig, TopicSample};
 use crate::model::time::{HOUR, MINUTE, Seconds};
 use crate::model::{Name, NameMap, Offsets};
@@ -44,6 +45,7 @@ pub struct TopicHistory {
     /// The end offsets as of `read_whole`, from which the next step is counted.
     pub counted_ends: Vec<i64>,
     pub starts: Option<(HistoryTime, Offsets)>,
+    pub trims: Trims,
     /// The last stable offsets, if the latest sample read them.
     pub stable: Option<Offsets>,
     pub arrivals: Arrivals,
@@ -121,6 +123,8 @@ impl TopicHistory {
         self.id = sample.id.clone().or(self.id.take());
         self.note_ends(&sample.end, read, needed);
         self.stable.clone_from(&sample.stable);
+        let known_starts = self.starts.as_ref().map_or(&[][..], |(_, starts)| starts);
+        self.trims.learn(known_starts, sample.start.as_deref().unwrap_or_default(), read.time);
         if let Some(starts) = &sample.start {
             self.starts = Some((read.time, starts.clone()));
         }
@@ -186,7 +190,7 @@ impl TopicHistory {
     /// Drops all but what would be missed, should a topic that has long been out of sight come back.
     pub fn shelve(&mut self) {
         (self.arrivals, self.chart, self.lumps) = Default::default();
-        (self.received, self.counted_ends) = Default::default();
+        (self.received, self.counted_ends, self.trims) = Default::default();
         (self.starts, self.stable, self.layout) = (None, None, None);
     }
 

@@ -39,8 +39,10 @@ use super::{BrokerId, Name};
 )]
 pub enum Condition {
     // Harm that is being done now.
+    /// `is_over` says that the group has moved past what it lost.
     DataLost {
         messages: u64,
+        is_over: bool,
     },
     RetentionRisk(Box<Risk>),
     /// Messages came to new partitions before the group had them.
@@ -56,6 +58,10 @@ pub enum Condition {
     FarBehind(Behind),
 
     // Why a group does not keep up.
+    /// It is away for longer than can be explained, but too little is known of it to call that a stall.
+    MayHaveStopped {
+        away: Seconds,
+    },
     OpenTransaction {
         partition: u32,
     },
@@ -102,7 +108,9 @@ pub enum Condition {
         is_job: bool,
     },
     LeftTopic,
-    Abandoned,
+    Abandoned {
+        successor: Option<Name>,
+    },
     UnknownWorkers,
     ConfiguredTimeDisagrees {
         declared: Seconds,
@@ -216,6 +224,7 @@ impl ConditionKind {
             LikelyShort => graded(Concern::LikelyShort).unlisted().remedy(Do::ConfirmShortage),
             Outgrowing => graded(Concern::Outgrowing).unlisted().remedy(Do::PlanPartitions),
 
+            MayHaveStopped => finding.cause(),
             OpenTransaction | NeverCommits | CommitBeyondEnd | UnownedPartitions => finding.cause(),
             Rebalancing | OffsetsRewound => finding.cause(),
             DownstreamLimit => finding.cause().explains(&[Lagging, FarBehind]).remedy(Do::RaiseLimit).check(Check::Parallelism),

@@ -1,6 +1,6 @@
 //! The figures that the larger conditions carry.
 
-use super::facts::Stall;
+use super::facts::{Closing, Stall};
 use super::more_consumers::Comparison;
 use super::time::{Seconds, Time};
 use super::{BrokerId, Name};
@@ -18,6 +18,8 @@ pub struct Behind {
     pub seconds: Seconds,
     /// The message is older than the history, so its true age may be more.
     pub at_least: bool,
+    /// It is older than the history, and its age follows from the lag and the rate.
+    pub estimated: bool,
 }
 
 /// How a group is about to lose messages.
@@ -25,6 +27,8 @@ pub struct Behind {
 pub enum Risk {
     /// Retention is closing on its oldest unread message. `left` is unknown while the lag is steady.
     Retention { age: Seconds, retention: Seconds, left: Option<Seconds> },
+    /// The start of a log is seen to close on its commit, for whatever reason.
+    Closing(Closing),
     /// Kafka will forget its offsets, which no retention prevents.
     OffsetsExpire { away: Seconds, left: Seconds },
 }
@@ -42,6 +46,8 @@ pub enum Presence {
     NoMembers,
     /// It has no members, and is a job that should have run by now.
     MissedRun,
+    /// It has members, and none of them has the topic any more.
+    OnOtherTopics,
 }
 
 /// A consumer that takes longer for a message than it did.

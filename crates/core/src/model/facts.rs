@@ -12,6 +12,7 @@ use super::more_consumers::MoreConsumers;
 use super::observation::{GroupState, GroupType, PartitionLayout, RecordSample, TopicConfig};
 use super::policy::{GroupKind, Parallelism};
 use super::time::{Seconds, Time, Timestamp};
+use super::usual::{Outlook, Pause};
 use super::verdict::ResizeFacts;
 use super::{BrokerId, Name, NameMap};
 
@@ -87,7 +88,7 @@ pub struct TopicFacts {
     pub held: Seconds,
     /// Its offsets could not be read lately.
     pub stale: bool,
-    /// Messages a second, at present.
+    /// Messages a second, as of the last sample.
     pub rate: Option<f64>,
     /// Messages a second over the last `peak_window`. Time that was not watched counts as none, so
     /// this can only understate.
@@ -173,8 +174,17 @@ pub struct GroupFacts {
     pub away: Option<Seconds>,
     /// How long it may be away. `None` if nobody is waiting for it.
     pub patience: Option<Seconds>,
-    /// No members and no commit for a long time.
+    /// No members and no commit for a long time, or it has a successor.
     pub abandoned: bool,
+    /// What to make of it if it commits nothing while messages wait, and the pauses which show that.
+    pub outlook: Outlook,
+    pub pauses: Arc<[Pause]>,
+    /// It is in a pause that it usually makes, or is working off what piled up in one.
+    pub behind_as_usual: bool,
+    /// It is away for longer than can be explained, but too little is known of it to call that a stall.
+    pub may_have_stopped: bool,
+    /// The group that has taken its place, as that of a new pod or release does.
+    pub successor: Option<Name>,
     /// For how long it has been rebalancing again and again, if it is.
     pub rebalancing: Option<Seconds>,
     /// Topics on which it has offsets, and which its members no longer read.
@@ -218,7 +228,8 @@ pub enum Role {
 impl GroupFacts {
     /// A tool, or a reader that came once and went: nothing depends on its keeping up.
     pub fn is_passing(&self) -> bool {
-        self.role == Role::Tool || (self.role == Role::Unknown && self.away.is_some())
+        let has_gone = self.away.is_some() && !self.may_have_stopped;
+        self.role == Role::Tool || (self.role == Role::Unknown && has_gone)
     }
 }
 
@@ -234,10 +245,14 @@ pub struct SubscriptionFacts {
     pub lag_seconds: Option<Seconds>,
     /// That message is older than the history, so `lag_seconds` is only the least.
     pub lag_seconds_at_least: bool,
+    /// That message is older than the history, and `lag_seconds` is estimated from the lag and the rate.
+    pub lag_seconds_estimated: bool,
     /// Seconds that `lag_seconds` gains each second: 1 for a consumer that has stopped.
     pub lag_seconds_growth: Option<f64>,
     /// Messages that were deleted before the group got to them, and that it is still behind by.
     pub lost_messages: u64,
+    /// Set while the start of a log is seen to close in on the group's commit.
+    pub closing: Option<Box<Closing>>,
     /// Messages a second that the group gets through.
     pub rate: Option<f64>,
     /// Mean lag over rate: processing, and waiting in the partition and for the next commit.
@@ -280,12 +295,28 @@ pub struct Anomalies {
     /// Messages by which the offsets lately went back, or leapt ahead.
     pub rewound: Option<u64>,
     pub skipped: Option<u64>,
+    /// Messages that it has lost to retention within the last day, and has since moved past.
+    pub lost: Option<u64>,
+}
+
+/// The start of a partition's log, closing in on a group's commit.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Closing {
+    /// Until it gets there, at the present pace.
+    pub seconds: Seconds,
+    /// The share of the partition's messages that the group has yet to read.
+    pub lag_share: f64,
 }
 
 impl SubscriptionFacts {
     pub fn anomalies(&self) -> &Anomalies {
-        static NONE: Anomalies =
-            Anomalies { unowned: Vec::new(), beyond_end: Vec::new(), rewound: None, skipped: None };
+        static NONE: Anomalies = Anomalies {
+            unowned: Vec::new(),
+            beyond_end: Vec::new(),
+            rewound: None,
+            skipped: None,
+            lost: None,
+        };
         self.anomalies.as_deref().unwrap_or(&NONE)
     }
 
@@ -345,6 +376,8 @@ pub struct Stall {
     /// Where it stands on the first of them. `None` before its first commit there.
     pub offset: Option<i64>,
     pub seconds: Seconds,
+    /// No member has any partition of the topic.
+    pub is_unassigned: bool,
 }
 
 /// What a processing time rests on.

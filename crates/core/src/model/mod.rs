@@ -32,6 +32,7 @@ mod standing;
 pub mod step;
 pub mod time;
 pub mod units;
+pub mod usual;
 pub mod verdict;
 pub mod what_if;
 

@@ -8,6 +8,7 @@ use super::bounds::Bounds;
 use super::curve::SPANS;
 use super::facts::Chart;
 use super::time::{Seconds, Time};
+use super::usual::PastPauses;
 use super::{Name, Offsets};
 
 /// Times are the wall clock's.
@@ -33,6 +34,9 @@ pub struct PastTopic {
     pub chart: Chart,
     /// By group.
     pub costs: BTreeMap<Name, Vec<PastCost>>,
+    /// By group. Each group is listed with the first of its topics.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub pauses: BTreeMap<Name, PastPauses>,
 }
 
 /// What was seen of one UTC day.

@@ -88,6 +88,18 @@ impl SamplingPolicy {
         selects(&self.include_groups, &self.exclude_groups, group)
     }
 
+    /// Tells instances that split the cluster between them from replicas: a checksum of the filters.
+    pub fn scope(&self) -> String {
+        let mut checksum = flate2::Crc::new();
+        for patterns in
+            [&self.include_topics, &self.exclude_topics, &self.include_groups, &self.exclude_groups]
+        {
+            let patterns: Vec<String> = patterns.iter().map(Pattern::to_string).collect();
+            checksum.update(format!("{patterns:?}").as_bytes());
+        }
+        format!("{:08x}", checksum.sum())
+    }
+
     /// Whether some groups are out of sight, so that a topic may have readers that nobody saw.
     pub fn hides_groups(&self) -> bool {
         !self.include_groups.is_empty() || !self.exclude_groups.is_empty()

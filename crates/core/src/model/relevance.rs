@@ -14,7 +14,7 @@ pub enum Relevance {
     Passing,
     /// One of Kafka's command-line tools. It is not judged.
     Tool,
-    /// It is long gone, and only its offsets are left.
+    /// It is long gone or has a successor, and only its offsets are left.
     Abandoned,
 }
 
@@ -23,7 +23,7 @@ impl GroupFacts {
         match self.role {
             _ if self.abandoned => Relevance::Abandoned,
             Role::Tool => Relevance::Tool,
-            Role::Unknown if self.away.is_some() => Relevance::Passing,
+            Role::Unknown if self.away.is_some() && !self.may_have_stopped => Relevance::Passing,
             Role::Service | Role::Job | Role::Unknown => Relevance::Counts,
         }
     }
@@ -45,9 +45,10 @@ impl GroupFacts {
         }
     }
 
-    /// The most lag that it has promised: in its rule or, for a service, by `advice.max_lag`.
+    /// The most lag that it has promised: in its rule or, for a service, by `advice.max_lag`. That
+    /// default does not hold for the pauses that a service usually makes.
     pub fn max_lag(&self, rule: &GroupRule, policy: &Policy) -> Option<Seconds> {
-        let is_service = self.role == Role::Service && self.is_live();
+        let is_service = self.role == Role::Service && self.is_live() && !self.behind_as_usual;
         let default = if is_service { policy.advice.max_lag } else { None };
         rule.max_lag.or(default).map(|lag| lag.as_secs_f64())
     }

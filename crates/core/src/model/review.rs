@@ -14,6 +14,7 @@ use super::filter::Filter;
 use super::finding::Finding;
 use super::scaling::Desired;
 use super::time::{Seconds, Time, Timestamp, as_rfc3339};
+use super::usual::UsualReview;
 use super::what_if::WhatIf;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -34,6 +35,8 @@ pub struct Review {
     pub sampling: SamplingHealth,
     /// Some group could not be listed or read in the latest sample.
     pub groups_unread: bool,
+    /// The same for all instances that include and exclude the same topics and groups.
+    pub scope: String,
     /// The broker count that advice is aligned to.
     pub brokers: Option<u32>,
     pub what_if: WhatIf,
@@ -241,6 +244,8 @@ pub struct GroupReview {
     pub lag_seconds: Option<Seconds>,
     /// The oldest waiting message is older than the history, so `lag_seconds` is only the least.
     pub lag_seconds_at_least: bool,
+    /// That message is older than the history, and `lag_seconds` is estimated from the lag and the rate.
+    pub lag_seconds_estimated: bool,
     /// What the group has promised, from the config.
     pub max_lag_seconds: Option<Seconds>,
     /// By partition.
@@ -259,7 +264,7 @@ pub struct GroupReview {
     /// The worst status that the evidence neither proves nor rules out. partwise probes such groups first.
     pub in_doubt: Option<Status>,
     pub stalled: bool,
-    /// Its offsets or the topic's could not be read lately, so its lag and `stalled` are unknown.
+    /// Its offsets or the topic's could not be read lately, so its lag is unknown, and `stalled` is the last known.
     pub stale: bool,
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
@@ -289,4 +294,8 @@ pub struct GroupSummary {
     pub utilization: Option<f64>,
     /// The signal for autoscalers. Unknown for a group that is not live, or can't be read.
     pub desired: Option<Desired>,
+    /// The config says that an autoscaler sets its members.
+    pub autoscaled: bool,
+    /// Unknown for a group that has never let messages wait, or whose `max_pause` or `kind` decides.
+    pub usual: Option<Box<UsualReview>>,
 }

@@ -67,15 +67,13 @@ impl SampleSchedule {
         let wanted = policy.sampling.read_sizes && !policy.hides_brokers();
         // Not before the topics' settings are known, which say what the sizes are to be compared with.
         let ready = !self.asked.is_empty();
-        if wanted && ready && self.sizes_asked.is_none_or(|at| is_new_slot(at, now, SIZES_EVERY)) {
+        if wanted
+            && ready
+            && self.sizes_asked.is_none_or(|at| now.is_in_later_slot(at, SIZES_EVERY))
+        {
             add_sizes(history, &mut self.plan);
         }
     }
-}
-
-/// Time is cut into slots, so that all topics fall due together and share their requests.
-fn is_new_slot(last: HistoryTime, now: HistoryTime, length: Seconds) -> bool {
-    (last.0 / length).floor() < (now.0 / length).floor()
 }
 
 /// Sizes are compared with the offsets that each log holds at that moment.
@@ -102,8 +100,9 @@ fn read_plan(
         skip_groups: skipped.map(|(name, _)| name.clone()).collect(),
         ..ReadPlan::default()
     };
+    // By slots, so that all topics fall due together and share their requests.
     let is_due =
-        |last: Option<HistoryTime>, every| last.is_none_or(|at| is_new_slot(at, now, every));
+        |last: Option<HistoryTime>, every| last.is_none_or(|at| now.is_in_later_slot(at, every));
     for (name, topic) in history.topics.iter().filter(|(_, topic)| topic.gone.is_none()) {
         let last = asked.get(name).copied().unwrap_or_default();
         if is_due(last.starts, STARTS_EVERY.min(window)) {

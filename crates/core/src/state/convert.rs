@@ -21,20 +21,24 @@ use crate::history::arrivals::Arrivals;
 use crate::history::chart::{ChartHistory, ChartPoint};
 use crate::history::clock::{Clock, Stamp};
 use crate::history::group::GroupHistory;
-use crate::history::life::{Life, Run};
+use crate::history::losses::Losses;
 use crate::history::meter::{Meter, Traffic};
 use crate::history::missed::Missed;
 use crate::history::peaks::{Day, Peaks};
+use crate::history::readers::LastReader;
 use crate::history::received::Received;
-use crate::history::subscription::{Jump, Subscription, Wait};
+use crate::history::subscription::{Jump, Subscription};
 use crate::history::topic::TopicHistory;
 use crate::history::trend::{LagBucket, LagTrend, Trough};
+use crate::history::usual::Usual;
+use crate::history::wait::Wait;
 use crate::history::{BrokerHistory, History};
 use crate::model::Name;
 use crate::model::bounds::Bounds;
 use crate::model::facts::DayPeak;
 use crate::model::observation::{GroupState, Member, PartitionLayout, RecordSample, TopicConfig};
 use crate::model::review::Status;
+use crate::model::usual::Pause;
 use crate::pipeline::Memory;
 
 pub fn save(memory: &Memory) -> impl Serialize {
@@ -96,7 +100,7 @@ stored!(v2::Broker = BrokerHistory { rack, seen });
 stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, load, chart,
     received, quiet, layout, config, records, ends_before_cut
-} renamed { leap as spike } unsaved { stable, contradictions, lumps, worst_lag });
+} renamed { leap as spike } unsaved { trims, stable, contradictions, lumps, worst_lag });
 impl Stored<Arrivals> for v2::Arrivals {
     fn save(arrivals: &Arrivals) -> Self {
         let checkpoints = arrivals.checkpoints().map(|(time, ends)| (time.0, ends.to_vec()));
@@ -139,19 +143,53 @@ stored!(
         subscriptions,
         last_members,
         member_left,
-        life
+        joined,
+        found_running,
+        usual,
+        started,
+        successor
     } unsaved { group_type, coordinator, memberless_commits, rebalances }
+    migrated { life }
 );
-stored!(v2::Life = Life { runs, found_running });
-stored!(v2::Run = Run { start, end, committed });
+stored!(
+    v2::Usual = Usual {
+        pauses,
+        first_seen,
+        last_seen,
+        unwatched,
+        run,
+        waited,
+        messages,
+        away,
+        returns,
+        catching_up
+    }
+);
+stored!(
+    v2::Pause =
+        Pause { began, ended, waited_seconds, messages, run_began, run_seconds, away, imported }
+);
 stored!(enum v2::GroupState = GroupState { Stable Rebalancing Empty Dead Unknown });
 stored!(v2::Member = Member { host, assignment } unsaved { client_id });
 stored!(
     v2::Subscription =
-        Subscription { committed, waits, usual_pause, usual_step, in_hand, left, trend, rewound, skipped }
+        Subscription { committed, waits, usual_pause, usual_step, in_hand, left, trend, rewound, skipped,
+            losses, last_reader }
         unsaved { unassigned, beyond_end }
 );
-stored!(v2::Wait = Wait { seconds, before, overtaken, reaches_end });
+stored!(
+    v2::Wait = Wait {
+        seconds,
+        before,
+        overtaken,
+        reaches_end,
+        at_end,
+        has_committed,
+        prompt_commits_owed
+    }
+);
+stored!(v2::Losses = Losses { trimmed_by_retention, latest } unsaved { unchecked });
+stored!(v2::LastReader = LastReader { member, joined, was_stuck });
 stored!(v2::Jump = Jump { at, messages });
 stored!(v2::Trend = LagTrend { troughs } renamed { slices as buckets });
 stored!(v2::Slice = LagBucket { end, seconds, commits, done, lag_seconds, least_lag, least_age });
@@ -205,7 +243,12 @@ stored!(enum v2::Status = Status {
     UnderPartitioned NeedsConsumers Skewed Lagging Unproven Idle OverPartitioned Learning Ok
 });
 
-stored_in_boxes!(v2::Cost = SubscriptionCost, v2::Jump = Jump);
+stored_in_boxes!(
+    v2::Cost = SubscriptionCost,
+    v2::Jump = Jump,
+    v2::Usual = Usual,
+    v2::LastReader = LastReader
+);
 
 impl Stored<Work> for Vec<(Name, f64)> {
     fn save(work: &Work) -> Self {

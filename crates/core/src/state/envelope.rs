@@ -10,7 +10,7 @@ use crate::pipeline::Memory;
 
 const NAME: &str = "partwise-state ";
 /// It rises only when older programs would misread the file. A new field with a default needs none.
-pub const VERSION: u32 = 2;
+pub const VERSION: u32 = 3;
 const LONGEST_HEADER: u64 = 32;
 const CHECKSUM_BYTES: u64 = 4;
 const BUFFER_BYTES: usize = 64 << 10;
@@ -61,6 +61,7 @@ pub fn read(input: impl Read + Seek, peak_window: Duration) -> Result<Memory, Un
         _ => rmp_serde::from_read(body),
     };
     let mut file = file.map_err(|error| Unreadable::Unknown(error.to_string()))?;
+    migrate::pauses_from_runs(&mut file);
     migrate::assume_window(&mut file, peak_window.as_secs_f64());
     Ok(convert::load(file))
 }

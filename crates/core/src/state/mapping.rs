@@ -16,8 +16,8 @@ pub trait Stored<W> {
 }
 
 /// Maps two structs field by field, or two enums variant by variant. Fields after `renamed` are
-/// written `stored as working`, and the fields after `unsaved` are loaded as their defaults. Every field must be named, so
-/// none is forgotten.
+/// written `stored as working`, the fields after `unsaved` are loaded as their defaults, and those after
+/// `migrated` are only read from older files. Every field must be named, so none is forgotten.
 macro_rules! stored {
     (enum $stored:ty = $working:ident { $($variant:ident)* }) => {
         impl Stored<$working> for $stored {
@@ -31,12 +31,14 @@ macro_rules! stored {
     };
     ($stored:ty = $working:ident { $($field:ident),* }
         $(renamed { $($old:ident as $new:ident),* })? $(unsaved { $($unsaved:ident),* })?
+        $(migrated { $($migrated:ident),* })?
     ) => {
         impl Stored<$working> for $stored {
             fn save(working: &$working) -> Self {
                 Self {
                     $($field: Stored::save(&working.$field),)*
                     $($($old: Stored::save(&working.$new),)*)?
+                    $($($migrated: Default::default(),)*)?
                 }
             }
             fn load(self) -> $working {
@@ -78,7 +80,7 @@ macro_rules! stored_as_they_are {
         }
     )*};
 }
-stored_as_they_are!(bool, i32, i64, u32, u64, f32, f64, String, Name, [Option<f32>; 2]);
+stored_as_they_are!(bool, u8, i32, i64, u32, u64, f32, f64, String, Name, [Option<f32>; 2]);
 
 macro_rules! stored_as_lists {
     ($($list:ty),*) => {$(

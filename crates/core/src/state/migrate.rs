@@ -1,9 +1,9 @@
-//! Brings a state file of version 1 up to version 2.
+//! Brings older state files up to the present version.
 
 use std::collections::BTreeMap;
 
 use super::{v1, v2};
-use crate::model::time::Seconds;
+use crate::model::time::{DAY, Seconds};
 
 /// Version 1 did not say which `advice.peak_window` a day's peak is a mean over.
 const UNKNOWN_WINDOW: Seconds = 0.0;
@@ -14,6 +14,44 @@ pub fn assume_window(file: &mut v2::File, window: Seconds) {
     let days = file.topics.values_mut().flat_map(|topic| &mut topic.peaks.recent);
     for day in days.filter(|day| day.window == UNKNOWN_WINDOW) {
         day.window = window;
+    }
+}
+
+/// Version 2 kept when each group ran. Messages are taken to have waited throughout the time in between.
+pub fn pauses_from_runs(file: &mut v2::File) {
+    let to_wall = file.clock.wall.map_or(0.0, |wall| wall - file.clock.now);
+    for group in file.groups.values_mut() {
+        let Some(v2::Life { runs, found_running }) = group.life.take() else { continue };
+        group.found_running = found_running;
+        // A service that crashes at every start has runs too, but gets nothing done.
+        let runs: Vec<_> =
+            runs.iter().enumerate().filter(|(index, run)| *index == 0 || run.committed).collect();
+        let (Some((_, first)), Some(last @ (_, latest))) = (runs.first(), runs.last()) else {
+            continue;
+        };
+        let length = |(index, run): &(usize, &v2::Run)| {
+            run.end - run.start + if *index == 0 && found_running { DAY } else { 0.0 }
+        };
+        let pause = |pair: &[(usize, &v2::Run)]| v2::Pause {
+            began: pair[0].1.end + to_wall,
+            ended: pair[1].1.start + to_wall,
+            waited_seconds: (pair[1].1.start - pair[0].1.end) as f32,
+            messages: 0.0,
+            run_began: pair[0].1.start + to_wall,
+            run_seconds: length(&pair[0]) as f32,
+            away: true,
+            imported: false,
+        };
+        group.started = first.start + to_wall;
+        group.usual = Some(v2::Usual {
+            pauses: runs.windows(2).map(pause).collect(),
+            first_seen: group.started,
+            last_seen: latest.end + to_wall,
+            run: length(last),
+            waited: group.dormant,
+            away: group.dormant > 0.0,
+            ..v2::Usual::default()
+        });
     }
 }
 
@@ -110,6 +148,9 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
             before,
             overtaken,
             reaches_end: false,
+            at_end: 0.0,
+            has_committed: false,
+            prompt_commits_owed: v2::all_prompt_commits(),
         };
         let (waits, in_hand) = (waits.into_iter().map(wait).collect(), usual_step);
         subscriptions.insert(
@@ -121,6 +162,8 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
                 usual_step,
                 in_hand,
                 left: false,
+                losses: v2::Losses::default(),
+                last_reader: None,
                 trend,
                 rewound,
                 skipped,
@@ -142,7 +185,12 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         subscriptions,
         last_members: old.last_members,
         member_left: old.deployed,
-        life,
+        life: Some(life),
+        joined: BTreeMap::new(),
+        found_running: true,
+        usual: None,
+        started: 0.0,
+        successor: None,
     };
     (
         group,

@@ -1,7 +1,7 @@
 //! The state file: what has been learnt, in a format of its own.
 //!
-//! The working types can change freely, because none of them is stored. [`v2`] is the format that is
-//! written, and [`convert`] maps it to and from the working types. [`v1`] is frozen, and is read
+//! The working types can change freely, because none of them is stored. [`v2`] has the structs of
+//! versions 2 and 3, of which 3 is written, and [`convert`] maps it to and from the working types. [`v1`] is frozen, and is read
 //! through [`migrate`]. [`envelope`] puts the version before the body and a checksum after it.
 //!
 //! To store something new, add a field with `#[serde(default)]` to `v2` and name it in `convert`. If

@@ -1,5 +1,5 @@
-//! Version 2 of the state file, which keeps costs apart from the history. What has not changed
-//! comes from version 1.
+//! Versions 2 and 3 of the state file. They differ only in a group's life: 2 has its runs, and 3 what is
+//! usual for it. What has not changed since version 1 comes from there.
 
 use std::collections::BTreeMap;
 
@@ -99,16 +99,54 @@ pub struct Group {
     pub subscriptions: BTreeMap<Name, Subscription>,
     pub last_members: Vec<Name>,
     pub member_left: f64,
-    pub life: Life,
+    /// Only in version 2.
+    #[serde(default, skip_serializing)]
+    pub life: Option<Life>,
+    #[serde(default)]
+    pub joined: BTreeMap<Name, f64>,
+    #[serde(default)]
+    pub found_running: bool,
+    #[serde(default)]
+    pub usual: Option<Usual>,
+    #[serde(default)]
+    pub started: f64,
+    #[serde(default)]
+    pub successor: Option<Name>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Usual {
+    pub pauses: Vec<Pause>,
+    pub first_seen: f64,
+    pub last_seen: f64,
+    pub unwatched: f64,
+    pub run: f64,
+    pub waited: f64,
+    pub messages: f64,
+    pub away: bool,
+    pub returns: u32,
+    pub catching_up: bool,
 }
 
 #[derive(Serialize, Deserialize)]
+pub struct Pause {
+    pub began: f64,
+    pub ended: f64,
+    pub waited_seconds: f32,
+    pub messages: f32,
+    pub run_began: f64,
+    pub run_seconds: f32,
+    pub away: bool,
+    pub imported: bool,
+}
+
+#[derive(Deserialize)]
 pub struct Life {
     pub runs: Vec<Run>,
     pub found_running: bool,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Deserialize)]
 pub struct Run {
     pub start: f64,
     pub end: f64,
@@ -121,6 +159,30 @@ pub struct Wait {
     pub before: f32,
     pub overtaken: bool,
     pub reaches_end: bool,
+    #[serde(default)]
+    pub at_end: f32,
+    #[serde(default)]
+    pub has_committed: bool,
+    #[serde(default = "all_prompt_commits")]
+    pub prompt_commits_owed: u8,
+}
+
+/// So that a usual pause from a file which did not count them is not dropped at once.
+pub fn all_prompt_commits() -> u8 {
+    100
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Losses {
+    pub trimmed_by_retention: bool,
+    pub latest: Option<Jump>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct LastReader {
+    pub member: Name,
+    pub joined: f64,
+    pub was_stuck: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -134,6 +196,10 @@ pub struct Subscription {
     pub trend: Trend,
     pub rewound: Option<Jump>,
     pub skipped: Option<Jump>,
+    #[serde(default)]
+    pub losses: Losses,
+    #[serde(default)]
+    pub last_reader: Option<LastReader>,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -49,6 +49,10 @@ fn growth_commands(topic: &Value) -> impl Iterator<Item = &str> {
     commands.filter(|command| command.contains("--alter") && command.contains("--partitions"))
 }
 
+fn is_within(value: &Value, range: &Value) -> bool {
+    (range[0].as_f64()..=range[1].as_f64()).contains(&value.as_f64())
+}
+
 /// Whether one key of an expectation holds.
 fn holds(key: &str, expect: &Value, review: &Value) -> bool {
     let wanted = &expect[key];
@@ -64,8 +68,7 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
         ("topic_status", _) => topic["status"] == *wanted,
         ("topic_status_not", _) => items(wanted).all(|status| topic["status"] != *status),
         ("recommended", _) => topic[key] == *wanted,
-        ("peak_within", _) => (wanted[0].as_f64()..=wanted[1].as_f64())
-            .contains(&topic["peak_messages_per_second"].as_f64()),
+        ("peak_within", _) => is_within(&topic["peak_messages_per_second"], wanted),
         ("findings_include", _) => items(wanted).all(|kind| has("findings", kind)),
         ("findings_exclude", _) => !items(wanted).any(|kind| has("findings", kind)),
         ("actions_exclude", _) => !items(wanted).any(|kind| has("actions", kind)),
@@ -88,10 +91,13 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
         ("some_finding_names_group", _) => {
             all("findings").any(|found| found["group"] == expect["group"])
         }
+        ("data_loss_within", _) => items(&topic["data_loss"])
+            .any(|loss| loss["group"] == expect["group"] && is_within(&loss["seconds"], wanted)),
         (_, None) => expect["group_may_be_absent"] == true,
         ("group_status", Some(group)) => group["status"] == *wanted,
         ("stalled" | "sizes" | "lag", Some(group)) => group[key] == *wanted,
         ("lag_seconds_at_most", Some(group)) => group["lag_seconds"].as_f64() <= wanted.as_f64(),
+        ("lag_seconds_within", Some(group)) => is_within(&group["lag_seconds"], wanted),
         ("explanation_excludes", Some(group)) => {
             !group["explanation"].to_string().contains(wanted.as_str().unwrap())
         }
@@ -111,6 +117,11 @@ fn every_case_gets_its_right_result() {
 #[test]
 fn every_plan_is_safe_as_printed() {
     check_folder("plans");
+}
+
+#[test]
+fn every_incident_is_seen_and_no_habit_is_taken_for_one() {
+    check_folder("alerts");
 }
 
 fn check_folder(name: &str) {

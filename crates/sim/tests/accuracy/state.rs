@@ -3,10 +3,12 @@
 use std::fs;
 use std::io::Cursor;
 
-use partwise_core::model::observation::PartitionLayout;
+use partwise_core::model::observation::{Observation, PartitionLayout};
+use partwise_core::model::past::{Past, PastTopic};
 use partwise_core::model::policy::Policy;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::Time;
+use partwise_core::model::usual::Outlook;
 use partwise_core::pipeline::{Memory, Pipeline};
 use partwise_core::state::testing::{bytes_of, learnt_from, memory_of};
 use partwise_sim::demo::Demo;
@@ -116,4 +118,79 @@ fn no_flipped_bit_and_no_cut_goes_unnoticed() {
         flipped[at] ^= 1 << (at % 8);
         assert!(memory_of(&flipped).is_none() && memory_of(&whole[..at]).is_none(), "at {at}");
     }
+}
+
+#[test]
+fn while_kafka_is_silent_the_last_advice_stands_and_so_it_does_after_a_restart() {
+    let advice = |pipeline: &mut Pipeline| {
+        let topic = pipeline.review().review.topics[0].clone();
+        let actions: Vec<_> =
+            topic.capacity.actions.iter().map(|it| (it.kind, it.consumers)).collect();
+        (topic.status, topic.troubles, topic.recommended, actions)
+    };
+    for trace in [
+        "cases/control-service-dies",
+        "cases/alerts/old-backlog-near-retention",
+        "traces/few-consumers",
+    ] {
+        let mut pipeline = Pipeline::new(Policy::default());
+        for observation in Reader::open(format!("{DATA}/{trace}.jsonl.gz").as_ref()).unwrap() {
+            pipeline.observe(observation.unwrap());
+        }
+        let (before, last) = (advice(&mut pipeline), pipeline.memory().last_sample().unwrap());
+        assert!(!before.3.is_empty(), "{trace} has no action");
+        let mut resumed =
+            Pipeline::resume(Policy::default(), memory_of(&bytes_of(pipeline.memory())).unwrap());
+        for pipeline in [&mut pipeline, &mut resumed] {
+            for minute in 1..=30 {
+                let time = last + 60.0 * f64::from(minute);
+                pipeline.observe(Observation::Silence { time, error: "no answer".into() });
+            }
+            assert_eq!(advice(pipeline), before, "{trace}");
+            assert_eq!(pipeline.snapshot().review.topics[0].groups[0].lag, None);
+        }
+    }
+}
+
+#[test]
+fn a_nightly_job_is_still_known_after_an_upgrade_and_a_restart() {
+    let upgraded =
+        memory_of(&fs::read(format!("{DATA}/state/v2-nightly-job.state")).unwrap()).unwrap();
+    let mut pipeline =
+        Pipeline::resume(Policy::default(), memory_of(&bytes_of(&upgraded)).unwrap());
+    let usual = pipeline.review().review.groups[0].usual.clone().unwrap();
+    assert_eq!(usual.pauses.len(), 5);
+    assert!(
+        matches!(usual.outlook, Outlook::Usual { seconds_left: Some(left), .. } if left > 12.0 * 3_600.0)
+    );
+}
+
+#[test]
+fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() {
+    let trace = format!("{DATA}/cases/control-nightly-job-misses.jsonl.gz");
+    let all: Vec<Observation> = Reader::open(trace.as_ref()).unwrap().map(Result::unwrap).collect();
+    // The job has last run 32 hours before the end, and was due 8 hours before it.
+    let end = all.last().unwrap().time();
+    let (earlier, later) = all.split_at(all.partition_point(|it| end - it.time() > 20.0 * 3_600.0));
+    let mut survey = Pipeline::new(Policy::default());
+    earlier.iter().for_each(|observation| survey.learn(observation));
+    let (history, time) = (&survey.memory().history, later[0].time());
+    let topic = PastTopic {
+        ends: history.topics["orders"].ends.clone(),
+        read: time,
+        pauses: [("shipper".into(), history.groups["shipper"].past_pauses().unwrap())].into(),
+        ..PastTopic::default()
+    };
+    let past =
+        Past { time, window: 300.0, topics: [("orders".into(), topic)].into(), ..Past::default() };
+
+    let mut daemon = Pipeline::new(Policy::default());
+    daemon.observe(&later[0]);
+    daemon.observe(Observation::Past(past));
+    let is_stalled = |observation: &&Observation| {
+        daemon.observe(*observation);
+        daemon.snapshot().review.topics[0].groups[0].stalled
+    };
+    let hours_before_the_end = (end - later[1..].iter().find(is_stalled).unwrap().time()) / 3_600.0;
+    assert_eq!(hours_before_the_end.round(), 6.0);
 }

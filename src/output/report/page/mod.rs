@@ -6,6 +6,7 @@
 mod charts;
 mod lists;
 mod topic;
+mod week;
 
 use std::collections::BTreeMap;
 use std::io::Write;

@@ -8,7 +8,7 @@ use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{duration, number, percent};
 use serde::Serialize;
 
-use super::charts;
+use super::{charts, week};
 use crate::output::report::agenda::{known_since, verdict};
 use crate::output::report::tables::{self, GroupRow, UNKNOWN, shown};
 use crate::output::report::{checklist, reasoning};
@@ -114,6 +114,7 @@ pub(super) fn details(topic: &TopicReview, review: &Review, topics: usize) -> Va
     let mut groups = tables::group_rows(review, std::slice::from_ref(topic));
     groups.truncate(MOST_LISTED);
     let notes = groups.iter().map(|(.., group)| &group.explanation);
+    let weeks = groups.iter().filter_map(|(.., group)| week::of(&group.group, review));
     let findings = &topic.findings[..topic.findings.len().min(MOST_LISTED)];
     context! {
         name => &*topic.topic,
@@ -126,6 +127,7 @@ pub(super) fn details(topic: &TopicReview, review: &Review, topics: usize) -> Va
         groups => Serde(tables::groups(&groups, false)),
         group_names => Serde(groups.iter().map(|(.., group)| &group.group).collect::<Vec<_>>()),
         notes => Serde(notes.filter(|note| **note != topic.explanation).collect::<Vec<_>>()),
+        weeks => Serde(weeks.collect::<Vec<_>>()),
         findings => Serde(findings),
         cut => topic.groups.len().max(topic.findings.len()) > MOST_LISTED,
         checklist => Serde(checklist::answers(topic, today)),

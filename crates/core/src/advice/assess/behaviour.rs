@@ -8,6 +8,7 @@ use crate::model::more_consumers::Bottleneck;
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::relevance::Relevance;
 use crate::model::review::Status;
+use crate::model::usual::Outlook;
 use crate::model::verdict::{Missed, ResizeFacts};
 use crate::sizing;
 
@@ -21,6 +22,7 @@ const RULES: &[Rule] = &[
     misses_new_partitions,
     stalled,
     far_behind,
+    may_have_stopped,
     open_transaction,
     never_commits,
     commit_beyond_end,
@@ -71,6 +73,7 @@ fn stalled(subscription: &Subscription) -> Option<Condition> {
     let presence = match (subscription.group.facts.members, subscription.group.facts.role) {
         (0, Role::Job) => Presence::MissedRun,
         (0, _) => Presence::NoMembers,
+        _ if stall.is_unassigned => Presence::OnOtherTopics,
         _ => Presence::HasMembers,
     };
     Some(Condition::Stalled(Box::new(Standstill { stall, presence })))
@@ -82,6 +85,13 @@ fn far_behind(subscription: &Subscription) -> Option<Condition> {
         Some(promised) => Condition::MaxLagExceeded { behind, promised },
         None => Condition::FarBehind(behind),
     })
+}
+
+fn may_have_stopped(subscription: &Subscription) -> Option<Condition> {
+    let group = subscription.group.facts;
+    let away = group.away?;
+    (group.may_have_stopped && subscription.facts.behind)
+        .then_some(Condition::MayHaveStopped { away })
 }
 
 fn open_transaction(subscription: &Subscription) -> Option<Condition> {
@@ -165,6 +175,9 @@ fn not_running(subscription: &Subscription) -> Option<Condition> {
     if !subscription.facts.behind || !group.is_live() || group.patience.is_some() {
         return None;
     }
+    if group.outlook != Outlook::Unfamiliar || group.may_have_stopped {
+        return None;
+    }
     match group.role {
         Role::Unknown => Some(Condition::NotRunning { away, is_job: false }),
         Role::Job if subscription.group.rule.kind == GroupKind::Steady => {
@@ -175,7 +188,9 @@ fn not_running(subscription: &Subscription) -> Option<Condition> {
 }
 
 fn abandoned(subscription: &Subscription) -> Option<Condition> {
-    (subscription.group.facts.relevance() == Relevance::Abandoned).then_some(Condition::Abandoned)
+    let group = subscription.group.facts;
+    (group.relevance() == Relevance::Abandoned)
+        .then(|| Condition::Abandoned { successor: group.successor.clone() })
 }
 
 fn unknown_workers(subscription: &Subscription) -> Option<Condition> {

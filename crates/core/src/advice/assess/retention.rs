@@ -21,19 +21,42 @@ pub struct Countdown {
     pub condition: Option<Condition>,
 }
 
-/// The nearer of the two dangers, on a topic that keeps a message for `retention`.
+/// The nearest of the dangers, on a topic that keeps a message for `retention`.
 pub fn countdown(subscription: &Subscription, retention: Option<Seconds>) -> Countdown {
     if !subscription.group.facts.counts() {
         return Countdown::default();
     }
     let messages = subscription.facts.lost_messages;
     if messages > 0 {
-        return Countdown { seconds: Some(0.0), condition: Some(Condition::DataLost { messages }) };
+        let condition = Some(Condition::DataLost { messages, is_over: false });
+        return Countdown { seconds: Some(0.0), condition };
     }
     let by_retention = retention.and_then(|retention| by_retention(subscription, retention));
     let left = |countdown: &Countdown| countdown.seconds.unwrap_or(f64::INFINITY);
-    let dangers = by_retention.into_iter().chain(by_expiry(subscription));
-    dangers.min_by(|a, b| left(a).total_cmp(&left(b))).unwrap_or_default()
+    let dangers =
+        [by_retention, by_offsets(subscription), by_expiry(subscription)].into_iter().flatten();
+    let nearest = dangers.min_by(|a, b| left(a).total_cmp(&left(b))).unwrap_or_default();
+    let lost = subscription.facts.anomalies().lost;
+    let on_record = lost.map(|messages| Condition::DataLost { messages, is_over: true });
+    Countdown { seconds: nearest.seconds, condition: nearest.condition.or(on_record) }
+}
+
+/// The lag of a job gains only until its next run.
+fn comes_before_it_is_due(subscription: &Subscription, left: Seconds) -> bool {
+    let group = subscription.group.facts;
+    let until_due = group.patience.zip(group.away).map(|(patience, away)| patience - away);
+    until_due.is_none_or(|due| due <= 0.0 || left <= due)
+}
+
+fn by_offsets(subscription: &Subscription) -> Option<Countdown> {
+    let closing = *subscription.facts.closing.as_deref()?;
+    let is_soon = closing.seconds <= warning_time(subscription);
+    (subscription.facts.behind && comes_before_it_is_due(subscription, closing.seconds)).then(
+        || Countdown {
+            seconds: Some(closing.seconds),
+            condition: is_soon.then(|| Condition::RetentionRisk(Box::new(Risk::Closing(closing)))),
+        },
+    )
 }
 
 fn warning_time(subscription: &Subscription) -> Seconds {
@@ -60,10 +83,7 @@ fn by_retention(subscription: &Subscription, retention: Seconds) -> Option<Count
     }
     let gain = facts.lag_seconds_growth.filter(|gain| *gain >= GAINING);
     let left = gain.map(|gain| (retention - age).max(0.0) / gain);
-    // The lag of a job gains only until its next run.
-    let group = subscription.group.facts;
-    let until_due = group.patience.zip(group.away).map(|(patience, away)| patience - away);
-    let left = left.filter(|left| until_due.is_none_or(|due| due <= 0.0 || *left <= due));
+    let left = left.filter(|left| comes_before_it_is_due(subscription, *left));
     let is_soon = left.is_some_and(|left| left <= warning_time(subscription));
     let condition = (is_soon || age >= retention * CLOSE)
         .then(|| Condition::RetentionRisk(Box::new(Risk::Retention { age, retention, left })));

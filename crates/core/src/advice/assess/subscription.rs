@@ -123,13 +123,20 @@ impl<'a> Subscription<'a> {
     }
 
     pub fn behind(&self) -> Option<Behind> {
-        Some(Behind { seconds: self.facts.lag_seconds?, at_least: self.facts.lag_seconds_at_least })
+        Some(Behind {
+            seconds: self.facts.lag_seconds?,
+            at_least: self.facts.lag_seconds_at_least,
+            estimated: self.facts.lag_seconds_estimated,
+        })
     }
 
     /// It has broken its promise or, without one, is a service whose messages have waited for long.
     pub fn is_far_behind(&self) -> bool {
         let group = self.group;
-        let should_keep_up = group.facts.counts() && group.facts.role != Role::Job;
+        let should_keep_up = group.facts.counts()
+            && group.facts.role != Role::Job
+            && !group.facts.behind_as_usual
+            && !group.facts.may_have_stopped;
         let max_pause = group.rule.max_pause.map_or(0.0, |pause| pause.as_secs_f64());
         let tolerated = match group.max_lag {
             Some(promised) => promised,

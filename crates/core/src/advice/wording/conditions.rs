@@ -11,6 +11,9 @@ use crate::model::facts::Hindrance;
 use crate::model::units::{Bytes, BytesPerSecond, counted, duration, listed, number, percent};
 use crate::model::verdict::Missed;
 
+const LISTENER_GONE: &str =
+    "Its members now read only other topics: the listener for this one has hung or stopped.";
+
 #[derive(Default)]
 pub struct Words {
     /// What is the matter. A status has none, since `explanations` gives it with its arithmetic.
@@ -42,7 +45,10 @@ impl Words {
 pub fn words(condition: &Condition, group: &str) -> Words {
     let status = Words::default();
     match condition {
-        Condition::DataLost { messages } =>
+        Condition::DataLost { messages, is_over: true } =>
+            says(format!("Within the last day retention overtook {group}, which moved on without reading {}.", counted(*messages, "message")))
+                .todo(format!("Recover what {group} missed")),
+        Condition::DataLost { messages, is_over: false } =>
             says(format!("Retention deleted {} before {group} could read them.", counted(*messages, "message")))
                 .todo(format!("Raise the retention, and recover what {group} missed")),
         Condition::RetentionRisk(risk) => retention_risk(**risk, group),
@@ -62,6 +68,9 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         }
         Condition::FarBehind(behind) => says(format!("{group} is {} behind.", age(*behind))),
 
+        Condition::MayHaveStopped { away } =>
+            says(format!("{group} has not run for at least {}, and messages wait. Too little is known of it to call that a stall; if it should be running, start it, and set its max_pause.", duration(*away)))
+                .cause("It is not running, and partwise has seen too little of it to know whether it should be."),
         Condition::OpenTransaction { partition } =>
             says(format!("An open transaction on partition {partition} holds {group} up; look at the producer."))
                 .cause("An open transaction holds it up: look at the producer."),
@@ -107,7 +116,9 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         }
         Condition::LeftTopic =>
             says(format!("{group} still has offsets here, but its members read only other topics. The advice ignores it here. If it has left for good, delete the offsets.")),
-        Condition::Abandoned =>
+        Condition::Abandoned { successor: Some(successor) } =>
+            says(format!("{group} has stopped, and {successor} has taken its place, so the advice ignores it.")),
+        Condition::Abandoned { successor: None } =>
             says(format!("{group} has no members and has not committed for a long time, so the advice ignores it.")),
         Condition::UnknownWorkers =>
             says(format!("{group} commits without members. Declare its consumers to get sizing.")),
@@ -211,6 +222,12 @@ fn retention_risk(risk: Risk, group: &str) -> Words {
             duration(left)
         ))
         .todo(format!("Start {group} before Kafka forgets its offsets")),
+        Risk::Closing(closing) => says(format!(
+            "{group} has yet to read {} of what a partition holds, and the log's start is closing in: at this pace it loses data in {}.",
+            percent(closing.lag_share),
+            duration(closing.seconds)
+        ))
+        .todo(format!("Raise the retention, or get {group} caught up")),
         Risk::Retention { age, retention, left } => {
             let outlook = match left {
                 _ if age >= retention => "unread messages can be deleted at any moment".to_owned(),
@@ -245,6 +262,7 @@ fn stalled(Standstill { stall, presence }: &Standstill, group: &str) -> String {
         (None, Some(host), _) => format!(" {member} is on {host}."),
         (None, None, Presence::HasMembers) => String::new(),
         (None, None, Presence::MissedRun) => " It runs as a job, and has missed a run.".to_owned(),
+        (None, None, Presence::OnOtherTopics) => format!(" {LISTENER_GONE}"),
         (None, None, Presence::NoMembers) => " The group has no members.".to_owned(),
     }
 }
@@ -253,6 +271,7 @@ fn stuck_at(Standstill { stall, presence }: &Standstill) -> String {
     let partition = stall.partitions[0];
     let mut text = match (presence, stall.offset) {
         (Presence::MissedRun, _) => return "It runs as a job, and has missed a run.".to_owned(),
+        (Presence::OnOtherTopics, _) => return LISTENER_GONE.to_owned(),
         (Presence::NoMembers, _) => return "It has no members, and commits nothing.".to_owned(),
         (_, Some(offset)) => format!("It is stuck at offset {offset} of partition {partition}"),
         (_, None) => format!("It is stuck before its first commit on partition {partition}"),

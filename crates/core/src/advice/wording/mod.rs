@@ -7,6 +7,7 @@
 //! | [`actions`], [`growth`], [`cluster`] | The remedies that have figures of their own |
 //! | [`cautions`] | What to know before adding partitions |
 //! | [`commands`] | Commands for Kafka's tools |
+//! | [`usual`] | Why a group's pause is a stall or not |
 //! | [`changes`] | How a concern has changed, and why an acceptance has lapsed |
 
 pub mod actions;
@@ -20,3 +21,4 @@ mod count;
 pub mod explanations;
 mod growth;
 mod phrases;
+pub mod usual;

@@ -31,7 +31,8 @@ pub fn have(Portion { count, of }: Portion) -> String {
 
 /// `10 min`, `at least 10 min`.
 pub fn age(behind: Behind) -> String {
-    format!("{}{}", at_least(behind.at_least), duration(behind.seconds))
+    let mark = if behind.estimated { "an estimated " } else { at_least(behind.at_least) };
+    format!("{mark}{}", duration(behind.seconds))
 }
 
 pub fn at_least(is_lower_bound: bool) -> &'static str {

@@ -39,6 +39,7 @@ fn remedy<'a>(
         Condition::RetentionRisk(risk) if matches!(**risk, Risk::OffsetsExpire { .. }) => {
             with(Plan::Plain)
         }
+        Condition::DataLost { is_over: true, .. } => with(Plan::Plain),
         Condition::RetentionRisk(_) | Condition::DataLost { .. } => with(raise_retention(topic)),
         Condition::Stalled(_) => with(Plan::Restart),
         Condition::MaxLagExceeded { .. } => {
