@@ -83,6 +83,9 @@ fn signs_of(kind: ConditionKind) -> Option<(Vec<(String, u32)>, &'static str)> {
             vec![lag, of_group("group_trouble", r#"trouble="far_behind""#, 1)],
             "PartwiseGroupFarBehind",
         ),
+        MissesNewPartitions => {
+            (vec![of_group("group_unowned_messages", "", 9)], "PartwiseGroupAboutToSkip")
+        }
         NeverCommits | MayHaveStopped => (vec![finding], "PartwiseGroupFinding"),
         _ => return None,
     })

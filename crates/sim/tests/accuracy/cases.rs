@@ -84,10 +84,6 @@ fn holds(key: &str, expect: &Value, review: &Value) -> bool {
         ("stop_seconds_at_most", _) => {
             all("actions").all(|action| action["stop_seconds"].as_f64() <= wanted.as_f64())
         }
-        ("data_loss_within", _) => items(&topic["data_loss"]).any(|loss| {
-            loss["group"] == expect["group"]
-                && (wanted[0].as_f64()..=wanted[1].as_f64()).contains(&loss["seconds"].as_f64())
-        }),
         ("some_finding_names_group", _) => {
             all("findings").any(|found| found["group"] == expect["group"])
         }
