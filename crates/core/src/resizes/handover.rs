@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::resize::Usual;
+use super::usual::Usual;
 use crate::model::facts::Facts;
 use crate::model::observation::{GroupSample, GroupState, Reading, Sample};
 use crate::model::time::{MINUTE, Seconds, Time};

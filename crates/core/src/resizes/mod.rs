@@ -10,12 +10,14 @@ pub mod resize;
 mod tests;
 #[cfg(test)]
 pub mod toy;
+pub mod usual;
 mod wording;
 
 use std::collections::BTreeMap;
 
 use self::handover::Growth;
-use self::resize::{Resize, Usual};
+use self::resize::Resize;
+use self::usual::Usual;
 use crate::history::History;
 use crate::model::facts::{Facts, GroupFacts, Role};
 use crate::model::observation::{Reading, Sample};

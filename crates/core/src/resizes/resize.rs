@@ -1,8 +1,9 @@
 //! One change of partitions or members: the figures from before it, and the verdict once it has settled.
 
 use super::handover::Growth;
+use super::usual::Usual;
 use super::wording;
-use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
+use crate::model::facts::Facts;
 use crate::model::policy::Policy;
 use crate::model::time::{DAY, Seconds, Time, Timestamp};
 use crate::model::verdict::{Effect, Figures, Outcome, Skipped, Verdict};
@@ -15,28 +16,6 @@ const SETTLING_WINDOWS: f64 = 2.0;
 const LONGEST_SETTLING: Seconds = DAY;
 /// A rate must differ by this factor to count as another.
 const CLEARLY_MORE: f64 = 1.1;
-
-/// How a group is doing on a topic, with what only the rules need.
-#[derive(Debug, Clone, Copy)]
-pub struct Usual {
-    pub figures: Figures,
-    pub least_processing_seconds: Option<Seconds>,
-}
-
-impl Usual {
-    pub fn of(group: &GroupFacts, reader: &SubscriptionFacts, topic: &TopicFacts) -> Option<Usual> {
-        let time = reader.processing();
-        let figures = Figures {
-            members: group.members,
-            arriving: topic.rate?,
-            messages_per_second: reader.rate?,
-            processing_seconds: time.and_then(|time| time.estimate),
-            lag: reader.lag?,
-            behind: reader.lag_grows || (reader.behind && reader.catch_up.is_none()),
-        };
-        Some(Usual { figures, least_processing_seconds: time.and_then(|time| time.lower) })
-    }
-}
 
 #[derive(Debug, Clone, Default)]
 pub struct Resize {

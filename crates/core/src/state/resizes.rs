@@ -8,7 +8,8 @@ use super::mapping::{Stored, stored};
 use crate::model::verdict::{Figures, Skipped, SkippedRange};
 use crate::resizes::Resizes as WorkingResizes;
 use crate::resizes::handover::{Growth, Handover};
-use crate::resizes::resize::{Resize, Usual};
+use crate::resizes::resize::Resize;
+use crate::resizes::usual::Usual;
 
 type Name = arcstr::ArcStr;
 

@@ -153,7 +153,11 @@ fn a_managed_topic_gets_the_same_steps_with_its_own_lines() {
 
 #[test]
 fn nothing_irreversible_is_printed_without_present_evidence() {
-    let changes: [fn(&mut Story); 5] = [
+    let changes: [fn(&mut Story); 6] = [
+        |story| {
+            story.set_rate("orders", 100.0);
+            story.policy.advice.growth = 3.0;
+        },
         |story| story.policy.what_if = WhatIf::growth(2.0),
         |story| story.policy.what_if.brokers = Some(5),
         |story| story.facts.sampling.stale = true,

@@ -20,13 +20,22 @@ pub enum Withheld {
     /// A group that can't be read may read the topic, and would be left out of the steps.
     GroupsUnread,
     WhatIf,
+    /// It is short only at the traffic that the configured `growth` supposes.
+    Supposed,
     Lingering,
     GrewInVain,
 }
 
 /// Whether the latest figures call for more partitions, and not just a status that has yet to end.
 pub fn is_proven(topic: &TopicReview) -> bool {
-    let too_many = |count: Option<u32>| count > Some(topic.partitions);
+    is_short_at(topic, 1.0)
+}
+
+/// Whether it is short with its needs divided by so much.
+fn is_short_at(topic: &TopicReview, divisor: f64) -> bool {
+    let too_many = |count: Option<u32>| {
+        count.is_some_and(|count| f64::from(count) / divisor > f64::from(topic.partitions))
+    };
     let mut short = topic.groups.iter().filter(|it| it.status == Status::UnderPartitioned);
     topic.capacity.outgrowing
         || too_many(topic.required)
@@ -55,8 +64,10 @@ impl Withheld {
             Some(Withheld::WhatIf)
         } else if grew_in_vain {
             Some(Withheld::GrewInVain)
+        } else if !is_proven(topic) {
+            Some(Withheld::Lingering)
         } else {
-            (!is_proven(topic)).then_some(Withheld::Lingering)
+            (!is_short_at(topic, topic.growth.max(1.0))).then_some(Withheld::Supposed)
         }
     }
 
@@ -68,10 +79,11 @@ impl Withheld {
             Withheld::Stale => "partwise has no fresh data on it",
             Withheld::GroupsUnread => "some groups can't be read, and they may read this topic",
             Withheld::WhatIf => "this is a what-if",
+            Withheld::Supposed => "it is short only at the growth that the config supposes",
             Withheld::Lingering => "the latest figures no longer prove the shortage",
             Withheld::GrewInVain => "its last growth did not help",
         };
-        let can_be_overruled = matches!(self, Self::WhatIf | Self::Lingering | Self::GrewInVain);
+        let can_be_overruled = !matches!(self, Self::NoSuchName | Self::Stale | Self::GroupsUnread);
         let count = format!("{name}={to}");
         let detail =
             format!("To get the steps anyway: partwise report --partitions {}", quoted(&count));
