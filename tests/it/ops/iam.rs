@@ -269,3 +269,32 @@ fn a_pod_whose_session_changes_its_name_connects_anew() {
     let logins = SecuredBroker::shared().cluster.log(1);
     assert!(logins.contains("pod-0 with PODS") && logins.contains("pod-1 with PODS"));
 }
+
+#[test]
+fn a_default_profile_is_used_or_refused_however_it_is_written_and_never_passed_over() {
+    let aws = Aws::start("MACHINE", 3600);
+    let keys =
+        json!({"Version": 1, "AccessKeyId": "HELPED", "SecretAccessKey": "secret/of+HELPED"});
+    aws.files.write("the helper", keys.to_string());
+    let process = "credential_process = sh -c 'cat \"the helper\"'";
+    let capitals = format!("AWS_ACCESS_KEY_ID = FILED\nAws_Secret_Access_Key = {SECRET}FILED");
+    let cases = [
+        ("keys", format!("[default]\n{process}"), "as the key HELPED from the profile default"),
+        ("profiles", format!("[profile default]\n{process}"), "as the key HELPED from the profile"),
+        ("keys", format!("[default]\n{capitals}"), "as the key FILED from the profile default"),
+        ("keys", "[default]\naws_access_key_id = FILED".into(), "go together"),
+        (
+            "profiles",
+            "[default]\nlogin_session = me".into(),
+            "cannot log in with the login_session",
+        ),
+    ];
+    for (file, text, outcome) in cases {
+        for name in ["keys", "profiles"] {
+            aws.files.write(name, if name == file { &text } else { "" });
+        }
+        let (login, asked) = aws.check("", &[("AWS_SHARED_CREDENTIALS_FILE", "keys"), INSTANCE[0]]);
+        assert!(login.contains(outcome), "{text}: {login}");
+        assert_eq!(asked, "", "{text}");
+    }
+}

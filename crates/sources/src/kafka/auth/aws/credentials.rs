@@ -1,23 +1,35 @@
-//! Finds AWS credentials where AWS's own tools do. reqsign reads each place.
+//! Finds AWS credentials where AWS's own tools do. reqsign reads each place but the profiles.
 //!
 //! Its own chain passes over a place that fails, and would log in as the machine when a pod's role is
 //! refused. Here the first place that is set up decides, and its failure is told.
 
+mod profile;
+
 use anyhow::{Context, Result, bail, ensure};
 use reqsign_aws_v4::{
     AssumeRoleCredentialProvider, AssumeRoleWithWebIdentityCredentialProvider, Credential,
-    ECSCredentialProvider, EnvCredentialProvider, IMDSv2CredentialProvider,
-    ProcessCredentialProvider, Profile, ProfileCredentialProvider, RequestSigner,
-    SSOCredentialProvider, SharedConfig, StaticCredentialProvider,
+    ECSCredentialProvider, EnvCredentialProvider, IMDSv2CredentialProvider, RequestSigner,
+    SSOCredentialProvider, StaticCredentialProvider,
 };
 use reqsign_core::{ProvideCredential, Signer};
 
+use self::profile::Profile;
 use super::host::Host;
 
 /// MSK takes the session's name for part of the principal, so it must not change between logins.
 const SESSION_NAME: &str = "partwise";
 /// Profiles that name each other as their source would never end.
 const MOST_SOURCE_PROFILES: usize = 8;
+
+/// The settings besides keys, a process and a role with which a profile says who to be.
+const NAMING_AN_IDENTITY: [&str; 6] = [
+    "sso_session",
+    "sso_start_url",
+    "sso_account_id",
+    "login_session",
+    "web_identity_token_file",
+    "source_profile",
+];
 
 pub struct Role {
     pub arn: String,
@@ -92,6 +104,11 @@ impl Chain<'_> {
     }
 
     fn environment(&self) -> Found {
+        let is_set = |name| self.host.context.env_var(name).is_some();
+        ensure!(
+            !is_set("AWS_ACCESS_KEY_ID") || is_set("AWS_SECRET_ACCESS_KEY"),
+            "AWS_ACCESS_KEY_ID is set without AWS_SECRET_ACCESS_KEY"
+        );
         self.keys_from(EnvCredentialProvider::new(), "the environment")
     }
 
@@ -126,7 +143,7 @@ impl Chain<'_> {
     }
 
     fn default_profile(&self) -> Found {
-        match self.host.context.env_var("AWS_PROFILE") {
+        match profile::named_by_environment(&self.host) {
             Some(name) => self.named_profile(&name).map(Some),
             None => self.profile("default", 0),
         }
@@ -139,7 +156,7 @@ impl Chain<'_> {
 
     /// `depth` counts the profiles that led here through `source_profile`.
     fn profile(&self, name: &str, depth: usize) -> Found {
-        let profile = self.host.run(shared_config(Some(name)).load(&self.host.context))?;
+        let profile = Profile::read(&self.host, name)?;
         let setting = |key| profile.get(key).map(str::to_owned);
         let Some(arn) = setting("role_arn") else { return self.keys_in(&profile) };
         let role = Role {
@@ -168,16 +185,30 @@ impl Chain<'_> {
         self.assume(&role, &caller).map(Some)
     }
 
+    /// `None` only if the profile says nothing of whose credentials to use.
     fn keys_in(&self, profile: &Profile) -> Found {
-        let (name, has) = (profile.name(), |key| profile.get(key).is_some());
-        let place = format!("the profile {name}");
-        if has("aws_access_key_id") {
-            self.keys_from(ProfileCredentialProvider::new().with_profile(name), &place)
-        } else if has("credential_process") {
-            self.keys_from(ProcessCredentialProvider::new().with_profile(name), &place)
-        } else {
-            self.keys_from(SSOCredentialProvider::new().with_profile(name), &place)
+        let place = format!("the profile {}", profile.name);
+        let failure = || format!("no AWS credentials from {place}");
+        let keys = match profile.keys().with_context(failure)? {
+            None => profile.keys_from_process(&self.host).with_context(failure)?,
+            keys => keys,
+        };
+        if let Some(keys) = keys {
+            return Ok(Some(Identity::of_key(keys, &place)));
         }
+        let Some(key) = NAMING_AN_IDENTITY.into_iter().find(|key| profile.get(key).is_some())
+        else {
+            return Ok(None);
+        };
+        let sign_on = SSOCredentialProvider::new().with_profile(&profile.name);
+        let identity = self.keys_from(sign_on, &place)?.with_context(|| {
+            format!(
+                "partwise cannot log in with the {key} of {place}; use another profile, with \
+                 credential_process = aws configure export-credentials --profile {}",
+                profile.name
+            )
+        })?;
+        Ok(Some(identity))
     }
 
     fn keys_from(
@@ -205,9 +236,11 @@ impl Chain<'_> {
 
 /// From `AWS_REGION`, `AWS_DEFAULT_REGION` or the profile.
 pub fn configured_region(host: &Host, profile: Option<&str>) -> Result<Option<String>> {
-    host.run(shared_config(profile).resolve_region(&host.context))
-}
-
-fn shared_config(profile: Option<&str>) -> SharedConfig {
-    profile.map_or_else(SharedConfig::new, |name| SharedConfig::new().with_profile(name))
+    let variable = |name| host.context.env_var(name);
+    if let Some(region) = variable("AWS_REGION").or_else(|| variable("AWS_DEFAULT_REGION")) {
+        return Ok(Some(region));
+    }
+    let name = profile.map(str::to_owned).or_else(|| profile::named_by_environment(host));
+    let profile = Profile::read(host, name.as_deref().unwrap_or("default"))?;
+    Ok(profile.get("region").map(str::to_owned))
 }
