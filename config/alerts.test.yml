@@ -348,6 +348,37 @@ tests:
               page_url: '/'
               runbook_url: docs/runbook.md#partwiseclusteroverbudget
 
+  - name: a disk with hours left pages, one with days is a ticket, and one with a year is neither
+    interval: 1m
+    input_series:
+      - {series: 'partwise_broker_disk_full_in_seconds{instance="p",broker="1",path="/data"}', values: 7200x70}
+      - {series: 'partwise_broker_disk_full_in_seconds{instance="p",broker="2",path="/data"}', values: 90000x70}
+      - {series: 'partwise_finding{instance="p",kind="disk_filling"}', values: 1x70}
+      - {series: 'partwise_broker_disk_full_in_seconds{instance="q",broker="1",path="/data"}', values: 172800x70}
+      - {series: 'partwise_finding{instance="q",kind="disk_filling"}', values: 1x70}
+      - {series: 'partwise_broker_disk_full_in_seconds{instance="r",broker="1",path="/data"}', values: 31536000x70}
+    alert_rule_test:
+      - {eval_time: 14m, alertname: PartwiseDiskAboutToFill}
+      - eval_time: 15m
+        alertname: PartwiseDiskAboutToFill
+        exp_alerts:
+          - exp_labels: {severity: page, instance: p, broker: "1", path: /data}
+            exp_annotations:
+              summary: The disk /data of broker 1 is full in about 2h 0m 0s
+              description: A full disk stops its broker. The review says what fills it.
+              page_url: '/'
+              runbook_url: docs/runbook.md#partwisediskabouttofill
+      - {eval_time: 59m, alertname: PartwiseDiskFilling}
+      - eval_time: 1h
+        alertname: PartwiseDiskFilling
+        exp_alerts:
+          - exp_labels: {severity: ticket, instance: q}
+            exp_annotations:
+              summary: A broker's disk is full in about 2d 0h 0m 0s
+              description: The review says which, and what fills it.
+              page_url: '/'
+              runbook_url: docs/runbook.md#partwisediskfilling
+
   - name: a partwise that is down or gone pages; one that restarts does not
     interval: 1m
     input_series:

@@ -140,6 +140,16 @@ groups:
         expr: partwise_cluster_unhealthy_partitions{state="under_replicated"} > 0
 
       - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseDiskAboutToFill}
+        expr: partwise_broker_disk_full_in_seconds < 6 * 3600
+
+      - record: instance:partwise_condition:value
+        labels: {alertname: PartwiseDiskFilling}
+        expr: |
+          min without (broker, path) (partwise_broker_disk_full_in_seconds) >= 6 * 3600
+          and on (job, instance) partwise_finding{kind="disk_filling"}
+
+      - record: instance:partwise_condition:value
         labels: {alertname: PartwiseClusterOverBudget}
         expr: partwise_cluster_replicas and on (job, instance) partwise_finding{kind="over_budget"}
 
@@ -468,6 +478,27 @@ groups:
           description: One more failure may stop their writes. The page names their topics.
           page_url: *page
           runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
+
+      - alert: PartwiseDiskAboutToFill
+        expr: cluster:partwise_condition:held{alertname="PartwiseDiskAboutToFill"}
+        # Three reads of the sizes.
+        for: 15m
+        labels: {severity: page}
+        annotations:
+          summary: 'The disk {{ $labels.path }} of broker {{ $labels.broker }} is full in about {{ $value | humanizeDuration }}'
+          description: A full disk stops its broker. The review says what fills it.
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisediskabouttofill
+
+      - alert: PartwiseDiskFilling
+        expr: cluster:partwise_condition:held{alertname="PartwiseDiskFilling"}
+        for: 1h
+        labels: {severity: ticket}
+        annotations:
+          summary: 'A broker''s disk is full in about {{ $value | humanizeDuration }}'
+          description: The review says which, and what fills it.
+          page_url: *page
+          runbook_url: docs/runbook.md#partwisediskfilling
 
       - alert: PartwiseClusterOverBudget
         expr: cluster:partwise_condition:held{alertname="PartwiseClusterOverBudget"}

@@ -185,14 +185,26 @@ pub const FAMILIES: &[Family] = &[
     Family::labelled(
         "cluster_unhealthy_partitions",
         &["state"],
-        "Partitions of all sampled topics in each of the states of topic_unhealthy_partitions.",
+        "Partitions of all topics in each of the states of topic_unhealthy_partitions. Internal and excluded topics count too, but for the two states of min_in_sync.",
         |scrape, series| {
+            let others = scrape.review.cluster.other_topics.map(|others| Replication {
+                offline: others.offline,
+                under_replicated: others.under_replicated,
+                non_preferred_leaders: others.non_preferred_leaders,
+                ..Replication::default()
+            });
             for (state, count) in STATES {
                 let topics = scrape.review.topics.iter();
-                let counts = topics.filter_map(|topic| count(topic.capacity.replication.as_ref()?));
+                let sampled = topics.filter_map(|topic| topic.capacity.replication.as_ref());
+                let counts = sampled.chain(&others).filter_map(count);
                 series.add(&[state], counts.map(f64::from).reduce(|a, b| a + b));
             }
         },
+    ),
+    Family::single(
+        "cluster_reassigning_partitions",
+        "Partitions that a reassignment is copying to another broker.",
+        |scrape| Some(scrape.review.cluster.replicas.partitions_being_reassigned() as f64),
     ),
 ];
 

@@ -27,7 +27,7 @@ pub const FAMILIES: &[Family] = &[
     Family::labelled(
         "broker_disk_full_in_seconds",
         DISK,
-        "Time until the disk is full, at the topics' mean rates and with their retention. Absent if that is not foreseen.",
+        "Time until the disk is full, by the topics' mean rates and retention, or by a steady fall of its free space. Absent if that is not foreseen.",
         |scrape, series| disks(scrape, series, |disk| Some(disk.days_until_full? * DAY)),
     ),
 ];

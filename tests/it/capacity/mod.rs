@@ -2,6 +2,7 @@
 
 mod live;
 mod plan;
+mod reassign;
 mod report;
 mod steps;
 mod traces;

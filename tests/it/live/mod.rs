@@ -2,6 +2,7 @@
 
 mod advice;
 mod autoscaling;
+mod disguised;
 mod disks;
 mod faults;
 mod kafka_exporter;

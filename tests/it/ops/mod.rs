@@ -13,4 +13,4 @@ mod secured;
 mod secured_broker;
 #[cfg(target_os = "linux")]
 mod systemd;
-mod web;
+pub mod web;

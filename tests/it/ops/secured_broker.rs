@@ -21,6 +21,7 @@ use super::web;
 use crate::support::kafka::{Blueprint, Cluster, LOCAL_KAFKA};
 use crate::support::partwise::Outcome;
 use crate::support::prometheus::shipped;
+use crate::support::shell::Shell;
 use crate::support::workload::{commit, produce};
 
 /// Of every user and store.
@@ -188,8 +189,10 @@ fn with_iam(blueprint: Blueprint, classes: &Path) -> Blueprint {
 fn grant_documented_acls(cluster: &Cluster) {
     let manual = fs::read_to_string(shipped("docs/security.md")).unwrap().replace("\\\n", "");
     let example = manual.split("```").find(|block| block.contains("kafka-acls.sh")).unwrap();
-    for (_, arguments) in example.lines().filter_map(|line| line.split_once("--add")) {
-        grant(cluster, arguments);
+    let shell = Shell::new();
+    fs::write(shell.dir().join("admin.properties"), "client.id=operator").unwrap();
+    for line in example.lines().filter(|line| line.starts_with("kafka-acls.sh")) {
+        shell.run(&line.replace("kafka:9093", &cluster.bootstrap()));
     }
 }
 

@@ -95,6 +95,8 @@ impl<'a> Converter<'a> {
             brokers_needed: cluster.brokers_needed,
             brokers_needed_after: cluster.brokers_needed_after,
             topics_without_size: cluster.topics_without_size,
+            other_topics: cluster.other_topics,
+            replicas: self.context.facts.replicas.clone(),
             tool_flags: self.tool_flags.clone(),
             service: self.context.policy.service,
         }

@@ -51,6 +51,8 @@ pub fn facts(history: &History, estimator: &Estimator, policy: &Policy) -> Facts
         imported: history.imported,
         brokers,
         log_dirs: history.disks.log_dirs(),
+        disk_rises: history.disks.rises(),
+        replicas: history.replicas.known.clone(),
         topics,
         groups,
         groups_unread: history.groups_unread,

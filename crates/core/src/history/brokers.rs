@@ -1,12 +1,11 @@
 //! Which brokers count as the cluster's.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::clock::HistoryTime;
-use super::topic::TopicHistory;
+use crate::model::BrokerId;
 use crate::model::observation::Sample;
 use crate::model::time::{MINUTE, Seconds};
-use crate::model::{BrokerId, Name};
 
 /// A broker that is missing from the samples still counts for this long, as in a rolling restart.
 const GRACE: Seconds = 10.0 * MINUTE;
@@ -21,20 +20,13 @@ pub struct BrokerHistory {
 pub fn learn(
     brokers: &mut BTreeMap<BrokerId, BrokerHistory>,
     sample: &Sample,
-    topics: &BTreeMap<Name, TopicHistory>,
+    holders: &BTreeSet<BrokerId>,
     now: HistoryTime,
 ) {
     for broker in &sample.brokers {
         brokers.insert(broker.id, BrokerHistory { rack: broker.rack.clone(), seen: now });
     }
-    let mut holders: Vec<BrokerId> = Vec::new();
-    let layouts = topics.values().filter_map(TopicHistory::present_layout);
-    for id in layouts.flatten().flat_map(|partition| &partition.replicas) {
-        if let Err(index) = holders.binary_search(id) {
-            holders.insert(index, *id);
-        }
-    }
-    for id in &holders {
+    for id in holders {
         brokers.entry(*id).or_insert(BrokerHistory { rack: None, seen: HistoryTime::default() });
     }
     brokers.retain(|id, broker| now - broker.seen < GRACE || holders.contains(id));

@@ -6,10 +6,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use super::clock::HistoryTime;
+use super::disk_use::DiskUse;
 use super::topic::{TopicHistory, offset};
-use crate::model::disk::{Limit, LogDir, OnDisk};
+use crate::model::disk::{Limit, LogDir, OnDisk, Rise};
 use crate::model::observation::{Reading, Sample, TopicSample};
-use crate::model::time::{DAY, MINUTE, Seconds};
+use crate::model::replicas::ClusterReplicas;
+use crate::model::time::{DAY, HOUR, MINUTE, Seconds};
 use crate::model::{BrokerId, Name};
 
 /// Sizes are read every five minutes. Those of a broker that misses three reads are forgotten.
@@ -24,10 +26,13 @@ pub struct Disks {
     /// With the time at which they were read.
     brokers: BTreeMap<BrokerId, (HistoryTime, Arc<[LogDir]>)>,
     topics: BTreeMap<Name, Logs>,
+    /// By broker and path.
+    uses: BTreeMap<(BrokerId, Name), DiskUse>,
 }
 
 #[derive(Debug, Default)]
 struct Logs {
+    first_read: HistoryTime,
     read: HistoryTime,
     /// Each partition's log on its leader, at that read.
     leaders: Vec<Option<LeaderLog>>,
@@ -59,6 +64,7 @@ impl Disks {
         &mut self,
         sample: &Sample,
         topics: &BTreeMap<Name, TopicHistory>,
+        cluster: &ClusterReplicas,
         now: HistoryTime,
     ) {
         self.brokers.retain(|_, (read, _)| now - *read < STALE_AFTER);
@@ -68,9 +74,6 @@ impl Disks {
                 .is_some_and(|topic| topic.gone.is_none() && topic.log_since <= logs.read)
         };
         self.topics.retain(|name, logs| now - logs.read < STALE_AFTER && same_log(name, logs));
-        for dirs in sample.log_dirs.chunk_by(|a, b| a.broker == b.broker) {
-            self.brokers.insert(dirs[0].broker, (now, dirs.into()));
-        }
         let mut by_topic = BTreeMap::<&Name, ReplicaSizes>::new();
         for dir in &sample.log_dirs {
             for (name, sizes) in &dir.replicas {
@@ -83,9 +86,45 @@ impl Disks {
             if let (Some(Reading::Read(read)), Some(topic)) =
                 (sample.topics.get(name), topics.get(name))
             {
-                self.topics.entry(name.clone()).or_default().learn(&replicas, read, topic, now);
+                let new = || Logs { first_read: now, ..Logs::default() };
+                let logs = self.topics.entry(name.clone()).or_insert_with(new);
+                logs.learn(&replicas, read, topic, now);
             }
         }
+        self.uses.retain(|(broker, _), _| self.brokers.contains_key(broker));
+        for dir in &sample.log_dirs {
+            self.learn_use(dir, topics, cluster, now);
+        }
+        for dirs in sample.log_dirs.chunk_by(|a, b| a.broker == b.broker) {
+            self.brokers.insert(dirs[0].broker, (now, dirs.into()));
+        }
+    }
+
+    fn learn_use(
+        &mut self,
+        dir: &LogDir,
+        topics: &BTreeMap<Name, TopicHistory>,
+        cluster: &ClusterReplicas,
+        now: HistoryTime,
+    ) {
+        let place = (dir.broker, dir.path.clone());
+        let earlier_dirs = self.brokers.get(&dir.broker).map_or(&[][..], |(_, dirs)| dirs);
+        let before = earlier_dirs.iter().find(|earlier| earlier.path == dir.path);
+        let will_stop = |name: &Name, partition| {
+            let logs = self.topics.get(name).zip(topics.get(name));
+            logs.is_some_and(|(logs, topic)| logs.awaits_retention(topic))
+                || cluster.being_copied_to(name, partition).contains(&dir.broker)
+        };
+        match before.zip(self.uses.get_mut(&place)) {
+            Some((before, disk)) => disk.learn(before, dir, will_stop, now),
+            None => _ = self.uses.insert(place, DiskUse::new(now)),
+        }
+    }
+
+    /// By broker and path, for the disks whose used space is rising.
+    pub fn rises(&self) -> BTreeMap<(BrokerId, Name), Vec<Rise>> {
+        let rising = self.uses.iter().filter(|(_, disk)| !disk.rises.is_empty());
+        rising.map(|(place, disk)| (place.clone(), disk.rises.clone())).collect()
     }
 
     pub fn log_dirs(&self) -> Vec<Arc<[LogDir]>> {
@@ -93,19 +132,35 @@ impl Disks {
     }
 
     pub fn of_topic(&self, name: &str) -> OnDisk {
-        let Some(Logs { leaders, bytes, written, .. }) = self.topics.get(name) else {
+        let Some(logs @ Logs { bytes, written, .. }) = self.topics.get(name) else {
             return OnDisk::default();
         };
         let telling = written.messages >= FEWEST_MESSAGES && written.bytes > 0.0;
         OnDisk {
             bytes: *bytes,
             message_bytes: telling.then(|| written.bytes / written.messages),
-            trimmed: leaders.iter().flatten().any(|log| log.first != Some(0)),
+            trimmed: logs.is_trimmed(),
         }
     }
 }
 
 impl Logs {
+    fn is_trimmed(&self) -> bool {
+        self.leaders.iter().flatten().any(|log| log.first != Some(0))
+    }
+
+    /// Whether the logs have lost nothing yet, and are not overdue to. Their growth is then foreseen
+    /// from the topic's settings.
+    fn awaits_retention(&self, topic: &TopicHistory) -> bool {
+        let Some(config) = topic.config.filter(|config| !config.compacted) else { return false };
+        let kept = config.kept_locally();
+        let segment = config.storage.and_then(|storage| storage.segment.bytes).unwrap_or(0);
+        let largest = self.leaders.iter().flatten().map(|log| log.bytes).max().unwrap_or(0);
+        let too_old = kept.seconds.is_some_and(|kept| self.read - self.first_read > kept + HOUR);
+        let too_large = kept.bytes.is_some_and(|kept| largest.saturating_sub(kept) / 2 > segment);
+        !(self.is_trimmed() || too_old || too_large)
+    }
+
     fn learn(
         &mut self,
         replicas: &ReplicaSizes,

@@ -9,6 +9,7 @@ pub mod chart;
 pub mod clock;
 pub mod context;
 pub mod contradictions;
+mod disk_use;
 pub mod disks;
 mod forget;
 pub mod group;
@@ -23,6 +24,7 @@ pub mod peaks;
 pub mod readers;
 pub mod rebalances;
 pub mod received;
+mod replicas;
 pub mod subscription;
 pub mod successors;
 pub mod topic;
@@ -40,6 +42,7 @@ use self::disks::Disks;
 use self::group::{Activity, GroupHistory, GroupRead};
 use self::link::LinkHistory;
 use self::missed::Missed;
+use self::replicas::ReplicaHistory;
 use self::topic::{PRESENT, TopicHistory};
 use crate::model::facts::SamplingHealth;
 use crate::model::observation::{Member, Reading, Sample};
@@ -62,6 +65,7 @@ pub struct History {
     /// The latest sample that listed every group.
     pub groups_listed: Option<Stamp>,
     pub missed: Missed,
+    pub replicas: ReplicaHistory,
     pub disks: Disks,
     pub link: LinkHistory,
     /// The first and the last daily peak that imports have brought.
@@ -128,8 +132,12 @@ impl History {
             link: self.link.learn(sample, tick.now),
         };
         let watched = self.learn_topics(sample, &context);
-        brokers::learn(&mut self.brokers, sample, &self.topics, tick.now);
-        self.disks.learn(sample, &self.topics, tick.now);
+        self.replicas.learn(sample, &self.topics);
+        brokers::learn(&mut self.brokers, sample, &self.replicas.holders, tick.now);
+        self.disks.learn(sample, &self.topics, &self.replicas.known, tick.now);
+        if !sample.log_dirs.is_empty() {
+            self.replicas.learn_sizes(&self.disks.log_dirs(), tick.now);
+        }
         self.learn_groups(sample, &context, estimate);
         // Once a minute, by default, since it takes every group's name apart.
         if tick.now.is_in_later_slot(before, PRESENT * context.window) {

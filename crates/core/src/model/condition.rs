@@ -49,6 +49,15 @@ pub enum Condition {
     MissesNewPartitions(Box<Missed>),
     OfflinePartitions(Portion),
     BelowMinInSync(Portion),
+    /// Brokers before Kafka 3.7 ask for the minimum even of a topic that has fewer replicas.
+    TooFewReplicas {
+        replicas: u32,
+        minimum: u32,
+    },
+    /// Internal or excluded topics have partitions without a leader.
+    OtherTopicsOffline {
+        topics: Box<[Name]>,
+    },
     Stalled(Box<Standstill>),
     MaxLagExceeded {
         behind: Behind,
@@ -150,6 +159,9 @@ pub enum Condition {
     DiskFilling(Box<FillingDisk>),
     OverBudget(Box<Overrun>),
     UnderReplicated(Portion),
+    OtherTopicsUnderReplicated {
+        topics: Box<[Name]>,
+    },
     AtMinInSync(Portion),
     SingleReplica,
     StopsOnBrokerLoss {
@@ -209,7 +221,8 @@ impl ConditionKind {
             DataLost | RetentionRisk => trouble(Trouble::LosingData).remedy(Do::SaveData).check(Check::Retention),
             MissesNewPartitions => trouble(Trouble::LosingData).unlisted().cause().remedy(Do::ReadNewPartitions),
             OfflinePartitions => trouble(Trouble::Unavailable).remedy(Do::RestoreBrokers).check(Check::Spread),
-            BelowMinInSync => trouble(Trouble::Unavailable).remedy(Do::RestoreBrokers),
+            BelowMinInSync | OtherTopicsOffline => trouble(Trouble::Unavailable).remedy(Do::RestoreBrokers),
+            TooFewReplicas => trouble(Trouble::Unavailable).remedy(Do::LowerMinInSync).check(Check::Spread),
             Stalled => trouble(Trouble::Stalled).cause().explains(&[MaxLagExceeded, FarBehind]).remedy(Do::RestartConsumer).check(Check::Parallelism),
             MaxLagExceeded => trouble(Trouble::FarBehind).remedy(Do::CatchUp).check(Check::Parallelism),
             FarBehind => trouble(Trouble::FarBehind).unlisted().remedy(Do::CatchUp).check(Check::Parallelism),
@@ -247,7 +260,7 @@ impl ConditionKind {
             StopsOnBrokerLoss => finding.remedy(Do::RaiseReplication).check(Check::Spread),
             NonPreferredLeaders => finding.remedy(Do::ElectLeaders).check(Check::Spread),
             UnevenReplicas | UnevenLeaders | UnevenTraffic => finding.remedy(Do::Reassign),
-            AtMinInSync | NoCloseWatches => finding,
+            AtMinInSync | OtherTopicsUnderReplicated | NoCloseWatches => finding,
         }
     }
 
@@ -285,6 +298,7 @@ impl About {
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum ActionKind {
     RestoreBrokers,
+    LowerMinInSync,
     SaveData,
     ReadNewPartitions,
     RestartConsumer,
@@ -315,7 +329,9 @@ impl ActionKind {
     pub fn urgency(self) -> Urgency {
         use ActionKind::*;
         match self {
-            RestoreBrokers | SaveData | ReadNewPartitions | RestartConsumer => Urgency::Now,
+            RestoreBrokers | LowerMinInSync | SaveData | ReadNewPartitions | RestartConsumer => {
+                Urgency::Now
+            }
             CatchUp | AddPartitions | SpeedUp | AddConsumers | FixSkew | InvestigateLag
             | ConfirmShortage | AddDisk | AddBrokers | PlanPartitions | LoadTest => {
                 Urgency::BeforePeak

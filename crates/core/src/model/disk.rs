@@ -64,6 +64,15 @@ pub struct OnDisk {
     pub trimmed: bool,
 }
 
+/// A steady rise of a disk's used space, up to now. It leaves out replicas that are being moved there,
+/// and topics that have yet to reach their retention.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Rise {
+    pub bytes_per_second: f64,
+    /// How long it has lasted.
+    pub seconds: Seconds,
+}
+
 /// How full one of a broker's log directories is, and how long it lasts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]

@@ -1,5 +1,6 @@
 //! The figures that the larger conditions carry.
 
+use super::disk::Rise;
 use super::facts::{Closing, Stall};
 use super::more_consumers::Comparison;
 use super::time::{Seconds, Time};
@@ -99,9 +100,16 @@ pub struct FillingDisk {
     pub free_bytes: u64,
     pub size_bytes: u64,
     pub full_in: Seconds,
-    /// The topic that adds the most by then, and its bytes.
-    pub topic: Name,
-    pub topic_bytes: f64,
+    pub filler: Filler,
+}
+
+/// What fills a disk.
+#[derive(Debug, Clone, PartialEq)]
+pub enum Filler {
+    /// The topics, by their rates and settings. This one adds the most.
+    Topic { name: Name, bytes: f64 },
+    /// Something that the settings do not foresee.
+    Seen(Rise),
 }
 
 /// A budget that is exceeded.

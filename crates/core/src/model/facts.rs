@@ -7,10 +7,11 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::Bounds;
 use super::curve::LoadShape;
-use super::disk::{LogDir, OnDisk};
+use super::disk::{LogDir, OnDisk, Rise};
 use super::more_consumers::MoreConsumers;
 use super::observation::{GroupState, GroupType, PartitionLayout, RecordSample, TopicConfig};
 use super::policy::{GroupKind, Parallelism};
+use super::replicas::ClusterReplicas;
 use super::time::{Seconds, Time, Timestamp};
 use super::usual::{Outlook, Pause};
 use super::verdict::ResizeFacts;
@@ -27,6 +28,9 @@ pub struct Facts {
     pub brokers: Vec<BrokerFacts>,
     /// Of each broker that has lately described them.
     pub log_dirs: Vec<Arc<[LogDir]>>,
+    /// By broker and path. A disk may have several, of different lengths.
+    pub disk_rises: BTreeMap<(BrokerId, Name), Vec<Rise>>,
+    pub replicas: ClusterReplicas,
     pub topics: NameMap<TopicFacts>,
     pub groups: NameMap<GroupFacts>,
     /// Some group could not be listed or read, and it may read any topic.

@@ -24,6 +24,7 @@ pub mod pattern;
 pub mod policy;
 pub mod read_plan;
 pub mod relevance;
+pub mod replicas;
 pub mod review;
 pub mod rules;
 pub mod scaling;

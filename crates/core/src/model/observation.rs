@@ -69,8 +69,7 @@ pub struct Sample {
     pub brokers: Vec<Broker>,
     /// Every included topic.
     pub topics: NameMap<Reading<TopicSample>>,
-    /// Where the internal and the excluded topics live, of which no offsets are read. `None` leaves
-    /// standing what an earlier sample said.
+    /// Where the internal and the excluded topics live. `None` leaves standing what an earlier sample said.
     pub other_topics: Option<Layouts>,
     /// Every included consumer group, unless `groups_incomplete`.
     pub groups: NameMap<Reading<GroupSample>>,
@@ -124,7 +123,7 @@ pub struct PartitionLayout {
     pub in_sync: Replicas,
 }
 
-/// By topic. A topic whose metadata is an error has no partitions here.
+/// By topic. Any topic whose metadata is an error is here too, without partitions.
 pub type Layouts = Arc<BTreeMap<Name, Arc<[PartitionLayout]>>>;
 
 /// The topic settings that advice depends on.

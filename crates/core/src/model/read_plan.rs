@@ -14,6 +14,8 @@ pub struct ReadPlan {
     pub skip_groups: BTreeSet<Name>,
     /// Groups that have lately shown life. Those without members are read before the other empty ones.
     pub live_groups: BTreeSet<Name>,
+    /// Groups to ask for even if no broker lists them. Such a group is gone only when it has no offsets.
+    pub follow_groups: BTreeSet<Name>,
     /// Topics whose start offsets are due.
     pub start_offsets: BTreeSet<Name>,
     /// Whether the sizes of the replicas and the room on the disks are due.

@@ -57,6 +57,11 @@ impl Service {
         !self.hides_brokers() && self != Service::Redpanda
     }
 
+    /// Event Hubs keeps the offsets of a group without members, but leaves the group out of its listing.
+    pub fn lists_empty_groups(self) -> bool {
+        self != Service::EventHubs
+    }
+
     pub fn budget(self) -> Option<ServiceBudget> {
         let (key, value, of) = match self {
             Service::Msk => ("broker_replicas", 1_000, "Amazon MSK's large and xlarge brokers"),

@@ -1,206 +1,160 @@
-//! Plans a reassignment that evens out replicas and leaders, with few moves and no rack lost.
+//! Plans a reassignment that evens out replicas and leaders, with few moves, no rack lost and no disk
+//! filled. A broker that is left out is emptied whole, or there is no plan.
 
+mod board;
+mod cluster;
 mod leaders;
 mod replicas;
+mod throttle;
 
 #[cfg(test)]
 mod tests;
 
-use std::collections::{BTreeMap, VecDeque};
-
-use crate::model::observation::Broker;
+use crate::model::review::Review;
+use crate::model::units::{Bytes, BytesPerSecond};
 use crate::model::{BrokerId, Name};
 
-/// Where one partition's replicas are. The first is the preferred leader.
-#[derive(Debug, Clone, PartialEq)]
-pub struct Placement {
+/// No plan takes a disk past this share of its size.
+pub const FULLEST_DISK: f64 = 0.85;
+
+/// One partition as it is now.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Partition {
     pub topic: Name,
-    pub partition: u32,
+    pub index: u32,
+    /// The first is the preferred leader.
     pub replicas: Vec<BrokerId>,
-    /// Messages a second at the peak; 0 where unknown.
-    pub traffic: f64,
+    pub leader: Option<BrokerId>,
+    /// It is offline, or a replica is catching up, so it stays as it is.
+    pub pinned: bool,
+    /// At the peak. It is 0 where unknown, and so is `bytes`.
+    pub messages_per_second: f64,
+    pub bytes_per_second: Option<f64>,
+    /// Of one replica.
+    pub bytes: u64,
 }
 
-/// The replicas that each of `current` should have, in the same order, all on `targets`.
-///
-/// A topic's partitions must stand together. `brokers` gives the racks, of those that go too.
-pub fn plan(
-    current: &[Placement],
-    brokers: &[Broker],
-    targets: &[BrokerId],
-) -> Result<Vec<Vec<BrokerId>>, String> {
-    if let Some(wide) = current.iter().find(|placement| placement.replicas.len() > targets.len()) {
-        let (topic, replicas, count) = (&wide.topic, wide.replicas.len(), targets.len());
-        return Err(format!(
-            "{topic:?} has {replicas} replicas, which need more brokers than {count}"
-        ));
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct Broker {
+    pub id: BrokerId,
+    pub rack: Option<String>,
+    /// It is to be emptied.
+    pub leaves: bool,
+    /// The bytes that it can take before a disk reaches [`FULLEST_DISK`].
+    pub room: Option<u64>,
+}
+
+#[derive(Debug)]
+pub struct Plan {
+    /// A topic's partitions stand together.
+    pub partitions: Vec<Partition>,
+    /// The replicas that each of `partitions` is to have.
+    pub planned: Vec<Vec<BrokerId>>,
+    pub brokers: Vec<Broker>,
+    /// `None` if a broker that holds replicas is down: Kafka's tool would fail to set a throttle there
+    /// (KAFKA-13392).
+    pub throttle: Option<BytesPerSecond>,
+    /// The most that live traffic takes of any broker's throttle, if that is known.
+    pub traffic: Option<BytesPerSecond>,
+}
+
+/// Why there is no plan.
+#[derive(Debug, PartialEq, thiserror::Error)]
+pub enum Refusal {
+    #[error("{service} places replicas itself, and would undo or refuse a plan")]
+    ServiceBalances { service: &'static str },
+    #[error("--brokers takes ids, and the cluster has no {id}: only {known:?}")]
+    UnknownBroker { id: BrokerId, known: Vec<BrokerId> },
+    #[error("broker {0} is down; wait for it, or leave it out of --brokers to empty it")]
+    BrokerDown(BrokerId),
+    #[error("a reassignment of {0:?} is under way; plan again once it has ended")]
+    UnderWay(Name),
+    #[error("the replicas of {0:?} could not be read")]
+    Unreadable(Name),
+    #[error(
+        "cannot empty broker {0}: partwise does not see every topic; give it Describe on Topic '*', \
+         or plan with a login that has that"
+    )]
+    HiddenTopics(BrokerId),
+    #[error(
+        "cannot empty broker {broker}: partition {index} of {topic:?} is offline or catching up; \
+         plan again once it is in sync"
+    )]
+    Pinned { broker: BrokerId, topic: Name, index: u32 },
+    #[error("{topic:?} has {replicas} replicas, which need more brokers than {brokers}")]
+    TooFewBrokers { topic: Name, replicas: usize, brokers: usize },
+    #[error("broker {0} has not told its free space, as the others have; try again in a minute")]
+    RoomUnknown(BrokerId),
+    #[error(
+        "cannot empty broker {broker}: no broker that may take partition {index} of {topic:?} has \
+         room for its {bytes}; add disk space, or shorten retention"
+    )]
+    NoRoom { broker: BrokerId, topic: Name, index: u32, bytes: Bytes },
+    #[error(
+        "the copying would never end: live traffic takes {traffic} of a broker's throttle; give a \
+         higher --throttle, or none"
+    )]
+    ThrottleTooLow { traffic: BytesPerSecond },
+    #[error("Kafka's tool cannot set a throttle while broker {0} is down; leave out --throttle")]
+    CannotThrottle(BrokerId),
+}
+
+impl Plan {
+    /// `keep` names the brokers that are to hold the replicas. Empty, it stands for all that are in use.
+    pub fn new(
+        review: &Review,
+        keep: &[BrokerId],
+        throttle: Option<BytesPerSecond>,
+    ) -> Result<Plan, Refusal> {
+        if let Some(service) = review.cluster.service.filter(|service| service.balances_itself()) {
+            return Err(Refusal::ServiceBalances { service: service.title() });
+        }
+        let brokers = cluster::brokers(review, keep)?;
+        let partitions = cluster::partitions(review)?;
+        cluster::check_nothing_is_hidden(review, &brokers)?;
+        let planned = place(&partitions, &brokers)?;
+        let traffic = throttle::live_traffic(&partitions, &planned);
+        let mut loads = review.cluster.brokers.iter();
+        let down = loads.find(|broker| !broker.up && broker.load.replicas > 0).and_then(|it| it.id);
+        let throttle = match (down, throttle) {
+            (Some(broker), Some(_)) => return Err(Refusal::CannotThrottle(broker)),
+            (Some(_), None) => None,
+            (None, asked) => Some(throttle::choose(asked, traffic)?),
+        };
+        Ok(Plan { partitions, planned, brokers, throttle, traffic })
     }
-    let mut ids = targets.to_vec();
-    let mut index_of = |id: &BrokerId| {
-        ids.iter().position(|known| known == id).unwrap_or_else(|| {
-            ids.push(*id);
-            ids.len() - 1
+
+    /// The partitions that change, each with its new replicas.
+    pub fn changes(&self) -> impl Iterator<Item = (&Partition, &Vec<BrokerId>)> {
+        self.partitions.iter().zip(&self.planned).filter(|(old, new)| old.replicas != **new)
+    }
+
+    /// Each replica that is copied, with the broker that gets it.
+    pub fn copies(&self) -> impl Iterator<Item = (&Partition, BrokerId)> {
+        self.changes().flat_map(|(old, new)| {
+            new.iter().filter(|id| !old.replicas.contains(id)).map(move |id| (old, *id))
         })
-    };
-    let replicas = current.iter().map(|p| p.replicas.iter().map(&mut index_of).collect()).collect();
-    let mut board = Board {
-        replicas,
-        traffic: current.iter().map(|placement| placement.traffic).collect(),
-        topics: topics_by_traffic(current),
-        racks: rack_numbers(&ids, brokers),
-        targets: targets.len(),
-    };
+    }
+
+    pub fn leaving(&self) -> Vec<BrokerId> {
+        self.brokers.iter().filter(|broker| broker.leaves).map(|broker| broker.id).collect()
+    }
+}
+
+/// The replicas that each partition should have. `brokers` must have every broker that holds one.
+fn place(partitions: &[Partition], brokers: &[Broker]) -> Result<Vec<Vec<BrokerId>>, Refusal> {
+    let staying = brokers.iter().filter(|broker| !broker.leaves).count();
+    if let Some(wide) = partitions.iter().find(|partition| partition.replicas.len() > staying) {
+        let topic = wide.topic.clone();
+        return Err(Refusal::TooFewBrokers {
+            topic,
+            replicas: wide.replicas.len(),
+            brokers: staying,
+        });
+    }
+    let mut board = board::Board::new(partitions, brokers)?;
+    replicas::empty_leaving_brokers(&mut board)?;
     replicas::even_out(&mut board);
     leaders::even_out(&mut board);
-    Ok(board.replicas.iter().map(|brokers| brokers.iter().map(|at| ids[*at]).collect()).collect())
-}
-
-/// The plan in the making. Brokers are indexes, and the first `targets` of them stay.
-struct Board {
-    replicas: Vec<Vec<usize>>,
-    traffic: Vec<f64>,
-    /// Each topic's partitions, the busiest topic first.
-    topics: Vec<std::ops::Range<usize>>,
-    racks: Vec<usize>,
-    targets: usize,
-}
-
-fn topics_by_traffic(current: &[Placement]) -> Vec<std::ops::Range<usize>> {
-    let mut start = 0;
-    let mut topics: Vec<_> = (current.chunk_by(|a, b| a.topic == b.topic))
-        .map(|partitions| {
-            start += partitions.len();
-            (start - partitions.len()..start, partitions.iter().map(|p| p.traffic).sum::<f64>())
-        })
-        .collect();
-    topics.sort_by(|a, b| b.1.total_cmp(&a.1));
-    topics.into_iter().map(|(range, _)| range).collect()
-}
-
-/// A broker without a rack shares one with no other.
-fn rack_numbers(ids: &[BrokerId], brokers: &[Broker]) -> Vec<usize> {
-    let mut first_in: BTreeMap<&str, usize> = BTreeMap::new();
-    let rack_of = |id: &BrokerId| brokers.iter().find(|broker| broker.id == *id)?.rack.as_deref();
-    let number =
-        |(index, id)| rack_of(id).map_or(index, |rack| *first_in.entry(rack).or_insert(index));
-    ids.iter().enumerate().map(number).collect()
-}
-
-/// One replica, or one leadership, going from one broker to another.
-#[derive(Debug, Clone, Copy)]
-struct Step {
-    partition: usize,
-    from: usize,
-    to: usize,
-}
-
-/// Something that brokers hold and can hand to each other: replicas, or the lead of partitions.
-trait Holding {
-    fn holders(replicas: &[usize]) -> &[usize];
-    fn allows(board: &Board, step: Step) -> bool;
-    fn apply(board: &mut Board, step: Step);
-
-    fn count(board: &Board, partitions: std::ops::Range<usize>) -> Vec<i64> {
-        let mut counts = vec![0; board.racks.len()];
-        for broker in board.replicas[partitions].iter().flat_map(|all| Self::holders(all)) {
-            counts[*broker] += 1;
-        }
-        counts
-    }
-
-    fn totals(board: &Board) -> Vec<i64> {
-        Self::count(board, 0..board.replicas.len())
-    }
-
-    /// Goes once through `topics`, and takes each step that is `wanted`, given the totals, and that
-    /// goes to a broker with at least `gap` fewer of that topic. Returns whether it took any.
-    fn sweep(
-        board: &mut Board,
-        topics: &[std::ops::Range<usize>],
-        gap: i64,
-        wanted: impl Fn(&[i64], Step) -> bool,
-    ) -> bool {
-        let (mut totals, mut moved) = (Self::totals(board), false);
-        for topic in topics {
-            let mut own = Self::count(board, topic.clone());
-            for partition in topic.clone() {
-                let holders = Self::holders(&board.replicas[partition]);
-                let steps = holders.iter().flat_map(|&from| {
-                    (0..board.targets).map(move |to| Step { partition, from, to })
-                });
-                let best = steps
-                    .filter(|step| own[step.from] - own[step.to] >= gap && wanted(&totals, *step))
-                    .filter(|step| Self::allows(board, *step))
-                    .max_by_key(|s| (own[s.from] - own[s.to], totals[s.from] - totals[s.to]));
-                let Some(step) = best else { continue };
-                Self::apply(board, step);
-                for counts in [&mut own, &mut totals] {
-                    counts[step.from] -= 1;
-                    counts[step.to] += 1;
-                }
-                moved = true;
-            }
-        }
-        moved
-    }
-
-    /// Takes steps until no two brokers differ by two, or none can. Those that also even out their
-    /// own topic go first, and those from a broker above its final count to one below it.
-    fn level(board: &mut Board, topics: &[std::ops::Range<usize>]) {
-        let quotas = quotas(&Self::totals(board)[..board.targets]);
-        let direct = |totals: &[i64], s: Step| {
-            totals[s.from] > quotas[s.from] && totals[s.to] < quotas[s.to]
-        };
-        let downhill = |totals: &[i64], step: Step| totals[step.from] - totals[step.to] >= 2;
-        for gap in [2, 1, i64::MIN] {
-            while Self::sweep(board, topics, gap, direct) {}
-        }
-        // Racks can put the even counts out of reach; then brokers get as close as they may.
-        for gap in [2, 1, i64::MIN] {
-            while Self::sweep(board, topics, gap, downhill) {}
-        }
-        while let Some(chain) = Self::chain(board) {
-            chain.into_iter().for_each(|step| Self::apply(board, step));
-        }
-    }
-
-    /// The shortest run of steps from a broker, by way of others, to one with at least two fewer.
-    fn chain(board: &Board) -> Option<Vec<Step>> {
-        let totals = &Self::totals(board)[..board.targets];
-        let least = *totals.iter().min()?;
-        let mut held = vec![Vec::new(); board.targets];
-        for (partition, replicas) in board.replicas.iter().enumerate() {
-            Self::holders(replicas).iter().for_each(|broker| held[*broker].push(partition));
-        }
-        (0..board.targets).filter(|start| totals[*start] - least >= 2).find_map(|start| {
-            let mut reached = vec![false; board.targets];
-            reached[start] = true;
-            let mut queue = VecDeque::from([(start, Vec::<Step>::new())]);
-            while let Some((from, path)) = queue.pop_front() {
-                if totals[start] - totals[from] >= 2 {
-                    return Some(path);
-                }
-                for (to, reached) in reached.iter_mut().enumerate().filter(|(_, done)| !**done) {
-                    let unused =
-                        held[from].iter().filter(|p| path.iter().all(|s| s.partition != **p));
-                    let mut steps = unused.map(|&partition| Step { partition, from, to });
-                    if let Some(step) = steps.find(|step| Self::allows(board, *step)) {
-                        *reached = true;
-                        queue.push_back((to, [&path[..], &[step]].concat()));
-                    }
-                }
-            }
-            None
-        })
-    }
-}
-
-/// Even counts. The odd ones out go to the brokers that hold the most, which saves a move each.
-fn quotas(totals: &[i64]) -> Vec<i64> {
-    let (all, brokers) = (totals.iter().sum::<i64>(), totals.len().max(1) as i64);
-    let mut fullest: Vec<usize> = (0..totals.len()).collect();
-    fullest.sort_by_key(|broker| -totals[*broker]);
-    let mut quotas = vec![all / brokers; totals.len()];
-    fullest.iter().take((all % brokers) as usize).for_each(|broker| quotas[*broker] += 1);
-    quotas
+    Ok(board.into_ids())
 }

@@ -36,6 +36,8 @@ pub struct SampleSchedule {
     pub plan: ReadPlan,
     asked: BTreeMap<Name, Asked>,
     sizes_asked: Option<HistoryTime>,
+    /// How many brokers were up after the last sample.
+    brokers_up: usize,
 }
 
 /// When the slow-changing parts of a topic were last asked for, answered or not, so that a read that
@@ -67,10 +69,12 @@ impl SampleSchedule {
         let wanted = policy.sampling.read_sizes && !policy.hides_brokers();
         // Not before the topics' settings are known, which say what the sizes are to be compared with.
         let ready = !self.asked.is_empty();
-        if wanted
-            && ready
-            && self.sizes_asked.is_none_or(|at| now.is_in_later_slot(at, SIZES_EVERY))
-        {
+        // A broker that joins is about to be given replicas, which takes knowing its room.
+        let brokers_up = history.brokers.values().filter(|broker| broker.seen == now).count();
+        let broker_joined = brokers_up > self.brokers_up;
+        self.brokers_up = brokers_up;
+        let is_due = self.sizes_asked.is_none_or(|at| now.is_in_later_slot(at, SIZES_EVERY));
+        if wanted && ready && (is_due || broker_joined) {
             add_sizes(history, &mut self.plan);
         }
     }
@@ -100,6 +104,10 @@ fn read_plan(
         skip_groups: skipped.map(|(name, _)| name.clone()).collect(),
         ..ReadPlan::default()
     };
+    if policy.service.is_some_and(|service| !service.lists_empty_groups()) {
+        let present = history.groups.iter().filter(|(_, group)| group.gone.is_none());
+        plan.follow_groups = present.map(|(name, _)| name.clone()).collect();
+    }
     // By slots, so that all topics fall due together and share their requests.
     let is_due =
         |last: Option<HistoryTime>, every| last.is_none_or(|at| now.is_in_later_slot(at, every));

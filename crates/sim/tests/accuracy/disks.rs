@@ -32,6 +32,10 @@ struct Log {
     /// What the traffic gains each day, as a share of the first day's.
     growth: f64,
     disk_bytes: f64,
+    /// From this age on, nothing is deleted.
+    stuck_from: Option<Seconds>,
+    /// The bytes a second with which something else fills the disk, from that age on.
+    other_growth: Option<(Seconds, f64)>,
 }
 
 impl Log {
@@ -46,6 +50,7 @@ impl Log {
 
     /// The first offset of the segment that holds messages as old as `kept`.
     fn first(self, age: Seconds, kept: Option<Seconds>) -> f64 {
+        let age = age.min(self.stuck_from.unwrap_or(age));
         kept.map_or(0.0, |kept| {
             (self.end(age - kept) / SEGMENT_MESSAGES).floor() * SEGMENT_MESSAGES
         })
@@ -59,11 +64,15 @@ impl Log {
         (self.end(age) - self.first_on_disk(age)) * MESSAGE_BYTES
     }
 
+    fn used(self, age: Seconds) -> f64 {
+        self.bytes(age) + self.other_growth.map_or(0.0, |(from, rate)| rate * (age - from).max(0.0))
+    }
+
     fn days_until_full(self, age: Seconds) -> Option<f64> {
         let hours = (0..24 * 400).map(|hour| f64::from(hour) * HOUR);
         hours
             .into_iter()
-            .find(|later| self.bytes(age + later) >= self.disk_bytes)
+            .find(|later| self.used(age + later) >= self.disk_bytes)
             .map(|later| later / DAY)
     }
 
@@ -123,7 +132,7 @@ impl Log {
             broker: 1,
             path: "/data".into(),
             size_bytes: Some(self.disk_bytes as u64),
-            free_bytes: Some((self.disk_bytes - bytes) as u64),
+            free_bytes: Some((self.disk_bytes - self.used(age)) as u64),
             log_bytes: bytes as u64,
             replicas: [("log".into(), vec![(0, bytes as u64)])].into(),
         };
@@ -234,5 +243,50 @@ fn a_messages_size_is_found_however_the_log_is_trimmed() {
                 capacity(review).message_size.filter(|size| size.basis == SizeBasis::Measured);
             assert_near(size.map(|size| size.bytes), MESSAGE_BYTES, 0.01);
         }
+    }
+}
+
+#[test]
+fn a_disk_that_fills_against_its_settings_is_counted_down_from_what_is_seen() {
+    let start = 30.0 * DAY;
+    let level = Log { retention: Some(7.0 * DAY), disk_bytes: 9.0 * DAILY_BYTES, ..Log::default() };
+    let logs = [
+        Log { other_growth: Some((start, DAILY_BYTES / DAY)), ..level },
+        Log { other_growth: Some((start, 5.0 * DAILY_BYTES / DAY)), ..level },
+        Log { stuck_from: Some(start), ..level },
+        Log {
+            stuck_from: Some(start),
+            local_retention: Some(DAY),
+            disk_bytes: 2.0 * DAILY_BYTES,
+            ..level
+        },
+    ];
+    for (case, log) in logs.into_iter().enumerate() {
+        let hours = (log.days_until_full(start).unwrap() * 24.0) as usize;
+        let reviews = log.watch(start - DAY, start + (hours - 1) as f64 * HOUR);
+        let first = reviews.iter().position(|review| urgency(review).is_some());
+        let warning = first.map(|hour| 24 + hours - hour);
+        assert!(
+            warning >= Some(hours / 3) && warning <= Some(hours),
+            "{case}: {warning:?} of {hours}"
+        );
+        let last = reviews.last().unwrap();
+        assert_eq!(urgency(last), Some(Urgency::Now), "{case}");
+        assert!(disk(last).days_until_full < Some(3.0 / 24.0), "{case}");
+    }
+}
+
+#[test]
+fn a_disk_that_rises_and_falls_with_the_day_is_left_alone() {
+    for hours_kept in [2.0, 6.0, 12.0, 36.0] {
+        let retention = Some(hours_kept * HOUR);
+        // Over half full at its fullest.
+        let disk_bytes = (2.0 * hours_kept + 4.0) / 24.0 * DAILY_BYTES;
+        let reviews = Log { retention, disk_bytes, ..Log::default() }.watch(9.5 * DAY, 13.0 * DAY);
+        let warned = reviews.iter().rposition(|review| urgency(review).is_some());
+        assert!(warned < Some(24), "{hours_kept}: {warned:?}");
+        let least =
+            reviews[1..].iter().filter_map(|review| disk(review).days_until_full).reduce(f64::min);
+        assert!(least.is_none_or(|days| days > 0.25), "{hours_kept}: {least:?}");
     }
 }

@@ -56,8 +56,7 @@ fn recommendations(review: &Value) -> BTreeMap<String, Value> {
 /// The replicas and the leaders of each of four brokers, as Kafka itself tells them.
 fn counts(cluster: &Cluster) -> [[usize; 4]; 2] {
     let (metadata, mut counts) = (cluster.metadata(), [[0; 4]; 2]);
-    let topics = metadata.topics().iter().filter(|topic| !topic.name().starts_with("__"));
-    for partition in topics.flat_map(|topic| topic.partitions()) {
+    for partition in metadata.topics().iter().flat_map(|topic| topic.partitions()) {
         partition.replicas().iter().for_each(|id| counts[0][*id as usize - 1] += 1);
         counts[1][partition.leader().max(1) as usize - 1] += 1;
     }
@@ -110,7 +109,7 @@ fn grow_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
         topic(review, "orders.eu")["partitions"] == 15 && topic(review, "orders.eu")["drift"] == 0
     });
     assert_eq!(topic(&review, "orders-eu")["partitions"], 2);
-    assert_eq!(counts(cluster)[0].iter().sum::<usize>(), 45 + 6 + 3 + 16 + 8);
+    assert_eq!(counts(cluster)[0].iter().sum::<usize>(), 45 + 6 + 3 + 16 + 8 + 15);
 }
 
 fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
@@ -118,14 +117,16 @@ fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
     let reassign =
         |flags: &[&str]| Outcome::of(command(&[&["reassign"], flags].concat()).current_dir(dir));
     reassign(&["-b", &bootstrap, "--brokers", "1,2,9"]).refused(2, "has no 9");
-    reassign(&["-b", &bootstrap, "--brokers", "1,2"]).refused(2, "need more brokers");
-    reassign(&["-b", &bootstrap, "--brokers", "1,2,4"]).refused(1, "cannot empty broker 3");
+    reassign(&["-b", &bootstrap, "--brokers", "1,2"]).refused(1, "need more brokers");
+    daemon.wait_for("the new broker's room", PATIENCE, |review| {
+        review["cluster"]["brokers"][3]["disks"][0].is_object()
+    });
     assert_eq!(reassign(&["--url", &url]).json()["version"], 1);
 
     let printed =
         reassign(&["-b", &bootstrap, "--brokers", "1,2,3,4", "-o", "the plan.json"]).success();
     reassign(&["--url", &url, "-o", "the plan.json"]).refused(2, "--force");
-    assert!(printed.contains("copies 19 replicas"), "{printed}");
+    assert!(printed.contains("copies 23 replicas"), "{printed}");
     let lines: Vec<&str> = printed.lines().filter(|line| line.starts_with("  kafka-")).collect();
     assert!(shell(lines[0], dir).contains("Successfully started"));
     eventually("the end of the copying", || {
@@ -162,7 +163,7 @@ fn stop_a_broker(cluster: &Cluster, daemon: &Daemon) {
     ];
     let after = daemon.wait_for("the findings of an outage", PATIENCE, |review| {
         assert_eq!(recommendations(review), recommendations(&before));
-        kinds(&review["cluster"]) == ["broker_down"]
+        kinds(&review["cluster"]) == ["broker_down", "other_topics_under_replicated"]
             && expected.iter().all(|(name, kind)| kinds(topic(review, name)).contains(kind))
     });
     assert_eq!(

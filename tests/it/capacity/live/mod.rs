@@ -3,3 +3,4 @@
 mod browser;
 mod cluster;
 mod page;
+mod retire;

@@ -1,11 +1,11 @@
 //! Messages turned into bytes: the disk that retention and replication take, and how long a message is kept.
 
 use super::demand::Demand;
-use super::replication::factor;
 use crate::model::capacity::{Disk, MessageSize};
 use crate::model::facts::TopicFacts;
 use crate::model::observation::TopicConfig;
 use crate::model::policy::TopicRule;
+use crate::model::replicas::replication_factor;
 use crate::model::time::DAY;
 
 /// What a message adds to one replica. A size that was configured or sampled knows no compression.
@@ -16,7 +16,7 @@ pub fn size_on_disk(topic: &TopicFacts, size: Option<MessageSize>) -> Option<f64
 pub fn disk(demand: &Demand) -> Disk {
     let measured = demand.facts;
     let message_bytes = size_on_disk(measured, demand.message_size());
-    let copies = measured.layout.as_deref().map(|layout| f64::from(factor(layout)));
+    let copies = measured.layout.as_deref().map(|layout| f64::from(replication_factor(layout)));
     let all_copies = |bytes: Option<f64>| Some(bytes? * copies?);
     // Offsets do not count what is on disk once compaction has left gaps, or the oldest lie elsewhere.
     let countable = measured.config.is_some_and(|c| !c.compacted && c.local_retention().is_none());

@@ -2,28 +2,33 @@
 
 use std::collections::BTreeSet;
 
+use super::Context;
 use super::cluster::balance::UNEVEN;
 use super::demand::Demand;
 use crate::model::capacity::Replication;
 use crate::model::condition::Condition;
 use crate::model::evidence::Portion;
 use crate::model::observation::PartitionLayout;
+use crate::model::replicas::{ClusterReplicas, replication_factor};
 use crate::model::service::Service;
 
-/// The replicas of the partition with the fewest: a reassignment adds some to others for a while.
-pub fn factor(layout: &[PartitionLayout]) -> u32 {
-    let counts = layout.iter().map(|partition| partition.replicas.len() as u32);
-    counts.filter(|count| *count > 0).min().unwrap_or(1)
+pub fn of(demand: &Demand) -> Option<Replication> {
+    let min_in_sync = demand.facts.config.and_then(|config| config.min_in_sync);
+    of_layout(demand.name, demand.facts.layout.as_ref()?, min_in_sync, demand.context)
 }
 
 /// The counts, without those that mean nothing on the cluster's service.
-pub fn of(demand: &Demand) -> Option<Replication> {
-    let service = demand.context.policy.service;
+pub fn of_layout(
+    topic: &str,
+    layout: &[PartitionLayout],
+    min_in_sync: Option<u32>,
+    context: &Context,
+) -> Option<Replication> {
+    let service = context.policy.service;
     if service.is_some_and(Service::hides_brokers) {
         return None;
     }
-    let min_in_sync = demand.facts.config.and_then(|config| config.min_in_sync);
-    let mut replication = count(demand.facts.layout.as_ref()?, min_in_sync);
+    let mut replication = count(topic, layout, min_in_sync, &context.facts.replicas);
     if !service.is_none_or(Service::tells_in_sync_replicas) {
         replication.at_min_in_sync = None;
         replication.below_min_in_sync = None;
@@ -35,24 +40,47 @@ pub fn of(demand: &Demand) -> Option<Replication> {
     Some(replication)
 }
 
-fn count(layout: &[PartitionLayout], min_in_sync: Option<u32>) -> Replication {
-    let online = || layout.iter().filter(|partition| partition.leader.is_some());
-    let those =
-        |test: &dyn Fn(&PartitionLayout) -> bool| online().filter(|p| test(p)).count() as u32;
-    // Brokers ask for no more in-sync replicas than a partition has replicas.
-    let least = |p: &PartitionLayout| (min_in_sync.unwrap_or(1) as usize).min(p.replicas.len());
-    let at_the_edge = online().filter(|partition| partition.in_sync.len() == least(partition));
-    let stops_without: BTreeSet<_> = at_the_edge.flat_map(|p| &p.in_sync).copied().collect();
-    let leaders: BTreeSet<_> = layout.iter().filter_map(|partition| partition.leader).collect();
+fn count(
+    topic: &str,
+    layout: &[PartitionLayout],
+    min_in_sync: Option<u32>,
+    cluster: &ClusterReplicas,
+) -> Replication {
+    let mut counts = Replication { factor: replication_factor(layout), ..Replication::default() };
+    let mut at_minimum = 0;
+    let mut below_minimum = 0;
+    let mut leaders = BTreeSet::new();
+    let mut stops_without = BTreeSet::new();
+    for (partition, index) in layout.iter().zip(0..) {
+        let Some(leader) = partition.leader else {
+            counts.offline += 1;
+            continue;
+        };
+        leaders.insert(leader);
+        // A replica that a reassignment is still copying is not missed, and can't lead yet.
+        let copying = cluster.being_copied_to(topic, index).len();
+        let replicas = partition.replicas.len().saturating_sub(copying);
+        let in_sync = partition.in_sync.len();
+        counts.under_replicated += u32::from(in_sync < replicas);
+        let is_displaced = copying == 0 && partition.replicas.first() != Some(&leader);
+        counts.non_preferred_leaders += u32::from(is_displaced);
+
+        let mut minimum = min_in_sync.unwrap_or(1) as usize;
+        if !cluster.strict_min_in_sync {
+            minimum = minimum.min(replicas);
+        }
+        below_minimum += u32::from(in_sync < minimum);
+        if in_sync == minimum {
+            at_minimum += 1;
+            stops_without.extend(&partition.in_sync);
+        }
+    }
     Replication {
-        factor: factor(layout),
-        offline: (layout.len() - online().count()) as u32,
-        under_replicated: those(&|p| p.in_sync.len() < p.replicas.len()),
-        at_min_in_sync: min_in_sync.map(|_| those(&|p| p.in_sync.len() == least(p))),
-        below_min_in_sync: min_in_sync.map(|_| those(&|p| p.in_sync.len() < least(p))),
-        non_preferred_leaders: those(&|p| p.leader.as_ref() != p.replicas.first()),
+        at_min_in_sync: min_in_sync.and(Some(at_minimum)),
+        below_min_in_sync: min_in_sync.and(Some(below_minimum)),
         leading_brokers: leaders.len() as u32,
         stops_without: stops_without.into_iter().collect(),
+        ..counts
     }
 }
 
@@ -61,7 +89,14 @@ pub fn conditions(demand: &Demand, replication: Option<&Replication>) -> Vec<Con
     let Some(replication) = replication else { return conditions };
     let some = |count: u32| (count > 0).then_some(Portion { count, of: demand.partitions() });
     conditions.extend(some(replication.offline).map(Condition::OfflinePartitions));
-    conditions.extend(replication.below_min_in_sync.and_then(some).map(Condition::BelowMinInSync));
+    if let Some(partitions) = replication.below_min_in_sync.and_then(some) {
+        let minimum = demand.facts.config.and_then(|config| config.min_in_sync);
+        let is_strict = demand.context.facts.replicas.strict_min_in_sync;
+        conditions.push(match minimum.filter(|it| is_strict && *it > replication.factor) {
+            Some(minimum) => Condition::TooFewReplicas { replicas: replication.factor, minimum },
+            None => Condition::BelowMinInSync(partitions),
+        });
+    }
     if demand.context.policy.service.is_none_or(Service::tells_in_sync_replicas) {
         conditions.extend(some(replication.under_replicated).map(Condition::UnderReplicated));
     }

@@ -3,8 +3,8 @@
 use super::bytes;
 use super::demand::Demand;
 use super::partitions::Readers;
-use super::replication::factor;
 use super::subscription::Subscription;
+use crate::model::replicas::replication_factor;
 use crate::model::time::Seconds;
 use crate::sizing;
 
@@ -50,7 +50,7 @@ fn for_disks(demand: &Demand) -> Option<u32> {
     let dirs = demand.context.facts.log_dirs.iter().flat_map(|dirs| dirs.iter());
     let smallest = dirs.filter_map(|dir| dir.size_bytes).min()?;
     let disk = bytes::disk(demand);
-    let copies = factor(demand.facts.layout.as_deref()?);
+    let copies = replication_factor(demand.facts.layout.as_deref()?);
     let all_copies = disk.projected_bytes.or(disk.stored_bytes)?;
     Some(sizing::ceil_ratio(&[all_copies], &[copies.into(), DISK_SHARE, smallest as f64]))
 }

@@ -3,6 +3,7 @@
 //! [`plan`] finds who a growth concerns, and [`grow`] lists its steps. [`others`] has those of every other
 //! remedy. [`until`] checks a step's condition, and [`progress`] says which step is next.
 
+mod brokers;
 pub mod commands;
 mod grow;
 mod objections;

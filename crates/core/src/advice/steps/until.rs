@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::brokers;
 use crate::model::Name;
 use crate::model::concern::Concern;
 use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
@@ -96,10 +97,12 @@ impl<'a> Sight<'a> {
             Until::Cleared { topic, group, what } => {
                 self.is_cleared(topic.as_ref(), group.as_ref(), *what)
             }
-            Until::BrokersEmpty { .. }
-            | Until::BrokersStopped { .. }
-            | Until::Reassigned { .. }
-            | Until::PreferredLeaders => None,
+            Until::Reassigned { topic, partition, replicas } => {
+                brokers::is_reassigned(self.facts, topic, *partition, replicas)
+            }
+            Until::PreferredLeaders => brokers::has_preferred_leaders(self.facts),
+            Until::BrokersEmpty { brokers } => brokers::are_empty(self.facts, brokers),
+            Until::BrokersStopped { brokers } => Some(brokers::are_stopped(self.facts, brokers)),
         }
     }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::{Story, kinds};
 use crate::model::capacity::ActionKind;
 use crate::model::facts::BrokerFacts;
+use crate::model::observation::PartitionLayout;
 use crate::model::review::Review;
 use crate::model::units::{Bytes, BytesPerSecond};
 
@@ -153,4 +154,55 @@ fn without_replica_lists_nothing_is_said_of_the_brokers() {
     story.topic("orders", 3, 3, 10.0).layout = None;
     let cluster = story.review().cluster;
     assert_eq!((cluster.total, cluster.brokers_needed, cluster.findings), (None, None, vec![]));
+}
+
+/// Adds an internal topic, with each partition's replicas and those in sync.
+fn with_offsets_topic(story: &mut Story, partitions: &[(&[i32], &[i32])]) {
+    let layout = partitions.iter().map(|&(replicas, in_sync)| PartitionLayout {
+        leader: in_sync.first().copied(),
+        replicas: replicas.into(),
+        in_sync: in_sync.into(),
+    });
+    let topics = [("__consumer_offsets".into(), layout.collect())];
+    story.facts.replicas.other_topics = Some(Arc::new(topics.into()));
+}
+
+#[test]
+fn internal_topics_count_in_the_loads_and_a_broker_that_holds_only_those_is_missed() {
+    let mut story = Story::with_brokers(2);
+    story.topic("orders", 2, 2, 100.0);
+    story.facts.brokers.push(BrokerFacts { id: 3, rack: None, up: false });
+    with_offsets_topic(&mut story, &[(&[3], &[]), (&[1, 3], &[1])]);
+    story.policy.capacity.broker_replicas = 2;
+    let review = story.review();
+    assert_eq!(replicas(&review), [3, 2, 2]);
+    assert_eq!(
+        kinds(&review.cluster.findings),
+        ["other_topics_offline", "broker_down", "over_budget", "other_topics_under_replicated"]
+    );
+    assert_eq!(actions(&review)[0], ActionKind::RestoreBrokers);
+    let others = review.cluster.other_topics.unwrap();
+    assert_eq!((others.offline, others.under_replicated), (1, 1));
+}
+
+#[test]
+fn a_broker_that_was_emptied_is_not_to_be_filled_again_but_a_new_one_is() {
+    let mut story = Story::with_brokers(3);
+    story.topic("orders", 12, 3, 100.0);
+    story.facts.brokers.push(BrokerFacts { id: 4, rack: None, up: true });
+    assert_eq!(actions(&story.review()), [ActionKind::Reassign]);
+    story.facts.replicas.emptied_brokers = vec![4];
+    assert_eq!(actions(&story.review()), []);
+}
+
+#[test]
+fn a_minimum_above_the_replicas_stops_writes_only_on_old_brokers() {
+    let mut story = Story::with_brokers(3);
+    story.topic("scratch", 3, 1, 100.0);
+    assert!(story.review().topics[0].troubles.is_empty());
+    story.facts.replicas.strict_min_in_sync = true;
+    let topic = &story.review().topics[0];
+    assert_eq!(kinds(&topic.findings)[0], "too_few_replicas");
+    assert_eq!(topic.capacity.replication.as_ref().unwrap().below_min_in_sync, Some(3));
+    assert!(topic.capacity.actions[0].summary.contains("min.insync.replicas to 1"));
 }

@@ -42,7 +42,7 @@ fn what_means_nothing_on_a_service_is_dropped() {
     for &service in Service::VARIANTS {
         let dropped = match service {
             Service::Msk | Service::Strimzi => Vec::new(),
-            Service::Aiven => balance.to_vec(),
+            Service::Aiven | Service::MskExpress => balance.to_vec(),
             _ => [&in_sync[..], &balance].concat(),
         };
         let left: Vec<_> = plain.iter().copied().filter(|kind| !dropped.contains(kind)).collect();
@@ -91,4 +91,16 @@ fn a_budget_says_whose_it_is_while_it_is_the_services() {
     story.topic("wide", 1_200, 3, 1.0);
     story.policy.capacity.broker_replicas = 1_000;
     assert!(story.review().cluster.findings[0].message.contains("large and xlarge"));
+}
+
+#[test]
+fn compacted_partitions_have_a_budget_of_their_own() {
+    let mut story = Story::with_brokers(3);
+    story.policy.service = Some(Service::MskServerless);
+    story.policy.capacity.compacted_partitions = Some(120);
+    story.topic("events", 160, 3, 1.0);
+    assert_eq!(story.review().cluster.findings, []);
+    story.topic("accounts", 160, 3, 1.0).config.as_mut().unwrap().compacted = true;
+    let message = &story.review().cluster.findings[0].message;
+    assert!(message.contains("160 compacted partitions") && message.contains("MSK"), "{message}");
 }

@@ -5,7 +5,7 @@ use super::phrases::{age, have, partitions};
 use crate::advice::assess::Cause;
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::{
-    Contradiction, FillingDisk, Overrun, Presence, Resource, Risk, Skew, Spread, Standstill,
+    Contradiction, Filler, FillingDisk, Overrun, Presence, Resource, Risk, Skew, Spread, Standstill,
 };
 use crate::model::facts::Hindrance;
 use crate::model::units::{Bytes, BytesPerSecond, counted, duration, listed, number, percent};
@@ -60,6 +60,13 @@ pub fn words(condition: &Condition, group: &str) -> Words {
             says(format!("{} no leader, so no reads or writes.", have(*some))),
         Condition::BelowMinInSync(some) =>
             says(format!("{} fewer in-sync replicas than min.insync.replicas, so writes with acks=all fail.", have(*some))),
+        Condition::TooFewReplicas { replicas, minimum } =>
+            says(format!("Its min.insync.replicas is {minimum}, and it has {}. Brokers before Kafka 3.7 then refuse every write with acks=all.", counted(*replicas, "replica")))
+                .todo(format!("Lower its min.insync.replicas to {replicas}, or give it more replicas")),
+        Condition::OtherTopicsOffline { topics } =>
+            says(format!("Partitions of the internal or excluded {} have no leader.", listed("topic", topics))),
+        Condition::OtherTopicsUnderReplicated { topics } =>
+            says(format!("Partitions of the internal or excluded {} have a replica out of sync.", listed("topic", topics))),
         Condition::Stalled(standstill) =>
             says(stalled(standstill, group)).cause(stuck_at(standstill)),
         Condition::MaxLagExceeded { behind, promised } => {
@@ -282,15 +289,24 @@ fn stuck_at(Standstill { stall, presence }: &Standstill) -> String {
 }
 
 fn disk_filling(disk: &FillingDisk) -> String {
+    let why = match &disk.filler {
+        Filler::Topic { name, bytes } => {
+            format!("at the topics' mean rates. {name} adds the most: {}.", Bytes(*bytes))
+        }
+        Filler::Seen(rise) => format!(
+            "if it goes on as for the last {}, losing {} an hour. Look for a flood of messages, a log \
+             cleaner that has died, uploads to tiered storage that fail, or another program's files.",
+            duration(rise.seconds),
+            Bytes(rise.bytes_per_second * 3_600.0),
+        ),
+    };
     format!(
-        "Broker {} has {} of {} free for {}, which is full in about {} at the topics' mean rates. {} adds the most: {}.",
+        "Broker {} has {} of {} free for {}, which is full in about {} {why}",
         disk.broker,
         Bytes(disk.free_bytes as f64),
         Bytes(disk.size_bytes as f64),
         disk.path,
         duration(disk.full_in),
-        disk.topic,
-        Bytes(disk.topic_bytes),
     )
 }
 

@@ -6,9 +6,10 @@ use super::Action;
 use crate::model::BrokerId;
 use crate::model::disk::DiskOutlook;
 use crate::model::finding::Finding;
+use crate::model::replicas::{ClusterReplicas, UnhealthyPartitions};
 use crate::model::service::Service;
 
-/// It covers the topics that are sampled: internal and excluded ones are not counted.
+/// Internal and excluded topics count too, as far as their replicas and sizes go.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct ClusterCapacity {
     /// Worst first.
@@ -25,6 +26,9 @@ pub struct ClusterCapacity {
     pub brokers_needed_after: Option<u32>,
     /// Topics with traffic that the sums of bytes leave out, because their message size is unknown.
     pub topics_without_size: u32,
+    /// Of the internal and the excluded topics together.
+    pub other_topics: Option<UnhealthyPartitions>,
+    pub replicas: ClusterReplicas,
     /// The flags with which Kafka's tools reach this cluster.
     pub tool_flags: String,
     pub service: Option<Service>,

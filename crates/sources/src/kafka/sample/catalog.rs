@@ -1,20 +1,18 @@
 //! What is known of the cluster between samples: its brokers, topics and groups, and where each lives.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use partwise_core::model::observation::{Broker, GroupState, GroupType, Layouts, PartitionLayout};
-use partwise_core::model::policy::SamplingPolicy;
+use partwise_core::model::policy::{SamplingPolicy, is_internal_topic};
+use partwise_core::model::replicas::OFFSETS_TOPIC;
 use partwise_core::model::{BrokerId, Name};
 
 use super::failures::{Cause, Failures};
 use super::share::ShareProgress;
 use crate::io::address::Address;
 use crate::kafka::transport::{Code, ListedGroup, Metadata, TopicMetadata};
-
-/// Groups live in this topic's partitions, so nobody lists those of a partition without a leader.
-pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 
 /// A group on its way to another coordinator can be in no listing, without any error. So one is
 /// gone only when it has been missing twice, and for this long.
@@ -60,7 +58,7 @@ pub struct Catalog {
     /// When the brokers last refused to describe their log directories.
     pub log_dirs_refused: Option<Instant>,
     pub share_progress: ShareProgress,
-    /// Some groups have no coordinator.
+    /// A partition of the offsets topic has no leader, so nobody lists its groups.
     pub groups_offline: bool,
 }
 
@@ -111,18 +109,19 @@ impl Catalog {
             topic.update(&found, failures);
         }
         self.topics.retain(|_, topic| std::mem::take(&mut topic.seen));
-        self.update_other_topics(metadata, policy);
+        self.update_other_topics(metadata);
         let offsets_topic = metadata.topics().filter(|topic| topic.name() == OFFSETS_TOPIC);
         self.groups_offline =
             offsets_topic.flat_map(|t| t.partitions()).any(|p| p.leader.is_none());
         Ok(())
     }
 
-    fn update_other_topics(&mut self, metadata: &Metadata, policy: &SamplingPolicy) {
+    fn update_other_topics(&mut self, metadata: &Metadata) {
         let mut others = BTreeMap::new();
         for found in metadata.topics() {
             let name = found.name();
-            if policy.includes_topic(&name) {
+            let has_layout = self.topics.get(&*name).is_some_and(|topic| topic.layout.is_some());
+            if has_layout && !is_internal_topic(&name) {
                 continue;
             }
             let known = self.other_topics.get_key_value(&*name);
@@ -160,6 +159,29 @@ impl Catalog {
             return false;
         }
         true
+    }
+
+    /// Counts as listed, and as empty, those of `names` that no broker has listed. Returns those.
+    pub fn follow_unlisted_groups(&mut self, names: &BTreeSet<Name>) -> Vec<Name> {
+        let mut unlisted = Vec::new();
+        for name in names {
+            let known = self.groups.get(name);
+            if known.is_some_and(|group| group.listed) {
+                continue;
+            }
+            let coordinator = known.map(|group| group.coordinator);
+            let Some(coordinator) = coordinator.or(self.brokers.first().map(|it| it.id)) else {
+                continue;
+            };
+            let group = ListedGroup {
+                name: name.as_str().into(),
+                state: GroupState::Empty,
+                group_type: GroupType::Classic,
+            };
+            self.list_group(group, coordinator, usize::MAX);
+            unlisted.push(name.clone());
+        }
+        unlisted
     }
 
     /// Forgets the groups that are gone. Only complete listings can show that.

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use partwise_core::model::BrokerId;
 use partwise_core::model::observation::GroupType;
+use partwise_core::model::replicas::OFFSETS_TOPIC;
 
-use super::catalog::{KnownGroup, OFFSETS_TOPIC, check_limit};
+use super::catalog::{KnownGroup, check_limit};
 use super::context::{Sampling, broker_timeout};
 use super::failures::{Cause, Refusal};
 use crate::kafka::transport::{Answer, Code, ConnectionErrors, Metadata, Request, answer};

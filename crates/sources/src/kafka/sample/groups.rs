@@ -20,7 +20,11 @@ pub struct GroupReads {
 
 impl Sampling<'_> {
     /// Groups with members go first, then those that have lately shown life, then the idle ones.
-    pub fn read_groups(&mut self, deadline: Deadline) -> GroupReads {
+    pub fn read_groups(&mut self, all_listed: bool, deadline: Deadline) -> GroupReads {
+        let mut unlisted = Vec::new();
+        if all_listed {
+            unlisted = self.catalog.follow_unlisted_groups(&self.plan.follow_groups);
+        }
         let mut reads = GroupReads::default();
         let mut with_members = Vec::new();
         let mut memberless = Vec::new();
@@ -45,6 +49,12 @@ impl Sampling<'_> {
         }
         self.read_idle_groups(idle, &mut reads, deadline);
         self.add_unreadable_groups(&mut reads, deadline);
+        for name in unlisted {
+            if matches!(&reads.groups[&name], Reading::Read(group) if group.committed.is_empty()) {
+                reads.groups.remove(&name);
+                self.catalog.groups.remove(&name);
+            }
+        }
         reads
     }
 

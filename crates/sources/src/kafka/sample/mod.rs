@@ -40,7 +40,7 @@ impl Sampling<'_> {
         let complete = self.update_catalog(metadata, &listings).map_err(Refusal::TooLarge)?;
 
         let groups_deadline = self.deadline.within(self.deadline.left().mul_f64(GROUPS_SHARE));
-        let GroupReads { mut groups, share_lags } = self.read_groups(groups_deadline);
+        let GroupReads { mut groups, share_lags } = self.read_groups(complete, groups_deadline);
         let mut topics = self.read_end_offsets();
         let finished = Instant::now();
         self.catalog.share_progress.advance(share_lags, &mut groups, &topics);

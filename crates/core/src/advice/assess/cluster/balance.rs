@@ -5,6 +5,7 @@ use crate::advice::assess::keys;
 use crate::model::capacity::{BrokerLoad, Load};
 use crate::model::condition::Condition;
 use crate::model::evidence::Spread;
+use crate::model::replicas::ClusterReplicas;
 
 /// A broker this far from an even share is worth moving data for.
 pub const UNEVEN: f64 = 0.2;
@@ -15,11 +16,20 @@ const UNEVEN_TRAFFIC: f64 = 0.35;
 /// Below this many messages a second, no broker notices its traffic.
 const NOTICEABLE_RATE: f64 = 10.0;
 
-pub fn conditions(brokers: &[BrokerLoad], topics: &[OpenTopic]) -> Vec<Condition> {
-    // A broker that is down has handed its load to the others, and will take it back.
-    if brokers.iter().any(|broker| !broker.up) {
+pub fn conditions(
+    brokers: &[BrokerLoad],
+    topics: &[OpenTopic],
+    replicas: &ClusterReplicas,
+) -> Vec<Condition> {
+    // A broker that is down has handed its load to the others, and will take it back. During a
+    // reassignment, old and new replicas are listed together.
+    if brokers.iter().any(|broker| !broker.up) || !replicas.copying.is_empty() {
         return Vec::new();
     }
+    // A broker that someone has emptied is about to be retired.
+    let mut brokers = brokers.to_vec();
+    brokers.retain(|broker| broker.id.is_none_or(|id| !replicas.emptied_brokers.contains(&id)));
+    let brokers = &brokers;
     let uneven_counts = |count: fn(&Load) -> f64| {
         let spread = spread(brokers, count)?;
         let is_uneven = spread.most - spread.least > CLOSE_COUNTS && distance(spread) > UNEVEN;

@@ -6,6 +6,8 @@ use super::OpenTopic;
 use crate::model::BrokerId;
 use crate::model::capacity::{BrokerLoad, Load};
 use crate::model::facts::Facts;
+use crate::model::observation::PartitionLayout;
+use crate::model::replicas::{PartitionSizes, replication_factor};
 
 pub struct Loads {
     /// The cluster's own brokers.
@@ -42,6 +44,10 @@ impl Loads {
             let has_traffic = demand.measured_peak().is_some_and(|peak| peak > 0.0);
             topics_without_size += u32::from(has_traffic && demand.message_size().is_none());
             add_topic(&mut brokers, open);
+        }
+        for (name, layout) in facts.replicas.other_layouts().filter(|(_, it)| !it.is_empty()) {
+            highest_factor = highest_factor.max(Some(replication_factor(layout)));
+            add_other_topic(&mut brokers, layout, facts.replicas.sizes.get(name));
         }
         let mut brokers: Vec<BrokerLoad> = brokers.into_values().collect();
         let count = brokers.len();
@@ -92,6 +98,28 @@ fn add_topic(brokers: &mut BTreeMap<BrokerId, BrokerLoad>, open: &OpenTopic) {
                 let sent = bytes.map(|bytes| bytes * (live_groups + copies - 1) as f64);
                 add(&mut load.peak_bytes_out_per_second, sent);
             }
+        }
+    }
+}
+
+/// An internal or an excluded topic, of which only the replicas and their sizes are known.
+fn add_other_topic(
+    brokers: &mut BTreeMap<BrokerId, BrokerLoad>,
+    layout: &[PartitionLayout],
+    sizes: Option<&PartitionSizes>,
+) {
+    for (index, partition) in layout.iter().enumerate() {
+        let bytes = sizes.and_then(|sizes| sizes.bytes.get(index));
+        let growth = sizes.and_then(|sizes| sizes.bytes_per_second.get(index));
+        for id in &partition.replicas {
+            let Some(BrokerLoad { load, .. }) = brokers.get_mut(id) else { continue };
+            let leads = u64::from(partition.leader == Some(*id));
+            load.replicas += 1;
+            load.replicas_after += 1;
+            load.leaders += leads;
+            load.leaders_after += leads;
+            add(&mut load.disk_bytes, bytes.map(|bytes| *bytes as f64));
+            add(&mut load.peak_bytes_in_per_second, growth.map(|rate| *rate as f64));
         }
     }
 }

@@ -1,10 +1,11 @@
 //! Holds the brokers' loads and the cluster's counts against their budgets.
 
 use super::OpenTopic;
+use crate::advice::assess::Context;
 use crate::model::capacity::{BrokerLoad, Budget, CapacityPolicy, Load};
 use crate::model::condition::Condition;
 use crate::model::evidence::{Overrun, Portion, Resource};
-use crate::model::policy::Policy;
+use crate::model::policy::{Policy, is_internal_topic};
 use crate::model::service::Service;
 
 pub fn of(policy: &CapacityPolicy) -> Budget {
@@ -34,8 +35,9 @@ pub fn conditions(
     brokers: &[BrokerLoad],
     total: &Load,
     topics: &[OpenTopic],
-    policy: &Policy,
+    context: &Context,
 ) -> Vec<Condition> {
+    let policy = context.policy;
     let budget = of(&policy.capacity);
     let each_broker = |resource, allowed: Option<f64>, used: fn(&Load) -> Option<f64>| {
         let allowed = allowed?;
@@ -52,9 +54,13 @@ pub fn conditions(
     };
     let broker_replicas = Some(budget.broker_replicas as f64);
     let cluster_replicas = Some(budget.cluster_replicas);
+    // Services do not count Kafka's own topics against their limits.
+    let others = context.facts.replicas.other_layouts();
+    let excluded = others.filter(|(name, _)| !is_internal_topic(name));
+    let excluded: u64 = excluded.map(|(_, layout)| layout.len() as u64).sum();
     let partitions = |count: fn(&OpenTopic) -> u32| {
-        let used = topics.iter().map(|topic| u64::from(count(topic))).sum();
-        whole(Resource::ClusterPartitions, budget.cluster_partitions, used)
+        let sampled: u64 = topics.iter().map(|topic| u64::from(count(topic))).sum();
+        whole(Resource::ClusterPartitions, budget.cluster_partitions, sampled + excluded)
     };
     let overruns = [
         now_or_after(

@@ -1,14 +1,15 @@
 //! How long each of the brokers' disks lasts.
 //!
 //! Each topic grows at its mean rate until retention stops it, and from then on with its traffic's
-//! trend. Compacted, internal and excluded topics are taken to stay as they are.
+//! trend. That foresees far, but only while the settings are obeyed. So a steady rise that is seen on the
+//! disk itself is carried forward too, and the earlier date counts.
 
 use super::OpenTopic;
 use crate::advice::assess::bytes::{replica_limit, size_on_disk};
 use crate::advice::assess::{Context, TopicAssessment};
-use crate::model::disk::{DiskOutlook, LogDir};
-use crate::model::evidence::FillingDisk;
-use crate::model::time::{DAY, Seconds};
+use crate::model::disk::{DiskOutlook, LogDir, Rise};
+use crate::model::evidence::{Filler, FillingDisk};
+use crate::model::time::{DAY, HOUR, Seconds};
 use crate::model::{BrokerId, Name};
 
 /// A rate is carried forward for at most this many times as long as it has been watched, so that ten
@@ -22,11 +23,18 @@ const FARTHEST: Seconds = 730.0 * DAY;
 const WHOLE_CYCLE: Seconds = 7.0 * DAY;
 /// A topic with fewer messages a second fills no disk, whatever is unknown of it.
 const NOTICEABLE_RATE: f64 = 1.0;
+/// A rise that is seen may be part of a cycle, so it is carried forward for only this many times as
+/// long as it has lasted.
+const RISE_FORESIGHT: f64 = 1.5;
+/// A shorter rise may be one segment filling, and says nothing against a disk's lasting long.
+const TELLING_RISE: Seconds = 4.0 * HOUR;
 const MONTH: Seconds = 30.0 * DAY;
 
 /// How one topic's replicas on one disk will grow.
 struct Growth<'a> {
     topic: &'a Name,
+    /// Retention is deleting from it, so its growth is part of any rise that is seen.
+    trimmed: bool,
     bytes: f64,
     bytes_per_second: f64,
     /// Their size once retention is full, at today's traffic.
@@ -73,10 +81,19 @@ fn forecast(dir: &LogDir, topics: &[OpenTopic], context: &Context) -> DiskForeca
         }
     }
     let foreseen = dir.free_bytes.and(growths.iter().map(|it| it.foreseen).reduce(f64::max));
-    let full_in =
-        dir.free_bytes.zip(foreseen).and_then(|(free, end)| fills_in(&growths, free as f64, end));
-    let lasts_at_least = if all_known && full_in.is_none() { foreseen } else { None };
-    let soon = full_in.filter(|left| *left <= context.policy.capacity.plan_ahead.as_secs_f64());
+    let rises = context.facts.disk_rises.get(&(dir.broker, dir.path.clone()));
+    let rises = rises.map_or(&[][..], Vec::as_slice);
+    let by_settings = foreseen.and_then(|end| filled_by_topics(dir, &growths, end));
+    let by_sight = rises.iter().filter_map(|rise| filled_by_rise(dir, &growths, *rise));
+    let soonest = by_settings.into_iter().chain(by_sight).min_by(|a, b| a.0.total_cmp(&b.0));
+    let full_in = soonest.as_ref().map(|(full_in, _)| *full_in);
+    let mut lasts_at_least = if all_known && full_in.is_none() { foreseen } else { None };
+    for rise in rises.iter().filter(|rise| rise.seconds >= TELLING_RISE) {
+        let at_that_rate = dir.free_bytes.unwrap_or(0) as f64 / rise.bytes_per_second;
+        lasts_at_least = lasts_at_least.map(|seconds| seconds.min(at_that_rate));
+    }
+    let soon =
+        soonest.filter(|(left, _)| *left <= context.policy.capacity.plan_ahead.as_secs_f64());
     DiskForecast {
         broker: dir.broker,
         outlook: DiskOutlook {
@@ -87,7 +104,7 @@ fn forecast(dir: &LogDir, topics: &[OpenTopic], context: &Context) -> DiskForeca
             days_until_full: full_in.map(|seconds| seconds / DAY),
             days_at_least: lasts_at_least.map(|seconds| seconds / DAY),
         },
-        filling: soon.and_then(|full_in| filling(dir, &growths, full_in)),
+        filling: soon.and_then(|(full_in, filler)| filling(dir, full_in, filler)),
     }
 }
 
@@ -114,6 +131,7 @@ fn growth<'a>(topic: &TopicAssessment<'a>, replicas: &[(u32, u64)]) -> Option<Gr
     let monthly = topic.outlook.forecast.and_then(|forecast| forecast.monthly_growth);
     Some(Growth {
         topic: demand.name,
+        trimmed: measured.on_disk.trimmed,
         bytes,
         bytes_per_second: rates().sum(),
         limit,
@@ -122,10 +140,27 @@ fn growth<'a>(topic: &TopicAssessment<'a>, replicas: &[(u32, u64)]) -> Option<Gr
     })
 }
 
-/// When the topics will have added `free` bytes, if that is before `end`. What they add never falls.
-fn fills_in(growths: &[Growth], free: f64, end: Seconds) -> Option<Seconds> {
-    let is_full =
-        |seconds| growths.iter().map(|growth| growth.added_after(seconds)).sum::<f64>() > free;
+fn filled_by_topics(dir: &LogDir, growths: &[Growth], end: Seconds) -> Option<(Seconds, Filler)> {
+    let added_after = |seconds| growths.iter().map(|growth| growth.added_after(seconds)).sum();
+    let full_in = fills_in(dir, added_after, end)?;
+    let added = |growth: &Growth| growth.added_after(full_in);
+    let most = growths.iter().max_by(|a, b| added(a).total_cmp(&added(b)))?;
+    Some((full_in, Filler::Topic { name: most.topic.clone(), bytes: added(most) }))
+}
+
+fn filled_by_rise(dir: &LogDir, growths: &[Growth], rise: Rise) -> Option<(Seconds, Filler)> {
+    let added_after = |seconds| {
+        let besides = growths.iter().filter(|growth| !growth.trimmed);
+        rise.bytes_per_second * seconds + besides.map(|it| it.added_after(seconds)).sum::<f64>()
+    };
+    let full_in = fills_in(dir, added_after, RISE_FORESIGHT * rise.seconds)?;
+    Some((full_in, Filler::Seen(rise)))
+}
+
+/// When the free space will have been taken, if that is before `end`. `added_after` must never fall.
+fn fills_in(dir: &LogDir, added_after: impl Fn(Seconds) -> f64, end: Seconds) -> Option<Seconds> {
+    let free = dir.free_bytes? as f64;
+    let is_full = |seconds| added_after(seconds) > free;
     if !is_full(end) {
         return None;
     }
@@ -142,16 +177,13 @@ fn fills_in(growths: &[Growth], free: f64, end: Seconds) -> Option<Seconds> {
     Some(full)
 }
 
-fn filling(dir: &LogDir, growths: &[Growth], full_in: Seconds) -> Option<FillingDisk> {
-    let added = |growth: &Growth| growth.added_after(full_in);
-    let most = growths.iter().max_by(|a, b| added(a).total_cmp(&added(b)))?;
+fn filling(dir: &LogDir, full_in: Seconds, filler: Filler) -> Option<FillingDisk> {
     Some(FillingDisk {
         broker: dir.broker,
         path: dir.path.clone(),
         free_bytes: dir.free_bytes?,
         size_bytes: dir.size_bytes?,
         full_in,
-        topic: most.topic.clone(),
-        topic_bytes: added(most),
+        filler,
     })
 }

@@ -4,6 +4,7 @@ pub mod balance;
 mod brokers;
 mod budget;
 mod disks;
+mod other_topics;
 mod remedy;
 mod swarms;
 
@@ -14,6 +15,7 @@ use crate::model::capacity::{BrokerLoad, Budget, Load};
 use crate::model::condition::Condition;
 use crate::model::facts::LinkHealth;
 use crate::model::policy::Policy;
+use crate::model::replicas::UnhealthyPartitions;
 use crate::model::service::Service;
 
 /// A topic as the cluster counts it: without the advice that is accepted, which won't be followed.
@@ -47,6 +49,7 @@ pub struct ClusterAssessment {
     pub brokers_needed: Option<u32>,
     pub brokers_needed_after: Option<u32>,
     pub topics_without_size: u32,
+    pub other_topics: Option<UnhealthyPartitions>,
     /// Worst first.
     pub conditions: Vec<Condition>,
 }
@@ -70,14 +73,18 @@ impl ClusterAssessment {
             broker.over_budget_after = is_over(broker.load.replicas_after);
         }
 
-        let mut conditions = budget::conditions(&brokers, &loads.total, topics, policy);
-        conditions.extend(brokers_down(&loads.brokers));
+        let mut conditions = budget::conditions(&brokers, &loads.total, topics, context);
+        let (other_topics, of_other_topics) = other_topics::assess(context);
+        conditions.extend(of_other_topics);
+        if !policy.hides_brokers() {
+            conditions.extend(brokers_down(&loads.brokers));
+        }
         conditions.extend(swarms::conditions(topics.iter().map(|it| it.topic), &policy.capacity));
         conditions.extend(no_probes(context.facts.sampling.link, policy));
         if asked.is_none() {
             conditions.extend(add_disks(&mut brokers, topics, context));
             if !policy.service.is_some_and(Service::balances_itself) {
-                conditions.extend(balance::conditions(&brokers, topics));
+                conditions.extend(balance::conditions(&brokers, topics, &context.facts.replicas));
             }
         }
         conditions.sort_by_key(Condition::kind);
@@ -93,6 +100,7 @@ impl ClusterAssessment {
             brokers_needed: needed(loads.total.replicas),
             brokers_needed_after: needed(loads.total.replicas_after),
             topics_without_size: loads.topics_without_size,
+            other_topics,
             conditions,
         }
     }
