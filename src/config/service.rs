@@ -6,16 +6,20 @@ use partwise_core::model::service::Service;
 use super::layers::Layers;
 
 pub fn add_budget(layers: &mut Layers, service: Service) {
-    if let Some(budget) = service.budget() {
+    for budget in service.budgets() {
         layers.set_default("capacity", budget.key, &budget.value.to_string(), "kafka.service");
     }
 }
 
-/// Under Strimzi, its operator owns every topic that no rule gives another owner.
+/// A service may limit a partition's bandwidth. Under Strimzi, its operator owns every topic that no rule gives another owner.
 pub fn topic_rules(mut rules: Vec<TopicRule>, service: Option<Service>) -> Vec<TopicRule> {
     if service == Some(Service::Strimzi) {
         let managed_by = Some(Manager::Strimzi);
         rules.push(TopicRule { pattern: ".*".parse().ok(), managed_by, ..TopicRule::default() });
+    }
+    if let partition_write @ Some(_) = service.and_then(Service::partition_write) {
+        let pattern = ".*".parse().ok();
+        rules.push(TopicRule { pattern, partition_write, ..TopicRule::default() });
     }
     rules
 }
@@ -44,9 +48,18 @@ mod tests {
         for service in Service::VARIANTS {
             let config = config(&[("kafka.service", service.into_str())]).unwrap();
             assert_eq!(config.policy().service, Some(*service));
-            assert_eq!(config.capacity != Config::default().capacity, service.budget().is_some());
+            assert_eq!(
+                config.capacity != Config::default().capacity,
+                !service.budgets().is_empty()
+            );
         }
         assert!(config(&[("kafka.service", "eventhubs")]).unwrap_err().contains("event_hubs"));
+    }
+
+    #[test]
+    fn a_service_that_throttles_partitions_gives_every_topic_its_limit() {
+        let policy = config(&[("kafka.service", "msk_serverless")]).unwrap().policy();
+        assert_eq!(policy.topic("any").partition_write.map(|limit| limit.0), Some(5e6));
     }
 
     #[test]

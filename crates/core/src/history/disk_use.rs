@@ -18,8 +18,9 @@ const KEPT_WHOLE: Seconds = 6.0 * HOUR;
 const THINNED_SPACING: Seconds = 30.0 * MINUTE;
 /// A rise is steady if no part of it is slower than this share of the whole.
 const STEADY_SHARE: f64 = 0.5;
-/// A level that the disk has been at before may be part of a cycle, but with less than this share
-/// free, the rise counts all the same.
+/// A rise may be part of a cycle, unless this share of it lies above every earlier level.
+const NEW_SHARE: f64 = 0.5;
+/// With less than this share of the disk free, a rise counts even at a level that was seen before.
 const NEARLY_FULL: f64 = 0.1;
 
 #[derive(Debug)]
@@ -65,8 +66,9 @@ impl DiskUse {
         let rises = watched.filter_map(|seconds| {
             let (earlier, span) =
                 points.split_at(points.partition_point(|it| now - it.time > seconds));
-            let is_new_level = earlier.iter().all(|point| point.bytes < bytes);
             let bytes_per_second = steady_rate(span)?;
+            let known_level = bytes - NEW_SHARE * bytes_per_second * seconds;
+            let is_new_level = earlier.iter().all(|point| point.bytes < known_level);
             (is_new_level || nearly_full).then_some(Rise { bytes_per_second, seconds })
         });
         self.rises = rises.collect();

@@ -134,6 +134,7 @@ pub enum Resource {
     BrokerReplicas,
     ClusterReplicas,
     ClusterPartitions,
+    CompactedPartitions,
     BrokerBandwidth,
     BrokerDisk,
 }

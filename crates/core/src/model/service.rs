@@ -2,12 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::units::BytesPerSecond;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Service {
     Msk,
+    MskExpress,
     MskServerless,
     ConfluentCloud,
     Strimzi,
@@ -31,6 +34,7 @@ impl Service {
     pub fn title(self) -> &'static str {
         match self {
             Service::Msk => "Amazon MSK",
+            Service::MskExpress => "MSK Express",
             Service::MskServerless => "MSK Serverless",
             Service::ConfluentCloud => "Confluent Cloud",
             Service::Strimzi => "Strimzi",
@@ -49,7 +53,8 @@ impl Service {
 
     /// It chooses leaders and moves replicas itself, and would undo or refuse a plan of ours.
     pub fn balances_itself(self) -> bool {
-        self.hides_brokers() || matches!(self, Service::Redpanda | Service::Aiven)
+        self.hides_brokers()
+            || matches!(self, Service::MskExpress | Service::Redpanda | Service::Aiven)
     }
 
     /// Redpanda writes to a majority, and lists every replica as in sync whatever its state.
@@ -62,18 +67,32 @@ impl Service {
         self != Service::EventHubs
     }
 
-    pub fn budget(self) -> Option<ServiceBudget> {
-        let (key, value, of) = match self {
-            Service::Msk => ("broker_replicas", 1_000, "Amazon MSK's large and xlarge brokers"),
-            Service::MskServerless => ("cluster_partitions", 2_400, "an MSK Serverless cluster"),
+    pub fn budgets(self) -> Vec<ServiceBudget> {
+        let budget = |key, value, of| ServiceBudget { key, value, of };
+        match self {
+            Service::Msk | Service::MskExpress => {
+                vec![budget("broker_replicas", 1_000, "Amazon MSK's large and xlarge brokers")]
+            }
+            Service::MskServerless => vec![
+                budget("cluster_partitions", 2_400, "an MSK Serverless cluster"),
+                budget("compacted_partitions", 120, "an MSK Serverless cluster"),
+            ],
             Service::ConfluentCloud => {
-                ("cluster_partitions", 2_500, "a Standard cluster of Confluent Cloud")
+                vec![budget("cluster_partitions", 2_500, "a Standard cluster of Confluent Cloud")]
             }
-            Service::Redpanda => ("core_replicas", 1_000, "one of Redpanda's cores"),
+            Service::Redpanda => vec![budget("core_replicas", 1_000, "one of Redpanda's cores")],
             Service::Strimzi | Service::Aiven | Service::EventHubs | Service::WarpStream => {
-                return None;
+                Vec::new()
             }
-        };
-        Some(ServiceBudget { key, value, of })
+        }
+    }
+
+    /// What one partition may take in, where the service throttles it.
+    pub fn partition_write(self) -> Option<BytesPerSecond> {
+        match self {
+            Service::MskExpress => Some(BytesPerSecond(15e6)),
+            Service::MskServerless => Some(BytesPerSecond(5e6)),
+            _ => None,
+        }
     }
 }

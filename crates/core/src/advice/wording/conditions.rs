@@ -314,6 +314,7 @@ fn over_budget(overrun: Overrun) -> String {
     let amount = |value: f64| match overrun.resource {
         Resource::BrokerReplicas | Resource::ClusterReplicas => counted(value as u64, "replica"),
         Resource::ClusterPartitions => counted(value as u64, "partition"),
+        Resource::CompactedPartitions => counted(value as u64, "compacted partition"),
         Resource::BrokerBandwidth => format!("{} in", BytesPerSecond(value)),
         Resource::BrokerDisk => format!("{} of disk", Bytes(value)),
     };

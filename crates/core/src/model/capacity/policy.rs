@@ -23,6 +23,8 @@ pub struct CapacityPolicy {
     pub cluster_replicas: u64,
     /// The most partitions that it may hold, where a service limits those.
     pub cluster_partitions: Option<u64>,
+    /// The same for compacted topics alone.
+    pub compacted_partitions: Option<u64>,
     /// The cores of one broker. With `core_replicas`, they lower its budget.
     pub broker_cores: Option<u32>,
     /// By default, a broker of 16 cores gets the usual budget, and one of 4 a quarter of it.
@@ -71,6 +73,7 @@ impl CapacityPolicy {
         let counts = [
             ("broker_replicas", self.broker_replicas),
             ("cluster_replicas", self.cluster_replicas),
+            ("compacted_partitions", self.compacted_partitions.unwrap_or(1)),
             ("cluster_partitions", self.cluster_partitions.unwrap_or(1)),
             ("broker_cores", self.broker_cores.map_or(1, u64::from)),
             ("core_replicas", self.core_replicas),

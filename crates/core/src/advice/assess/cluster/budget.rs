@@ -54,14 +54,6 @@ pub fn conditions(
     };
     let broker_replicas = Some(budget.broker_replicas as f64);
     let cluster_replicas = Some(budget.cluster_replicas);
-    // Services do not count Kafka's own topics against their limits.
-    let others = context.facts.replicas.other_layouts();
-    let excluded = others.filter(|(name, _)| !is_internal_topic(name));
-    let excluded: u64 = excluded.map(|(_, layout)| layout.len() as u64).sum();
-    let partitions = |count: fn(&OpenTopic) -> u32| {
-        let sampled: u64 = topics.iter().map(|topic| u64::from(count(topic))).sum();
-        whole(Resource::ClusterPartitions, budget.cluster_partitions, sampled + excluded)
-    };
     let overruns = [
         now_or_after(
             each_broker(Resource::BrokerReplicas, broker_replicas, |it| Some(it.replicas as f64)),
@@ -77,19 +69,43 @@ pub fn conditions(
             it.peak_bytes_in_per_second
         }),
         each_broker(Resource::BrokerDisk, budget.broker_disk_bytes, |it| it.disk_bytes),
-        // Services limit a cluster's partitions, however many replicas they keep of each.
-        now_or_after(
-            partitions(|it| it.topic.demand.partitions()),
-            partitions(|it| it.planned_partitions().max(it.topic.demand.partitions())),
-        ),
     ];
-    overruns.into_iter().flatten().map(|it| Condition::OverBudget(Box::new(it))).collect()
+    let overruns = overruns.into_iter().flatten().chain(partition_overruns(topics, context));
+    overruns.map(|it| Condition::OverBudget(Box::new(it))).collect()
+}
+
+/// Services limit a cluster's partitions, however many replicas they keep of each. They do not count
+/// Kafka's own topics.
+fn partition_overruns(topics: &[OpenTopic], context: &Context) -> Vec<Overrun> {
+    let policy = context.policy;
+    let others = context.facts.replicas.other_layouts();
+    let excluded = others.filter(|(name, _)| !is_internal_topic(name));
+    let excluded: u64 = excluded.map(|(_, layout)| layout.len() as u64).sum();
+    let check = |resource, allowed: Option<u64>, topics: Vec<&OpenTopic>, besides: u64| {
+        let mut now = besides;
+        let mut after = besides;
+        for open in topics {
+            let partitions = open.topic.demand.partitions();
+            now += u64::from(partitions);
+            after += u64::from(open.planned_partitions().max(partitions));
+        }
+        let allowed = allowed.filter(|allowed| after > *allowed)?;
+        let after_advice = now <= allowed;
+        let used = if after_advice { after } else { now };
+        Some(Overrun { after_advice, ..overrun(resource, used as f64, allowed as f64, policy) })
+    };
+    let all = topics.iter().collect();
+    let compacted = topics.iter().filter(|open| open.topic.demand.is_compacted()).collect();
+    let overruns = [
+        check(Resource::ClusterPartitions, policy.capacity.cluster_partitions, all, excluded),
+        check(Resource::CompactedPartitions, policy.capacity.compacted_partitions, compacted, 0),
+    ];
+    overruns.into_iter().flatten().collect()
 }
 
 fn overrun(resource: Resource, used: f64, allowed: f64, policy: &Policy) -> Overrun {
-    let of_service = policy.service.and_then(Service::budget);
-    let default =
-        of_service.filter(|it| it.key == resource.into_str() && it.value as f64 == allowed);
+    let mut of_service = policy.service.into_iter().flat_map(Service::budgets);
+    let default = of_service.find(|it| it.key == resource.into_str() && it.value as f64 == allowed);
     let default_of = default.map(|budget| budget.of);
     Overrun { resource, used, allowed, after_advice: false, brokers: None, default_of }
 }

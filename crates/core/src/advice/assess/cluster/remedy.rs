@@ -101,9 +101,12 @@ impl ClusterAssessment {
 
     /// A what-if's brokers may also be fewer than a topic has replicas, which exceeds no budget.
     fn more_room<'a>(&self, overruns: Vec<Condition>) -> Vec<ClusterRemedy<'a>> {
-        let is_of = |resource: Resource| move |it: &Condition| matches!(it, Condition::OverBudget(it) if it.resource == resource);
+        let is_of_partitions = |condition: &Condition| {
+            let of_partitions = [Resource::ClusterPartitions, Resource::CompactedPartitions];
+            matches!(condition, Condition::OverBudget(it) if of_partitions.contains(&it.resource))
+        };
         let (of_partitions, of_replicas): (Vec<_>, Vec<_>) =
-            overruns.into_iter().partition(is_of(Resource::ClusterPartitions));
+            overruns.into_iter().partition(is_of_partitions);
         let from = self.brokers.len();
         let plan = match (self.total, self.brokers_needed_after) {
             (Some(total), _) if total.replicas_after > self.budget.cluster_replicas => {
