@@ -17,7 +17,7 @@ use partwise_core::model::review::Review;
 use partwise_core::model::units::BytesPerSecond;
 use partwise_core::model::what_if::WhatIf;
 use partwise_core::pipeline::Pipeline;
-use partwise_core::reassign::{Plan, Refusal};
+use partwise_core::reassign::{Plan, Refusal, Wishes};
 use partwise_core::source::Source;
 use partwise_sources::kafka::KafkaSource;
 
@@ -48,6 +48,10 @@ pub struct Args {
     /// 50MB/s for copying]
     #[arg(long, value_name = "BANDWIDTH", allow_hyphen_values = true)]
     throttle: Option<BytesPerSecond>,
+    /// How full the plan may make a disk
+    #[arg(long, value_name = "PERCENT", default_value_t = 85)]
+    #[arg(value_parser = clap::value_parser!(u8).range(1..=100))]
+    disk_limit: u8,
     /// What goes to standard output: the plan, or its moves and commands [default: json, or text
     /// with --output]
     #[arg(long, value_enum)]
@@ -64,7 +68,9 @@ fn broker_id(text: &str) -> Result<BrokerId, &'static str> {
 
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let review = read(&args)?;
-    let plan = match Plan::new(&review, &args.brokers, args.throttle) {
+    let disk_limit = f64::from(args.disk_limit) / 100.0;
+    let wishes = Wishes { keep: &args.brokers, throttle: args.throttle, disk_limit };
+    let plan = match Plan::new(&review, &wishes) {
         Err(unknown @ Refusal::UnknownBroker { .. }) => bail!(Usage(unknown.to_string())),
         planned => planned?,
     };

@@ -1,6 +1,6 @@
 //! Takes from a review the brokers and the partitions that a plan is made of.
 
-use super::{Broker, FULLEST_DISK, Partition, Refusal};
+use super::{Broker, Partition, Refusal, Wishes};
 use crate::model::capacity::BrokerLoad;
 use crate::model::disk::DiskOutlook;
 use crate::model::observation::PartitionLayout;
@@ -9,7 +9,8 @@ use crate::model::review::{Review, TopicReview};
 use crate::model::{BrokerId, Name};
 
 /// A broker that has been emptied, or is down and holds nothing, takes part only if `keep` is given.
-pub(super) fn brokers(review: &Review, keep: &[BrokerId]) -> Result<Vec<Broker>, Refusal> {
+pub(super) fn brokers(review: &Review, wishes: &Wishes) -> Result<Vec<Broker>, Refusal> {
+    let keep = wishes.keep;
     let cluster = &review.cluster;
     let known: Vec<BrokerId> = cluster.brokers.iter().filter_map(|broker| broker.id).collect();
     if let Some(&id) = keep.iter().find(|id| !known.contains(id)) {
@@ -30,16 +31,21 @@ pub(super) fn brokers(review: &Review, keep: &[BrokerId]) -> Result<Vec<Broker>,
         if !leaves && sizes_are_told && load.disks.is_empty() {
             return Err(Refusal::RoomUnknown(id));
         }
-        brokers.push(Broker { id, rack: load.rack.clone(), leaves, room: room(load) });
+        brokers.push(Broker {
+            id,
+            rack: load.rack.clone(),
+            leaves,
+            room: room(load, wishes.disk_limit),
+        });
     }
     Ok(brokers)
 }
 
 /// Kafka puts a new replica in the log directory that has the fewest, whatever its room. So a broker
 /// is only sure to have the room of its fullest.
-fn room(broker: &BrokerLoad) -> Option<u64> {
+fn room(broker: &BrokerLoad, disk_limit: f64) -> Option<u64> {
     let of_disk = |disk: &DiskOutlook| {
-        let reserve = disk.size_bytes? as f64 * (1.0 - FULLEST_DISK);
+        let reserve = disk.size_bytes? as f64 * (1.0 - disk_limit);
         Some(disk.free_bytes?.saturating_sub(reserve as u64))
     };
     broker.disks.iter().filter_map(of_disk).min()

@@ -14,8 +14,15 @@ use crate::model::review::Review;
 use crate::model::units::{Bytes, BytesPerSecond};
 use crate::model::{BrokerId, Name};
 
-/// No plan takes a disk past this share of its size.
-pub const FULLEST_DISK: f64 = 0.85;
+/// What a plan is asked to keep to.
+#[derive(Debug)]
+pub struct Wishes<'a> {
+    /// The brokers that are to hold the replicas. Empty, it stands for all that are in use.
+    pub keep: &'a [BrokerId],
+    pub throttle: Option<BytesPerSecond>,
+    /// No disk is taken past this share of its size.
+    pub disk_limit: f64,
+}
 
 /// One partition as it is now.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -40,7 +47,7 @@ pub struct Broker {
     pub rack: Option<String>,
     /// It is to be emptied.
     pub leaves: bool,
-    /// The bytes that it can take before a disk reaches [`FULLEST_DISK`].
+    /// The bytes that it can take before a disk reaches the limit.
     pub room: Option<u64>,
 }
 
@@ -87,7 +94,7 @@ pub enum Refusal {
     RoomUnknown(BrokerId),
     #[error(
         "cannot empty broker {broker}: no broker that may take partition {index} of {topic:?} has \
-         room for its {bytes}; add disk space, or shorten retention"
+         room for its {bytes}; add disk space, shorten retention, or raise --disk-limit"
     )]
     NoRoom { broker: BrokerId, topic: Name, index: u32, bytes: Bytes },
     #[error(
@@ -100,23 +107,18 @@ pub enum Refusal {
 }
 
 impl Plan {
-    /// `keep` names the brokers that are to hold the replicas. Empty, it stands for all that are in use.
-    pub fn new(
-        review: &Review,
-        keep: &[BrokerId],
-        throttle: Option<BytesPerSecond>,
-    ) -> Result<Plan, Refusal> {
+    pub fn new(review: &Review, wishes: &Wishes) -> Result<Plan, Refusal> {
         if let Some(service) = review.cluster.service.filter(|service| service.balances_itself()) {
             return Err(Refusal::ServiceBalances { service: service.title() });
         }
-        let brokers = cluster::brokers(review, keep)?;
+        let brokers = cluster::brokers(review, wishes)?;
         let partitions = cluster::partitions(review)?;
         cluster::check_nothing_is_hidden(review, &brokers)?;
         let planned = place(&partitions, &brokers)?;
         let traffic = throttle::live_traffic(&partitions, &planned);
         let mut loads = review.cluster.brokers.iter();
         let down = loads.find(|broker| !broker.up && broker.load.replicas > 0).and_then(|it| it.id);
-        let throttle = match (down, throttle) {
+        let throttle = match (down, wishes.throttle) {
             (Some(broker), Some(_)) => return Err(Refusal::CannotThrottle(broker)),
             (Some(_), None) => None,
             (None, asked) => Some(throttle::choose(asked, traffic)?),

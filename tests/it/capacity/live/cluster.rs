@@ -114,8 +114,10 @@ fn grow_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
 
 fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
     let (bootstrap, url) = (cluster.bootstrap(), daemon.url(""));
-    let reassign =
-        |flags: &[&str]| Outcome::of(command(&[&["reassign"], flags].concat()).current_dir(dir));
+    // The brokers share the disk of the machine that runs the tests, however full that is.
+    let reassign = |flags: &[&str]| {
+        Outcome::of(command(&["reassign", "--disk-limit", "100"]).args(flags).current_dir(dir))
+    };
     reassign(&["-b", &bootstrap, "--brokers", "1,2,9"]).refused(2, "has no 9");
     reassign(&["-b", &bootstrap, "--brokers", "1,2"]).refused(1, "need more brokers");
     daemon.wait_for("the new broker's room", PATIENCE, |review| {

@@ -23,7 +23,8 @@ advice.interval = '1s'
 capacity.command_config = 'admin.properties'
 ";
 
-const RETIRE: &str = "partwise reassign --brokers 1,2 --output plan.json --force";
+/// The brokers share the disk of the machine that runs the tests, however full that is.
+const RETIRE: &str = "partwise reassign --brokers 1,2 --disk-limit 100 --output plan.json --force";
 
 struct Site {
     daemon: Daemon,
