@@ -71,8 +71,16 @@ fn signs_of(kind: ConditionKind) -> Option<(Vec<(String, u32)>, &'static str)> {
     let lag = of_group("group_lag_seconds", "", 3_600);
     Some(match kind {
         DataLost | RetentionRisk => (vec![finding], "PartwiseGroupRetention"),
-        OfflinePartitions => (unhealthy("offline"), "PartwisePartitionsUnavailable"),
-        BelowMinInSync => (unhealthy("below_min_in_sync"), "PartwisePartitionsUnavailable"),
+        OfflinePartitions | OtherTopicsOffline => {
+            (unhealthy("offline"), "PartwisePartitionsUnavailable")
+        }
+        BelowMinInSync | TooFewReplicas => {
+            (unhealthy("below_min_in_sync"), "PartwisePartitionsUnavailable")
+        }
+        DiskFilling => (
+            vec![(r#"broker_disk_full_in_seconds{broker="1",path="/"}"#.to_owned(), 3_600)],
+            "PartwiseDiskAboutToFill",
+        ),
         // Its replicas are out of sync.
         BrokerDown => (unhealthy("under_replicated"), "PartwisePartitionsUnderReplicated"),
         Stalled => (vec![of_group("group_stalled", "", 1)], "PartwiseGroupStalled"),
