@@ -7,7 +7,6 @@
 use std::fmt;
 
 use config::{Map, Value, ValueKind};
-use partwise_core::model::time::parse_duration;
 use serde::de::{self, Expected, IntoDeserializer, Unexpected, Visitor};
 use serde::{Deserialize, forward_to_deserialize_any};
 
@@ -284,10 +283,6 @@ impl<'de> de::Deserializer<'de> for Node {
 
     /// Numbers and booleans are text too.
     fn deserialize_str<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value, Error> {
-        // `humantime_serde` names no unit in its error, and panics on a number with too many digits.
-        if (&visitor as &dyn Expected).to_string() == "a duration" {
-            self.parse("a duration with a unit, such as 20ms, 10s, 5m or 15d", parse_duration)?;
-        }
         visitor.visit_string(scalar_text(&self.value).ok_or_else(|| self.is_not("a single value"))?)
     }
 

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use partwise_core::model::time::typed_duration;
 use partwise_sources::io::address::Address;
 use partwise_sources::io::secret::Secret;
 use serde::de::Error;
@@ -21,7 +22,7 @@ pub struct HttpSettings {
     #[default(64)]
     pub max_connections: u32,
     /// How long a client may take to send a request, or to make room for more of the answer.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(10))]
     pub timeout: Duration,
     pub tls: Option<TlsSettings>,
@@ -77,7 +78,7 @@ pub struct StateSettings {
     pub enabled: bool,
     /// Without one, history is kept in the user's own state directory.
     pub dir: Option<PathBuf>,
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(300))]
     pub save_interval: Duration,
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::pattern::Pattern;
 use super::rules::{Override, Rule};
+use super::time::typed_duration;
 use super::units::{Bytes, BytesPerSecond};
 
 /// One `[[topics]]` override.
@@ -17,7 +18,7 @@ pub struct TopicRule {
     #[serde(rename = "match", deserialize_with = "required")]
     pub pattern: Option<Pattern>,
     pub owner: Option<String>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "typed_duration")]
     pub producer_time: Option<Duration>,
     pub min_consumers: Option<u32>,
     pub load_factor: Option<f64>,
@@ -87,7 +88,7 @@ pub struct GroupRule {
     /// Always present in a config file. In a merged rule it is the one that `owner` quotes.
     #[serde(rename = "match", deserialize_with = "required")]
     pub pattern: Option<Pattern>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "typed_duration")]
     pub processing_time: Option<Duration>,
     pub consumers: Option<u32>,
     /// `None` leaves it to be recognised.
@@ -96,10 +97,10 @@ pub struct GroupRule {
     pub kind: GroupKind,
     pub sizes: Option<bool>,
     pub owner: Option<String>,
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "typed_duration")]
     pub max_lag: Option<Duration>,
     /// How long messages may wait without a commit before that is a stall. `None` leaves it to be learnt.
-    #[serde(default, with = "humantime_serde")]
+    #[serde(default, deserialize_with = "typed_duration")]
     pub max_pause: Option<Duration>,
     /// PromQL with a series for each worker: the share of its time that it is busy.
     pub busy: Option<String>,

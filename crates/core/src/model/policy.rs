@@ -11,7 +11,7 @@ pub use super::overrides::{GroupKind, GroupRule, Manager, Parallelism, TopicRule
 use super::pattern::Pattern;
 use super::rules::Rules;
 use super::service::Service;
-use super::time::DAY;
+use super::time::{DAY, typed_duration};
 use super::what_if::WhatIf;
 
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -40,11 +40,11 @@ pub struct ClusterPolicy {
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct SamplingPolicy {
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(10))]
     pub interval: Duration,
     /// The longest that one sample may take.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(8))]
     pub timeout: Duration,
     /// Empty means all.
@@ -120,7 +120,7 @@ fn selects(include: &[Pattern], exclude: &[Pattern], name: &str) -> bool {
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
 #[serde(default, deny_unknown_fields)]
 pub struct AdvicePolicy {
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(30))]
     pub interval: Duration,
     #[default(0.8)]
@@ -129,18 +129,18 @@ pub struct AdvicePolicy {
     pub failure_tolerance: f64,
     #[default(1.0)]
     pub growth: f64,
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(300))]
     pub peak_window: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs_f64(15.0 * DAY))]
     pub history: Duration,
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs_f64(8.0 * DAY))]
     pub shrink_after: Duration,
     pub brokers: Option<u32>,
     /// The promise of every service whose rule makes none.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     pub max_lag: Option<Duration>,
 }
 

@@ -3,7 +3,7 @@
 use std::ops::{Add, Sub};
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 
 /// A length of time.
 pub type Seconds = f64;
@@ -71,14 +71,23 @@ impl Sub<Seconds> for Time {
     }
 }
 
-/// Whether the text has so many digits that it could add up to 2⁶⁴ seconds, at which `humantime` panics.
-pub fn is_endless(text: &str) -> bool {
-    text.chars().filter(char::is_ascii_digit).count() > 18
-}
-
 /// A duration as people type it: `20ms`, `1h 30m`.
 pub fn parse_duration(text: &str) -> Option<Duration> {
-    (!is_endless(text)).then(|| humantime::parse_duration(text.trim()).ok())?
+    // More digits could add up to 2⁶⁴ seconds, at which `humantime` panics.
+    if text.chars().filter(char::is_ascii_digit).count() > 18 {
+        return None;
+    }
+    humantime::parse_duration(text.trim()).ok()
+}
+
+/// Reads a setting that is a `Duration`, or an optional one, with [`parse_duration`].
+pub fn typed_duration<'de, D: Deserializer<'de>, T: From<Duration>>(
+    input: D,
+) -> Result<T, D::Error> {
+    let text = String::deserialize(input)?;
+    let expected = "a duration with a unit, such as 20ms, 10s, 5m or 15d";
+    let wrong = || de::Error::invalid_value(de::Unexpected::Str(&text), &expected);
+    parse_duration(&text).map(T::from).ok_or_else(wrong)
 }
 
 /// An instant that is written as RFC 3339 text, and displayed as `2026-01-05 10:00`, in UTC.

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use partwise_core::model::time::typed_duration;
 use serde::Deserialize;
 use smart_default::SmartDefault;
 use ureq::http::{HeaderMap, HeaderName, HeaderValue, header::AUTHORIZATION};
@@ -22,13 +23,13 @@ pub struct PrometheusSettings {
     /// Picks the applications of that cluster.
     pub client_selector: Selector,
     /// How far back the daemon imports. Zero switches that off.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(30 * 86_400))]
     pub history: Duration,
     #[default(true)]
     pub client_metrics: bool,
     /// For one query.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs(60))]
     pub timeout: Duration,
     pub username: Option<String>,

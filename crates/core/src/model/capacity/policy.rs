@@ -6,7 +6,7 @@ use serde::Deserialize;
 use smart_default::SmartDefault;
 
 use crate::model::pattern::Pattern;
-use crate::model::time::DAY;
+use crate::model::time::{DAY, typed_duration};
 use crate::model::units::{Bytes, BytesPerSecond};
 
 /// The `[capacity]` section.
@@ -36,15 +36,15 @@ pub struct CapacityPolicy {
     pub broker_disk: Option<Bytes>,
     /// A topic that will be under-partitioned within this time gets an action.
     /// The default leaves four weekly reviews in which to agree on a change that can't be undone.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs_f64(30.0 * DAY))]
     pub plan_ahead: Duration,
     /// A group that will lose data within this time gets a finding.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs_f64(DAY))]
     pub retention_warning: Duration,
     /// The brokers' `offsets.retention.minutes`: how long a group without members keeps its offsets.
-    #[serde(with = "humantime_serde")]
+    #[serde(deserialize_with = "typed_duration")]
     #[default(Duration::from_secs_f64(7.0 * DAY))]
     pub offsets_retention: Duration,
     /// What every topic's name should match.
