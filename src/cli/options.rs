@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::ValueHint;
 use partwise_core::advice::steps::until::Check;
+use partwise_core::model::filter::Filter;
 use partwise_core::model::review::Review;
 use partwise_core::model::step::Until;
 use partwise_core::model::time::parse_duration;
@@ -132,7 +133,17 @@ pub struct RemoteArgs {
 impl RemoteArgs {
     /// The daemon's latest review, with the changes `since` so long ago, or its answer to a what-if.
     pub fn review(&self, what_if: &WhatIf, since: Option<Duration>) -> anyhow::Result<Review> {
-        self.ask(&format!("{REVIEW_PATH}{}", query(what_if, since)), "a partwise review")
+        self.narrowed_review(what_if, since, &Filter::default())
+    }
+
+    /// The same, as the daemon narrows it.
+    pub fn narrowed_review(
+        &self,
+        what_if: &WhatIf,
+        since: Option<Duration>,
+        filter: &Filter,
+    ) -> anyhow::Result<Review> {
+        self.ask(&format!("{REVIEW_PATH}{}", query(what_if, since, filter)), "a partwise review")
     }
 
     /// Whether the daemon sees a step's condition hold.
@@ -184,7 +195,7 @@ fn split_url(url: &str) -> Result<(String, Option<(String, Secret)>), Usage> {
     Ok((root.to_owned(), login.map(|(user, password)| (user, Secret(password)))))
 }
 
-fn query(what_if: &WhatIf, since: Option<Duration>) -> String {
+fn query(what_if: &WhatIf, since: Option<Duration>, filter: &Filter) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     for Factor { growth, topics } in &what_if.factors {
         query.append_pair("growth", &growth.to_string());
@@ -194,6 +205,10 @@ fn query(what_if: &WhatIf, since: Option<Duration>) -> String {
     let counts = what_if.partitions.iter().map(|(topic, count)| format!("{topic}={count}"));
     query.extend_pairs(counts.map(|count| ("partitions", count)));
     query.extend_pairs(since.map(|since| ("since", format!("{}s", since.as_secs().max(1)))));
+    query.extend_pairs(filter.owners.iter().map(|name| ("owner", name)));
+    query.extend_pairs(filter.topics.iter().map(|name| ("topic", name)));
+    query.extend_pairs(filter.groups.iter().map(|name| ("group", name)));
+    query.extend_pairs(filter.statuses.iter().map(|status| ("status", status.into_str())));
     let query = query.finish();
     if query.is_empty() { query } else { format!("?{query}") }
 }

@@ -44,10 +44,14 @@ pub struct FilterArgs {
 }
 
 impl FilterArgs {
+    fn into_filter(self) -> Filter {
+        let FilterArgs { owner: owners, topic: topics, group: groups, status: statuses } = self;
+        Filter { owners, statuses, topics, groups }
+    }
+
     /// The filter, if the review has everything that it names.
     pub fn checked(self, review: &Review) -> anyhow::Result<Filter> {
-        let FilterArgs { owner: owners, topic: topics, group: groups, status: statuses } = self;
-        let filter = Filter { owners, statuses, topics, groups };
+        let filter = self.into_filter();
         // With no data, the review's banner is the better answer.
         if review.sampling.last_sample.is_some() {
             filter.check(review).map_err(Usage)?;
@@ -96,12 +100,15 @@ fn growth(text: &str) -> Result<Factor, String> {
 pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     let question = WhatIf::new(args.growth, args.brokers).map_err(Usage)?;
     let question = question.with_partitions(&args.partitions).map_err(Usage)?;
-    let mut review = args.daemon.review(&question, args.since)?;
-    let filter = args.filter.checked(&review)?;
+    let filter = args.filter.into_filter();
+    let mut asked = filter.clone();
     // The gate looks at all of the owner's topics, whichever statuses are printed.
-    Filter { statuses: Vec::new(), ..filter.clone() }.apply(&mut review);
+    let after_gate =
+        if args.fail_on.is_empty() { Vec::new() } else { std::mem::take(&mut asked.statuses) };
+    let mut review = args.daemon.narrowed_review(&question, args.since, &asked)?;
     let gate = judge_counts(&review, &question).and(gate(&review, &args.fail_on));
-    filter.apply(&mut review);
+    Filter { statuses: after_gate, ..Filter::default() }.apply(&mut review);
+    review.filter = filter;
     let printed = print(&report::render(&review, args.format)?);
     gate.and(printed).map(|()| ExitCode::SUCCESS)
 }

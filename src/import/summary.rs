@@ -20,6 +20,8 @@ pub struct Summary {
     last: Time,
     topics: usize,
     groups: usize,
+    /// What the peaks before the last hours are means over, where the exporter reads too rarely for the window.
+    pub coarse_peaks: Option<Seconds>,
     pub backlogs_read: usize,
     pub backlogs_left_out: usize,
     with_client_metrics: BTreeSet<Name>,
@@ -38,6 +40,7 @@ impl Summary {
             last: offsets.last,
             topics: 0,
             groups: 0,
+            coarse_peaks: None,
             backlogs_read: 0,
             backlogs_left_out: 0,
             with_client_metrics: BTreeSet::new(),
@@ -122,6 +125,13 @@ impl fmt::Display for Summary {
                 f,
                 " Client metrics were found for {}.",
                 counted(self.with_client_metrics.len(), "group")
+            )?;
+        }
+        if let Some(range) = self.coarse_peaks {
+            write!(
+                f,
+                " The exporter reads rarely, so older peaks are means over {}.",
+                duration(range)
             )?;
         }
         if self.groups > 0 && self.source.exporter.name != self.exporter.name {

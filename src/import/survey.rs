@@ -80,6 +80,8 @@ impl<'a> Survey<'a> {
             // A rate is checked against the sample after it, so those of the last step wait for the next piece.
             let rates = offsets.rates(api, from - step, last - 1.0, window)?;
             self.peaks.add_rates(from - step, rates);
+            let range = offsets.rate_range(window);
+            summary.coarse_peaks = (range - offsets.interval > window).then_some(range);
 
             samples.retain(|sample| sample.time < to);
             let within = (self.start, self.end);

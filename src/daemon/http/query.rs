@@ -14,12 +14,20 @@ const MOST_GROWTH: f64 = 1e6;
 /// Compiling a pattern takes time in proportion.
 const LONGEST_PATTERN: usize = 4_096;
 
-/// A query as it was typed. Other parameters are ignored, as proxies add their own.
+const PARAMETERS: &str =
+    "growth, topics, brokers, partitions, since, owner, topic, group and status";
+
+/// A query as it was typed.
 #[derive(Debug, Default)]
 pub struct Query {
     pub form: Form,
     since: String,
     partitions: Vec<String>,
+    /// Without its statuses, which may be misspelt.
+    filter: Filter,
+    statuses: Vec<String>,
+    /// The first parameter that means nothing here. A slip would otherwise pass for an answer.
+    unknown: Option<String>,
     /// These two are for the page's script.
     pub extent: Extent,
     pub details_of: Option<String>,
@@ -44,12 +52,17 @@ impl Query {
                 "growth" => factors.push(trimmed),
                 "topics" => patterns.push(trimmed),
                 "brokers" => query.form.brokers = trimmed,
-                "partitions" if !trimmed.is_empty() => query.partitions.push(trimmed),
+                "partitions" if trimmed.is_empty() => {}
+                "partitions" => query.partitions.push(trimmed),
                 "since" => query.since = trimmed,
                 "lists" => query.extent = Extent::Whole,
                 "lists_of" => query.extent = Extent::Group(value.into_owned()),
                 "details_of" => query.details_of = Some(value.into_owned()),
-                _ => {}
+                "owner" => query.filter.owners.push(value.into_owned()),
+                "topic" => query.filter.topics.push(value.into_owned()),
+                "group" => query.filter.groups.push(value.into_owned()),
+                "status" => query.statuses.push(trimmed),
+                other => _ = query.unknown.get_or_insert_with(|| other.to_owned()),
             }
         }
         let count = factors.len().max(patterns.len());
@@ -62,11 +75,32 @@ impl Query {
 
     /// Whether the latest review answers it as it is.
     pub fn asks_nothing(&self) -> bool {
-        self.form == Form::default() && self.since.is_empty() && self.partitions.is_empty()
+        self.form == Form::default()
+            && self.since.is_empty()
+            && self.partitions.is_empty()
+            && self.filter.is_empty()
+            && self.statuses.is_empty()
+            && self.unknown.is_none()
+    }
+
+    /// What to narrow the answer to. Every name must be in the review, unless that has no data.
+    pub fn filter(&self, review: &Review) -> Result<Filter, String> {
+        let statuses = self.statuses.iter().map(|text| text.parse());
+        let statuses =
+            statuses.collect::<Result<_, String>>().map_err(|cause| format!("status: {cause}"))?;
+        let filter = Filter { statuses, ..self.filter.clone() };
+        if review.sampling.last_sample.is_some() {
+            filter.check(review)?;
+        }
+        Ok(filter)
     }
 
     /// A field that a form left empty asks nothing.
     pub fn question(&self, review: &Review) -> Result<Question, String> {
+        if let Some(name) = &self.unknown {
+            let name: String = name.chars().take(100).collect();
+            return Err(format!("{name:?} is no parameter; there are {PARAMETERS}"));
+        }
         let typed = self.form.factors.iter().take(WhatIf::MOST_FACTORS + 1);
         let factors = typed.filter_map(|(growth, topics)| factor(growth, topics).transpose());
         let brokers = field(
@@ -130,7 +164,8 @@ mod tests {
 
     #[test]
     fn a_form_is_read_with_its_empty_fields_ignored() {
-        assert_eq!(ask("growth=&topics=+&brokers=&utm=1"), Ok(Question::Latest));
+        assert_eq!(ask("growth=&topics=+&brokers="), Ok(Question::Latest));
+        assert!(ask("grwoth=2").unwrap_err().starts_with("\"grwoth\" is no parameter"));
         assert_eq!(ask("since=2h"), Ok(Question::Since(7_200.0)));
         let orders = Factor { growth: 1.5, topics: r"orders\..*".parse().ok() };
         let factors = vec![orders, Factor { growth: 2.0, topics: None }];

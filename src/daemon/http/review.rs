@@ -30,9 +30,8 @@ pub async fn json(site: &Site, request: &Parts) -> Result<Response, Refusal> {
         return Ok(encoded(request, JSON, |gzip| body::streamed(gzip, place, write)));
     }
     let make = move || {
-        let snapshot = published.read().snapshot;
-        let question = query.question(&snapshot.review);
-        let review = answer(snapshot, question.map_err(|cause| (StatusCode::BAD_REQUEST, cause))?);
+        let review = answer(&published.read().snapshot, &query);
+        let review = review.map_err(|cause| (StatusCode::BAD_REQUEST, cause))?;
         let bytes = body::packed(|output| Ok(write_json(&review, output)?)).map_err(failed)?;
         Ok(Packed { status: StatusCode::OK, bytes })
     };
@@ -61,12 +60,18 @@ fn admit(site: &Site, request: &Parts) -> Result<(Place, Query), Refusal> {
     Ok((Some(place), Query::parse(request.uri.query().unwrap_or_default())))
 }
 
-fn answer(snapshot: Snapshot, question: Question) -> Arc<Review> {
-    match question {
-        Question::Latest => snapshot.review,
+fn answer(snapshot: &Snapshot, query: &Query) -> Result<Arc<Review>, String> {
+    let question = query.question(&snapshot.review)?;
+    let filter = query.filter(&snapshot.review)?;
+    let mut review = match question {
+        Question::Latest => snapshot.review.clone(),
         Question::Since(seconds) => Arc::new(snapshot.since(seconds)),
         Question::WhatIf(question) => Arc::new(snapshot.what_if(question)),
+    };
+    if !filter.is_empty() {
+        filter.apply(Arc::make_mut(&mut review));
     }
+    Ok(review)
 }
 
 fn write_json(review: &Review, output: &mut dyn Write) -> io::Result<()> {
@@ -76,11 +81,10 @@ fn write_json(review: &Review, output: &mut dyn Write) -> io::Result<()> {
 
 /// A question that is refused gets the real review, with the cause and the form as it was typed.
 fn make_page(snapshot: Snapshot, query: Query) -> Result<Packed, Refusal> {
-    let (status, question, refusal) = match query.question(&snapshot.review) {
-        Ok(question) => (StatusCode::OK, question, None),
-        Err(cause) => (StatusCode::BAD_REQUEST, Question::Latest, Some(cause)),
+    let (status, review, refusal) = match answer(&snapshot, &query) {
+        Ok(review) => (StatusCode::OK, review, None),
+        Err(cause) => (StatusCode::BAD_REQUEST, snapshot.review, Some(cause)),
     };
-    let review = answer(snapshot, question);
     let served = Served { extent: query.extent, form: query.form, refusal };
     let bytes = body::packed(|output| match &query.details_of {
         Some(topic) => report::served_topic(&review, topic, output),

@@ -87,7 +87,28 @@ fn measure(value: Option<f64>) -> String {
     figure(value.map(|value| value as f32))
 }
 
-/// Several texts in one cell.
+/// Several texts in one cell, as many as a spreadsheet takes.
 fn words(parts: impl Iterator<Item = impl AsRef<str>>) -> String {
-    parts.map(|part| cell(part.as_ref())).collect::<Vec<_>>().join(" | ")
+    /// Excel's limit is 32,767 characters.
+    const MOST_BYTES: usize = 32_000;
+    let mut cells: Vec<String> = parts.map(|part| cell(part.as_ref())).collect();
+    let mut bytes = 0;
+    let first_too_many = cells.iter().position(|text| {
+        bytes += text.len() + " | ".len();
+        bytes > MOST_BYTES
+    });
+    if let Some(kept) = first_too_many {
+        let left_out = cells.drain(kept..).count();
+        cells.push(format!("and {left_out} more"));
+    }
+    cells.join(" | ")
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_cell_fits_a_spreadsheet_and_says_what_it_leaves_out() {
+        let text = super::words(std::iter::repeat_n("x".repeat(97), 5_000));
+        assert!(text.len() < 32_767 && text.ends_with("x | and 4680 more"));
+    }
 }

@@ -71,6 +71,36 @@ fn the_review_and_the_page_answer_a_what_if_and_keep_nothing_of_it() {
 }
 
 #[test]
+fn the_daemon_narrows_the_review_and_refuses_a_parameter_or_a_name_that_it_does_not_know() {
+    let demo = demo();
+    let whole = demo.review();
+    let group = whole["groups"][0]["group"].as_str().unwrap();
+    let (status, body) = demo.get(&format!("/api/v1/review?group={group}"));
+    let narrowed: Value = serde_json::from_str(&body).unwrap();
+    let topics = narrowed["topics"].as_array().unwrap();
+    assert!(status == 200 && !topics.is_empty());
+    for topic in topics {
+        assert_eq!(
+            Vec::from_iter(topic["groups"].as_array().unwrap().iter().map(|it| &it["group"])),
+            [group]
+        );
+    }
+    assert_eq!(
+        demo.review()["groups"].as_array().unwrap().len(),
+        whole["groups"].as_array().unwrap().len()
+    );
+
+    for (query, cause) in
+        [("groups=a", "no parameter"), ("owner=nobody", "no owner"), ("status=fine", "not one of")]
+    {
+        for path in ["/api/v1/review", "/"] {
+            let (status, body) = demo.get(&format!("{path}?{query}"));
+            assert!(status == 400 && body.contains(cause), "{path}?{query}: {status}");
+        }
+    }
+}
+
+#[test]
 fn it_answers_get_and_head_on_its_routes_and_compresses_when_asked() {
     let broker = DeafBroker::new();
     let daemon = broker.daemon("");

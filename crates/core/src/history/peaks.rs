@@ -175,10 +175,13 @@ impl Peaks {
 
     /// The highest rate that both a day and an earlier, separate one have reached.
     fn reached_twice(&self, window: Seconds) -> Option<f64> {
-        let mut earlier_days = self.recent.iter().peekable();
+        // After the wall clock was set back, an earlier day may hold the later peak.
+        let mut days: Vec<&Day> = self.recent.iter().collect();
+        days.sort_by(|a, b| a.peak_at.0.total_cmp(&b.peak_at.0));
+        let mut earlier_days = days.iter().copied().peekable();
         let mut highest_earlier: Option<f64> = None;
         let mut twice: Option<f64> = None;
-        for day in &self.recent {
+        for day in &days {
             let is_separate = |earlier: &&Day| day.peak_at - earlier.peak_at >= SEPARATE_EVENTS;
             while let Some(earlier) = earlier_days.next_if(is_separate) {
                 highest_earlier =
@@ -204,5 +207,24 @@ impl Peaks {
     /// All that was seen on the recent days.
     pub fn count(&self) -> Traffic {
         self.recent.iter().fold(Traffic::default(), |sum, day| sum + day.count)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn one_surge_that_a_clock_set_back_has_entered_on_two_days_does_not_recur() {
+        let day = |(day, peak, hour): (i32, f64, f64)| Day {
+            day,
+            peak,
+            peak_at: HistoryTime(hour * HOUR),
+            count: Traffic { messages: 0.0, seconds: DAY },
+            window: 300.0,
+        };
+        let days = [(0, 30.0, 12.0), (1, 300.0, 108.0), (2, 30.0, 132.0), (4, 300.0, 107.5)];
+        let recent = days.into_iter().map(day).collect();
+        assert_eq!(Peaks { recent, ..Peaks::default() }.reached_twice(300.0), Some(30.0));
     }
 }

@@ -1,6 +1,7 @@
 //! `partwise import`, and the daemon's reads of Prometheus, against real servers.
 
 mod cases;
+mod clients;
 mod daemon;
 mod exporters;
 mod faults;

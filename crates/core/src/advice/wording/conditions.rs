@@ -274,18 +274,17 @@ fn stalled(Standstill { stall, presence }: &Standstill, group: &str) -> String {
     }
 }
 
+/// It becomes a metric's label, so it leaves out the client and the host, which change with each restart.
 fn stuck_at(Standstill { stall, presence }: &Standstill) -> String {
     let partition = stall.partitions[0];
-    let mut text = match (presence, stall.offset) {
+    let place = match (presence, stall.offset) {
         (Presence::MissedRun, _) => return "It runs as a job, and has missed a run.".to_owned(),
         (Presence::OnOtherTopics, _) => return LISTENER_GONE.to_owned(),
         (Presence::NoMembers, _) => return "It has no members, and commits nothing.".to_owned(),
-        (_, Some(offset)) => format!("It is stuck at offset {offset} of partition {partition}"),
-        (_, None) => format!("It is stuck before its first commit on partition {partition}"),
+        (_, Some(offset)) => format!("at offset {offset} of partition {partition}"),
+        (_, None) => format!("before its first commit on partition {partition}"),
     };
-    text.extend(stall.client_id.iter().map(|id| format!(", in client {id:.100}")));
-    text.extend(stall.host.iter().map(|host| format!(", on {host:.100}")));
-    text + ". The member hangs, or can't handle that message."
+    format!("It is stuck {place}. The member hangs, or can't handle that message.")
 }
 
 fn disk_filling(disk: &FillingDisk) -> String {
