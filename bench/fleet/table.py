@@ -49,6 +49,10 @@ KINDS = {
     ),
     "spring-batch": Kind(SPRING, "batch listener with a cost for each record; AckMode.BATCH"),
     "bulk": Kind(SPRING, "batch listener: 200 ms a batch + a cost a record; max.poll.records 500"),
+    "bulk-observed": Kind(SPRING, "as bulk, with observation on, which times each whole batch"),
+    "spring-batch-observed": Kind(
+        SPRING, "as spring-batch, with recordObservationsInBatch, which times an empty block"
+    ),
     "streams-alo": Kind(STREAMS, "at_least_once, commit every 30 s"),
     "streams-eos": Kind(STREAMS, "exactly_once_v2, commit every 100 ms, writes to .out"),
     "streams-repart": Kind(
@@ -108,8 +112,12 @@ class Group:
 
     def planned_cost(self, topic: Topic) -> float:
         """Seconds that a worker is meant to spend on a message, when its polls are full."""
-        overheads = {"bulk": BULK_POLL_SECONDS / FULL_POLL, "streams-eos": TRANSACTION_SECONDS}
-        return topic.cost_millis / 1000 + overheads.get(self.kind, 0)
+        poll = BULK_POLL_SECONDS / FULL_POLL if self.is_bulk() else 0
+        transaction = TRANSACTION_SECONDS if self.kind == "streams-eos" else 0
+        return topic.cost_millis / 1000 + poll + transaction
+
+    def is_bulk(self) -> bool:
+        return self.kind.startswith("bulk")
 
     def planned_load(self) -> float:
         return sum(t.per_second * self.planned_cost(t) for t in self.topics) / self.workers

@@ -147,7 +147,7 @@ def measure(group: Group, logs: Logs, signals: Signals) -> Json:
         if group.kind == "streams-eos":
             # It commits a transaction for nearly every message, outside the code that is timed.
             cost += signal_means["commit_ratio"] * group.workers * seconds / done
-        at_capacity = group.planned_cost(topic) if group.kind == "bulk" else cost
+        at_capacity = group.planned_cost(topic) if group.is_bulk() else cost
         topics[topic.name] = {
             "partitions": topic.partitions,
             "rate": topic.per_second,

@@ -14,7 +14,8 @@ public final class Main {
         ConnectSinks.startWorker();
         for (Table.Group group : Table.groups()) {
             switch (group.kind()) {
-                case "spring-record", "spring-two", "spring-retry", "spring-batch", "bulk" ->
+                case "spring-record", "spring-two", "spring-retry", "spring-batch", "bulk",
+                        "bulk-observed", "spring-batch-observed" ->
                         Run.start(group, () -> SpringListeners.start(group));
                 case "streams-alo", "streams-eos", "streams-repart", "streams-proto" ->
                         Run.start(group, () -> StreamsApplications.start(group));

@@ -52,7 +52,7 @@ public final class SpringListeners {
         context.registerBean(Group.class, () -> group);
         context.register(Beans.class);
         switch (group.kind()) {
-            case "spring-batch", "bulk" ->
+            case "spring-batch", "spring-batch-observed", "bulk", "bulk-observed" ->
                     context.registerBean(BatchListener.class, () -> new BatchListener(group));
             case "spring-retry" ->
                     context.registerBean(RetryListener.class, () -> new RetryListener(group));
@@ -65,7 +65,7 @@ public final class SpringListeners {
     @Configuration(proxyBeanMethods = false)
     @EnableKafka
     public static class Beans {
-        /** Exports what Spring Boot does. Observation, off by default, is on for two topics. */
+        /** Exports what Spring Boot does. Observation is off by default. */
         @Bean
         ConcurrentKafkaListenerContainerFactory<String, String> kafkaListenerContainerFactory(
                 Group group, MeterRegistry registry) {
@@ -74,7 +74,10 @@ public final class SpringListeners {
             consumers.addListener(new MicrometerConsumerListener<>(registry));
             var factory = new ConcurrentKafkaListenerContainerFactory<String, String>();
             factory.setConsumerFactory(consumers);
-            factory.getContainerProperties().setObservationEnabled(group.topics().size() > 1);
+            var container = factory.getContainerProperties();
+            container.setObservationEnabled(
+                    group.topics().size() > 1 || group.kind().endsWith("-observed"));
+            container.setRecordObservationsInBatch(group.kind().equals("spring-batch-observed"));
             return factory;
         }
 
@@ -119,7 +122,7 @@ public final class SpringListeners {
                 batch = "true")
         public void on(List<ConsumerRecord<String, String>> batch) {
             Topic topic = group.topic();
-            if (group.kind().equals("bulk")) {
+            if (group.kind().startsWith("bulk")) {
                 double millis = BULK_BATCH_MILLIS + topic.costMillis() * batch.size();
                 Work.batch(group.name(), topic.name(), batch.size(), millis);
             } else {
