@@ -48,8 +48,9 @@ fn only_a_timer_around_each_record_gives_a_lower_bound() {
     assert!(records.lower.is_some_and(|lower| (0.09..0.1).contains(&lower)), "{records:?}");
 
     let batches = believed(BUSY, 11.0, 11.0);
+    let batches_timed_twice = believed(BUSY, RATE, RATE / 2.0);
     let empty_blocks = believed(RATE * 120e-6, RATE, 11.0);
-    for time in [batches, empty_blocks] {
+    for time in [batches, batches_timed_twice, empty_blocks] {
         assert!(time.lower.is_none() && time.upper >= Some(0.1), "{time:?}");
         assert!(time.estimate.is_none_or(|estimate| estimate > 0.09), "{time:?}");
     }

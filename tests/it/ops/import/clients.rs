@@ -15,7 +15,7 @@ struct Application {
     client_label: &'static str,
     /// The timer's unit, and how many of it are timed each second.
     timed: (&'static str, f64),
-    /// Each second. It commits four times a second.
+    /// Each second. It commits five times a second.
     calls: f64,
 }
 
@@ -30,7 +30,7 @@ const APPLICATIONS: [Application; 4] = [
         timed: ("milliseconds", 800.0),
         ..RECORDS
     },
-    Application { site: "batches", calls: 4.0, ..RECORDS },
+    Application { site: "batches", calls: 5.0, ..RECORDS },
     Application { site: "empty-blocks", timed: ("seconds", 8.0 * 120e-6), ..RECORDS },
 ];
 
@@ -49,7 +49,7 @@ fn series(Application { site, client_label, timed: (unit, timed), calls }: &Appl
         put("kafka_consumergroup_current_offset", &format!("{group},{partition}"), 1_000.0, 8.0);
         put("kafka_consumergroup_members", group, 1.0, 0.0);
         put("kafka_consumer_io_wait_time_ns_total", &client, 0.0, 0.2e9);
-        put("kafka_consumer_coordinator_commit_total", &client, 0.0, 4.0);
+        put("kafka_consumer_coordinator_commit_total", &client, 0.0, 5.0);
         put(&format!("spring_kafka_listener_{unit}_sum"), timer, 0.0, *timed);
         put(&format!("spring_kafka_listener_{unit}_count"), timer, 0.0, *calls);
     }

@@ -197,8 +197,12 @@ impl SteadySpell {
         }
         let calls = self.mean(|usage, _| usage.calls_and_commits.unwrap_or_default().0);
         let commits = self.mean(|usage, _| usage.calls_and_commits.unwrap_or_default().1);
+        // With observation on, Spring 4.2.0 times each batch twice.
+        let is_observed = self.0.iter().any(|(usage, _)| !usage.by_topic.topics().is_empty());
+        let twice = 2.0 * commits / CALLS_A_COMMIT..2.0 * commits * CALLS_A_COMMIT;
         commits > 0.0
             && calls >= CALLS_A_COMMIT * commits
+            && !(is_observed && twice.contains(&calls))
             && calls >= CALLS_A_MESSAGE * rates.total()
     }
 }
