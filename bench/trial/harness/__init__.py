@@ -1,0 +1,1 @@
+"""Runs a table of groups under partwise, follows its advice, and scores the outcome."""

@@ -1,0 +1,113 @@
+"""Does for one group what the steps in partwise's JSON say, and nothing else."""
+
+import json
+import os
+import subprocess
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from .build import BUILD, LOCAL_KAFKA
+from .stage import Stage, ask, insist
+from .table import Group
+
+ROUNDS = 3
+# The remedies and the tests that can be carried out within Kafka. The others need the group's code.
+FOLLOWED = ("add_partitions", "add_consumers", "confirm_shortage", "load_test")
+# Seconds after which a step's condition is taken never to come.
+PATIENCE = 720
+# Seconds between two looks at the review.
+LOOK_EVERY = 10
+
+
+@dataclass
+class Operator:
+    stage: Stage
+    group: Group
+    partwise: Path
+    deadline: float
+    # Each step that was taken, with its time and whether its condition came.
+    log: list[dict[str, Any]] = field(default_factory=list)
+
+    def work(self) -> None:
+        rounds = 0
+        while rounds < ROUNDS and time.time() < self.deadline:
+            action = self.next_action()
+            if action:
+                rounds += 1
+                self.follow(action)
+            else:
+                time.sleep(LOOK_EVERY)
+
+    def topic(self) -> Any:
+        review = json.loads(insist(self.stage.partwise, "/api/v1/review"))
+        return next(topic for topic in review["topics"] if topic["topic"] == self.group.name)
+
+    def next_action(self) -> Any:
+        """The most urgent action that has something left to do."""
+        for action in self.topic()["actions"]:
+            if action["kind"] in FOLLOWED and any(map(is_to_do, action["steps"])):
+                return action
+        return None
+
+    def follow(self, action: Any) -> None:
+        members = self.members()
+        for step in action["steps"]:
+            if step["state"] in ("done", "skipped"):
+                continue
+            began = time.time()
+            self.take(step)
+            came = self.wait_for(step["until"])
+            entry = {"time": began, "action": action["kind"], "step": step["kind"], "came": came}
+            self.log.append(entry | {"summary": step["summary"]})
+            if not came:
+                # Nothing is left stopped when a plan is given up.
+                self.stage.scale(self.group, max(members, self.members()))
+                ask(self.stage.world, "POST", f"/release/{self.group.name}")
+                return
+
+    def members(self) -> int:
+        return len(self.stage.members[self.group.name])
+
+    def take(self, step: Any) -> None:
+        match step["kind"]:
+            case _ if step["command"]:
+                self.run_command(step["command"])
+            case "stop_producers":
+                ask(self.stage.world, "POST", f"/hold/{self.group.name}")
+            case "start_producers":
+                ask(self.stage.world, "POST", f"/release/{self.group.name}")
+            case "stop_group":
+                self.stage.scale(self.group, 0)
+            case "start_group" | "scale_group":
+                self.stage.scale(self.group, step["consumers"] or self.group.members)
+            case "drain" | "wait":
+                pass
+            case kind:
+                raise NotImplementedError(f"{self.group.name}: a step of the kind {kind}")
+
+    def run_command(self, command: str) -> None:
+        settings = {
+            "PATH": f"{BUILD / 'bin'}{os.pathsep}{os.environ['PATH']}",
+            "LOCAL_KAFKA": str(LOCAL_KAFKA),
+            "BOOTSTRAP_SERVER": self.stage.broker,
+        }
+        with (self.stage.folder / "logs/commands.log").open("a") as log:
+            shell = ["bash", "-c", command]
+            subprocess.run(shell, env=os.environ | settings, stdout=log, stderr=log, check=True)
+
+    def wait_for(self, until: Any) -> bool:
+        seconds = int(min(PATIENCE, self.deadline - time.time()))
+        if seconds <= 0:
+            return False
+        daemon = ["--url", f"http://{self.stage.partwise}"]
+        condition = ["--until", json.dumps(until), "--within", f"{seconds}s"]
+        wait = subprocess.run([self.partwise, "wait", *daemon, *condition], capture_output=True)
+        if wait.returncode not in (0, 1):
+            raise RuntimeError(f"partwise wait failed: {wait.stderr.decode()}")
+        return wait.returncode == 0
+
+
+def is_to_do(step: Any) -> bool:
+    return step["state"] in ("next", "waiting") and step["kind"] != "wait"
