@@ -37,9 +37,13 @@ pub fn of_topic(
     let Some((name, facts)) = group else { return vec![plain] };
     let owner = context.policy.group(name).owner_of(name).or(plain.owner.clone());
     let group = Group { name, facts, topic, plain: Step { owner, ..plain } };
+    let has_moved_past_a_loss = (facts.topics.get(&topic.topic))
+        .is_some_and(|reader| reader.anomalies().lost.is_some() && !reader.behind);
     let steps = match action.kind {
         ActionKind::AddConsumers => action.consumers.map(|count| group.scale(count, action)),
         ActionKind::RestartConsumer => Some(vec![group.restart()]),
+        // A loss that is over leaves nothing to catch up on.
+        ActionKind::SaveData if has_moved_past_a_loss => None,
         ActionKind::SaveData => Some(vec![group.catch_up(action)]),
         ActionKind::ReadNewPartitions => group.read_new_partitions(context, tools),
         _ if facts.topics.get(&topic.topic).is_some_and(|reader| reader.behind) => None,
