@@ -12,7 +12,8 @@ use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
 use partwise_core::model::time::{Seconds, Time};
 
 /// The findings that only describe how a group or a topic is set up. No alert reads them.
-const NOTES: [FindingKind; 5] = [
+const NOTES: [FindingKind; 6] = [
+    FindingKind::TooQuickToTime,
     FindingKind::IdleMembers,
     FindingKind::UnknownWorkers,
     FindingKind::UnevenSpread,
@@ -48,13 +49,18 @@ impl Moment {
         troubles.chain(findings).chain(self.actions.iter().map(ActionKind::to_string)).collect()
     }
 
+    /// The test for a group that can't be told from one near its limit. It is for later, and no alert reads it.
+    fn is_offered_test(&self, kind: ActionKind) -> bool {
+        kind == ActionKind::LoadTest && self.findings.contains(&FindingKind::TooQuickToTime)
+    }
+
     /// Whether the review asks anything of anybody. Each alert on a topic or a group rests on a
     /// status, a trouble, a finding or an action, so none fires unless this holds.
     pub fn asks_for_attention(&self) -> bool {
         !matches!(self.status, Status::Ok | Status::Learning)
             || self.stalled
             || !self.troubles.is_empty()
-            || !self.actions.is_empty()
+            || self.actions.iter().any(|kind| !self.is_offered_test(*kind))
             || self.findings.iter().any(|kind| !NOTES.contains(kind))
     }
 }

@@ -66,6 +66,7 @@ pub fn facts(
             })
             .map(Box::new),
         more_consumers: cost.more_consumers(),
+        fewest_measured: cost.limits.as_ref().and_then(|limits| limits.curve.fewest_workers()),
         dropped_metric: cost
             .client
             .as_ref()

@@ -102,6 +102,8 @@ pub enum Condition {
     // Doubts, and room to spare.
     Unproven,
     LikelyShort,
+    /// Its messages are too quick to be timed while it keeps up, so it could be near its limit.
+    TooQuickToTime,
     Outgrowing,
     Idle,
     OverPartitioned,
@@ -246,6 +248,7 @@ impl ConditionKind {
             ConsumerSlowed => finding.cause().explains(&[Lagging]).remedy(Do::RollBack),
             OffsetsSkipped | NotRunning | LeftTopic | Abandoned | UnknownWorkers => finding,
             ConfiguredTimeDisagrees | ClientMetricDropped => finding,
+            TooQuickToTime => finding.remedy(Do::LoadTest),
             IdleMembers => finding.check(Check::Parallelism),
 
             HotPartition => finding.check(Check::HotKeys),

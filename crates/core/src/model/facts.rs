@@ -210,6 +210,8 @@ pub struct GroupFacts {
     /// Workers kept busy at present, going by a time that they divided between topics.
     pub mixed_load: Option<Box<Bounds>>,
     pub more_consumers: MoreConsumers,
+    /// The fewest workers with which its limit has been measured.
+    pub fewest_measured: Option<u32>,
     /// A sentence on one of its client metrics that is not used, and why.
     pub dropped_metric: Option<Box<str>>,
     pub topics: NameMap<SubscriptionFacts>,

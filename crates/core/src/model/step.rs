@@ -135,6 +135,9 @@ pub enum Until {
     Drained { group: Name, topics: Vec<Name> },
     /// The group has had exactly so many members for so long. With 0, it has stopped.
     Members { group: Name, count: u32, seconds: Seconds },
+    /// The group has `count` members, and more consumers have been seen to help it, or `seconds` with that
+    /// count have shown nothing either way.
+    NoBottleneck { group: Name, count: u32, seconds: Seconds },
     /// The group has at least so many members, which own every partition of the topics.
     Owned { group: Name, topics: Vec<Name>, members: u32 },
     /// The group is committing on one of the topics. It is for groups whose members can't be seen.

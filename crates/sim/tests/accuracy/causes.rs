@@ -2,10 +2,12 @@
 
 use partwise_core::model::capacity::ActionKind::*;
 use partwise_core::model::finding::FindingKind;
+use partwise_core::model::policy::GroupRule;
 use partwise_core::model::review::Status::*;
+use partwise_core::model::step::{Step, StepKind, StepState};
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
 use partwise_sim::GroupChange::{Members, ScaleCost};
-use partwise_sim::watch::{GROUP, Watch, group, topic};
+use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};
 use partwise_sim::{Commit, GroupSpec, Surge, TopicSpec};
 
 /// Without probes, which take most of the time and see nothing in a backlog.
@@ -107,4 +109,75 @@ fn a_rise_with_a_deploy_is_still_known_days_later() {
     course.says("ms until its deploy at 2026-01-06 10:0");
     let times = course.group().processing_history.iter().map(|it| (it.estimate * 100.0).round());
     assert_eq!(times.collect::<Vec<_>>(), [2.0, 3.0, 3.0]);
+}
+
+/// The steps of the topic's first action that are not done.
+fn steps_to_do(watch: &Watch) -> Vec<Step> {
+    let actions = &watch.timeline.of(TOPIC).last.capacity.actions;
+    let steps = actions.first().into_iter().flat_map(|action| &action.steps);
+    steps.filter(|step| step.state != StepState::Done).cloned().collect()
+}
+
+/// From minute 10 to 30, sets the members whenever that is the next step. Returns the counts that it ran.
+fn follow_the_test(watch: &mut Watch) -> Vec<u32> {
+    let mut counts = Vec::new();
+    for now in (20..60).map(|half_minutes| f64::from(half_minutes) * 30.0) {
+        watch.until(now);
+        let next =
+            steps_to_do(watch).into_iter().next().filter(|it| it.kind == StepKind::ScaleGroup);
+        if let Some(count) = next.and_then(|it| it.consumers).filter(|it| counts.last() != Some(it))
+        {
+            watch.cluster.change_group(GROUP, now, Members(count));
+            counts.push(count);
+        }
+    }
+    counts
+}
+
+#[test]
+fn growth_begins_with_a_test_and_goes_on_only_where_more_consumers_help() {
+    for (partitions, members, expected) in [(3, 3, &[2, 3][..]), (12, 12, &[8, 12]), (6, 3, &[6])] {
+        let (rate, capacity) = (9.0 * f64::from(partitions), 6.5 * f64::from(members));
+        let spec = GroupSpec { variable: true, ..group(members, 1.0 / 6.5) };
+        let mut independent = sampled(topic(partitions, rate), spec.clone());
+        assert_eq!(follow_the_test(&mut independent), expected);
+        assert_eq!(steps_to_do(&independent)[0].kind, StepKind::StopProducers);
+
+        let shared = GroupSpec { limit: Some(capacity), ..group(members, 0.05) };
+        let mut shared = sampled(topic(partitions, rate), GroupSpec { variable: true, ..shared });
+        assert_eq!(follow_the_test(&mut shared), expected);
+        shared
+            .until(30.0 * MINUTE)
+            .since(18.0 * MINUTE)
+            .leads_with(RaiseLimit)
+            .never_advises(AddPartitions);
+    }
+}
+
+#[test]
+fn no_test_is_asked_for_that_would_break_a_promise() {
+    let max_lag = Some(std::time::Duration::from_secs(200));
+    let rule = GroupRule { pattern: GROUP.parse().ok(), max_lag, ..GroupRule::default() };
+    let mut watch =
+        sampled(topic(3, 26.0), group(3, 0.15)).configure(|policy| policy.groups.push(rule));
+    let course = watch.until(10.0 * MINUTE);
+    let reason = course.leads_with(AddPartitions).last.capacity.actions[0].reason.clone();
+    assert!(reason.is_some_and(|reason| reason.ends_with("share no lock, pool or quota.")));
+    assert_eq!(steps_to_do(&watch)[0].kind, StepKind::StopProducers);
+}
+
+#[test]
+fn a_fast_group_is_offered_a_stop_that_tells_whether_it_is_near_its_limit() {
+    for (seconds, status) in [(0.0006, UnderPartitioned), (0.00025, Ok)] {
+        let mut watch =
+            Watch::of(TopicSpec { linger: 0.04, ..topic(2, 3_000.0) }, group(2, seconds));
+        let course = watch.until(10.0 * MINUTE);
+        course.is(Ok).finds(FindingKind::TooQuickToTime).leads_with(LoadTest);
+        let stop = course.last.capacity.actions[0].stop_seconds.unwrap();
+        watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(0));
+        watch.cluster.change_group(GROUP, 10.0 * MINUTE + stop, Members(2));
+        let course = watch.until(20.0 * MINUTE);
+        course.is(status).bounds_hold(seconds);
+        course.check(!course.has(FindingKind::TooQuickToTime), "no doubt left");
+    }
 }

@@ -3,7 +3,7 @@
 use super::subscription::Subscription;
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::{Contradiction, Presence, SharedLimit, Slowdown, Standstill};
-use crate::model::facts::Role;
+use crate::model::facts::{Role, Unclear};
 use crate::model::more_consumers::Bottleneck;
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::relevance::Relevance;
@@ -35,6 +35,7 @@ const RULES: &[Rule] = &[
     not_running,
     abandoned,
     unknown_workers,
+    too_quick_to_time,
     time_disagrees,
     metric_dropped,
     idle_members,
@@ -197,6 +198,21 @@ fn unknown_workers(subscription: &Subscription) -> Option<Condition> {
     let group = subscription.group.facts;
     let is_unsized = group.unknown_workers && group.counts() && subscription.time().is_none();
     is_unsized.then_some(Condition::UnknownWorkers)
+}
+
+fn too_quick_to_time(subscription: &Subscription) -> Option<Condition> {
+    let group = subscription.group.facts;
+    let time = subscription.bounds();
+    let is_untimed = subscription.facts.unclear == Some(Unclear::TooCheap)
+        && time.lower.is_none()
+        && time.upper.is_some();
+    let is_calm_service = group.counts()
+        && group.role == Role::Service
+        && subscription.status() == Status::Ok
+        && subscription.demand.facts.watched >= subscription.demand.context.window()
+        && !subscription.facts.behind;
+    let could_be_short = is_untimed && is_calm_service && subscription.in_doubt().is_some();
+    could_be_short.then_some(Condition::TooQuickToTime)
 }
 
 fn time_disagrees(subscription: &Subscription) -> Option<Condition> {

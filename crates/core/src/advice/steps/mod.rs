@@ -1,6 +1,7 @@
 //! Gives every action its steps, and follows them once they are begun.
 //!
-//! [`plan`] finds who a growth concerns, and [`grow`] lists its steps. [`others`] has those of every other
+//! [`plan`] finds who a growth concerns, and [`grow`] lists its steps, after those of
+//! [`scaling_test`]. [`others`] has those of every other
 //! remedy. [`until`] checks a step's condition, and [`progress`] says which step is next.
 
 mod brokers;
@@ -10,6 +11,7 @@ mod objections;
 mod others;
 mod plan;
 pub mod progress;
+mod scaling_test;
 #[cfg(test)]
 mod tests;
 pub mod until;
@@ -39,6 +41,7 @@ pub(super) fn add(review: &mut Review, context: &Context) {
                 false => others::of_topic(action, topic, context, &tools),
             };
             action.steps.extend(steps);
+            scaling_test::add(action, topic, context);
             finish(action);
             !action.steps.is_empty()
         });

@@ -134,11 +134,22 @@ impl Course {
         (place >= self.passed && holds(&steps[place]) && stops.all(holds)).then_some(place)
     }
 
+    /// The test before a growth has found that it would not help.
+    fn has_failed_its_test(&self, sight: Sight) -> bool {
+        self.action.steps.iter().skip(self.passed).any(|step| {
+            let Until::NoBottleneck { group, .. } = &step.until else { return false };
+            sight.facts.groups.get(group).is_some_and(|it| it.more_consumers.bottleneck().is_some())
+        })
+    }
+
     /// Returns whether it is still worth keeping.
     fn advance(&mut self, topic: &Name, sight: Sight) -> bool {
         let now = sight.facts.time;
         let partitions = sight.facts.topics.get(topic).map(|it| it.partitions);
         if partitions != Some(self.partitions) && partitions != self.action.partitions {
+            return false;
+        }
+        if self.has_failed_its_test(sight) {
             return false;
         }
         let before = self.next().map(|step| step.until.clone());

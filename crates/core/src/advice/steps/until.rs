@@ -58,6 +58,11 @@ impl<'a> Sight<'a> {
                 Some(group) => group.members == *count && group.members_for >= *seconds,
                 None => *count == 0,
             }),
+            Until::NoBottleneck { group, count, seconds } => {
+                let Some(group) = self.group(group)? else { return Some(false) };
+                let is_clear = group.more_consumers.help().unwrap_or(group.members_for >= *seconds);
+                Some(group.members == *count && is_clear)
+            }
             Until::Owned { group, topics, members } => self.is_owned(group, topics, *members),
             Until::Commits { group, topics } => {
                 let Some(group) = self.group(group)? else { return Some(false) };

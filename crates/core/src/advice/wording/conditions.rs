@@ -127,6 +127,8 @@ pub fn words(condition: &Condition, group: &str) -> Words {
             says(format!("{group} has stopped, and {successor} has taken its place, so the advice ignores it.")),
         Condition::Abandoned { successor: None } =>
             says(format!("{group} has no members and has not committed for a long time, so the advice ignores it.")),
+        Condition::TooQuickToTime =>
+            says(format!("{group} keeps up, but its messages are too quick to be timed. For all that is known, it could be near its limit. Its next restart or backlog will tell.")),
         Condition::UnknownWorkers =>
             says(format!("{group} commits without members. Declare its consumers to get sizing.")),
         Condition::ConfiguredTimeDisagrees { declared, measured } => {

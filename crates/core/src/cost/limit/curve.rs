@@ -39,6 +39,10 @@ impl Curve {
         self.points.insert(place, new);
     }
 
+    pub fn fewest_workers(&self) -> Option<u32> {
+        self.points.first().map(|point| point.worker_count)
+    }
+
     pub fn forget_before(&mut self, time: HistoryTime) {
         self.points.retain(|point| point.time >= time);
     }

@@ -67,7 +67,15 @@ fn remedy<'a>(
         Condition::Lagging if subscription.is_catching_up() => None,
         Condition::Lagging => with(Plan::Investigate),
         // A stop would add to a backlog that it has on another topic.
-        Condition::Unproven | Condition::LikelyShort if is_behind_elsewhere(topic, group) => None,
+        Condition::Unproven | Condition::LikelyShort | Condition::TooQuickToTime
+            if is_behind_elsewhere(topic, group) =>
+        {
+            None
+        }
+        Condition::TooQuickToTime => {
+            let test = Plan::Test(Some(headroom::load_test(subscription)?));
+            Some(Remedy { urgency: Urgency::Later, ..with(test)? })
+        }
         // One test settles both doubts.
         Condition::Unproven if group.find(ConditionKind::LikelyShort).is_some() => None,
         Condition::Unproven | Condition::LikelyShort => {
