@@ -132,14 +132,22 @@ impl Worker {
         if self.commits.blind {
             return Pace::Usual;
         }
-        let counts = self.is_busy && commit.interval.start >= read.history.reassigned;
+        let counts = commit.had_work && commit.interval.start >= read.history.reassigned;
         let interval = counts.then(|| commit.interval.clone());
         let pace = self.backlog.add(commit, found);
         if pace == Pace::Usual
             && let Some(interval) = interval
         {
+            let seconds = interval.seconds();
             let mut stint = Stint::extended(stint, interval);
             stint.split.add(&self.commits.cursors);
+            if self.is_busy {
+                stint.known_busy += seconds;
+            }
+            // A worker that drains its backlog is at its floor, and is known to have been busy only later.
+            if let Some(period) = self.backlog.open() {
+                stint.known_busy = stint.known_busy.max(period.end - stint.span.start);
+            }
             self.stint_is_telling = stint.is_telling(read.context.window);
             self.stint = Some(stint);
         }

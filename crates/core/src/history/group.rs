@@ -9,7 +9,6 @@ use super::topic::{Topics, offset, with_own_names};
 use super::usual::{SHORT_WAIT, Sighting, Usual};
 use crate::model::client_id::JavaClientId;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
-use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::{DAY, Seconds, Time};
 use crate::model::{BrokerId, Name, NameMap, Offsets};
 
@@ -240,15 +239,6 @@ impl GroupHistory {
 
     pub fn is_share_group(&self) -> bool {
         self.group_type == Some(GroupType::Share)
-    }
-
-    /// sarama runs a goroutine for each partition, and its default client id gives it away, as Watermill's does. A member's
-    /// id begins with its client id, and is still known while the group is empty.
-    pub fn parallelism(&self, rule: &GroupRule) -> Parallelism {
-        let client_ids = self.members.values().filter_map(|member| member.client_id.as_ref());
-        let is_sarama = |id: &Name| matches!(id.split('-').next(), Some("sarama" | "watermill"));
-        let recognised = client_ids.chain(&self.last_members).any(is_sarama);
-        rule.parallelism.or(recognised.then_some(Parallelism::Partition)).unwrap_or_default()
     }
 
     /// The Java client commits only what a poll has been through with, where librdkafka commits a message

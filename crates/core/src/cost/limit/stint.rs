@@ -1,4 +1,4 @@
-//! An unbroken span in which one worker was busy, beside the same number of others.
+//! An unbroken span in which one worker had work, beside the same number of others.
 //!
 //! Busy periods are cut, weighed and pooled to give the best processing time. A stint is the plain sum,
 //! so that workers, and counts of workers, can be compared.
@@ -15,10 +15,12 @@ use crate::model::time::Seconds;
 pub struct Stint {
     pub span: CommitInterval,
     pub split: Split,
+    /// For this much of it, the worker is known not to have been waiting on purpose.
+    pub known_busy: Seconds,
 }
 
 impl Stint {
-    /// Adds a busy interval to the stint that it follows on from, or else begins one with it.
+    /// Adds an interval with work to the stint that it follows on from, or else begins one with it.
     pub fn extended(stint: Option<Box<Stint>>, interval: CommitInterval) -> Box<Stint> {
         match stint {
             Some(mut stint)
@@ -27,14 +29,15 @@ impl Stint {
                 stint.span.extend(&interval);
                 stint
             }
-            _ => Box::new(Stint { span: interval, split: Split::default() }),
+            _ => Box::new(Stint { span: interval, split: Split::default(), known_busy: 0.0 }),
         }
     }
 
-    /// Whether it is long enough to go by.
+    /// Whether it is long enough, and surely enough busy time, to go by.
     pub fn is_telling(&self, window: Seconds) -> bool {
         let span = &self.span;
         span.commits >= 2
+            && 2.0 * self.known_busy >= span.seconds()
             && span.seconds() >= shortest_stint(window)
             && span.work.total() >= FEWEST_MESSAGES
     }

@@ -60,6 +60,15 @@ fn four_minutes_with_one_member_fewer_tell_a_shared_limit_from_its_twin() {
     }
 }
 
+/// With fewer members, one of the pool's gets further than partwise has ever seen it.
+#[test]
+fn so_they_do_for_groups_that_have_never_been_seen_to_keep_up() {
+    let timeline = replayed("in-a-backlog");
+    assert_no_false_cause(&timeline, "in-a-backlog", 3);
+    timeline.of("pool").since(800.0).never_advises(AddPartitions).leads_with(RaiseLimit);
+    timeline.of("no-pool").since(800.0).always("help", |it| it.more_consumers_help == Some(true));
+}
+
 #[test]
 fn the_trial_names_its_limits_and_measures_its_fast_consumers() {
     let timeline = replayed("trial");
