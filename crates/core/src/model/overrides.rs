@@ -40,11 +40,11 @@ fn owner(pattern: &Option<Pattern>, owner: &Option<String>, name: &str) -> Optio
 
 impl GroupRule {
     pub fn kind(&self) -> GroupKind {
-        self.kind
+        self.kind.unwrap_or_default()
     }
 
     pub fn is_one_at_a_time(&self) -> bool {
-        self.one_at_a_time
+        self.one_at_a_time == Some(true)
     }
 
     pub fn owner_of(&self, group: &str) -> Option<String> {
@@ -93,8 +93,7 @@ pub struct GroupRule {
     pub consumers: Option<u32>,
     /// `None` leaves it to be recognised.
     pub parallelism: Option<Parallelism>,
-    #[serde(default)]
-    pub kind: GroupKind,
+    pub kind: Option<GroupKind>,
     pub sizes: Option<bool>,
     pub owner: Option<String>,
     #[serde(default, deserialize_with = "typed_duration")]
@@ -105,8 +104,7 @@ pub struct GroupRule {
     /// PromQL with a series for each worker: the share of its time that it is busy.
     pub busy: Option<String>,
     /// A message takes as long in a full poll as alone, so that a busy share measures it.
-    #[serde(default)]
-    pub one_at_a_time: bool,
+    pub one_at_a_time: Option<bool>,
 }
 
 fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern>, D::Error> {
@@ -179,8 +177,8 @@ impl Override for GroupRule {
             pattern: if self.owner.is_some() { self.pattern } else { later.pattern.clone() },
             owner: self.owner.or_else(|| later.owner.clone()),
             busy: self.busy.or_else(|| later.busy.clone()),
-            one_at_a_time: self.one_at_a_time || later.one_at_a_time,
-            kind: if self.kind == GroupKind::Steady { later.kind } else { self.kind },
+            one_at_a_time: self.one_at_a_time.or(later.one_at_a_time),
+            kind: self.kind.or(later.kind),
             processing_time: self.processing_time.or(later.processing_time),
             consumers: self.consumers.or(later.consumers),
             parallelism: self.parallelism.or(later.parallelism),

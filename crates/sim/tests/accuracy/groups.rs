@@ -19,7 +19,7 @@ fn with_rule(watch: Watch, change: impl FnOnce(&mut GroupRule)) -> Watch {
 #[test]
 fn a_scheduled_group_is_not_stalled_between_its_runs() {
     let watch = Watch::of(TopicSpec { linger: 1.0, ..topic(3, 30.0) }, group(3, 0.01)).for_days();
-    let mut watch = with_rule(watch, |rule| rule.kind = GroupKind::Scheduled);
+    let mut watch = with_rule(watch, |rule| rule.kind = Some(GroupKind::Scheduled));
     watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(0)).repeats(HOUR);
     watch.cluster.change_group(GROUP, HOUR, Members(3)).repeats(HOUR);
     watch.until(8.5 * HOUR).stays_healthy().bounds_hold(0.01).estimates(0.01, 0.05);
@@ -29,7 +29,7 @@ fn a_scheduled_group_is_not_stalled_between_its_runs() {
 fn an_autoscaled_group_is_left_to_its_scaler_until_the_partitions_run_out() {
     let scaled = |rate| {
         let watch = Watch::of(TopicSpec { linger: 0.2, ..topic(6, rate) }, group(1, 0.02));
-        let mut watch = with_rule(watch, |rule| rule.kind = GroupKind::Autoscaled);
+        let mut watch = with_rule(watch, |rule| rule.kind = Some(GroupKind::Autoscaled));
         watch.cluster.change_group(GROUP, 4.0 * MINUTE, Members(6)).repeats(10.0 * MINUTE);
         watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(1)).repeats(10.0 * MINUTE);
         watch

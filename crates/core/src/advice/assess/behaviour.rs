@@ -181,7 +181,7 @@ fn not_running(subscription: &Subscription) -> Option<Condition> {
     }
     match group.role {
         Role::Unknown => Some(Condition::NotRunning { away, is_job: false }),
-        Role::Job if subscription.group.rule.kind == GroupKind::Steady => {
+        Role::Job if subscription.group.rule.kind() == GroupKind::Steady => {
             Some(Condition::NotRunning { away, is_job: true })
         }
         Role::Job | Role::Service | Role::Tool => None,

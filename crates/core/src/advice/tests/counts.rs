@@ -19,16 +19,16 @@ fn each_key_comes_from_the_first_matching_rule_that_sets_it() {
     let rule = |pattern: &str| GroupRule { pattern: pattern.parse().ok(), ..GroupRule::default() };
     let minutes = |count: u64| Some(Duration::from_secs(60 * count));
     story.policy.groups.extend([
-        GroupRule { kind: GroupKind::Scheduled, ..rule("bill.*") },
+        GroupRule { kind: Some(GroupKind::Steady), ..rule("bill.*") },
         GroupRule { max_lag: minutes(1), ..rule("mail.*") },
         GroupRule { owner: Some("team-$1".into()), max_lag: minutes(5), ..rule("(b).*") },
-        GroupRule { kind: GroupKind::Autoscaled, max_lag: minutes(9), ..rule(".*") },
+        GroupRule { kind: Some(GroupKind::Autoscaled), max_lag: minutes(9), ..rule(".*") },
     ]);
     let review = story.review();
     assert_eq!(review.group_owner("billing"), Some("team-b"));
     assert_eq!(review.topics[0].groups[0].max_lag_seconds, Some(300.0));
     assert_eq!(review.topics[0].status, Status::UnderPartitioned);
-    assert_eq!(story.policy.group("billing").kind(), GroupKind::Scheduled);
+    assert_eq!(story.policy.group("billing").kind(), GroupKind::Steady);
     assert_eq!(story.policy.group("other").kind(), GroupKind::Autoscaled);
 
     story.policy.groups.remove(3);

@@ -168,7 +168,7 @@ impl SteadySpell {
 
     /// The threads that the messages would keep busy if every poll were full.
     fn busy_threads(&self, means: &Means, read: &GroupRead, workers: &[Worker]) -> Bounds {
-        let is_declared_single = read.context.policy.group(read.name).one_at_a_time;
+        let is_declared_single = read.context.policy.group(read.name).is_one_at_a_time();
         let lower = if workers.iter().any(|worker| worker.commits.blind) {
             // Some of the time goes to a topic that can't be seen.
             None
