@@ -6,19 +6,19 @@ use std::sync::Arc;
 use partwise_core::model::Name;
 use partwise_core::model::capacity::ActionKind;
 use partwise_core::model::concern::Trouble;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::facts::ProcessingTime;
-use partwise_core::model::finding::FindingKind;
 use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
 use partwise_core::model::time::{Seconds, Time};
 
 /// The findings that only describe how a group or a topic is set up. No alert reads them.
-const NOTES: [FindingKind; 6] = [
-    FindingKind::TooQuickToTime,
-    FindingKind::IdleMembers,
-    FindingKind::UnknownWorkers,
-    FindingKind::UnevenSpread,
-    FindingKind::SingleReplica,
-    FindingKind::StopsOnBrokerLoss,
+const NOTES: [ConditionKind; 6] = [
+    ConditionKind::TooQuickToTime,
+    ConditionKind::IdleMembers,
+    ConditionKind::UnknownWorkers,
+    ConditionKind::UnevenSpread,
+    ConditionKind::SingleReplica,
+    ConditionKind::StopsOnBrokerLoss,
 ];
 
 /// One topic in one review, with the worst of its groups.
@@ -32,7 +32,7 @@ pub struct Moment {
     pub rate: Option<f64>,
     pub peak: Option<f64>,
     pub troubles: Vec<Trouble>,
-    pub findings: Vec<FindingKind>,
+    pub findings: Vec<ConditionKind>,
     pub actions: Vec<ActionKind>,
     pub lag: Option<u64>,
     pub stalled: bool,
@@ -45,13 +45,13 @@ impl Moment {
     /// The troubles, findings and actions, by name.
     fn remarks(&self) -> Vec<String> {
         let troubles = self.troubles.iter().map(Trouble::to_string);
-        let findings = self.findings.iter().map(FindingKind::to_string);
+        let findings = self.findings.iter().map(ConditionKind::to_string);
         troubles.chain(findings).chain(self.actions.iter().map(ActionKind::to_string)).collect()
     }
 
     /// The test for a group that can't be told from one near its limit. It is for later, and no alert reads it.
     fn is_offered_test(&self, kind: ActionKind) -> bool {
-        kind == ActionKind::LoadTest && self.findings.contains(&FindingKind::TooQuickToTime)
+        kind == ActionKind::LoadTest && self.findings.contains(&ConditionKind::TooQuickToTime)
     }
 
     /// Whether the review asks anything of anybody. Each alert on a topic or a group rests on a
@@ -152,7 +152,7 @@ impl<'a> Course<'a> {
         self.moments.iter().find(|moment| moment.status == status).map(|moment| moment.at)
     }
 
-    pub fn has(&self, kind: FindingKind) -> bool {
+    pub fn has(&self, kind: ConditionKind) -> bool {
         self.last.findings.iter().any(|finding| finding.kind == kind)
     }
 
@@ -192,7 +192,7 @@ impl<'a> Course<'a> {
     }
 
     #[track_caller]
-    pub fn finds(&self, kind: FindingKind) -> &Self {
+    pub fn finds(&self, kind: ConditionKind) -> &Self {
         self.check(self.has(kind), &format!("the finding {kind}"))
     }
 

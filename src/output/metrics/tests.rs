@@ -1,7 +1,8 @@
 //! The text that a review becomes, and the page that lists the metrics.
 
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::facts::{Basis, ProcessingTime};
-use partwise_core::model::finding::{Finding, FindingKind};
+use partwise_core::model::finding::Finding;
 use partwise_core::model::review::{GroupReview, Status, TopicReview};
 
 use super::*;
@@ -71,7 +72,7 @@ fn a_name_cannot_break_out_of_its_label() {
 #[test]
 fn a_kind_that_is_found_twice_is_one_series() {
     let finding = |message: &str| Finding {
-        kind: FindingKind::Stalled,
+        kind: ConditionKind::Stalled,
         group: Some("billing".into()),
         message: message.into(),
     };

@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use partwise_core::model::concern::Concern;
-use partwise_core::model::finding::{Finding, FindingKind};
+use partwise_core::model::condition::ConditionKind;
+use partwise_core::model::finding::Finding;
 use partwise_core::model::review::{Review, TopicReview};
 
 use super::agenda::Item;
@@ -13,8 +14,8 @@ use super::agenda::Item;
 pub(super) fn by_kind<'a>(
     review: &'a Review,
     with_told: bool,
-) -> Vec<(FindingKind, Vec<Item<'a>>)> {
-    let mut kinds: BTreeMap<FindingKind, Vec<Item>> = BTreeMap::new();
+) -> Vec<(ConditionKind, Vec<Item<'a>>)> {
+    let mut kinds: BTreeMap<ConditionKind, Vec<Item>> = BTreeMap::new();
     let mut add = |topic: Option<&'a str>, found: &'a Finding| {
         let item = Item { topic, group: found.group.as_deref(), text: (&found.message).into() };
         kinds.entry(found.kind).or_default().push(item);
@@ -41,6 +42,6 @@ fn of_topic(topic: &TopicReview, with_told: bool) -> impl Iterator<Item = &Findi
     })
 }
 
-pub(super) fn is_grave(kind: FindingKind) -> bool {
-    kind == FindingKind::BrokerDown || matches!(kind.into(), Concern::Trouble(_))
+pub(super) fn is_grave(kind: ConditionKind) -> bool {
+    kind == ConditionKind::BrokerDown || matches!(kind.into(), Concern::Trouble(_))
 }

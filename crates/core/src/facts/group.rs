@@ -25,6 +25,7 @@ pub fn facts(
 ) -> GroupFacts {
     let rule = context.policy.group(name);
     let expected = role::of(name, group, rule, context);
+    let window_rate = |name: &Name| topics.get(name)?.window_rate;
     let mut facts = GroupFacts {
         state: group.state,
         group_type: group.group_type,
@@ -41,10 +42,7 @@ pub fn facts(
         abandoned: expected.abandoned,
         outlook: expected.outlook,
         pauses: group.usual.as_ref().map(|usual| usual.pauses.clone()).unwrap_or_default(),
-        behind_as_usual: group.usual.as_ref().is_some_and(|usual| {
-            let is_usual = matches!(expected.outlook, Outlook::Usual { .. });
-            usual.catching_up || (is_usual && usual.waited > 0.0)
-        }),
+        behind_as_usual: is_behind_as_usual(group, expected.outlook),
         may_have_stopped: expected.may_have_stopped,
         successor: group.successor.clone(),
         rebalancing: group.rebalances.storm(context.now, context.window),
@@ -60,10 +58,7 @@ pub fn facts(
         unknown_workers: group.seen_alive && !group.subscribes && cost.workers.is_empty(),
         blind: cost.workers.iter().any(|worker| worker.commits.blind),
         mixed_load: backlog_load(cost, topics)
-            .or_else(|| {
-                let rate = |name: &Name| topics.get(name)?.window_rate;
-                cost.probes.mixed_load(rate, group.reads().count())
-            })
+            .or_else(|| cost.probes.mixed_load(window_rate, group.reads().count()))
             .map(Box::new),
         more_consumers: cost.more_consumers(),
         fewest_measured: cost.limits.as_ref().and_then(|limits| limits.curve.fewest_workers()),
@@ -98,6 +93,11 @@ pub fn facts(
     };
     facts.topics.extend(group.reads().filter_map(on_topic));
     facts
+}
+
+fn is_behind_as_usual(group: &GroupHistory, outlook: Outlook) -> bool {
+    let is_usual = matches!(outlook, Outlook::Usual { .. });
+    group.usual.as_ref().is_some_and(|usual| usual.catching_up || (is_usual && usual.waited > 0.0))
 }
 
 fn idle_members(group: &GroupHistory) -> u32 {

@@ -3,11 +3,11 @@
 use serde::{Deserialize, Serialize};
 
 use super::Name;
-pub use super::condition::ConditionKind as FindingKind;
+use super::condition::ConditionKind;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Finding {
-    pub kind: FindingKind,
+    pub kind: ConditionKind,
     /// The group that it concerns, if it concerns one.
     pub group: Option<Name>,
     pub message: String,

@@ -143,15 +143,6 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
         if cost.baseline.is_some() {
             costs.insert(topic.clone(), evidence(cost));
         }
-        let wait = |v1::Wait { seconds, before, overtaken }| v2::Wait {
-            seconds,
-            before,
-            overtaken,
-            reaches_end: false,
-            at_end: 0.0,
-            has_committed: false,
-            prompt_commits_owed: v2::all_prompt_commits(),
-        };
         let (waits, in_hand) = (waits.into_iter().map(wait).collect(), usual_step);
         subscriptions.insert(
             topic,
@@ -203,6 +194,18 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
             limits: None,
         },
     )
+}
+
+fn wait(v1::Wait { seconds, before, overtaken }: v1::Wait) -> v2::Wait {
+    v2::Wait {
+        seconds,
+        before,
+        overtaken,
+        reaches_end: false,
+        at_end: 0.0,
+        has_committed: false,
+        prompt_commits_owed: v2::all_prompt_commits(),
+    }
 }
 
 fn evidence(old: v1::Cost) -> v2::Cost {

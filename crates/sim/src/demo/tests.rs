@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::review::{Review, Status};
 use strum::VariantArray;
 
@@ -40,9 +40,11 @@ fn it_starts_with_every_status_by_day_and_by_night() {
         assert_shows_everything(review);
         let found: BTreeSet<_> =
             review.topics.iter().flat_map(|t| &t.findings).map(|f| f.kind).collect();
-        for kind in
-            [FindingKind::MaxLagExceeded, FindingKind::RetentionRisk, FindingKind::UnderReplicated]
-        {
+        for kind in [
+            ConditionKind::MaxLagExceeded,
+            ConditionKind::RetentionRisk,
+            ConditionKind::UnderReplicated,
+        ] {
             assert!(found.contains(&kind), "no {kind} in {found:?}");
         }
     }

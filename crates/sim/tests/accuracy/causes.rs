@@ -1,7 +1,7 @@
 //! Why a simulated group is slow, and what more consumers would do.
 
 use partwise_core::model::capacity::ActionKind::*;
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::policy::GroupRule;
 use partwise_core::model::review::Status::*;
 use partwise_core::model::step::{Step, StepKind, StepState};
@@ -48,8 +48,8 @@ fn one_member_fewer_shows_a_shared_limit_and_a_restart_keeps_it() {
     watch.restart();
     let course = watch.until(HOUR).since(15.0 * MINUTE);
     course.never_advises(AddPartitions).never_advises(FixSkew).never_advises(AddConsumers);
-    course.is(Lagging).finds(FindingKind::DownstreamLimit).leads_with(RaiseLimit);
-    course.check(!course.has(FindingKind::ConsumerSlowed), "no slowdown");
+    course.is(Lagging).finds(ConditionKind::DownstreamLimit).leads_with(RaiseLimit);
+    course.check(!course.has(ConditionKind::ConsumerSlowed), "no slowdown");
 }
 
 #[test]
@@ -61,7 +61,7 @@ fn a_shared_limit_is_no_concern_once_the_traffic_is_well_below_it() {
         .for_days()
         .configure(|policy| policy.sampling.probe_budget = 0.0);
     watch.cluster.change_group(GROUP, HOUR, Members(6));
-    watch.until(2.0 * HOUR).finds(FindingKind::DownstreamLimit);
+    watch.until(2.0 * HOUR).finds(ConditionKind::DownstreamLimit);
     let course = watch.until(4.0 * DAY).since(3.5 * DAY);
     course.stays_healthy().always("the limit", |moment| moment.more_consumers_help == Some(false));
 }
@@ -172,12 +172,12 @@ fn a_fast_group_is_offered_a_stop_that_tells_whether_it_is_near_its_limit() {
         let mut watch =
             Watch::of(TopicSpec { linger: 0.04, ..topic(2, 3_000.0) }, group(2, seconds));
         let course = watch.until(10.0 * MINUTE);
-        course.is(Ok).finds(FindingKind::TooQuickToTime).leads_with(LoadTest);
+        course.is(Ok).finds(ConditionKind::TooQuickToTime).leads_with(LoadTest);
         let stop = course.last.capacity.actions[0].stop_seconds.unwrap();
         watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(0));
         watch.cluster.change_group(GROUP, 10.0 * MINUTE + stop, Members(2));
         let course = watch.until(20.0 * MINUTE);
         course.is(status).bounds_hold(seconds);
-        course.check(!course.has(FindingKind::TooQuickToTime), "no doubt left");
+        course.check(!course.has(ConditionKind::TooQuickToTime), "no doubt left");
     }
 }

@@ -1,6 +1,6 @@
 //! Faults that other Kafka monitors have had, as far as they need no broker to show.
 
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::{GroupSample, Observation, Reading, Sample};
 use partwise_core::model::review::Status::*;
 use partwise_core::model::time::{DAY, HOUR, MINUTE};
@@ -56,7 +56,7 @@ fn a_long_open_transaction_is_told_from_a_stall() {
     let mut watch = Watch::of(TopicSpec { transactional: true, ..topic(3, 20.0) }, group(3, 0.005));
     watch.cluster.change_topic(TOPIC, 5.0 * MINUTE, TopicChange::OpenTransaction);
     watch.cluster.change_topic(TOPIC, 19.0 * MINUTE, TopicChange::CloseTransaction);
-    watch.until(19.0 * MINUTE).finds(FindingKind::OpenTransaction);
+    watch.until(19.0 * MINUTE).finds(ConditionKind::OpenTransaction);
     let course = watch.until(30.0 * MINUTE);
     course
         .always("no stall", |moment| !moment.stalled)
@@ -101,7 +101,7 @@ fn offsets_rewound_on_purpose_give_one_finding_and_harm_no_estimate() {
         Watch::of(TopicSpec { linger: 0.5, ..topic(3, 60.0) }, group(3, 0.02)).for_days();
     watch.cluster.change_group(GROUP, HOUR, Rewind(30.0 * MINUTE));
     let course = watch.until(5.0 * HOUR);
-    let found = course.changes(|moment| moment.findings.contains(&FindingKind::OffsetsRewound));
+    let found = course.changes(|moment| moment.findings.contains(&ConditionKind::OffsetsRewound));
     course.check(found == 2, "a finding that comes and goes once");
     course.never(UnderPartitioned).bounds_hold(0.02).estimates(0.02, 0.02).is(Ok);
 }
@@ -146,8 +146,10 @@ fn a_dead_group_is_read_rarely_and_noticed_when_it_comes_back() {
     });
     assert!(reads > 0 && reads * 4 < samples, "read in {reads} of {samples} samples");
     let course = watch.until(9.0 * DAY + 2.0 * HOUR);
-    course
-        .check(!course.has(FindingKind::Abandoned) && course.group().members == 3, "a live group");
+    course.check(
+        !course.has(ConditionKind::Abandoned) && course.group().members == 3,
+        "a live group",
+    );
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Workloads that look like something they are not.
 
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::{Observation, Reading, Sample};
 use partwise_core::model::policy::{GroupRule, Parallelism};
 use partwise_core::model::review::Status::*;
@@ -183,7 +183,7 @@ fn more_members_without_more_throughput_mean_a_limit_downstream() {
     watch
         .until(25.0 * MINUTE)
         .never(UnderPartitioned)
-        .finds(FindingKind::DownstreamLimit)
+        .finds(ConditionKind::DownstreamLimit)
         .is(Lagging);
 }
 
@@ -196,7 +196,7 @@ fn a_group_abandoned_long_ago_is_reported_and_sizes_nothing() {
     watch.cluster.change_group(GROUP, HOUR, Members(0));
     watch.until(HOUR).is(UnderPartitioned);
     let course = watch.until(9.0 * DAY);
-    course.finds(FindingKind::Abandoned).is(Ok);
+    course.finds(ConditionKind::Abandoned).is(Ok);
     let old = course.last.groups.iter().find(|group| &*group.group == GROUP);
     course.check(
         old.is_some_and(|old| !old.sizes && !old.stalled),

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::facts::Basis;
-use partwise_core::model::finding::FindingKind;
 use partwise_core::model::policy::{GroupKind, GroupRule};
 use partwise_core::model::review::Status::*;
 use partwise_core::model::time::{HOUR, MINUTE};
@@ -49,7 +49,7 @@ fn a_hung_member_is_named_and_changes_no_sizing() {
     course
         .is(Ok)
         .check(course.group().stalled && course.last.drift == Some(0), "a stall, and no drift");
-    let stall = course.last.findings.iter().find(|finding| finding.kind == FindingKind::Stalled);
+    let stall = course.last.findings.iter().find(|finding| finding.kind == ConditionKind::Stalled);
     for text in [stall.map(|stall| &stall.message), course.group().cause.as_ref()] {
         let names = |text: &String| {
             ["10.0.1.11", "billing-pod", "at offset "].iter().all(|part| text.contains(part))
@@ -67,7 +67,7 @@ fn a_consumer_that_has_slowed_is_lagging_and_not_short_of_partitions() {
         course
             .never(UnderPartitioned)
             .is(Lagging)
-            .finds(FindingKind::ConsumerSlowed)
+            .finds(ConditionKind::ConsumerSlowed)
             .estimates(0.07, 0.02);
     }
 }
@@ -133,7 +133,7 @@ fn a_declared_time_is_used_and_reported_when_measurement_disagrees() {
         course.processing().is_some_and(|time| time.basis == Basis::Configured),
         "the declared time",
     );
-    course.finds(FindingKind::ConfiguredTimeDisagrees);
+    course.finds(ConditionKind::ConfiguredTimeDisagrees);
 }
 
 #[test]
@@ -187,7 +187,7 @@ fn a_dead_service_is_followed_until_its_data_is_lost_however_long_the_retention(
     let mut watch = Watch::of(topic, group(1, 0.01)).for_days();
     watch.cluster.change_group(GROUP, HOUR, Members(0));
     let course = watch.until(12.5 * 24.0 * HOUR).since(2.0 * HOUR);
-    course.always("a stall", |moment| moment.stalled).finds(FindingKind::DataLost);
+    course.always("a stall", |moment| moment.stalled).finds(ConditionKind::DataLost);
 }
 
 #[test]

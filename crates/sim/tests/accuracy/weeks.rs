@@ -1,6 +1,6 @@
 //! Simulated weeks: what recurs sizes a topic, what happens once does not, and advice stays put.
 
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::Observation;
 use partwise_core::model::review::Status::*;
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
@@ -129,12 +129,12 @@ fn an_hour_of_slow_database_does_not_size_the_topic() {
         }
         watch.cluster.change_group(GROUP, 4.0 * DAY, GroupChange::ScaleCost(5.0));
         watch.cluster.change_group(GROUP, 4.0 * DAY + HOUR, GroupChange::ScaleCost(0.2));
-        watch.until(4.0 * DAY + HOUR).is(Lagging).finds(FindingKind::ConsumerSlowed);
+        watch.until(4.0 * DAY + HOUR).is(Lagging).finds(ConditionKind::ConsumerSlowed);
         let course = watch.until(WEEK);
         course
             .never(UnderPartitioned)
             .is(Ok)
-            .check(!course.has(FindingKind::ConsumerSlowed), "a recovery");
+            .check(!course.has(ConditionKind::ConsumerSlowed), "a recovery");
     }
 }
 
@@ -143,7 +143,7 @@ fn a_cost_that_stays_high_for_a_day_sizes_the_topic() {
     let mut watch = shop(None);
     deploy_daily(&mut watch.cluster, GROUP, 3);
     watch.cluster.change_group(GROUP, 4.0 * DAY, GroupChange::ScaleCost(3.0));
-    watch.until(5.0 * DAY - HOUR).never(UnderPartitioned).finds(FindingKind::ConsumerSlowed);
+    watch.until(5.0 * DAY - HOUR).never(UnderPartitioned).finds(ConditionKind::ConsumerSlowed);
     watch.until(5.0 * DAY + HOUR).is(UnderPartitioned).estimates(3.0 * COST, 0.05);
 }
 

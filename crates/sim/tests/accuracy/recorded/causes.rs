@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fs;
 
 use partwise_core::model::capacity::ActionKind::*;
-use partwise_core::model::finding::FindingKind;
+use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::{Observation, Reading};
 use partwise_core::model::review::Status;
 use partwise_sim::score::recording::{read_trace, replay, test_data};
@@ -51,7 +51,7 @@ fn four_minutes_with_one_member_fewer_tell_a_shared_limit_from_its_twin() {
     assert_no_false_cause(&timeline, "one-member-fewer", 22);
     for group in ["hot-row", "pool", "rate-limit"] {
         let course = timeline.of(group).since(700.0);
-        course.never_advises(AddPartitions).finds(FindingKind::DownstreamLimit);
+        course.never_advises(AddPartitions).finds(ConditionKind::DownstreamLimit);
         course.leads_with(RaiseLimit);
     }
     for group in ["own-row", "no-pool"] {
@@ -132,7 +132,7 @@ fn share_consumers_that_outlast_their_locks_get_smaller_polls_and_no_more_member
         if redelivered == "0%" {
             course.never_advises(ShortenPolls).leads_with(AddConsumers);
         } else {
-            course.finds(FindingKind::Redelivery).leads_with(ShortenPolls);
+            course.finds(ConditionKind::Redelivery).leads_with(ShortenPolls);
             course.since(600.0).never_advises(AddConsumers);
         }
     }
