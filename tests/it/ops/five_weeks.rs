@@ -39,11 +39,11 @@ fn series(review: &Review, seed: u64) -> Vec<(String, f64)> {
             all.push((format!("partwise_group_stalled{{{at}}}"), 1.0));
             all.push((format!(r#"partwise_group_status{{{at},status="{}"}}"#, group.status), 1.0));
         }
-        assert!(
-            topic.capacity.data_loss.is_empty(),
-            "{} keeps all, and has a countdown",
-            topic.topic
-        );
+        // With no retention, only a stalled group has a countdown: to the end of its offsets.
+        for loss in &topic.capacity.data_loss {
+            let at = format!(r#"{at},group="{}""#, loss.group);
+            all.push((format!("partwise_group_data_loss_in_seconds{{{at}}}"), loss.seconds));
+        }
     }
     all
 }

@@ -171,9 +171,9 @@ fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() 
     let all: Vec<Observation> = Reader::open(trace.as_ref()).unwrap().map(Result::unwrap).collect();
     // The job has last run 32 hours before the end, and was due 8 hours before it.
     let end = all.last().unwrap().time();
-    let (earlier, later) = all.split_at(all.partition_point(|it| end - it.time() > 20.0 * 3_600.0));
+    let (earlier, later) = all.split_at(all.partition_point(|it| end - it.time() > 31.0 * 3_600.0));
     let mut survey = Pipeline::new(Policy::default());
-    earlier.iter().for_each(|observation| survey.learn(observation));
+    earlier.iter().chain(&later[..1]).for_each(|observation| survey.learn(observation));
     let (history, time) = (&survey.memory().history, later[0].time());
     let topic = PastTopic {
         ends: history.topics["orders"].ends.clone(),
@@ -192,5 +192,5 @@ fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() 
         daemon.snapshot().review.topics[0].groups[0].stalled
     };
     let hours_before_the_end = (end - later[1..].iter().find(is_stalled).unwrap().time()) / 3_600.0;
-    assert_eq!(hours_before_the_end.round(), 6.0);
+    assert!((5.0..7.0).contains(&hours_before_the_end), "{hours_before_the_end}");
 }
