@@ -102,7 +102,7 @@ fn a_topic_is_grown_a_fourth_broker_is_filled_and_one_is_stopped() {
 }
 
 fn grow_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
-    let report = run(&["report", "--url", &daemon.url("")]).success();
+    let report = run(&["report", "--url", &daemon.url(""), "--topic", "orders.eu"]).success();
     let line = report.lines().find(|line| line.contains("--alter --topic 'orders")).expect(&report);
     shell(line, dir);
     let review = daemon.wait_for("the new partitions", PATIENCE, |review| {
