@@ -77,7 +77,7 @@ impl SamplingLog {
         self.answered = true;
         debug!(brokers, topics, groups, seconds = sample.duration, "sampled");
         if sample.throttled > 0.0 && self.quota.allows("") {
-            warn!(seconds = sample.throttled, "a quota holds requests back, so close watches rest");
+            warn!(seconds = sample.throttled, "a quota holds requests back, so probes rest");
         }
         if let Some(first) = sample.errors.first()
             && self.failed_reads.allows(first)
@@ -102,7 +102,7 @@ pub fn changes(before: &Review, after: &Review) {
         |review: &Review| review.sampling.link.rules_out_watches == Some(Hindrance::Distance);
     if too_far(after) && !too_far(before) {
         let round_trip = after.sampling.link.round_trip;
-        warn!(round_trip, "the brokers are too far away for close watches");
+        warn!(round_trip, "the brokers are too far away for probes");
     }
     let earlier: BTreeMap<_, _> =
         before.topics.iter().map(|topic| (&topic.topic, topic.status)).collect();

@@ -1,13 +1,13 @@
-//! Follows the distance to the brokers and their quotas, either of which can rule close watches out.
+//! Follows the distance to the brokers and their quotas, either of which can rule probes out.
 
 use super::clock::HistoryTime;
 use crate::model::facts::{Hindrance, LinkHealth};
 use crate::model::observation::Sample;
 use crate::model::time::{MINUTE, Seconds};
 
-/// A read of a close watch takes two round trips, and reads much further apart date events too loosely.
+/// A read of a probe takes two round trips, and reads much further apart date events too loosely.
 const FARTHEST: Seconds = 0.375;
-/// Close watches leave a quota to the samples for this long after a broker last throttled.
+/// Probes leave a quota to the samples for this long after a broker last throttled.
 const SPARE_QUOTA_FOR: Seconds = 5.0 * MINUTE;
 /// A reply can be slow for many reasons, and quick only if the way is short. So from one sample to the
 /// next the round trip may fall by any amount, and rise by this much.

@@ -223,7 +223,7 @@ pub struct Member {
     pub assignment: NameMap<Assigned>,
 }
 
-/// A close watch of one group on some partitions of one topic. Those that ran together end together.
+/// A probe of one group on some partitions of one topic. Those that ran together end together.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Probe {
     /// When it ended.

@@ -1,4 +1,4 @@
-//! Chooses the groups to watch closely: first those that are restarting, then those in doubt, in turns.
+//! Chooses the groups to probe: first those that are restarting, then those in doubt, in turns.
 
 use std::collections::BTreeMap;
 

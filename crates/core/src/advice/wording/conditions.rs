@@ -363,6 +363,6 @@ fn no_probes(hindrance: Hindrance, round_trip: f64) -> String {
         ),
     };
     format!(
-        "{cause}, which rules out close watches: a consumer near its limit may go unnoticed until it falls behind. {cure}."
+        "{cause}, which rules out probes: a consumer near its limit may go unnoticed until it falls behind. {cure}."
     )
 }
