@@ -59,15 +59,22 @@ pub fn recurring(days: &[Day], present: Option<f64>, window: Seconds) -> Curve {
     let messages = std::array::from_fn(|span| {
         ranked.sort_by(|a, b| days[*b].most[span].0.total_cmp(&days[*a].most[span].0));
         for (rank, &day) in ranked.iter().enumerate() {
-            let (messages, ended) = days[day].most[span];
+            let messages = days[day].most[span].0;
             let is_usual = days.len() >= DAYS_FOR_A_HABIT && 2 * rank >= days.len();
             // A minute's count is mostly noise, so it is the window's that says how high the load was.
             let at = span.max(WINDOW);
             let level = ENDED * days[day].most[at].0 / (SPANS[at] * window);
             let is_still_there = present.is_some_and(|rate| rate >= level);
             let came_before_or_after = |&other: &usize| {
-                (days[other].most[span].1 - ended).abs() >= SEPARATE_EVENTS
-                    && (is_still_there || lowest_between(days, day, other) < level)
+                let are_apart = |span: usize| {
+                    (days[other].most[span].1 - days[day].most[span].1).abs() >= SEPARATE_EVENTS
+                };
+                if is_still_there {
+                    // In a steady load each span has its most at a random time, so they follow the window.
+                    are_apart(span) || are_apart(WINDOW)
+                } else {
+                    are_apart(span) && lowest_between(days, day, other) < level
+                }
             };
             if is_usual || messages == 0.0 || ranked[..rank].iter().any(came_before_or_after) {
                 return messages;
