@@ -180,7 +180,7 @@ fn what_ifs(daemon: &Daemon, review: &Value) {
 /// The demo has a partition with a replica out of sync, as one has in mid-reassignment.
 fn reassigns(daemon: &Daemon) {
     let outcome = run(&["reassign", "--url", &daemon.url(""), "--throttle", "80Mbit/s"]);
-    assert!(outcome.stderr.contains("still catching up: 1 partition"), "{outcome:?}");
+    assert!(outcome.stderr.contains("being offline or behind: 1 partition"), "{outcome:?}");
     assert!(outcome.stderr.contains("--execute --throttle 10000000\n"), "{outcome:?}");
     assert!(!outcome.json()["partitions"].as_array().unwrap().is_empty());
 }

@@ -40,7 +40,7 @@ fn the_review_and_the_page_answer_a_what_if_and_keep_nothing_of_it() {
     let (status, body) = demo.get("/api/v1/review?growth=50&brokers=7&topics=");
     let asked: Value = serde_json::from_str(&body).unwrap();
     assert_eq!(
-        (status, &asked["brokers"], &asked["what_if"]["growth"]),
+        (status, &asked["brokers"], &asked["what_if"]["factors"][0]["growth"]),
         (200, &7.into(), &50.0.into())
     );
     let short = |review: &Value| {
@@ -52,7 +52,7 @@ fn the_review_and_the_page_answer_a_what_if_and_keep_nothing_of_it() {
             .count()
     };
     let plain = demo.review();
-    assert!(short(&asked) > short(&plain) && plain["what_if"]["growth"].is_null());
+    assert!(short(&asked) > short(&plain) && plain["what_if"]["factors"][0].is_null());
 
     let (head, page) = exchange(connect(&demo), "GET /?growth=2", "");
     assert!(

@@ -75,7 +75,7 @@ fn topics() -> Vec<TopicSpec> {
         records(310.0, true, hot(topic("inventory.stock", 6, machines(120.0), days(14.0)))),
         records(540.0, false, old(topic("web.clicks", 3, machines(900.0), days(30.0)))),
         records(260.0, true, old(topic("promotions.redeemed", 3, shoppers(12.0), days(7.0)))),
-        records(380.0, false, topic("audit.logins", 24, shoppers(6.0), days(30.0))),
+        records(380.0, false, topic("audit.logins", 36, shoppers(6.0), days(30.0))),
         records(9_500.0, true, topic("shipping.labels", 3, growing(62.0), days(3.0))),
         records(700.0, false, topic("reviews.submitted", 2, growing(8.0), days(7.0))),
         records(2_600.0, false, old(topic("notifications.email", 3, shoppers(9.0), days(0.5)))),

@@ -50,12 +50,15 @@ fn a_hung_member_is_named_and_changes_no_sizing() {
         .is(Ok)
         .check(course.group().stalled && course.last.drift == Some(0), "a stall, and no drift");
     let stall = course.last.findings.iter().find(|finding| finding.kind == ConditionKind::Stalled);
-    for text in [stall.map(|stall| &stall.message), course.group().cause.as_ref()] {
-        let names = |text: &String| {
-            ["10.0.1.11", "billing-pod", "at offset "].iter().all(|part| text.contains(part))
-        };
-        course.check(text.is_some_and(names), "the member's host and client id, and the offset");
+    let says = |text: Option<&String>, part: &str| text.is_some_and(|text| text.contains(part));
+    let (finding, cause) = (stall.map(|stall| &stall.message), course.group().cause.as_ref());
+    for part in ["10.0.1.11", "billing-pod", "at offset "] {
+        course.check(says(finding, part), "the member's host and client id, and the offset");
     }
+    course.check(
+        says(cause, "at offset ") && !says(cause, "billing-pod"),
+        "a cause that outlasts a restart of the member",
+    );
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn a_link_opens_the_same_view(browser: &Browser, daemon: &Daemon) -> Value {
 
 fn opens_a_topic_by_keyboard(browser: &Browser) {
     browser.press("[data-topic='orders.status'] > th > button", ENTER);
-    assert_eq!(browser.texts(".details svg").len(), 4);
+    assert_eq!(browser.texts(".details svg").len(), 5);
     assert_eq!(browser.texts(".details .checklist dt").len(), 10);
     assert!(browser.texts(".details dd").iter().any(|line| line.contains("/ 0.8 / 0.99")));
     assert_eq!(browser.eval("document.querySelector('.details').innerHTML.includes('NaN')"), false);
