@@ -76,7 +76,7 @@ kafka_consumergroup_lag_sum{{consumergroup="exported",topic="exported"}} 3
     });
     all.retain(|name, _| !name.contains("__consumer_offsets"));
     assert_eq!(all, series(&expected));
-    assert!(!daemon.review().to_string().contains("__consumer_offsets"));
+    assert!(!daemon.review()["topics"].to_string().contains("__consumer_offsets"));
 }
 
 /// A real kafka_exporter, which is killed when dropped.

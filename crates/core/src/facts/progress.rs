@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use super::view::SubscriptionView;
 use super::{lag, retention};
-use crate::history::subscription::{Jump, is_beyond_end};
+use crate::history::losses::Jump;
+use crate::history::subscription::is_beyond_end;
 use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
 use crate::model::facts::{Anomalies, Role, SubscriptionFacts};

@@ -1,9 +1,8 @@
 //! What may be expected of a group, from what its owner declared and from what is usual for it.
 
 use super::context::FactsContext;
-use crate::history::group::GroupHistory;
+use crate::history::group::{GroupHistory, is_tool};
 use crate::history::subscription::Subscription;
-use crate::history::successors::is_tool;
 use crate::history::topic::{TopicHistory, offset};
 use crate::history::trend::WINDOWS;
 use crate::history::usual::SHORT_WAIT;

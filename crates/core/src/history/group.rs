@@ -4,7 +4,6 @@ use super::clock::{HistoryTime, Stamp};
 use super::context::SampleContext;
 use super::rebalances::Rebalances;
 use super::subscription::{Followed, Lag, SinceLastRead, Subscription};
-use super::successors::is_tool;
 use super::topic::{Topics, offset, with_own_names};
 use super::usual::{SHORT_WAIT, Sighting, Usual};
 use crate::model::client_id::JavaClientId;
@@ -17,6 +16,13 @@ use crate::model::{BrokerId, Name, NameMap, Offsets};
 const MEMBERLESS_COMMITS: u32 = 5;
 /// A group that has been started so often just as messages came is scaled to zero between them.
 const WAKE_UPS: u32 = 2;
+/// Kafka's own tools name their groups so.
+const TOOLS: [&str; 4] =
+    ["console-consumer-", "console-share-consumer", "perf-consumer-", "perf-share-consumer"];
+
+pub fn is_tool(group: &str) -> bool {
+    TOOLS.iter().any(|prefix| group.starts_with(prefix))
+}
 
 #[derive(Debug, Default)]
 pub struct GroupHistory {

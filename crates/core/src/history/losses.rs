@@ -4,7 +4,6 @@
 //! offsets then look healthy. So the jump itself is the evidence.
 
 use super::clock::HistoryTime;
-use super::subscription::Jump;
 use super::topic::{TopicHistory, offset};
 use super::wait::MARKER;
 use crate::model::Offsets;
@@ -24,6 +23,13 @@ pub struct Losses {
     pub latest: Option<Box<Jump>>,
     /// They wait for the next read of the start offsets.
     pub unchecked: Box<[CommitJump]>,
+}
+
+/// So many messages that a group passed over, or went back by.
+#[derive(Debug, Clone, Copy)]
+pub struct Jump {
+    pub at: HistoryTime,
+    pub messages: u64,
 }
 
 /// A commit that moved much further than the group's commits do, or came after a long wait.

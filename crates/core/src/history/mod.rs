@@ -21,7 +21,7 @@ pub mod meter;
 pub mod missed;
 pub mod past;
 pub mod peaks;
-pub mod readers;
+mod readers;
 pub mod rebalances;
 pub mod received;
 mod replicas;

@@ -7,20 +7,11 @@ use std::collections::BTreeSet;
 
 use super::clock::HistoryTime;
 use super::group::GroupHistory;
-use super::subscription::Subscription;
+use super::subscription::{LastReader, Subscription};
 use super::topic::{PRESENT, Topics, own_name};
 use crate::model::observation::{GroupSample, GroupState};
 use crate::model::time::Seconds;
 use crate::model::{Name, NameMap, Offsets};
-
-/// The newest of the members that last had a topic.
-#[derive(Debug, Clone)]
-pub struct LastReader {
-    pub member: Name,
-    pub joined: HistoryTime,
-    /// Messages had been waiting for a commit for unusually long.
-    pub was_stuck: bool,
-}
 
 impl LastReader {
     /// Whether it gave the topic up and stayed, or all the members have come since it did.

@@ -1,13 +1,12 @@
 //! What is remembered of a subscription: one group on one topic.
 
 use super::clock::HistoryTime;
-use super::losses::{CommitJump, Losses};
-use super::readers::LastReader;
+use super::losses::{CommitJump, Jump, Losses};
 use super::topic::{TopicHistory, offset};
 use super::trend::{LagBucket, LagTrend, Trough};
 use super::wait::{MARKER, Wait};
-use crate::model::Offsets;
 use crate::model::time::{DAY, Seconds};
+use crate::model::{Name, Offsets};
 
 /// What a group is known to hold back grows by at most this factor with each commit: one large commit,
 /// as in a burst, shows little.
@@ -46,10 +45,13 @@ pub struct Subscription {
     pub skipped: Option<Box<Jump>>,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub struct Jump {
-    pub at: HistoryTime,
-    pub messages: u64,
+/// The newest of the members that last had a topic.
+#[derive(Debug, Clone)]
+pub struct LastReader {
+    pub member: Name,
+    pub joined: HistoryTime,
+    /// Messages had been waiting for a commit for unusually long.
+    pub was_stuck: bool,
 }
 
 /// The time since the group's last read.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::group::GroupHistory;
+use super::group::{GroupHistory, is_tool};
 use crate::model::Name;
 use crate::model::time::{DAY, HOUR, Seconds};
 
@@ -10,15 +10,8 @@ use crate::model::time::{DAY, HOUR, Seconds};
 const LONGEST_OVERLAP: Seconds = 6.0 * HOUR;
 /// A group that has never been seen running gets no successor after lying there for this long.
 const NEVER_SEEN_FOR: Seconds = DAY;
-/// Kafka's own tools name their groups so.
-const TOOLS: [&str; 4] =
-    ["console-consumer-", "console-share-consumer", "perf-consumer-", "perf-share-consumer"];
 /// The characters of the five that end a Kubernetes pod's name.
 const POD_SUFFIX: &str = "bcdfghjklmnpqrstvwxz2456789";
-
-pub fn is_tool(group: &str) -> bool {
-    TOOLS.iter().any(|prefix| group.starts_with(prefix))
-}
 
 /// A group's name without its ids, numbers and releases.
 #[derive(Debug, PartialEq)]

@@ -5,10 +5,16 @@
 
 use std::collections::VecDeque;
 
-use super::Cap;
 use crate::cost::params::fixed_sum::*;
 use crate::cost::worker::Worker;
 use crate::history::clock::HistoryTime;
+
+/// The constant that the workers' paces were last seen to add up to.
+#[derive(Debug, Clone, Copy)]
+pub struct Cap {
+    pub messages_per_second: f64,
+    pub seen: HistoryTime,
+}
 
 /// The recent progress of a group with busy workers, oldest first.
 #[derive(Debug, Default)]

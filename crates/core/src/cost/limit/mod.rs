@@ -18,16 +18,17 @@ mod fixed_sum;
 mod redelivery;
 pub mod side_by_side;
 mod slow_member;
+pub mod split;
 pub mod stint;
 
 use self::curve::Curve;
+pub use self::fixed_sum::Cap;
 use self::fixed_sum::FixedSum;
 use self::redelivery::Redelivery;
 use super::interval::Work;
 use super::measured::{Kind, Measured};
 use super::params::limit::{KNOWN_SHARE, LIFE, OUTDONE};
 use super::worker::Worker;
-use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
 use crate::model::bounds::Bounds;
 use crate::model::more_consumers::{Bottleneck, MoreConsumers, SlowMember};
@@ -39,13 +40,6 @@ pub struct Limits {
     pub fixed_sum: FixedSum,
     pub redelivery: Redelivery,
     pub slow_member: Option<Box<SlowMember>>,
-}
-
-/// The constant that the workers' paces were last seen to add up to.
-#[derive(Debug, Clone, Copy)]
-pub struct Cap {
-    pub messages_per_second: f64,
-    pub seen: HistoryTime,
 }
 
 impl Limits {

@@ -3,7 +3,7 @@
 //! Busy periods are cut, weighed and pooled to give the best processing time. A stint is the plain sum,
 //! so that workers, and counts of workers, can be compared.
 
-use super::side_by_side::Split;
+use super::split::Split;
 use crate::cost::interval::CommitInterval;
 use crate::cost::params::limit::{
     FEWEST_MESSAGES, LONGEST_STINT, SHORTEST_STINT, SHORTEST_STINT_WINDOWS, SIGMAS,

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{LATEST, Usual};
+use super::{LATEST, SHORT_WAIT, Usual};
 use crate::model::time::{DAY, HOUR, MINUTE, Seconds, Time};
 use crate::model::usual::{Habit, Outlook, Pause};
 
@@ -24,8 +24,6 @@ const EVEN: f64 = 0.1;
 const ABOVE_THRESHOLD: f64 = 1.25;
 /// Waits that differ by less than this share follow a clock, whatever the messages do.
 const BY_THE_CLOCK: f64 = 0.02;
-/// A group whose waits are all shorter than this is expected back, even if they are uneven.
-pub const SHORT_WAIT: Seconds = HOUR;
 /// A run is steady once it has lasted as long as the pause before it, and at least this many times
 /// `advice.peak_window`: 30 minutes by default.
 const SHORTEST_STEADY_RUN: f64 = 6.0;

@@ -11,10 +11,11 @@ mod tests;
 
 use std::sync::Arc;
 
-pub use self::habits::SHORT_WAIT;
-use crate::model::time::{DAY, Seconds, Time};
+use crate::model::time::{DAY, HOUR, Seconds, Time};
 use crate::model::usual::{Outlook, Pause};
 
+/// A group whose waits are all shorter than this is expected back, even if they are uneven.
+pub const SHORT_WAIT: Seconds = HOUR;
 /// The most pauses that are kept. Long ones outlast short ones, so weeks of nights fit beside hours.
 const PAUSES_KEPT: usize = 64;
 /// The latest pauses, which are kept however short or old, and show habits that follow no calendar.

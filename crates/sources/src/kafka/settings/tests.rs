@@ -140,7 +140,7 @@ fn what_cannot_work_gets_one_line_with_the_way_out_and_no_secret() {
         ("bootstrap.servers=kafka:nine".into(), "is not host:port"),
         (format!("bootstrap.servers=me:{PASSWORD}@kafka:9092"), "no user or password"),
         ("config.providers=file".into(), "kafka.secret_files"),
-        ("a=C:\\users\\me".into(), "line 1: malformed"),
+        ("a=C:\\users\\me".into(), "line 1: cannot read a \\u escape"),
         (login("PLAIN", "OwnLoginModule", ""), "cannot run the Java class"),
         (
             login("AWS_MSK_IAM", "IAMLoginModule", &format!("awsRoleSecretAccessKey={PASSWORD}")),
@@ -194,7 +194,7 @@ fn a_secret_file_overrides_the_login_and_its_rotation_is_noticed() {
 #[test]
 fn a_secret_may_come_from_the_environment() {
     let named = |variable: &str| settings(&format!("secret_env.client.rack = '{variable}'"));
-    assert_eq!(value(&named("CARGO_PKG_NAME"), "client.rack"), "partwise");
+    assert_eq!(value(&named("CARGO_PKG_NAME"), "client.rack"), env!("CARGO_PKG_NAME"));
     let error = named(PASSWORD).client_config().unwrap_err().to_string();
     assert_eq!(error, "kafka.secret_env, client.rack: the variable it names is not set");
 }
