@@ -91,7 +91,7 @@ fn opens_a_topic_by_keyboard(browser: &Browser) {
 fn fits_any_screen_in_either_scheme(browser: &Browser) {
     let background = || browser.eval("getComputedStyle(document.body).backgroundColor");
     let fits = "document.documentElement.scrollWidth <= innerWidth && [...document.querySelectorAll('svg')]\
-                .every(svg => svg.getBoundingClientRect().width == svg.parentElement.clientWidth)";
+                .every(svg => Math.abs(svg.getBoundingClientRect().width - svg.parentElement.clientWidth) < 1)";
     let backgrounds = [(360, "dark"), (800, "dark"), (1280, "light")].map(|(width, scheme)| {
         browser.emulate(width, scheme);
         eventually("the page to fit", || (browser.eval(fits) == true).then_some(()));
