@@ -167,7 +167,12 @@ fn warn_of_foreign(topics: &[&Name]) {
 /// Returns whether any of the days had been imported.
 fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> bool {
     let gone = topic.peaks.forget_imported(days);
-    topic.chart.blank(|time| gone.binary_search(&shift.to_wall(time).day()).is_ok());
+    // The chart does not know which of its points were imported, so a day with a part of its own stays.
+    let is_partly_own = |day: i32| topic.peaks.recent.iter().any(|own| own.day == day);
+    topic.chart.blank(|time| {
+        let day = shift.to_wall(time).day();
+        gone.binary_search(&day).is_ok() && !is_partly_own(day)
+    });
     topic.load.days.retain(|shape| gone.binary_search(&shape.day).is_err());
     !gone.is_empty()
 }
