@@ -48,9 +48,10 @@ fn kinds(found: &Value) -> Vec<&str> {
     found["findings"].as_array().into_iter().flatten().filter_map(|f| f["kind"].as_str()).collect()
 }
 
-fn recommendations(review: &Value) -> BTreeMap<String, Value> {
+/// These rest on the peak alone, while advice to grow ends with a load that was seen once.
+fn ideal_counts(review: &Value) -> BTreeMap<String, Value> {
     let topics = review["topics"].as_array().unwrap().iter();
-    topics.map(|topic| (topic["topic"].to_string(), topic["recommended"].clone())).collect()
+    topics.map(|topic| (topic["topic"].to_string(), topic["ideal"].clone())).collect()
 }
 
 /// The replicas and the leaders of each of four brokers, as Kafka itself tells them.
@@ -146,7 +147,7 @@ fn reassign_as_printed(cluster: &Cluster, daemon: &Daemon, dir: &Path) {
 fn stop_a_broker(cluster: &Cluster, daemon: &Daemon) {
     let before = daemon.wait_for("an even and healthy cluster", PATIENCE, |review| {
         let mut found = review["topics"].as_array().into_iter().flatten().flat_map(kinds);
-        topic(review, "clicks")["recommended"] == 16
+        topic(review, "clicks")["ideal"] == 16
             && !kinds(&review["cluster"]).contains(&"uneven_replicas")
             && !found.any(|kind| ["under_replicated", "non_preferred_leaders"].contains(&kind))
     });
@@ -164,7 +165,7 @@ fn stop_a_broker(cluster: &Cluster, daemon: &Daemon) {
         ("orders.eu", "non_preferred_leaders"),
     ];
     let after = daemon.wait_for("the findings of an outage", PATIENCE, |review| {
-        assert_eq!(recommendations(review), recommendations(&before));
+        assert_eq!(ideal_counts(review), ideal_counts(&before));
         kinds(&review["cluster"]) == ["broker_down", "other_topics_under_replicated"]
             && expected.iter().all(|(name, kind)| kinds(topic(review, name)).contains(kind))
     });
