@@ -112,7 +112,8 @@ impl<'a> Survey<'a> {
             topic.peaks = Default::default();
             topic.load = Default::default();
             (topic.spike, topic.read_whole) = (0.0, None);
-            add_days(topic, days.get(name).map_or(&[], Vec::as_slice), shift, window, self.policy);
+            let days = days.get(name).map_or(&[][..], Vec::as_slice);
+            add_days(topic, days, &[], shift, window, self.policy);
         }
         self.memory.estimator.forget_workers();
         (self.memory, days)

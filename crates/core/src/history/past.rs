@@ -59,8 +59,8 @@ impl History {
                 foreign.push(name);
                 continue;
             }
-            forget_days(topic, past.from.day()..=past.to.day(), shift);
-            add_days(topic, &imported.days, shift, past.window, policy);
+            let replaced = forget_days(topic, past.from.day()..=past.to.day(), shift);
+            add_days(topic, &imported.days, &replaced, shift, past.window, policy);
             topic.chart.fill(&ChartHistory::of(&imported.chart, shift));
             for day in &imported.days {
                 let (first, last) = self.imported.unwrap_or((day.peak_at, day.peak_at));
@@ -126,8 +126,8 @@ impl History {
             .values_mut()
             .filter_map(|it| it.usual.as_mut())
             .for_each(|it| it.forget_imported());
-        let had_some = self.topics.values_mut().map(|topic| forget_days(topic, .., shift));
-        unsampled + had_some.filter(|had| *had).count()
+        let forgotten = self.topics.values_mut().map(|topic| forget_days(topic, .., shift));
+        unsampled + forgotten.filter(|days| !days.is_empty()).count()
     }
 
     /// Drops the topics that no sample has read, if they pass the test.
@@ -164,8 +164,8 @@ fn warn_of_foreign(topics: &[&Name]) {
     }
 }
 
-/// Returns whether any of the days had been imported.
-fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> bool {
+/// Returns those of the days that had been imported.
+fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> Vec<i32> {
     let gone = topic.peaks.forget_imported(days);
     // The chart does not know which of its points were imported, so a day with a part of its own stays.
     let is_partly_own = |day: i32| topic.peaks.recent.iter().any(|own| own.day == day);
@@ -174,7 +174,7 @@ fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shi
         gone.binary_search(&day).is_ok() && !is_partly_own(day)
     });
     topic.load.days.retain(|shape| gone.binary_search(&shape.day).is_err());
-    !gone.is_empty()
+    gone
 }
 
 fn is_the_same(topic: &TopicHistory, imported: &PastTopic, shift: Shift, window: Seconds) -> bool {
@@ -196,9 +196,11 @@ fn can_be_one_log(topic: &TopicHistory, other: Reading, other_peak: f64, window:
     (-slack..=slack + SURGE * peak * later_by.abs()).contains(&(ahead * later_by.signum()))
 }
 
+/// On the `replaced` days the chart has an earlier import's points, so it does not show what was watched.
 pub fn add_days(
     topic: &mut TopicHistory,
     days: &[PastDay],
+    replaced: &[i32],
     shift: Shift,
     window: Seconds,
     policy: &Policy,
@@ -218,7 +220,7 @@ pub fn add_days(
                 own.count = Traffic { messages: messages.max(own.count.messages), seconds };
                 if own.window == window
                     && peak > SAME_PEAK * own.peak
-                    && !topic.chart.covers(peak_at)
+                    && (replaced.contains(&day) || !topic.chart.covers(peak_at))
                 {
                     (own.peak, own.peak_at) = (peak, peak_at);
                 }
