@@ -1,5 +1,5 @@
 # Scales the Deployment `billing` to partwise's desired consumers for the group `billing`.
-# docs/autoscaling.md has the rest.
+# docs/guides/autoscaling.md has the rest.
 apiVersion: keda.sh/v1alpha1
 kind: ScaledObject
 metadata:

@@ -118,7 +118,7 @@ dashboards:
     grafana_dashboard: "1"
   annotations: {}
 
-# Enough for about 50,000 partitions. docs/performance.md has the measured cost.
+# Enough for about 50,000 partitions. docs/measurements.md has the measured cost.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}

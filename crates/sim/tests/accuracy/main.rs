@@ -1,7 +1,7 @@
 //! Judges the pipeline's answers against workloads whose truth is known.
 //!
 //! Recordings of real consumers are replayed, and simulated ones are watched as the daemon would
-//! watch them. `docs/accuracy.md` defines what counts as right, and `bench/accuracy` prints the figures.
+//! watch them. `docs/measurements.md` defines what counts as right, and `bench/accuracy` prints the figures.
 
 mod bad_samples;
 mod cases;

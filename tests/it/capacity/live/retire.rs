@@ -147,7 +147,7 @@ impl Site {
     }
 
     fn unregister_as_the_guide_says(&self) {
-        let guide = fs::read_to_string(shipped("docs/retire-a-broker.md")).unwrap();
+        let guide = fs::read_to_string(shipped("docs/guides/retire-a-broker.md")).unwrap();
         let line = guide.lines().find(|line| line.starts_with("kafka-cluster.sh")).unwrap();
         let printed = self.shell.run(&line.replace("kafka:9092", &self.cluster.bootstrap()));
         assert!(printed.contains("no longer registered"), "{printed}");

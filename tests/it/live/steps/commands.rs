@@ -52,7 +52,7 @@ fn the_manuals_commands_for_topics_and_groups_work() {
     let tools = "topics|configs|consumer-groups|transactions|console-consumer";
     let command = Regex::new(&format!(r"(?m)^ *kafka-({tools})\.sh (.*\\\n)*.*")).unwrap();
     let mut commands = 0;
-    for page in ["docs/runbook.md", "docs/grow-a-topic.md"] {
+    for page in ["docs/runbook.md", "docs/guides/grow-a-topic.md"] {
         let text = fs::read_to_string(shipped(page)).unwrap();
         for found in command.find_iter(&text) {
             shell.run(found.as_str());

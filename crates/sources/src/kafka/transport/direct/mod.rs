@@ -1,7 +1,7 @@
 //! The transport over connections of our own, for what librdkafka lacks or cannot batch.
 //!
 //! librdkafka asks for one group at a time, and needs quadratic time for long lists of partitions
-//! (docs/performance.md).
+//! (docs/sampling.md).
 
 mod api;
 mod connection;
