@@ -37,7 +37,10 @@ tests:
           - exp_labels: {severity: page, owner: finance, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: billing is 12m 0s behind on orders
-              description: 'It has slowed. Waiting: 41.2k messages, for about 12m 0s. It has promised 5m 0s. At this pace it catches up in 1m 30s.'
+              description: >-
+                It has slowed. Waiting: 41.2k messages, the oldest for about 12m 0s. The limit set for it is 5m
+                0s. At this pace it catches up in 1m 30s. First: open the link, and do what it says of billing. It
+                has worked when the waiting messages go down, and the link gives a time to catch up.
               page_url: 'https://partwise.example.com/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegrouppastmaxlag
 
@@ -48,6 +51,7 @@ tests:
       - {series: 'partwise_group_info{instance="p",group="a\"b"}', values: 1x20}
       - {series: 'partwise_group_status{instance="p",group="a\"b",topic="orders",status="ok"}', values: 1x20}
       - {series: 'partwise_group_stalled{instance="p",group="a\"b",topic="orders"}', values: 1x20}
+      - {series: 'partwise_group_members{instance="p",group="a\"b"}', values: 0x20}
       - {series: 'partwise_group_lag_messages{instance="p",group="a\"b",topic="orders"}', values: 50x20}
       - {series: 'partwise_group_lag_seconds{instance="p",group="a\"b",topic="orders"}', values: 600x20}
       - {series: 'partwise_group_lag_seconds_info{instance="p",group="a\"b",topic="orders",basis="lower_bound"}', values: 1x20}
@@ -61,7 +65,10 @@ tests:
           - exp_labels: {severity: page, owner: checkout, instance: p, group: 'a"b', topic: orders}
             exp_annotations:
               summary: a"b has stopped reading orders
-              description: 'partwise gives no cause just now. Waiting: 50 messages, for at least 10m 0s.'
+              description: >-
+                partwise gives no cause just now. Waiting: 50 messages, the oldest for at least 10m 0s. First:
+                start the application, or restart it if it is running. It has worked when its offset moves and the
+                waiting messages go down. This alert then ends by itself.
               page_url: '/#topic=orders&group=a%22b'
               runbook_url: docs/runbook.md#partwisegroupstalled
 
@@ -84,13 +91,15 @@ tests:
           - exp_labels: {severity: ticket, instance: p, group: over, topic: logs, kind: data_lost}
             exp_annotations:
               summary: over has lost unread messages of logs
-              description: partwise gives no cause just now.
+              description: >-
+                partwise gives no cause just now. First: open the link, and do what it says of over.
               page_url: '/#topic=logs&group=over'
               runbook_url: docs/runbook.md#partwisegroupretention
           - exp_labels: {severity: ticket, instance: p, group: close, topic: logs, kind: retention_risk}
             exp_annotations:
               summary: close is close to losing unread messages of logs
-              description: partwise gives no cause just now.
+              description: >-
+                partwise gives no cause just now. First: open the link, and do what it says of close.
               page_url: '/#topic=logs&group=close'
               runbook_url: docs/runbook.md#partwisegroupretention
 
@@ -112,7 +121,9 @@ tests:
           - exp_labels: {severity: ticket, instance: p, group: late, topic: logs}
             exp_annotations:
               summary: late is 2h 0m 0s behind on logs
-              description: partwise gives no cause just now.
+              description: >-
+                partwise gives no cause just now. First: open the link, and do what it says of late. It has worked
+                when the waiting messages go down, and the link gives a time to catch up.
               page_url: '/#topic=logs&group=late'
               runbook_url: docs/runbook.md#partwisegroupfarbehind
 
@@ -156,13 +167,16 @@ tests:
           - exp_labels: {severity: page, instance: p, group: soon, topic: logs}
             exp_annotations:
               summary: soon loses unread messages of logs in 2h 0m 0s
-              description: 'partwise gives no cause just now. Waiting: 2M messages.'
+              description: >-
+                partwise gives no cause just now. Waiting: 2M messages. First: open the link, and do what it says
+                of soon.
               page_url: '/#topic=logs&group=soon'
               runbook_url: docs/runbook.md#partwisegroupabouttolosedata
           - exp_labels: {severity: page, instance: p, group: now, topic: logs}
             exp_annotations:
               summary: now is losing unread messages of logs
-              description: partwise gives no cause just now.
+              description: >-
+                partwise gives no cause just now. First: open the link, and do what it says of now.
               page_url: '/#topic=logs&group=now'
               runbook_url: docs/runbook.md#partwisegroupabouttolosedata
 
@@ -187,7 +201,7 @@ tests:
               summary: history may skip 500 messages on new partitions of orders
               description: &skips >-
                 The topic was grown, and messages came to the new partitions before the group had them.
-                `partwise report --topic orders` has the offsets, and the steps that make it read them.
+                Do not just restart it. First: open the link, which has the offsets, and the steps that make it read them.
               page_url: '/#topic=orders&group=history'
               runbook_url: docs/runbook.md#partwisegroupabouttoskip
       - eval_time: 5m
@@ -206,7 +220,7 @@ tests:
       - {series: 'partwise_topic_info{instance="p",topic="orders",owner="checkout"}', values: 1x40}
       - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="needs_consumers"}', values: 1x40}
       - {series: 'partwise_group_cause_info{instance="p",group="billing",topic="orders",detail="Too few."}', values: 1x40}
-      - {series: 'partwise_group_required_consumers{instance="p",group="billing",topic="orders"}', values: 4x40}
+      - {series: 'partwise_group_members{instance="p",group="billing"}', values: 2x40}
       - {series: 'partwise_group_recommended_consumers{instance="p",group="billing",topic="orders"}', values: 6x40}
       - {series: 'partwise_group_status{instance="p",group="scaled",topic="orders",status="needs_consumers"}', values: 1x10 stale}
       - {series: 'partwise_group_status{instance="p",group="audit",topic="orders",status="ok"}', values: 1x40}
@@ -218,7 +232,9 @@ tests:
           - exp_labels: {severity: ticket, owner: checkout, instance: p, group: billing, topic: orders}
             exp_annotations:
               summary: billing needs more consumers on orders
-              description: Too few. The work needs 4 consumers. To share the partitions well, run 6.
+              description: >-
+                Too few. First: run 6 consumers (it has 2). It has worked when the link no longer asks for
+                consumers. This alert then ends by itself.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupneedsconsumers
 
@@ -231,6 +247,7 @@ tests:
       - {series: 'partwise_group_status{instance="p",group="billing",topic="orders",status="under_partitioned"}', values: 1x40}
       - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="lagging"}', values: 1x40}
       - {series: 'partwise_group_sufficient_processing_seconds{instance="p",group="billing",topic="orders"}', values: 0.0119x40}
+      - {series: 'partwise_group_recommended_consumers{instance="p",group="billing",topic="orders"}', values: 8x40}
       - {series: 'partwise_group_info{instance="p",group="billing",owner="finance"}', values: 1x40}
       - {series: 'partwise_group_status{instance="p",group="history",topic="orders",status="ok"}', values: 1x40}
       - {series: 'partwise_group_info{instance="p",group="history",owner="web"}', values: 1x40}
@@ -238,6 +255,7 @@ tests:
       - {series: 'partwise_group_status{instance="p",group="counter",topic="clicks",status="skewed"}', values: 1x40}
       - {series: 'partwise_finding{instance="p",group="counter",topic="clicks",kind="lagging"}', values: 1x40}
       - {series: 'partwise_group_cause_info{instance="p",group="counter",topic="clicks",detail="Partition 2 is hot."}', values: 1x40}
+      - {series: 'partwise_group_sufficient_processing_seconds{instance="p",group="counter",topic="clicks"}', values: 0.05x40}
       - {series: 'partwise_topic_recommended_partitions{instance="p",topic="orders"}', values: 8x40}
       - {series: 'partwise_topic_peak_messages_per_second{instance="p",topic="orders"}', values: 200x40}
       - {series: 'partwise_topic_peak_provisional{instance="p",topic="orders"}', values: 1x40}
@@ -260,12 +278,13 @@ tests:
             exp_annotations:
               summary: orders needs more partitions
               description: >-
-                Its 3 partitions are too few for billing at its peak of 200 messages a second.
-                A cure that can be undone: get billing down to 11.9ms a message.
-                Taking it to 8 by `--alter` alone skips and reorders messages.
-                The steps are in `partwise report --topic orders`. They also concern finance (billing), web (history).
-                That peak is provisional: with under three days of history, one backfill can set it.
-                Partitions cannot be removed, so make sure that it recurs.
+                Its 3 partitions are too few for billing at its peak of 200 messages a second: even a consumer on
+                each has too much to do. First: open the link, and take its steps in their order. They take the
+                topic to 8 partitions, with 8 consumers of billing. Do not just run `--alter`: that skips and
+                reorders messages, and cannot be undone. The steps concern finance (billing), web (history). Or
+                get billing down to 11.9ms a message, with a consumer on each partition: it then needs no more.
+                Before you add partitions, make sure that this peak recurs: under three days of traffic are on
+                record. It has worked when the link no longer asks for partitions. This alert then ends by itself.
               page_url: '/#topic=orders'
               runbook_url: docs/runbook.md#partwisetopicunderpartitioned
       - {eval_time: 29m, alertname: PartwiseTopicSkewed}
@@ -274,8 +293,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, owner: web, instance: p, topic: clicks}
             exp_annotations:
-              summary: One partition or member of clicks is given more than it can do
-              description: 'The busiest partition takes 4.2 times the mean. counter: Partition 2 is hot. More partitions will not help: look at the key and the assignment.'
+              summary: 'The load of clicks is uneven: one partition or consumer gets too much'
+              description: >-
+                counter: Partition 2 is hot. The busiest partition gets 4.2 times the messages of an average one.
+                More partitions or consumers will not help, since all messages with one key go to one partition.
+                First: read some messages of the busiest partition, to find the key that fills it. Have the
+                producer split that key, or get counter down to 50ms a message. If the order of messages matters,
+                stop the producers and let every group catch up before you change a key. It has worked when the
+                link no longer lists this for the topic. This alert then ends by itself.
               page_url: '/#topic=clicks'
               runbook_url: docs/runbook.md#partwisetopicskewed
 
@@ -300,7 +325,9 @@ tests:
           - exp_labels: {severity: ticket, owner: web, instance: p, topic: soon, bound: estimate}
             exp_annotations:
               summary: soon will be short of partitions in about 10d 0h 0m 0s
-              description: It has 6 partitions, and its daily peak grows by 25% a month.
+              description: >-
+                It has 6 partitions, and its daily peak grows by 25% a month. First: open the link, and plan its
+                steps for before then.
               page_url: '/#topic=soon'
               runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
 
@@ -324,7 +351,7 @@ tests:
           - exp_labels: {severity: page, instance: p, state: below_min_in_sync}
             exp_annotations:
               summary: 'Partitions that are below min in sync: 4'
-              description: They refuse writes with acks=all. The page names their topics.
+              description: They refuse writes with acks=all. The link names their topics.
               page_url: '/'
               runbook_url: docs/runbook.md#partwisepartitionsunavailable
       - {eval_time: 59m, alertname: PartwisePartitionsUnderReplicated}
@@ -334,7 +361,7 @@ tests:
           - exp_labels: {severity: ticket, instance: p, state: under_replicated}
             exp_annotations:
               summary: 'Partitions that are under-replicated: 9'
-              description: One more failure may stop their writes. The page names their topics.
+              description: One more failure may stop their writes. The link names their topics.
               page_url: '/'
               runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
       - {eval_time: 5h, alertname: PartwiseClusterOverBudget}
@@ -343,7 +370,7 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, instance: p}
             exp_annotations:
-              summary: The cluster is over its budget, with 50000 replicas
+              summary: Kafka is over its budget, with 50000 replicas
               description: It has 10 brokers, and needs 13 with all the advice applied.
               page_url: '/'
               runbook_url: docs/runbook.md#partwiseclusteroverbudget
@@ -365,7 +392,7 @@ tests:
           - exp_labels: {severity: page, instance: p, broker: "1", path: /data}
             exp_annotations:
               summary: The disk /data of broker 1 is full in about 2h 0m 0s
-              description: A full disk stops its broker. The review says what fills it.
+              description: A full disk stops its broker. The link says what fills it.
               page_url: '/'
               runbook_url: docs/runbook.md#partwisediskabouttofill
       - {eval_time: 59m, alertname: PartwiseDiskFilling}
@@ -375,7 +402,7 @@ tests:
           - exp_labels: {severity: ticket, instance: q}
             exp_annotations:
               summary: A broker's disk is full in about 2d 0h 0m 0s
-              description: The review says which, and what fills it.
+              description: The link says which, and what fills it.
               page_url: '/'
               runbook_url: docs/runbook.md#partwisediskfilling
 
@@ -421,7 +448,7 @@ tests:
           - exp_labels: {severity: page, instance: never}
             exp_annotations:
               summary: partwise at never has no fresh data from Kafka
-              description: The cluster has not answered since partwise started. `partwise check` says why.
+              description: Kafka has not answered since partwise started. `partwise check` says why.
               page_url: '/'
               runbook_url: docs/runbook.md#partwisestale
           - exp_labels: {severity: page, instance: stuck}
@@ -468,6 +495,8 @@ tests:
       - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="consumer_slowed"}', values: 1x40}
       - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="unowned_partitions"}', values: 1x40}
       - {series: 'partwise_group_status{instance="p",group="burst",topic="orders",status="lagging"}', values: 1x9 stale}
+      - {series: 'partwise_group_processing_seconds{instance="p",group="billing",topic="orders",bound="estimate"}', values: 0.155x40}
+      - {series: 'partwise_group_earlier_processing_seconds{instance="p",group="billing",topic="orders"}', values: 0.1x40}
     alert_rule_test:
       - {eval_time: 14m, alertname: PartwiseGroupFallingBehind}
       - eval_time: 15m
@@ -476,7 +505,10 @@ tests:
           - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders}
             exp_annotations:
               summary: 'billing keeps falling behind on orders'
-              description: 'partwise gives no cause just now.'
+              description: >-
+                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: open the
+                link, and do what it says of billing. It has worked when the waiting messages go down, and the
+                link gives a time to catch up.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupfallingbehind
       - {eval_time: 14m, alertname: PartwiseGroupSlowed}
@@ -486,7 +518,11 @@ tests:
           - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders}
             exp_annotations:
               summary: 'billing has become slower on orders'
-              description: 'partwise gives no cause just now.'
+              description: >-
+                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: if this
+                began with a deploy, roll that back. If not, check the databases and services that it calls. The
+                link shows when it began. It has worked when the link shows about 100ms a message again. This
+                alert ends then, or after a day, when the slower time counts as normal.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupslowed
       - {eval_time: 29m, alertname: PartwiseGroupFinding}
@@ -496,7 +532,9 @@ tests:
           - exp_labels: {severity: ticket, instance: p, group: billing, topic: orders, kind: unowned_partitions}
             exp_annotations:
               summary: 'billing on orders: unowned partitions'
-              description: 'partwise gives no cause just now.'
+              description: >-
+                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: open the
+                link, and do what it says of billing.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupfinding
 
@@ -517,7 +555,10 @@ tests:
           - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: 'billing has stopped reading orders'
-              description: 'partwise gives no cause just now.'
+              description: &stuck >-
+                partwise gives no cause just now. First: restart the stuck consumer, which the link names. If it
+                stops at the same offset again, it cannot handle that message: the runbook says how to skip it. It
+                has worked when its offset moves and the waiting messages go down. This alert then ends by itself.
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
       - eval_time: 18m
@@ -526,7 +567,7 @@ tests:
           - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: 'billing has stopped reading orders'
-              description: 'partwise gives no cause just now.'
+              description: *stuck
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
       - eval_time: 35m
@@ -535,7 +576,7 @@ tests:
           - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders}
             exp_annotations:
               summary: 'billing has stopped reading orders'
-              description: 'partwise gives no cause just now.'
+              description: *stuck
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
       - {eval_time: 37m, alertname: PartwiseGroupStalled}
@@ -545,8 +586,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, job: partwise, cluster: main}
             exp_annotations:
-              summary: 'partwise cannot read part of the cluster'
-              description: 'Unreadable groups: 1. No new alert can fire for what it cannot read. The page gives the error.'
+              summary: 'partwise cannot read some topics or groups'
+              description: 'Unreadable groups: 1. No new alert can fire for what it cannot read. The link gives the error.'
               page_url: 'http://p:10308/'
               runbook_url: docs/runbook.md#partwisecannotreadall
 
@@ -574,7 +615,7 @@ tests:
           - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders, owner: finance}
             exp_annotations:
               summary: 'billing has stopped reading orders'
-              description: 'partwise gives no cause just now.'
+              description: *stuck
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
       - eval_time: 20m
@@ -583,7 +624,7 @@ tests:
           - exp_labels: {severity: page, job: partwise, cluster: main, group: billing, topic: orders, owner: finance}
             exp_annotations:
               summary: 'billing has stopped reading orders'
-              description: 'partwise gives no cause just now.'
+              description: *stuck
               page_url: 'http://p:10308/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupstalled
       - {eval_time: 20m, alertname: PartwiseDown}

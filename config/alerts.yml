@@ -5,6 +5,9 @@
 # The rules come in three parts: the condition of each alert, which is where to change a threshold;
 # the steps that all conditions go through; and the alerts. No group may have more than 20 rules, which
 # is Mimir's default limit. Each part may therefore see the one before it an evaluation late.
+#
+# To name Kafka clusters by another label, replace the whole word `cluster` throughout this file.
+# No alert's text uses that word.
 groups:
   # 1. The conditions, as each replica of partwise sees them. An `[[accepted]]` entry in its
   # config quiets a ticket, and never a page.
@@ -252,14 +255,36 @@ groups:
             {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ . | first | label "detail" }}
             {{- else }}partwise gives no cause just now.{{ end }}
             {{- range printf "max(partwise_group_lag_messages{%s}) > 0" $it | query }} Waiting: {{ .Value | humanize }} messages
-            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, for
+            {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, the oldest for
             {{- if printf "partwise_group_lag_seconds_info{%s,basis='lower_bound'}" $it | query }} at least
             {{- else }} about{{ end }} {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
-            {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} It has promised {{ .Value | humanizeDuration }}.{{ end }}
-            {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes {{ .Value | humanizeDuration }}.{{ end }}
-            {{- range printf "max(partwise_group_required_consumers{%s} and on (job, instance, group, exported_group, topic) partwise_group_status{status='needs_consumers'})" $it | query }} The work needs {{ .Value }} consumers.{{ end }}
-            {{- range printf "max(partwise_group_recommended_consumers{%s} and on (job, instance, group, exported_group, topic) partwise_group_status{status='needs_consumers'})" $it | query }} To share the partitions well, run {{ .Value }}.{{ end }}
+            {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} The limit set for it is {{ .Value | humanizeDuration }}.{{ end }}
             {{- range printf "max(partwise_group_catch_up_seconds{%s}) > 0" $it | query }} At this pace it catches up in {{ .Value | humanizeDuration }}.{{ end }}
+            {{- $members := printf "max(partwise_group_members and on (job, instance, group, exported_group) partwise_group_status{%s})" $it }}
+            {{- $before := printf "max(partwise_group_earlier_processing_seconds{%s})" $it | query }}
+            {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes it {{ .Value | humanizeDuration }}
+            {{- range $before }}, and took {{ .Value | humanizeDuration }} before{{ end }}.{{ end }}
+            {{- if eq $labels.alertname "PartwiseGroupStalled" }}
+            {{- if print $members " == 0" | query }}
+            First: start the application, or restart it if it is running.
+            {{- else }}
+            First: restart the stuck consumer, which the link names.
+            If it stops at the same offset again, it cannot handle that message: the runbook says how to skip it.
+            {{- end }}
+            It has worked when its offset moves and the waiting messages go down. This alert then ends by itself.
+            {{- else if eq $labels.alertname "PartwiseGroupSlowed" }}
+            First: if this began with a deploy, roll that back. If not, check the databases and services that it calls.
+            The link shows when it began.
+            It has worked when the link shows {{ with $before }}about {{ . | first | value | humanizeDuration }}{{ else }}the earlier time for{{ end }} a message again.
+            This alert ends then, or after a day, when the slower time counts as normal.
+            {{- else if eq $labels.alertname "PartwiseGroupNeedsConsumers" }}
+            First: run {{ with printf "max(partwise_group_recommended_consumers{%s})" $it | query }}{{ . | first | value }}{{ else }}more{{ end }} consumers
+            {{- range query $members }} (it has {{ .Value }}){{ end }}.
+            It has worked when the link no longer asks for consumers. This alert then ends by itself.
+            {{- else }}
+            First: open the link, and do what it says of {{ $labels.group }}.
+            {{- if match "PastMaxLag|FallingBehind|FarBehind" $labels.alertname }} It has worked when the waiting messages go down, and the link gives a time to catch up.{{ end }}
+            {{- end }}
           page_url: &page >-
             {{- $it := printf "{job=%q,cluster=%q}" $labels.job $labels.cluster -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q}" . }}{{ end -}}
@@ -302,7 +327,7 @@ groups:
           summary: '{{ $labels.group }} may skip {{ $value | humanize }} messages on new partitions of {{ $labels.topic }}'
           description: &skips >-
             The topic was grown, and messages came to the new partitions before the group had them.
-            `partwise report --topic {{ $labels.topic }}` has the offsets, and the steps that make it read them.
+            Do not just restart it. First: open the link, which has the offsets, and the steps that make it read them.
           page_url: *page
           runbook_url: docs/runbook.md#partwisegroupabouttoskip
 
@@ -405,21 +430,31 @@ groups:
             {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
             {{- $status := print "partwise_group_status" $it -}}
-            Its {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }} {{ end }}partitions are too few
-            {{- range $index, $short := print "group by (group, exported_group) (" $status " and partwise_group_status{status='under_partitioned'})" | query | sortByLabel "group" }}
-            {{- if $index }},{{ else }} for{{ end }} {{ or $short.Labels.exported_group $short.Labels.group }}{{ end }}
-            {{- range print "max(partwise_topic_peak_messages_per_second" $it ")" | query }} at its peak of {{ .Value | humanize }} messages a second{{ end }}.
-            {{- range print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it ")" | query | sortByLabel "group" }}
-            A cure that can be undone: get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message.{{ end }}
-            {{- range print "max(partwise_topic_recommended_partitions" $it " > partwise_topic_partitions" $it ")" | query }} Taking it to {{ .Value }} by
-            `--alter` alone skips and reorders messages.{{ end }}
-            The steps are in `partwise report --topic {{ $labels.topic }}`.
+            {{- $short := print $status " and partwise_group_status{status='under_partitioned'}" -}}
+            {{- $partitions := print "partwise_topic_partitions" $it -}}
+            {{- $peak := print "partwise_topic_peak_messages_per_second" $it -}}
+            Its {{ range print "max(" $partitions ")" | query }}{{ .Value }} {{ end }}partitions are too few
+            {{- $groups := print "group by (group, exported_group) (" $short ")" | query | sortByLabel "group" }}
+            {{- range $index, $group := $groups }}
+            {{- if $index }},{{ else }} for{{ end }} {{ or $group.Labels.exported_group $group.Labels.group }}{{ end }}
+            {{- range print "max(" $peak ")" | query }} at its peak of {{ .Value | humanize }} messages a second{{ end }}
+            {{- if $groups }}: even a consumer on each has too much to do{{ end }}.
+            First: open the link, and take its steps in their order.
+            {{- range print "max(partwise_topic_recommended_partitions" $it " > " $partitions ")" | query }} They take the topic to {{ .Value }} partitions
+            {{- range print "max by (group, exported_group) (partwise_group_recommended_consumers and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }},
+            with {{ .Value }} consumers of {{ or .Labels.exported_group .Labels.group }}{{ end }}.
+            Do not just run `--alter`: that skips and reorders messages, and cannot be undone.{{ end }}
             {{- range $index, $reader := print "group by (group, exported_group, owner, exported_owner) (partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status ")" | query | sortByLabel "group" }}
-            {{- if $index }},{{ else }} They also concern{{ end }} {{ or $reader.Labels.exported_owner $reader.Labels.owner }}
+            {{- if $index }},{{ else }} The steps concern{{ end }} {{ or $reader.Labels.exported_owner $reader.Labels.owner }}
             ({{ or $reader.Labels.exported_group $reader.Labels.group }}){{ end }}
             {{- if print "partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status | query }}.{{ end }}
-            {{- if print "partwise_topic_peak_provisional" $it " == 1" | query }} That peak is provisional: with under three days of
-            history, one backfill can set it. Partitions cannot be removed, so make sure that it recurs.{{ end }}
+            {{- $time := print "partwise_group_sufficient_processing_seconds" $it }}
+            {{- $fits := print $time " * on (job, instance, topic) group_left () " $peak " < on (job, instance, topic) group_left () " $partitions }}
+            {{- range print "min by (group, exported_group) (" $time " and (" $fits ") and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
+            Or get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message, with a consumer on each partition: it then needs no more.{{ end }}
+            {{- if print "partwise_topic_peak_provisional" $it " == 1" | query }}
+            Before you add partitions, make sure that this peak recurs: under three days of traffic are on record.{{ end }}
+            It has worked when the link no longer asks for partitions. This alert then ends by itself.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicunderpartitioned
 
@@ -428,16 +463,24 @@ groups:
         for: 30m
         labels: {severity: ticket}
         annotations:
-          summary: 'One partition or member of {{ $labels.topic }} is given more than it can do'
+          summary: 'The load of {{ $labels.topic }} is uneven: one partition or consumer gets too much'
           description: >-
             {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
-            {{- range print "max(partwise_topic_skew_ratio" $it ")" | query }}The busiest partition takes {{ printf "%.1f" .Value }} times the mean. {{ end -}}
-            {{- range print "group by (group, exported_group, detail) (partwise_group_cause_info" $it " and on (job, instance, group, exported_group, topic) partwise_group_status{status='skewed'})" | query | sortByLabel "group" }}
+            {{- $skewed := " and on (job, instance, group, exported_group, topic) partwise_group_status{status='skewed'}" -}}
+            {{- $cures := print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it $skewed ")" | query | sortByLabel "group" -}}
+            {{- range print "group by (group, exported_group, detail) (partwise_group_cause_info" $it $skewed ")" | query | sortByLabel "group" }}
             {{- or .Labels.exported_group .Labels.group }}: {{ .Labels.detail }} {{ end -}}
-            {{- range print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it ")" | query | sortByLabel "group" -}}
-            It would fit if {{ or .Labels.exported_group .Labels.group }} took {{ .Value | humanizeDuration }} a message. {{ end -}}
-            More partitions will not help: look at the key and the assignment.
+            {{- range print "max(partwise_topic_skew_ratio" $it ")" | query }}The busiest partition gets {{ printf "%.1f" .Value }} times the messages of an average one. {{ end -}}
+            {{- if $cures -}}
+            More partitions or consumers will not help, since all messages with one key go to one partition.
+            First: read some messages of the busiest partition, to find the key that fills it. Have the producer split that key
+            {{- range $cures }}, or get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message{{ end }}.
+            {{- else -}}
+            More partitions will not help. First: open the link. It says whether to spread the keys, or to share the partitions evenly among the consumers.
+            {{- end }}
+            If the order of messages matters, stop the producers and let every group catch up before you change a key.
+            It has worked when the link no longer lists this for the topic. This alert then ends by itself.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicskewed
 
@@ -453,6 +496,7 @@ groups:
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
             It has {{ range print "max(partwise_topic_partitions" $it ")" | query }}{{ .Value }}{{ end }} partitions
             {{- range print "max(partwise_topic_peak_monthly_growth_ratio" $it ")" | query }}, and its daily peak grows by {{ .Value | humanizePercentage }} a month{{ end }}.
+            First: open the link, and plan its steps for before then.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicoutgrowingpartitions
 
@@ -464,7 +508,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'Partitions that are {{ $labels.state | reReplaceAll "_" " " }}: {{ $value }}'
-          description: They refuse writes with acks=all. The page names their topics.
+          description: They refuse writes with acks=all. The link names their topics.
           page_url: *page
           runbook_url: docs/runbook.md#partwisepartitionsunavailable
 
@@ -475,7 +519,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'Partitions that are under-replicated: {{ $value }}'
-          description: One more failure may stop their writes. The page names their topics.
+          description: One more failure may stop their writes. The link names their topics.
           page_url: *page
           runbook_url: docs/runbook.md#partwisepartitionsunderreplicated
 
@@ -486,7 +530,7 @@ groups:
         labels: {severity: page}
         annotations:
           summary: 'The disk {{ $labels.path }} of broker {{ $labels.broker }} is full in about {{ $value | humanizeDuration }}'
-          description: A full disk stops its broker. The review says what fills it.
+          description: A full disk stops its broker. The link says what fills it.
           page_url: *page
           runbook_url: docs/runbook.md#partwisediskabouttofill
 
@@ -496,7 +540,7 @@ groups:
         labels: {severity: ticket}
         annotations:
           summary: 'A broker''s disk is full in about {{ $value | humanizeDuration }}'
-          description: The review says which, and what fills it.
+          description: The link says which, and what fills it.
           page_url: *page
           runbook_url: docs/runbook.md#partwisediskfilling
 
@@ -505,7 +549,7 @@ groups:
         for: 6h
         labels: {severity: ticket}
         annotations:
-          summary: 'The cluster is over its budget, with {{ $value }} replicas'
+          summary: 'Kafka is over its budget, with {{ $value }} replicas'
           description: >-
             {{- $it := printf "{cluster=%q}" $labels.cluster -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q}" . }}{{ end -}}
@@ -520,11 +564,11 @@ groups:
         for: 15m
         labels: {severity: ticket}
         annotations:
-          summary: partwise cannot read part of the cluster
+          summary: partwise cannot read some topics or groups
           description: >-
             {{- range printf "max by (kind) (partwise_unreadable{cluster=%q}) > 0" $labels.cluster | query | sortByLabel "kind" -}}
             Unreadable {{ .Labels.kind }}s: {{ .Value }}. {{ end -}}
-            No new alert can fire for what it cannot read. The page gives the error.
+            No new alert can fire for what it cannot read. The link gives the error.
           page_url: *page
           runbook_url: docs/runbook.md#partwisecannotreadall
 
@@ -567,7 +611,7 @@ groups:
             {{- with $labels.instance }}{{ $it = printf "instance=%q" . }}{{ end -}}
             {{- with printf "time() - max(partwise_last_sample_timestamp_seconds{%s})" $it | query -}}
             The last sample is {{ . | first | value | humanizeDuration }} old.
-            {{- else }}The cluster has not answered since partwise started.{{ end }}
+            {{- else }}Kafka has not answered since partwise started.{{ end }}
             `partwise check` says why.
           page_url: *page
           runbook_url: docs/runbook.md#partwisestale
