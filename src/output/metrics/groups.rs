@@ -35,6 +35,16 @@ pub const FAMILIES: &[Family] = &[
         },
     ),
     Family::labelled(
+        "group_worst",
+        &["group", "topic", "worst"],
+        "1 for the worst thing about the group on the topic: a trouble, a status, a doubt, a cause of lag, or unknown.",
+        |scrape, series| {
+            for (topic, group) in scrape.consumers() {
+                series.add(&[&group.group, &topic.topic, group.worst.into_str()], Some(1.0));
+            }
+        },
+    ),
+    Family::labelled(
         "group_status",
         &["group", "topic", "status"],
         "1 for the group's current status on the topic. Other statuses have no series.",
@@ -153,6 +163,11 @@ pub const FAMILIES: &[Family] = &[
                 }
             }
         },
+    ),
+    Family::consumer(
+        "group_earlier_processing_seconds",
+        "The time that a message took before the group slowed, at most. Absent unless it has slowed.",
+        |group| group.earlier_processing_seconds,
     ),
     Family::consumer(
         "group_processing_age_seconds",

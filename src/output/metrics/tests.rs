@@ -142,4 +142,8 @@ fn a_group_that_cannot_be_read_is_unknown_and_not_healthy() {
         text.contains("partwise_sampling_incomplete 1") && !text.contains("partwise_group_stalled"),
         "{text}"
     );
+    for name in ["topic_worst", "group_worst"] {
+        let [only] = series(&text, name)[..] else { panic!("{text}") };
+        assert!(only.ends_with(r#"worst="unknown"} 1"#), "{only}");
+    }
 }

@@ -17,6 +17,16 @@ pub const FAMILIES: &[Family] = &[
         },
     ),
     Family::labelled(
+        "topic_worst",
+        &["topic", "worst"],
+        "1 for the worst thing about the topic or its groups: a trouble, a status, a doubt, a cause of lag, or unknown.",
+        |scrape, series| {
+            for topic in &scrape.review.topics {
+                series.add(&[&topic.topic, topic.worst.into_str()], Some(1.0));
+            }
+        },
+    ),
+    Family::labelled(
         "topic_status",
         &["topic", "status"],
         "1 for the topic's current status. Other statuses have no series.",

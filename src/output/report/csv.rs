@@ -67,6 +67,7 @@ const COLUMNS: &[Column] = &[
     }),
     ("growth", |(_, t)| t.growth.to_string()),
     ("status_since", |(_, t)| figure(t.status_since.map(|since| since.0.rfc3339()))),
+    ("worst", |(_, t)| t.worst.to_string()),
 ];
 
 pub(super) fn render(review: &Review) -> anyhow::Result<String> {

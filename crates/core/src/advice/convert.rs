@@ -15,7 +15,7 @@ use crate::model::accepted::Accepted;
 use crate::model::capacity::{Action, ClusterCapacity, DailyPeaks, DataLoss, Date, TopicCapacity};
 use crate::model::change::{Change, Changes, USUAL_LOOK_BACK};
 use crate::model::concern::Concern;
-use crate::model::condition::Condition;
+use crate::model::condition::{Condition, ConditionKind};
 use crate::model::facts::{Facts, LinkHealth};
 use crate::model::finding::Finding;
 use crate::model::policy::GroupKind;
@@ -24,6 +24,7 @@ use crate::model::review::{GroupReview, GroupSummary, Review, Status, TopicRevie
 use crate::model::time::{Seconds, Time, Timestamp};
 use crate::model::usual::UsualReview;
 use crate::model::verdict::{Missed, Verdict};
+use crate::model::worst::Worst;
 
 pub struct Converter<'a> {
     context: &'a Context<'a>,
@@ -50,6 +51,7 @@ impl<'a> Converter<'a> {
         topics.sort_by_cached_key(rank);
         let mut groups: Vec<GroupSummary> =
             groups.iter().filter(|it| !it.facts.topics.is_empty()).map(summary).collect();
+        find_worst(&mut topics, &mut groups);
         if facts.sampling.stale {
             topics.iter_mut().for_each(without_present_figures);
             groups.iter_mut().for_each(|group| group.utilization = None);
@@ -139,6 +141,7 @@ impl<'a> Converter<'a> {
         let recommended = topic.recommended();
         TopicReview {
             topic: demand.name.clone(),
+            worst: Worst::default(),
             status: topic.status,
             status_since: dates.status_since(None, topic.status),
             troubles: topic.troubles(),
@@ -165,6 +168,19 @@ impl<'a> Converter<'a> {
             findings,
             capacity: Box::new(capacity(topic, actions)),
         }
+    }
+}
+
+/// Gives each topic, each group on it and each group's summary its `worst`.
+fn find_worst(topics: &mut [TopicReview], summaries: &mut [GroupSummary]) {
+    topics.iter_mut().for_each(TopicReview::find_worst);
+    let mut by_group = BTreeMap::new();
+    for group in topics.iter().flat_map(|topic| &topic.groups) {
+        let worst = by_group.entry(&group.group).or_insert(group.worst);
+        *worst = group.worst.min(*worst);
+    }
+    for summary in summaries {
+        summary.worst = by_group.get(&summary.group).copied().unwrap_or(Worst::Unknown);
     }
 }
 
@@ -243,6 +259,7 @@ fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> G
     let last_known = if stale { dates.page.last_trouble(name) } else { None };
     let mut review = GroupReview {
         group: name.clone(),
+        worst: Worst::default(),
         status: group.status,
         status_since: dates.status_since(Some(name), group.status),
         trouble_since: troubles.first().and_then(|it| dates.page.since(Some(name), (*it).into())),
@@ -273,6 +290,10 @@ fn group(group: &GroupAssessment, acceptances: &Acceptances, dates: &Dates) -> G
         stale,
         sizes: subscription.sizes,
         processing_time: subscription.time().map(Box::new),
+        earlier_processing_seconds: match group.find(ConditionKind::ConsumerSlowed) {
+            Some(Condition::ConsumerSlowed(slowdown)) => Some(slowdown.before),
+            _ => None,
+        },
         processing_history: facts.processing_history.clone(),
         more_consumers_help: subscription.group.facts.more_consumers.help(),
         explanation: explanations::group(group),
@@ -295,6 +316,7 @@ fn summary(group: &GroupLoad) -> GroupSummary {
     });
     GroupSummary {
         group: group.name.clone(),
+        worst: Worst::default(),
         owner: group.rule.owner_of(group.name).map(Name::from),
         members: group.facts.members,
         utilization: group.utilization(),

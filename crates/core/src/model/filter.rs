@@ -108,6 +108,7 @@ impl Filter {
             *trouble == Trouble::Unavailable
                 || topic.groups.iter().any(|group| group.troubles.contains(trouble))
         });
+        topic.find_worst();
     }
 }
 

@@ -36,6 +36,7 @@ pub mod units;
 pub mod usual;
 pub mod verdict;
 pub mod what_if;
+pub mod worst;
 
 pub use self::name_map::NameMap;
 

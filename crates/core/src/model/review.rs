@@ -16,6 +16,7 @@ use super::scaling::Desired;
 use super::time::{Seconds, Time, Timestamp, as_rfc3339};
 use super::usual::UsualReview;
 use super::what_if::WhatIf;
+use super::worst::Worst;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Review {
@@ -130,6 +131,9 @@ impl Headroom {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TopicReview {
     pub topic: Name,
+    /// The worst thing about it or its groups. Read this to know whether all is well.
+    pub worst: Worst,
+    /// Whether its size is right. A topic that is `ok` here can still have troubles.
     pub status: Status,
     pub status_since: Option<Timestamp>,
     /// Worst first.
@@ -228,6 +232,9 @@ pub struct Need {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupReview {
     pub group: Name,
+    /// The worst thing about it on this topic. Read this to know whether all is well.
+    pub worst: Worst,
+    /// Whether it has the consumers and partitions that it needs, whatever its troubles.
     pub status: Status,
     pub status_since: Option<Timestamp>,
     /// Worst first.
@@ -269,6 +276,8 @@ pub struct GroupReview {
     /// Whether this group has a say in the topic's size.
     pub sizes: bool,
     pub processing_time: Option<Box<ProcessingTime>>,
+    /// While it has the finding `consumer_slowed`: the time that a message took before, at most.
+    pub earlier_processing_seconds: Option<Seconds>,
     /// By the day and by the deploy, oldest first.
     pub processing_history: Box<[PastTime]>,
     /// Whether more consumers get more done, if that has been seen.
@@ -288,6 +297,8 @@ impl GroupReview {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupSummary {
     pub group: Name,
+    /// The worst thing about it on any of its topics.
+    pub worst: Worst,
     pub owner: Option<Name>,
     pub members: u32,
     /// The share of its workers' time that the present load takes.

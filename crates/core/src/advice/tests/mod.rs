@@ -7,5 +7,6 @@ mod forecast;
 mod load;
 mod services;
 mod topics;
+mod worst;
 
 use crate::advice::story::{Story, TODAY, kinds};
