@@ -39,8 +39,8 @@ tests:
               summary: billing is 12m 0s behind on orders
               description: >-
                 It has slowed. Waiting: 41.2k messages, the oldest for about 12m 0s. The limit set for it is 5m
-                0s. At this pace it catches up in 1m 30s. First: open the link, and do what it says of billing. It
-                has worked when the waiting messages go down, and the link gives a time to catch up.
+                0s. At this pace it catches up in 1m 30s. First: decide whether that is soon enough. If it is,
+                wait: this alert ends by itself. If not, open the link.
               page_url: 'https://partwise.example.com/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegrouppastmaxlag
 
@@ -233,8 +233,8 @@ tests:
             exp_annotations:
               summary: billing needs more consumers on orders
               description: >-
-                Too few. First: run 6 consumers (it has 2). It has worked when the link no longer asks for
-                consumers. This alert then ends by itself.
+                Too few. First: run 6 consumers (it has 2). It has worked when the link no longer asks for consumers,
+                and the waiting messages go down.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupneedsconsumers
 

@@ -259,7 +259,8 @@ groups:
             {{- if printf "partwise_group_lag_seconds_info{%s,basis='lower_bound'}" $it | query }} at least
             {{- else }} about{{ end }} {{ .Value | humanizeDuration }}{{ end }}.{{ end }}
             {{- range printf "max(partwise_group_max_lag_seconds{%s})" $it | query }} The limit set for it is {{ .Value | humanizeDuration }}.{{ end }}
-            {{- range printf "max(partwise_group_catch_up_seconds{%s}) > 0" $it | query }} At this pace it catches up in {{ .Value | humanizeDuration }}.{{ end }}
+            {{- $catchUp := printf "max(partwise_group_catch_up_seconds{%s}) > 0" $it | query }}
+            {{- range $catchUp }} At this pace it catches up in {{ .Value | humanizeDuration }}.{{ end }}
             {{- $members := printf "max(partwise_group_members and on (job, instance, group, exported_group) partwise_group_status{%s})" $it }}
             {{- $before := printf "max(partwise_group_earlier_processing_seconds{%s})" $it | query }}
             {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes it {{ .Value | humanizeDuration }}
@@ -277,10 +278,12 @@ groups:
             The link shows when it began.
             It has worked when the link shows {{ with $before }}about {{ . | first | value | humanizeDuration }}{{ else }}the earlier time for{{ end }} a message again.
             This alert ends then, or after a day, when the slower time counts as normal.
-            {{- else if eq $labels.alertname "PartwiseGroupNeedsConsumers" }}
+            {{- else if and (match "NeedsConsumers|PastMaxLag" $labels.alertname) (printf "partwise_group_status{%s,status='needs_consumers'}" $it | query) }}
             First: run {{ with printf "max(partwise_group_recommended_consumers{%s})" $it | query }}{{ . | first | value }}{{ else }}more{{ end }} consumers
             {{- range query $members }} (it has {{ .Value }}){{ end }}.
-            It has worked when the link no longer asks for consumers. This alert then ends by itself.
+            It has worked when the link no longer asks for consumers, and the waiting messages go down.
+            {{- else if and $catchUp (match "PastMaxLag|FarBehind" $labels.alertname) }}
+            First: decide whether that is soon enough. If it is, wait: this alert ends by itself. If not, open the link.
             {{- else }}
             First: open the link, and do what it says of {{ $labels.group }}.
             {{- if match "PastMaxLag|FallingBehind|FarBehind" $labels.alertname }} It has worked when the waiting messages go down, and the link gives a time to catch up.{{ end }}

@@ -14,7 +14,7 @@ use strum::VariantArray;
 use super::web;
 use crate::support::kafka::{Cluster, eventually};
 use crate::support::partwise::Daemon;
-use crate::support::prometheus::{Alertmanager, Prometheus, promtool, shipped};
+use crate::support::prometheus::{Alertmanager, Prometheus, promtool, shipped, with_cluster_label};
 use crate::support::workload::{Consumers, Traffic};
 
 fn read(path: &str) -> String {
@@ -46,6 +46,50 @@ fn each_alert_is_tested_firing_and_quiet_and_has_its_section_of_the_runbook() {
         assert!(tests.contains(&format!("alertname: {alert}}}")), "{alert} is never quiet");
         assert!(runbook.contains(&format!("\n## {alert}\n")), "{alert} is not in the runbook");
     }
+}
+
+/// Two Kafka clusters under one Thanos `cluster`, with a group of the same name on each.
+#[test]
+fn the_rules_keep_clusters_apart_by_a_chosen_label() {
+    let rules = with_cluster_label("config/alerts.yml", "chosen");
+    let in_prose = Regex::new(r"(?m)^[^#]* chosen([ .']|$)").unwrap();
+    assert_eq!(in_prose.find(&rules).map(|found| found.as_str()), None);
+
+    let mut series = Vec::new();
+    for (kafka, members) in [("eu", 2), ("us", 3)] {
+        let on_topic = r#"group="g",topic="t""#;
+        for (name, labels, value) in [
+            ("page_info", format!(r#"url="https://{kafka}""#), 1),
+            ("topic_info", r#"topic="t""#.to_owned(), 1),
+            ("group_members", r#"group="g""#.to_owned(), members),
+            ("group_status", format!(r#"{on_topic},status="needs_consumers""#), 1),
+            ("group_recommended_consumers", on_topic.to_owned(), 2 * members),
+        ] {
+            let target = format!(r#"cluster="thanos",chosen="{kafka}",instance="{kafka}:1""#);
+            let name = format!("partwise_{name}{{{target},{labels}}}");
+            series.push(json!({ "series": name, "values": format!("{value}x40") }));
+        }
+    }
+    let alerts = [("eu", "4 consumers (it has 2)"), ("us", "6 consumers (it has 3)")].map(|(kafka, run)| {
+        json!({
+            "exp_labels": { "cluster": "thanos", "chosen": kafka, "group": "g", "topic": "t", "severity": "ticket" },
+            "exp_annotations": {
+                "summary": "g needs more consumers on t",
+                "description": format!(
+                    "partwise gives no cause just now. First: run {run}. It has worked when the link no \
+                     longer asks for consumers, and the waiting messages go down."
+                ),
+                "page_url": format!("https://{kafka}/#topic=t&group=g"),
+                "runbook_url": "docs/runbook.md#partwisegroupneedsconsumers",
+            },
+        })
+    });
+    let check = json!({ "alertname": "PartwiseGroupNeedsConsumers", "eval_time": "35m", "exp_alerts": alerts });
+    let test = json!({ "interval": "1m", "input_series": series, "alert_rule_test": [check] });
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, rules).unwrap();
+    let tests = json!({ "rule_files": [file.path()], "tests": [test] });
+    promtool(&["test", "rules", "/dev/stdin"], &tests.to_string());
 }
 
 /// Mimir's defaults for `-ruler.max-rules-per-rule-group` and `-ruler.max-rule-groups-per-tenant`.

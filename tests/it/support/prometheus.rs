@@ -17,6 +17,12 @@ pub fn shipped(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
 }
 
+/// A file of the repository as the manual and the chart adapt it to another label than `cluster`.
+pub fn with_cluster_label(path: &str, label: &str) -> String {
+    let text = fs::read_to_string(shipped(path)).unwrap();
+    Regex::new(r"\bcluster\b").unwrap().replace_all(&text, label).into_owned()
+}
+
 /// Runs promtool on `input`, and returns all that it printed. It must succeed.
 #[track_caller]
 pub fn promtool(arguments: &[&str], input: &str) -> String {
