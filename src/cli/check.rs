@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::process::ExitCode;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Result, anyhow};
 use partwise_core::advice::link_finding;
@@ -14,15 +14,17 @@ use partwise_core::model::units::counted;
 use partwise_core::source::Source;
 use partwise_sources::kafka::check::{AclChecker, CheckStep, Diagnosis, Stage, Verdict};
 use partwise_sources::kafka::{KafkaSource, Route};
+use partwise_sources::prometheus::api::Api;
 
-use super::options::positive_duration;
+use super::options::{logged, positive_duration};
 use super::{ConfigArgs, print};
-use crate::config::{Config, idle_rules};
+use crate::config::{self, Config, ConfigError, idle_rules, lapsed_acceptances};
 use crate::output::report::PlainFormat;
 
 const EXAMPLES: &str = "\
 Examples:
   partwise check --config /etc/partwise/partwise.toml
+  partwise check --offline --config partwise.toml
   PARTWISE_KAFKA__PROPERTIES_FILE=client.properties partwise check -b kafka:9093
 
 The exit code is 0 if no step failed, 1 if one did, and 2 for a bad config.";
@@ -35,6 +37,9 @@ const LONGEST_WAIT: Duration = Duration::from_secs(3_600);
 pub struct Args {
     #[command(flatten)]
     config: ConfigArgs,
+    /// Check the config alone, and connect to nothing
+    #[arg(long)]
+    offline: bool,
     /// How long to wait for each step
     #[arg(long, value_name = "DURATION", default_value = "15s", value_parser = positive_duration)]
     timeout: Duration,
@@ -44,8 +49,52 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let config = args.config.load()?;
-    let timeout = args.timeout.min(LONGEST_WAIT);
+    let (config, diagnosis) = if args.offline {
+        let config = logged(config::load(&args.config.sources())?);
+        let refusal = |error| ConfigError(format!("{error:#}"));
+        let diagnosis = diagnose_offline(&config).map_err(refusal)?;
+        (config, diagnosis)
+    } else {
+        let config = args.config.load()?;
+        let diagnosis = diagnose(&config, args.timeout.min(LONGEST_WAIT));
+        (config, diagnosis)
+    };
+    let mut steps = diagnosis.steps;
+    steps.iter_mut().for_each(|step| step.message = config.kafka.redact(&step.message));
+    let ok = steps.iter().all(|step| step.outcome != Verdict::Failed);
+    print(&match args.format {
+        PlainFormat::Text => steps.iter().map(line).collect(),
+        PlainFormat::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
+    })?;
+    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Fails where the daemon would refuse to start. A pipeline seldom has the daemon's secrets, so their
+/// absence is only a warning.
+fn diagnose_offline(config: &Config) -> Result<Diagnosis> {
+    let mut diagnosis = Diagnosis::default();
+    let in_part = |section: &str, absent: String| {
+        format!("[{section}] was checked only in part: {absent} is not here")
+    };
+    if let Some(absent) = config.kafka.absent_source() {
+        config.kafka.refuse_slips()?;
+        diagnosis.note(Stage::Config, Verdict::Ok, "valid");
+        diagnosis.note(Stage::Config, Verdict::Warning, in_part("kafka", absent));
+    } else {
+        diagnosis.describe_config(&config.kafka.client_config()?, &config.kafka);
+    }
+    if let Some(absent) = config.prometheus.absent_source() {
+        diagnosis.note(Stage::Config, Verdict::Warning, in_part("prometheus", absent));
+    } else if config.prometheus.url.is_some() {
+        Api::new(&config.prometheus)?;
+    }
+    for warning in lapsed_acceptances(config, SystemTime::now().into()) {
+        diagnosis.note(Stage::Config, Verdict::Warning, warning);
+    }
+    Ok(diagnosis)
+}
+
+fn diagnose(config: &Config, timeout: Duration) -> Diagnosis {
     let policy = SamplingPolicy { timeout, ..config.sampling.clone() };
     let reads_sizes = policy.read_sizes && !config.policy().hides_brokers();
     let mut diagnosis = Diagnosis::default();
@@ -60,21 +109,14 @@ pub fn run(args: Args) -> Result<ExitCode> {
             judge_reading(&mut diagnosis, &acls, &sample);
         }
         judge_transports(&mut diagnosis, &source, config.sampling.direct_reads);
-        judge_rules(&mut diagnosis, &config, &sample);
+        judge_rules(&mut diagnosis, config, &sample);
         if reads_sizes {
             judge_sizes(&mut diagnosis, &sample);
         }
         judge_link(&mut diagnosis, &sample, &config.policy());
         judge_sample(&mut diagnosis, &sample);
     }
-    let mut steps = diagnosis.steps;
-    steps.iter_mut().for_each(|step| step.message = config.kafka.redact(&step.message));
-    let ok = steps.iter().all(|step| step.outcome != Verdict::Failed);
-    print(&match args.format {
-        PlainFormat::Text => steps.iter().map(line).collect(),
-        PlainFormat::Json => format!("{:#}\n", serde_json::json!({ "ok": ok, "steps": steps })),
-    })?;
-    Ok(if ok { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    diagnosis
 }
 
 /// One sample as the daemon takes it, with the settings of every topic.

@@ -22,12 +22,17 @@ pub fn idle_rules(config: &Config, topics: &[&str], groups: &[&str], now: Time) 
                     .push(format!("accepted[{index}] {}", matches_nothing(noun, pattern, names)));
             }
         }
-        if entry.has_expired(now) {
-            warnings
-                .push(format!("accepted[{index}] lapsed on {}: renew or remove it", entry.until));
-        }
     }
+    warnings.extend(lapsed_acceptances(config, now));
     warnings
+}
+
+pub fn lapsed_acceptances(config: &Config, now: Time) -> impl Iterator<Item = String> {
+    let lapsed =
+        config.accepted.iter().enumerate().filter(move |(_, entry)| entry.has_expired(now));
+    lapsed.map(|(index, entry)| {
+        format!("accepted[{index}] lapsed on {}: renew or remove it", entry.until)
+    })
 }
 
 /// `pattern` gives a rule's own. A rule is hidden if, for every name that it matches, the rules before it

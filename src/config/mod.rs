@@ -26,7 +26,7 @@ use partwise_sources::prometheus::api::Api;
 use serde::Deserialize;
 
 use self::layers::Layers;
-pub use self::lint::idle_rules;
+pub use self::lint::{idle_rules, lapsed_acceptances};
 pub use self::sections::{
     BasicAuthSettings, HttpSettings, LogFormat, LogSettings, MetricsSettings, StateSettings,
     TlsSettings,

@@ -3,6 +3,7 @@
 mod commands;
 mod http;
 mod lifecycle;
+mod offline_check;
 mod recording;
 mod security;
 mod state;

@@ -46,6 +46,12 @@ pub fn beside(directory: &Path, path: &Path) -> PathBuf {
     if !path.as_os_str().is_empty() && joined.exists() { joined } else { path.to_owned() }
 }
 
+/// The name of the first of these that does not exist. An empty path is a mistake, and not absent.
+pub fn first_absent<'a>(paths: impl IntoIterator<Item = &'a Path>) -> Option<String> {
+    let absent = paths.into_iter().find(|path| named(path).is_ok() && !path.exists());
+    absent.map(|path| path.display().to_string())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -50,6 +50,12 @@ impl PrometheusSettings {
         }
     }
 
+    /// A file that the settings name, and that this machine lacks.
+    pub fn absent_source(&self) -> Option<String> {
+        let paths = [&self.password_file, &self.bearer_token_file, &self.ca_file];
+        file::first_absent(paths.into_iter().filter_map(Option::as_deref))
+    }
+
     /// What every request carries. Files are read each time, since tokens are rotated.
     pub fn request_headers(&self) -> Result<HeaderMap> {
         let mut headers = HeaderMap::new();

@@ -69,7 +69,7 @@ impl Diagnosis {
         result.inspect_err(|error| self.note(stage, Verdict::Failed, format!("{error:#}"))).ok()
     }
 
-    fn describe_config(&mut self, config: &ClientConfig, settings: &KafkaSettings) {
+    pub fn describe_config(&mut self, config: &ClientConfig, settings: &KafkaSettings) {
         self.note(Stage::Config, Verdict::Ok, format!("valid; connects by {}", protocol(config)));
         let mut warn = |message: &str| self.note(Stage::Config, Verdict::Warning, message);
         if settings.has_empty_file() {

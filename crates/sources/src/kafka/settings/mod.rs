@@ -38,6 +38,7 @@ pub struct KafkaSettings {
     pub service: Option<Service>,
     /// A `client.properties` file, as Kafka's own tools take it.
     properties_file: Option<PathBuf>,
+    /// Kafka's client properties.
     properties: Properties,
     /// For each property, the file that holds its value.
     #[serde(deserialize_with = "input::dotted")]
@@ -80,6 +81,24 @@ impl KafkaSettings {
     pub fn has_empty_file(&self) -> bool {
         let read = self.properties_file.as_deref().map(Properties::read);
         matches!(read, Some(Ok(properties)) if properties.0.is_empty())
+    }
+
+    /// A file or a variable that the settings name, and that this machine lacks.
+    pub fn absent_source(&self) -> Option<String> {
+        let given = self.gather().unwrap_or_else(|_| self.properties.clone());
+        let secrets = self.secret_files.values().map(Path::new);
+        let files = self.properties_file.as_deref().into_iter().chain(secrets).chain(given.paths());
+        if let Some(path) = file::first_absent(files) {
+            return Some(path);
+        }
+        let (key, _) = self.secret_env.iter().find(|(_, name)| std::env::var_os(name).is_none())?;
+        Some(format!("the variable for {key}"))
+    }
+
+    /// Refuses a property whose name is a slip for a common one. It reads no file.
+    pub fn refuse_slips(&self) -> Result<()> {
+        let secrets = self.secret_files.keys().chain(self.secret_env.keys());
+        self.properties.0.keys().chain(secrets).try_for_each(|key| translate::refuse_slip(key))
     }
 
     /// `text` without any secret that these settings have held.

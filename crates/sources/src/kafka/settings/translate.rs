@@ -248,6 +248,14 @@ fn translate_tls(given: &mut Properties) -> Result<()> {
     stores::translate(given)
 }
 
+/// Fails for a name that librdkafka does not know, and that is close to a common one.
+pub fn refuse_slip(key: &str) -> Result<()> {
+    if !COMMON.contains(&key) && !is_irrelevant(key) {
+        check_native(key, "", true)?;
+    }
+    Ok(())
+}
+
 /// Asks librdkafka about one property. False if it is `optional`, and unknown or out of range.
 fn check_native(key: &str, value: &str, optional: bool) -> Result<bool> {
     let name = printable(key);
