@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::support::kafka::eventually;
 use crate::support::partwise::Daemon;
-use crate::support::prometheus::{Prometheus, promtool, shipped};
+use crate::support::prometheus::{Prometheus, promtool, shipped, with_cluster_label};
 
 const VIEWS: [&str; 4] = ["fleet", "topic", "group", "capacity"];
 static LABEL_VALUES: LazyLock<Regex> =
@@ -77,7 +77,8 @@ fn every_panel_has_data_and_every_rule_evaluates_on_the_demo() {
             for target in items(&panel["targets"]) {
                 // No query may fail for any topic, though not every topic has every series.
                 let with_data = choices.iter().filter(|it| has_data(&prometheus, target, it));
-                if with_data.count() == 0 {
+                // The demo's brokers describe no disks. The fleet's own test has that column.
+                if with_data.count() == 0 && !text(&target["expr"]).contains("broker_disk_free") {
                     empty.push(format!("{name}, {}: {}", panel["title"], text(&target["expr"])));
                 }
             }
@@ -107,9 +108,12 @@ fn every_panel_has_data_and_every_rule_evaluates_on_the_demo() {
 fn a_trouble_is_shown_in_place_of_ok(prometheus: &Prometheus) {
     let choice = [("$cluster", ".*"), ("$topic", "notifications.email"), ("$group", "mailer")]
         .map(|(name, value)| (name.to_owned(), value.to_owned()));
-    let panels =
-        [("fleet", "Topics that need attention"), ("topic", "Status"), ("group", "Topics")];
-    for (name, title) in panels {
+    let panels = [
+        ("fleet", "Topics that need attention", "status"),
+        ("topic", "Status", "worst"),
+        ("group", "Topics", "worst"),
+    ];
+    for (name, title, label) in panels {
         let json = fs::read_to_string(shipped(&format!("dashboards/{name}.json"))).unwrap();
         let dashboard: Value = serde_json::from_str(&json).unwrap();
         let panel = items(&dashboard["panels"]).find(|panel| panel["title"] == title).unwrap();
@@ -117,7 +121,7 @@ fn a_trouble_is_shown_in_place_of_ok(prometheus: &Prometheus) {
         let labels = rows.iter().map(|row| &row["metric"]);
         let theirs =
             labels.filter(|it| it["topic"].is_null() || it["topic"] == "notifications.email");
-        assert_eq!(theirs.map(|it| text(&it["status"])).collect::<Vec<_>>(), ["losing_data"]);
+        assert_eq!(theirs.map(|it| text(&it[label])).collect::<Vec<_>>(), ["losing_data"]);
     }
 }
 
@@ -141,4 +145,45 @@ fn the_fleet_shows_no_all_clear_while_kafka_is_unreachable_and_misleads_in_nothi
     assert!(VIEWS.iter().all(|name| !read(name).contains("\"short\"")));
     assert_eq!(fleet["links"][0]["includeVars"], false);
     assert!(!read("topic").contains("expected_lag"));
+}
+
+/// Two Kafka clusters under one Thanos `cluster`. The first has two replicas of partwise.
+#[test]
+fn the_fleet_keeps_clusters_apart_by_a_chosen_label_and_counts_replicas_once() {
+    let fleet = with_cluster_label("dashboards/fleet.json", "kafka");
+    let fleet: Value = serde_json::from_str(&fleet).unwrap();
+    let query = |title: &str, metric: &str| {
+        let panel = items(&fleet["panels"]).find(|panel| panel["title"] == title).unwrap();
+        let mut queries = items(&panel["targets"]).map(|target| text(&target["expr"]));
+        queries.find(|query| query.contains(metric)).unwrap().replace("$kafka", ".*")
+    };
+    let mut series = Vec::new();
+    for (kafka, instance) in [("eu", "a"), ("eu", "b"), ("us", "c")] {
+        let mut add = |name: &str, labels: &str, value: u32| {
+            let target = format!(r#"cluster="thanos",kafka="{kafka}",instance="{instance}""#);
+            let name = format!("partwise_{name}{{{target},{labels}}}");
+            series.push(json!({ "series": name, "values": value.to_string() }));
+        };
+        add("group_stalled", r#"group="g",topic="t""#, 1);
+        add("sampling_stale", "", 0);
+        add("broker_disk_size_bytes", r#"broker="1""#, 100);
+        add("broker_disk_free_bytes", r#"broker="1""#, if kafka == "eu" { 25 } else { 50 });
+    }
+    let rows = |eu: f64, us: f64| json!([{ "labels": r#"{kafka="eu"}"#, "value": eu }, { "labels": r#"{kafka="us"}"#, "value": us }]);
+    let checks = json!([
+        { "expr": query("Stalled", "stalled"), "exp_samples": [{ "labels": "{}", "value": 2 }] },
+        { "expr": query("Capacity", "disk_free"), "exp_samples": rows(0.75, 0.5) },
+    ]);
+    let test = json!({ "interval": "1m", "input_series": series, "promql_expr_test": checks });
+    promtool(&["test", "rules", "/dev/stdin"], &json!({ "tests": [test] }).to_string());
+}
+
+#[test]
+fn choosing_the_clusters_label_changes_no_title_or_description() {
+    let prose = Regex::new(r#""(title|description)": .*chosen_label"#).unwrap();
+    for name in VIEWS {
+        let dashboard = with_cluster_label(&format!("dashboards/{name}.json"), "chosen_label");
+        assert!(dashboard.contains("$chosen_label"));
+        assert_eq!(prose.find(&dashboard).map(|found| found.as_str()), None);
+    }
 }

@@ -22,6 +22,9 @@ STATUS_COLOURS = {
     "skewed": "orange",
     "lagging": "yellow",
     "unproven": "purple",
+    "likely_short": "yellow",
+    "unknown": "purple",
+    "outgrowing": "yellow",
     "over_partitioned": "blue",
     "idle": "blue",
     "learning": "text",
@@ -34,7 +37,9 @@ STATUS_MAPPINGS: list[model.ValueMapping] = [
             status: model.ValueMappingResult(status.replace("_", " "), colour, index=index)
             for index, (status, colour) in enumerate(STATUS_COLOURS.items())
         }
-    )
+    ),
+    # Any other word is a finding that holds a group back.
+    model.RegexMap(model.DashboardRegexMapOptions(".+", model.ValueMappingResult(color="orange"))),
 ]
 
 
@@ -128,13 +133,14 @@ def dashed(panel: timeseries.Panel, legends: str) -> timeseries.Panel:
 
 
 def link_to(view: str) -> model.DynamicConfigValue:
-    """Makes a table's column of topics or of groups lead to the dashboard of that name."""
+    """Makes a table's column lead to the dashboard of that name, for the row's subject."""
     url = (
         f"/d/partwise-{view}?${{datasource:queryparam}}&${{__url_time_range}}"
         "&var-cluster=${__data.fields.cluster}"
-        f"&var-{view}=${{__data.fields.{view}:percentencode}}"
     )
-    return model.DynamicConfigValue("links", [{"title": f"Open this {view}", "url": url}])
+    if view in ("topic", "group"):
+        url += f"&var-{view}=${{__data.fields.{view}:percentencode}}"
+    return model.DynamicConfigValue("links", [{"title": f"Open the {view} view", "url": url}])
 
 
 def listing(
@@ -170,10 +176,10 @@ def listing(
     for name, options in [("merge", {}), ("sortBy", order), ("organize", arrangement)]:
         panel.with_transformation(model.DataTransformerConfig(name, options=options))
 
-    if "status" in labels:
+    for name in {"status", "worst"}.intersection(labels):
         mappings = model.DynamicConfigValue("mappings", STATUS_MAPPINGS)
         coloured = model.DynamicConfigValue("custom.cellOptions", {"type": "color-text"})
-        panel.override_by_name("status", [mappings, coloured])
+        panel.override_by_name(name, [mappings, coloured])
     for view in ("topic", "group"):
         if view in keys:
             panel.override_by_name(view, [link_to(view)])
