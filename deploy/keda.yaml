@@ -17,7 +17,8 @@ spec:
       metricType: AverageValue
       metadata:
         serverAddress: http://prometheus-operated.monitoring:9090
-        # `max` makes one series of several replicas of partwise, and none of none.
+        # `max` makes one series of several replicas of partwise, and none of none. In place of
+        # cluster="main", put the label that your partwise has: in Helm, `clusterLabel` and `clusterName`.
         query: max(partwise_group_desired_consumers{cluster="main", group="billing"})
         # The consumers in one pod.
         threshold: "1"

@@ -1,8 +1,15 @@
-# The `cluster` label on every series. The alerts and the dashboards name the Kafka cluster by it.
-# The default is the release's name.
+# What the alerts, the dashboards and the page call the Kafka cluster. The default is the release's name.
 clusterName: ""
+# The label that carries that name on every series. Choose another, such as kafka_cluster, where Thanos
+# or a remote write sets `cluster` itself. All releases must have the same.
+clusterLabel: cluster
 
-# partwise's config, with the keys of docs/config.md. A change restarts the pod, which keeps its history.
+# One is a Deployment. More are a StatefulSet, whose pods each have a new volume and learn by themselves.
+# They raise each alert once, and one of them is enough.
+replicaCount: 1
+
+# partwise's config, with the keys of docs/config.md. A change restarts the pod,
+# which keeps its history.
 # It goes into a ConfigMap, so keep passwords in `secretFiles` or `secretMounts`.
 config:
   # kafka:
@@ -13,6 +20,9 @@ config:
   #     sasl.username: partwise
   #   secret_files:
   #     sasl.password: /secrets/kafka/password
+  # http:
+  #   # Where people reach the page. Without it, the alerts' links go to the pod's own address.
+  #   external_url: https://partwise.example.com
   log:
     format: json
 
@@ -53,6 +63,7 @@ extraVolumeMounts: []
 persistence:
   # Without it, each new pod starts to learn again.
   enabled: true
+  # Only for one replica.
   existingClaim: ""
   # The default is the cluster's. "-" asks for a volume without a class.
   storageClass: ""
@@ -85,7 +96,7 @@ serviceMonitor:
   additionalLabels: {}
   interval: 30s
   scrapeTimeout: 10s
-  # These follow the chart's own, which set `job` and `cluster`.
+  # These follow the chart's own, which set `job` and the `clusterLabel`.
   relabelings: []
   metricRelabelings: []
   # For `config.http.tls` and `config.http.basic_auth`, as a ServiceMonitor's endpoint has them.
@@ -143,6 +154,7 @@ podLabels: {}
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
+# By default, several replicas prefer different nodes.
 affinity: {}
 
 # Further objects, such as an Ingress or a NetworkPolicy. They may use templates.

@@ -12,6 +12,30 @@
 {{ .Values.clusterName | default .Release.Name }}
 {{- end }}
 
+{{/* Takes a list: the root, and a text in which the word `cluster` is always the label. */}}
+{{- define "partwise.withClusterLabel" -}}
+{{ regexReplaceAllLiteral `\bcluster\b` (last .) (first .).Values.clusterLabel }}
+{{- end }}
+
+{{/* The config file. Unless it names the cluster itself, the page calls it what the alerts do. */}}
+{{- define "partwise.config" -}}
+{{ merge (deepCopy .Values.config) (dict "cluster" (dict "name" (include "partwise.cluster" .))) | toYaml }}
+{{- end }}
+
+{{- define "partwise.kind" -}}
+{{ gt (int .Values.replicaCount) 1 | ternary "StatefulSet" "Deployment" }}
+{{- end }}
+
+{{- define "partwise.claim" -}}
+accessModes: {{ toJson .accessModes }}
+{{- with .storageClass }}
+storageClassName: {{ eq . "-" | ternary "" . | quote }}
+{{- end }}
+resources:
+  requests:
+    storage: {{ .size | quote }}
+{{- end }}
+
 {{- define "partwise.serviceAccount" -}}
 {{ .Values.serviceAccount.name | default (.Values.serviceAccount.create | ternary (include "partwise.fullname" .) "default") }}
 {{- end }}

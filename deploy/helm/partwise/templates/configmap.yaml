@@ -11,4 +11,4 @@ kind: ConfigMap
 {{ include "partwise.metadata" (dict "root" .) }}
 data:
   partwise.yaml: |
-    {{- toYaml $config | nindent 4 }}
+    {{- include "partwise.config" . | nindent 4 }}

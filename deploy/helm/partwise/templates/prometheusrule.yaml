@@ -1,6 +1,6 @@
 {{- $settings := .Values.prometheusRule }}
 {{- if $settings.enabled }}
-{{- $shipped := (.Files.Get "files/alerts.yml" | fromYaml).groups | required "files/alerts.yml has no rules: it is a link, so use the chart from a whole clone or from its package" }}
+{{- $shipped := (include "partwise.withClusterLabel" (list . (.Files.Get "files/alerts.yml")) | fromYaml).groups }}
 
 {{- $names := list }}
 {{- range $shipped }}{{ range .rules }}{{ $names = append $names (.alert | default "") }}{{ end }}{{ end }}
@@ -10,13 +10,14 @@
 
 {{- /* A pod that is not running has no target. The shared rule sees that only once no cluster has one. */}}
 {{- $cluster := include "partwise.cluster" . }}
+{{- $label := .Values.clusterLabel }}
 {{- $missing := dict
   "alert" "PartwiseDown"
-  "expr" (printf "absent(up{job=\"partwise\", cluster=%q}) and on () count(up{job=\"partwise\"})" $cluster)
+  "expr" (printf "absent(up{job=\"partwise\", %s=%q}) and on () count(up{job=\"partwise\"})" $label $cluster)
   "for" "5m"
-  "labels" (dict "severity" "page" "cluster" $cluster)
+  "labels" (dict "severity" "page" $label $cluster)
   "annotations" (dict
-    "summary" "Prometheus finds no partwise for {{ $labels.cluster }}"
+    "summary" (printf "Prometheus finds no partwise for {{ $labels.%s }}" $label)
     "description" "No new alert on lag, stalls or retention can fire until its pod is back."
     "runbook_url" "docs/runbook.md#partwisedown") }}
 {{- $groups := append ($settings.shared | ternary $shipped list) (dict "name" "partwise-pod" "rules" (list $missing)) }}

@@ -1,14 +1,8 @@
 {{- $volume := .Values.persistence }}
-{{- if and $volume.enabled (not $volume.existingClaim) }}
+{{- if and $volume.enabled (not $volume.existingClaim) (eq (include "partwise.kind" .) "Deployment") }}
 apiVersion: v1
 kind: PersistentVolumeClaim
 {{ include "partwise.metadata" (dict "root" . "annotations" $volume.annotations) }}
 spec:
-  accessModes: {{ toJson $volume.accessModes }}
-  {{- with $volume.storageClass }}
-  storageClassName: {{ eq . "-" | ternary "" . | quote }}
-  {{- end }}
-  resources:
-    requests:
-      storage: {{ $volume.size | quote }}
+  {{- include "partwise.claim" $volume | nindent 2 }}
 {{- end }}

@@ -20,7 +20,7 @@ spec:
       # The alerts and the dashboards go by these two labels.
       relabelings:
         - {action: replace, targetLabel: job, replacement: partwise}
-        - {action: replace, targetLabel: cluster, replacement: {{ include "partwise.cluster" . | quote }}}
+        - {action: replace, targetLabel: {{ .Values.clusterLabel | quote }}, replacement: {{ include "partwise.cluster" . | quote }}}
         {{- with $monitor.relabelings }}
         {{- toYaml . | nindent 8 }}
         {{- end }}

@@ -5,15 +5,34 @@
 {{- $secrets = append $secrets (dict "name" "chart" "secretName" (printf "%s-files" $name)) }}
 {{- end }}
 {{- /* A change of these makes a new pod. EKS gives a pod its IAM role only as it starts. */}}
-{{- $checksum := list .Values.config .Values.serviceAccount.annotations | toJson | sha256sum }}
+{{- $checksum := list (include "partwise.config" .) .Values.serviceAccount.annotations | toJson | sha256sum }}
+{{- $kind := include "partwise.kind" . }}
+{{- $volume := .Values.persistence }}
+{{- if and (eq $kind "StatefulSet") $volume.existingClaim }}
+{{- fail "persistence.existingClaim is for one replica: each of several needs a volume of its own" }}
+{{- end }}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ $kind }}
 {{ include "partwise.metadata" (dict "root" .) }}
 spec:
+  replicas: {{ .Values.replicaCount }}
+  {{- if eq $kind "Deployment" }}
   # One process owns the history, so the old pod goes before the new one comes.
-  replicas: 1
   strategy:
     type: Recreate
+  {{- else }}
+  serviceName: {{ $name | quote }}
+  # No pod is ready while Kafka is away, and the second must not wait for the first.
+  podManagementPolicy: Parallel
+  {{- if $volume.enabled }}
+  volumeClaimTemplates:
+    - metadata:
+        name: state
+        annotations: {{ toJson ($volume.annotations | default dict) }}
+      spec:
+        {{- include "partwise.claim" $volume | nindent 8 }}
+  {{- end }}
+  {{- end }}
   selector:
     matchLabels:
       {{- include "partwise.selector" . | nindent 6 }}
@@ -34,6 +53,17 @@ spec:
       {{- with get $.Values $key }}
       {{ $key }}: {{ toJson . }}
       {{- end }}
+      {{- end }}
+      {{- if and (eq $kind "StatefulSet") (not .Values.affinity) }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 100
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels:
+                    {{- include "partwise.selector" . | nindent 20 }}
       {{- end }}
       containers:
         - name: partwise
@@ -76,12 +106,13 @@ spec:
       volumes:
         - name: config
           configMap: {name: {{ $name | quote }}}
+        {{- if not $volume.enabled }}
         - name: state
-          {{- if .Values.persistence.enabled }}
-          persistentVolumeClaim: {claimName: {{ .Values.persistence.existingClaim | default $name | quote }}}
-          {{- else }}
           emptyDir: {}
-          {{- end }}
+        {{- else if eq $kind "Deployment" }}
+        - name: state
+          persistentVolumeClaim: {claimName: {{ $volume.existingClaim | default $name | quote }}}
+        {{- end }}
         {{- range $secrets }}
         - name: secret-{{ .name }}
           secret:
