@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::Context;
 use clap::ValueHint;
 use partwise_core::advice::steps::until::Check;
+use partwise_core::model::change::Since;
 use partwise_core::model::filter::Filter;
 use partwise_core::model::review::Review;
 use partwise_core::model::step::Until;
@@ -131,8 +132,8 @@ pub struct RemoteArgs {
 }
 
 impl RemoteArgs {
-    /// The daemon's latest review, with the changes `since` so long ago, or its answer to a what-if.
-    pub fn review(&self, what_if: &WhatIf, since: Option<Duration>) -> anyhow::Result<Review> {
+    /// The daemon's latest review, with the changes `since` a moment, or its answer to a what-if.
+    pub fn review(&self, what_if: &WhatIf, since: Option<Since>) -> anyhow::Result<Review> {
         self.narrowed_review(what_if, since, &Filter::default())
     }
 
@@ -140,7 +141,7 @@ impl RemoteArgs {
     pub fn narrowed_review(
         &self,
         what_if: &WhatIf,
-        since: Option<Duration>,
+        since: Option<Since>,
         filter: &Filter,
     ) -> anyhow::Result<Review> {
         self.ask(&format!("{REVIEW_PATH}{}", query(what_if, since, filter)), "a partwise review")
@@ -195,7 +196,7 @@ fn split_url(url: &str) -> Result<(String, Option<(String, Secret)>), Usage> {
     Ok((root.to_owned(), login.map(|(user, password)| (user, Secret(password)))))
 }
 
-fn query(what_if: &WhatIf, since: Option<Duration>, filter: &Filter) -> String {
+fn query(what_if: &WhatIf, since: Option<Since>, filter: &Filter) -> String {
     let mut query = form_urlencoded::Serializer::new(String::new());
     for Factor { growth, topics } in &what_if.factors {
         query.append_pair("growth", &growth.to_string());
@@ -204,7 +205,7 @@ fn query(what_if: &WhatIf, since: Option<Duration>, filter: &Filter) -> String {
     query.extend_pairs(what_if.brokers.map(|brokers| ("brokers", brokers.to_string())));
     let counts = what_if.partitions.iter().map(|(topic, count)| format!("{topic}={count}"));
     query.extend_pairs(counts.map(|count| ("partitions", count)));
-    query.extend_pairs(since.map(|since| ("since", format!("{}s", since.as_secs().max(1)))));
+    query.extend_pairs(since.map(|since| ("since", since.to_string())));
     query.extend_pairs(filter.owners.iter().map(|name| ("owner", name)));
     query.extend_pairs(filter.topics.iter().map(|name| ("topic", name)));
     query.extend_pairs(filter.groups.iter().map(|name| ("group", name)));

@@ -6,9 +6,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::ensure;
+use partwise_core::model::change::Since;
 use partwise_core::model::observation::Observation;
 use partwise_core::model::review::Review;
-use partwise_core::pipeline::Pipeline;
+use partwise_core::pipeline::{Pipeline, Snapshot};
 use partwise_sim::trace::{Reader, Thinner};
 
 use super::options::{FileArgs, logged, positive_duration};
@@ -35,6 +36,10 @@ pub struct Args {
     /// Print every review, as a line of JSON each
     #[arg(long, conflicts_with_all = ["owner", "topic", "group", "status"])]
     timeline: bool,
+    /// Also list what is new, worse, better and done within this time of the trace's end, or since this
+    /// date in UTC, such as 7d or 2026-01-06
+    #[arg(long, value_name = "WHEN", conflicts_with = "timeline")]
+    since: Option<Since>,
     /// The form of the last review [default: text]
     #[arg(long, value_enum)]
     format: Option<Format>,
@@ -88,7 +93,8 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
     // The report can then take their memory.
     drop((reader, pipeline));
     if !args.timeline {
-        let (filter, mut review) = (args.filter.checked(&last.review)?, last.review);
+        let filter = args.filter.checked(&last.review)?;
+        let mut review = with_changes(last, args.since)?;
         if !filter.is_empty() {
             filter.apply(Arc::make_mut(&mut review));
         }
@@ -97,6 +103,12 @@ pub fn run(args: Args) -> anyhow::Result<ExitCode> {
         print_line(&last.review)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn with_changes(last: Snapshot, since: Option<Since>) -> Result<Arc<Review>, Usage> {
+    let Some(since) = since else { return Ok(last.review) };
+    let seconds = since.seconds_before(last.review.time);
+    Ok(Arc::new(last.since(seconds.map_err(|cause| Usage(format!("--since {cause}")))?)))
 }
 
 fn print_line(review: &Review) -> anyhow::Result<()> {

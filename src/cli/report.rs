@@ -1,16 +1,15 @@
 //! `partwise report`: the capacity review, from a running daemon.
 
 use std::process::ExitCode;
-use std::time::Duration;
 
 use anyhow::{bail, ensure};
+use partwise_core::model::change::Since;
 use partwise_core::model::concern::Concern;
 use partwise_core::model::filter::Filter;
 use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{counted, joined};
 use partwise_core::model::what_if::{Factor, WhatIf};
 
-use super::options::positive_duration;
 use super::plan::{count, factor};
 use super::{RemoteArgs, Usage, print};
 use crate::output::report::{self, Format};
@@ -67,17 +66,19 @@ pub struct Args {
     format: Format,
     #[command(flatten)]
     filter: FilterArgs,
-    /// Also list what is new, worse, better and done within this time, such as 7d
-    #[arg(long, value_name = "DURATION", value_parser = positive_duration)]
+    /// Also list what is new, worse, better and done within this time or since this date in UTC, such
+    /// as 7d, 2026-01-06 or 2026-01-06T14:00
+    #[arg(long, value_name = "WHEN")]
     #[arg(conflicts_with_all = ["growth", "brokers", "partitions"])]
-    since: Option<Duration>,
+    since: Option<Since>,
     /// Exit with 1 if a topic has one of these statuses and that is not accepted, or if the review is
-    /// stale. Each status from under_partitioned to unproven stands for those before it too
+    /// stale. A topic shows only the first of under_partitioned, needs_consumers, skewed, lagging and
+    /// unproven that it has, so naming one of these also catches those to its left
     #[arg(long, value_name = "STATUS", value_delimiter = ',')]
     fail_on: Vec<Concern>,
 
     /// Review for this many times the traffic. Repeat it as PATTERN=FACTOR to give the topics that
-    /// match a factor of their own
+    /// match a factor of their own; the first that matches applies
     #[arg(long, value_name = "FACTOR", value_parser = growth, help_heading = "What if")]
     growth: Vec<Factor>,
     /// Review for a cluster of so many brokers

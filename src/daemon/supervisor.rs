@@ -13,6 +13,7 @@ use tokio::runtime::Runtime;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::sync::oneshot;
 use tracing::info;
+use tracing::subscriber::NoSubscriber;
 
 use super::http::Server;
 use super::published::Published;
@@ -55,7 +56,9 @@ pub fn demo(sources: Sources, config: Config) -> anyhow::Result<()> {
     let (runtime, signals) = start()?;
     let published = Arc::new(Published::new());
     let server = Server::bind(&config, published.clone())?;
-    let (demo, mut pipeline) = partwise_sim::demo::started(super::now());
+    // What the simulated past would log is no news.
+    let start = || partwise_sim::demo::started(super::now());
+    let (demo, mut pipeline) = tracing::subscriber::with_default(NoSubscriber::default(), start);
     published.post(pipeline.review().clone());
     info!("this is a simulated cluster with a week of history; nothing connects to Kafka");
     let mut sampler = Sampler::new(pipeline, Demo::policy(), Arc::new(demo), published.clone());

@@ -1,8 +1,9 @@
 //! Reads what a query string asks of the review.
 
+use partwise_core::model::change::Since;
 use partwise_core::model::filter::Filter;
 use partwise_core::model::review::Review;
-use partwise_core::model::time::{Seconds, parse_duration};
+use partwise_core::model::time::Seconds;
 use partwise_core::model::what_if::{Factor, WhatIf};
 
 use crate::output::report::{Extent, Form};
@@ -21,16 +22,16 @@ const PARAMETERS: &str =
 #[derive(Debug, Default)]
 pub struct Query {
     pub form: Form,
-    since: String,
     partitions: Vec<String>,
     /// Without its statuses, which may be misspelt.
     filter: Filter,
     statuses: Vec<String>,
     /// The first parameter that means nothing here. A slip would otherwise pass for an answer.
     unknown: Option<String>,
-    /// These two are for the page's script.
+    /// These three are for the page's script.
     pub extent: Extent,
     pub details_of: Option<String>,
+    pub is_to_save: bool,
 }
 
 /// Which review answers a query.
@@ -54,9 +55,11 @@ impl Query {
                 "brokers" => query.form.brokers = trimmed,
                 "partitions" if trimmed.is_empty() => {}
                 "partitions" => query.partitions.push(trimmed),
-                "since" => query.since = trimmed,
+                "since" => query.form.since = trimmed,
                 "lists" => query.extent = Extent::Whole,
                 "lists_of" => query.extent = Extent::Group(value.into_owned()),
+                "lists_of_topic" => query.extent = Extent::Topic(value.into_owned()),
+                "saved" => query.is_to_save = true,
                 "details_of" => query.details_of = Some(value.into_owned()),
                 "owner" => query.filter.owners.push(value.into_owned()),
                 "topic" => query.filter.topics.push(value.into_owned()),
@@ -76,7 +79,6 @@ impl Query {
     /// Whether the latest review answers it as it is.
     pub fn asks_nothing(&self) -> bool {
         self.form == Form::default()
-            && self.since.is_empty()
             && self.partitions.is_empty()
             && self.filter.is_empty()
             && self.statuses.is_empty()
@@ -102,7 +104,7 @@ impl Query {
             return Err(format!("{name:?} is no parameter; there are {PARAMETERS}"));
         }
         let typed = self.form.factors.iter().take(WhatIf::MOST_FACTORS + 1);
-        let factors = typed.filter_map(|(growth, topics)| factor(growth, topics).transpose());
+        let factors = typed.map(|(growth, topics)| factor(growth, topics));
         let brokers = field(
             ("brokers", &self.form.brokers),
             |text| text.parse().ok().filter(|brokers| (1..=MOST_BROKERS).contains(brokers)),
@@ -110,19 +112,22 @@ impl Query {
         )?;
         let what_if = WhatIf::new(factors.collect::<Result<_, _>>()?, brokers)?;
         let what_if = what_if.with_partitions(&self.partitions)?;
-        let since = field(("since", &self.since), parse_duration, "a duration such as 7d")?;
+        let since = Some(&self.form.since).filter(|text| !text.is_empty());
+        let since = since.map(|text| text.parse::<Since>()?.seconds_before(review.time));
+        let since = since.transpose().map_err(|cause| format!("since: {cause}"))?;
+        if since.is_some() && what_if.is_asked() {
+            return Err("since can't go with a what-if, which has no past".to_owned());
+        }
         if review.topics.is_empty() {
             return Ok(Question::Latest);
         }
-        if let Some(pattern) = what_if.stray_pattern(review.topics.iter().map(|it| &*it.topic)) {
-            return Err(format!("topics {pattern} matches the whole name of no topic"));
-        }
+        let what_if = what_if.applied_to(review.topics.iter().map(|it| &*it.topic))?;
         let topics = what_if.partitions.keys().map(ToString::to_string).collect();
         let named = Filter { topics, ..Filter::default() };
         named.check(review).map_err(|cause| format!("partitions: {cause}"))?;
         Ok(match since {
             _ if what_if.is_asked() => Question::WhatIf(what_if),
-            Some(since) => Question::Since(since.as_secs_f64()),
+            Some(since) => Question::Since(since),
             None => Question::Latest,
         })
     }
@@ -137,7 +142,7 @@ fn field<T>(
     (!text.is_empty()).then(|| read(text).ok_or_else(wrong)).transpose()
 }
 
-fn factor(growth: &str, topics: &str) -> Result<Option<Factor>, String> {
+fn factor(growth: &str, topics: &str) -> Result<Factor, String> {
     if topics.len() > LONGEST_PATTERN {
         return Err(format!("topics is longer than the limit of {LONGEST_PATTERN} bytes"));
     }
@@ -148,18 +153,22 @@ fn factor(growth: &str, topics: &str) -> Result<Option<Factor>, String> {
         |text| text.parse().ok().filter(|&growth| growth > 0.0 && growth <= MOST_GROWTH),
         &format!("a factor above 0 and up to {MOST_GROWTH}, such as 1.5"),
     )?;
-    Ok(growth.map(|growth| Factor { growth, topics }))
+    let growth =
+        growth.ok_or("topics has a pattern without a factor; give it a growth, such as 1.5")?;
+    Ok(Factor { growth, topics })
 }
 
 #[cfg(test)]
 mod tests {
     use partwise_core::model::review::TopicReview;
+    use partwise_core::model::time::{DAY, Time};
 
     use super::*;
 
     fn ask(query: &str) -> Result<Question, String> {
-        let topics = vec![TopicReview { topic: "orders.eu".into(), ..TopicReview::default() }];
-        Query::parse(query).question(&Review { topics, ..Review::default() })
+        let topic = |name: &str| TopicReview { topic: name.into(), ..TopicReview::default() };
+        let (topics, time) = (vec![topic("orders.eu"), topic("refunds")], Time(10.0 * DAY));
+        Query::parse(query).question(&Review { topics, time, ..Review::default() })
     }
 
     #[test]
@@ -167,6 +176,7 @@ mod tests {
         assert_eq!(ask("growth=&topics=+&brokers="), Ok(Question::Latest));
         assert!(ask("grwoth=2").unwrap_err().starts_with("\"grwoth\" is no parameter"));
         assert_eq!(ask("since=2h"), Ok(Question::Since(7_200.0)));
+        assert_eq!(ask("since=1970-01-08"), Ok(Question::Since(3.0 * DAY)));
         let orders = Factor { growth: 1.5, topics: r"orders\..*".parse().ok() };
         let factors = vec![orders, Factor { growth: 2.0, topics: None }];
         let expected = WhatIf { factors, brokers: Some(5), ..WhatIf::default() };
@@ -175,11 +185,22 @@ mod tests {
     }
 
     #[test]
+    fn a_what_if_keeps_only_the_factors_that_apply() {
+        let shadowed = ask("growth=3&topics=orders.*&growth=5&topics=orders.eu").unwrap_err();
+        assert!(
+            shadowed.starts_with("topics orders.eu matches only topics that an earlier"),
+            "{shadowed}"
+        );
+        let Ok(Question::WhatIf(what_if)) = ask("growth=3&topics=.*&growth=2") else { panic!() };
+        assert_eq!(what_if.factors, [Factor { growth: 3.0, topics: ".*".parse().ok() }]);
+    }
+
+    #[test]
     fn nonsense_is_refused_by_name() {
         let queries = "growth=0 growth=-1 growth=NaN growth=inf growth=x growth=2&growth=3 brokers=0 \
                        brokers=10001 brokers=2.5 topics=* topics=orders&growth=3 since=7 \
                        partitions=3 partitions=orders.eu=0 partitions=order=3 \
-                       since=18446744073709551615s1000ms";
+                       since=18446744073709551615s1000ms since=1970-01-12 since=2h&growth=2 topics=refunds";
         for query in queries.split(' ') {
             let error = ask(query).unwrap_err();
             assert!(error.starts_with(query.split('=').next().unwrap()), "{query}: {error}");

@@ -40,7 +40,7 @@ pub async fn json(site: &Site, request: &Parts) -> Result<Response, Refusal> {
 
 pub async fn page(site: &Site, request: &Parts) -> Result<Response, Refusal> {
     let (place, query) = admit(site, request)?;
-    let answer = if !query.asks_nothing() || query.extent != Extent::First {
+    let answer = if !query.asks_nothing() || query.extent != Extent::First || query.is_to_save {
         let published = site.published.clone();
         site.workshop.in_turn(move || make_page(published.read().snapshot, query)).await?
     } else if query.details_of.is_some() {
@@ -88,6 +88,7 @@ fn make_page(snapshot: Snapshot, query: Query) -> Result<Packed, Refusal> {
     let served = Served { extent: query.extent, form: query.form, refusal };
     let bytes = body::packed(|output| match &query.details_of {
         Some(topic) => report::served_topic(&review, topic, output),
+        None if query.is_to_save => report::saved_page(&review, output),
         None => report::served_page(&review, &served, output),
     });
     Ok(Packed { status, bytes: bytes.map_err(failed)? })

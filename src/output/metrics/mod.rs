@@ -13,6 +13,7 @@ mod kafka_exporter;
 #[cfg(test)]
 mod ops;
 mod process;
+mod savings;
 mod scaling;
 #[cfg(test)]
 mod tests;
@@ -39,12 +40,13 @@ pub struct Scrape<'a> {
 }
 
 /// Every metric, under the headings of `docs/metrics.md`.
-const SECTIONS: [(&str, &[Family]); 7] = [
+const SECTIONS: [(&str, &[Family]); 8] = [
     ("Topics", topics::FAMILIES),
     ("Groups", groups::FAMILIES),
     ("Troubles, and what is accepted", attention::FAMILIES),
     ("Autoscaling", scaling::FAMILIES),
     ("Capacity", capacity::FAMILIES),
+    ("Savings", savings::FAMILIES),
     ("Disks", disks::FAMILIES),
     ("The daemon", daemon::FAMILIES),
 ];

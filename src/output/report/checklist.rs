@@ -124,7 +124,7 @@ fn growth(topic: &TopicReview, today: Date) -> Option<String> {
     let days = counted(forecast.history_days, "day");
     let trend = match (forecast.trend, forecast.monthly_growth) {
         (Trend::Unsteady, _) => "it has jumped or turned too lately to tell".to_owned(),
-        (trend, Some(monthly)) => format!("{} a month ({trend}, from {days})", signed(monthly)),
+        (_, Some(monthly)) => format!("{} in the next month, going by {days}", signed(monthly)),
         (_, None) => format!("no trend in {days}"),
     };
     let date = forecast.days_until_under_partitioned.map(|days| {

@@ -60,6 +60,7 @@ pub fn assert_one_number(review: &Review) {
             for action in topic.capacity.actions.iter().filter(|it| is_its(&it.group)) {
                 said.extend(counts(&CONSUMERS, &action.summary));
                 said.extend(counts(&CONSUMERS, action.reason.as_deref().unwrap_or_default()));
+                said.extend(counts(&CONSUMERS, action.arithmetic.as_deref().unwrap_or_default()));
                 said.extend(action.consumers);
             }
             for finding in topic.findings.iter().filter(|it| is_its(&it.group)) {

@@ -9,8 +9,9 @@ use partwise_core::model::concern::Concern;
 use partwise_core::model::review::{Review, Status};
 use partwise_core::model::units::{counted, joined, number};
 
-use super::agenda::{Item, Task};
+use super::agenda::Item;
 use super::tables::{GroupRow, TopicRow};
+use super::tasks::Task;
 
 /// A table of up to so many rows is whole. A longer one leaves out those with nothing to do.
 const SHORT_TABLE: usize = 20;
@@ -72,14 +73,25 @@ impl<'a> Fold<'a> {
         Folded { shown, rest }
     }
 
-    /// Each run of tasks of one kind.
-    pub fn tasks<'t>(self, tasks: &'t [Task<'a>]) -> Vec<Folded<&'t Task<'a>>> {
-        let fold = |like: &'t [Task<'a>]| {
-            let action = like[0].action;
+    /// The first tasks of each kind, in their order, and a sentence on the rest of each kind.
+    pub fn tasks<'t>(self, tasks: &'t [Task<'a>]) -> (Vec<&'t Task<'a>>, Vec<String>) {
+        let mut shown = Vec::new();
+        let mut kinds: BTreeMap<ActionKind, (usize, Vec<String>)> = BTreeMap::new();
+        for task in tasks {
+            let action = task.action;
             let is_minor = action.urgency == Urgency::Later || action.kind == ActionKind::LoadTest;
-            self.first(like.iter().collect(), !is_minor, |task| task.subject().to_owned())
-        };
-        tasks.chunk_by(|a, b| a.action.kind == b.action.kind).map(fold).collect()
+            let (told, rest) = kinds.entry(action.kind).or_default();
+            if *told < self.most(if is_minor { MINOR_ITEMS } else { GRAVE_ITEMS }) {
+                *told += 1;
+                shown.push(task);
+            } else {
+                rest.push(task.subject());
+            }
+        }
+        let rest = kinds
+            .into_iter()
+            .filter_map(|(kind, (_, rest))| more(rest, &format!("the kind {kind}")));
+        (shown, rest.collect())
     }
 
     /// Items of one kind, each as its subjects and its text. Those that say the same are one.
@@ -98,19 +110,12 @@ impl<'a> Fold<'a> {
             }
         }
         let shown = merged.iter().map(|(subjects, text)| (joined(subjects), (*text).to_owned()));
-        Folded { shown: shown.collect(), rest: more(rest) }
-    }
-
-    fn first<T>(self, mut shown: Vec<T>, is_grave: bool, name: impl Fn(&T) -> String) -> Folded<T> {
-        let told = shown.len().min(self.most(if is_grave { GRAVE_ITEMS } else { MINOR_ITEMS }));
-        let rest = more(shown.split_off(told).iter().map(name).collect());
-        Folded { shown, rest }
+        Folded { shown: shown.collect(), rest: more(rest, "this kind") }
     }
 }
 
-fn more(mut subjects: Vec<impl ToString + PartialEq>) -> Option<String> {
+fn more(mut subjects: Vec<impl ToString + PartialEq>, kind: &str) -> Option<String> {
     let count = number(subjects.len() as f64);
     subjects.dedup();
-    (!subjects.is_empty())
-        .then(|| format!("And {count} more of this kind, on {}.", joined(&subjects)))
+    (!subjects.is_empty()).then(|| format!("And {count} more of {kind}, on {}.", joined(&subjects)))
 }

@@ -4,13 +4,14 @@ use partwise_core::model::capacity::Date;
 use partwise_core::model::review::Review;
 use partwise_core::model::step::StepState;
 
-use super::agenda::{self, Item, Task};
+use super::agenda::{self, Item};
 use super::escape::{markdown as text, visible_lines};
 use super::fold::Fold;
 use super::steps::{self, StepView};
 use super::summary::{self, Scope};
 use super::tables::{self, Table, TopicRow};
-use super::{checklist, findings, reasoning};
+use super::tasks::{self, Task};
+use super::{checklist, findings, outcome, reasoning, savings};
 
 pub(super) fn render(review: &Review) -> String {
     let cluster = summary::cluster(review).map(|name| format!("Cluster {}, ", text(name)));
@@ -22,21 +23,22 @@ pub(super) fn render(review: &Review) -> String {
     let banners = summary::banners(review).into_iter();
     blocks.extend(banners.map(|banner| format!("> **{}.** {}", banner.title, text(&banner.text))));
 
-    for (index, (_, heading, tasks)) in agenda::agenda(review).into_iter().enumerate() {
+    for (index, (_, heading, tasks)) in tasks::by_urgency(review).into_iter().enumerate() {
         blocks.extend((index == 0).then(|| "## What needs doing".to_owned()));
         blocks.push(format!("### {heading}"));
-        for like in Fold(review).tasks(&tasks) {
-            blocks.extend(like.shown.into_iter().map(|it| task(review, it)));
-            blocks.extend(like.rest.map(|rest| format!("- [ ] {}", text(&rest))));
-        }
+        let (shown, rest) = Fold(review).tasks(&tasks);
+        blocks.extend(shown.into_iter().map(|it| task(review, it)));
+        blocks.extend(rest.iter().map(|rest| format!("- [ ] {}", text(rest))));
     }
     if let Some(changes) = review.changes.as_ref().filter(|changes| changes.asked) {
         blocks.extend(["## What changed".to_owned(), agenda::changes_lead(changes)]);
-        for (kind, changed) in agenda::changes(changes) {
+        for (kind, changed) in agenda::changes(changes, str::to_owned) {
             blocks.extend([format!("### {kind}"), items(review, &changed, true)]);
         }
     }
-    let accepted = agenda::accepted(review);
+    blocks.extend(table("## What can be saved", &tables::savings(review)));
+    blocks.extend(savings::by_kind(review).iter().map(|(_, spare)| items(review, spare, true)));
+    let accepted = agenda::accepted(review, str::to_owned);
     if !accepted.is_empty() {
         blocks.extend(["## Accepted".to_owned(), items(review, &accepted, true)]);
     }
@@ -68,20 +70,24 @@ fn items(review: &Review, items: &[Item], is_grave: bool) -> String {
 fn task(review: &Review, task: &Task) -> String {
     let action = task.action;
     let note = format!(" {}", text(&task.note()));
-    let (subject, summary) = (text(task.subject()), text(&action.summary));
-    let mut out =
-        format!("- [ ] **{subject}**: {summary}{}\n\n  {}", note.trim_end(), text(task.reason()));
-    let steps = steps::views(action);
+    let (subject, summary) = (text(&task.subject()), text(&action.summary));
+    let mut out = format!(
+        "- [ ] **{subject}**: {summary}{}\n\n  {}",
+        note.trim_end(),
+        text(&task.reasons().join(" "))
+    );
+    let steps = steps::views(task);
     if steps.is_empty() {
         out.extend(action.command.as_deref().map(|command| fenced(command, "sh", "  ")));
     }
     for (index, caution) in action.cautions.iter().enumerate() {
         out += &format!("{}\n  - {}", if index == 0 { "\n" } else { "" }, text(&caution.message));
     }
-    match steps::in_short(review, task.subject(), &steps) {
+    match steps::in_short(review, task, &steps) {
         Some(line) => out += &format!("\n\n  {}", text(&line)),
         None => out.extend(steps.iter().map(step)),
     }
+    out.extend(outcome::of(task).map(|it| format!("\n\n  It has worked when {}.", text(&it))));
     out
 }
 

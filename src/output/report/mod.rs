@@ -10,18 +10,21 @@ mod findings;
 mod fold;
 mod markdown;
 mod on_call;
+mod outcome;
 mod page;
 mod plan;
 mod reasoning;
 mod reassignment;
+mod savings;
 mod steps;
 mod summary;
 mod tables;
+mod tasks;
 #[cfg(test)]
 mod tests;
 mod text;
 
-pub use page::{Extent, Form, Served, served_page, served_topic};
+pub use page::{Extent, Form, Served, saved_page, served_page, served_topic};
 use partwise_core::model::review::Review;
 pub use plan::plan;
 pub use reassignment::Reassignment;

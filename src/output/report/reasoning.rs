@@ -3,7 +3,7 @@
 use partwise_core::model::capacity::SizeBasis;
 use partwise_core::model::facts::{Basis, ProcessingTime};
 use partwise_core::model::review::{Sizing, Status, TopicReview};
-use partwise_core::model::units::{Bytes, BytesPerSecond, counted, duration, number};
+use partwise_core::model::units::{Bytes, counted, duration, number};
 use partwise_core::sizing::{self, Factors};
 
 use super::tables::headroom;
@@ -27,18 +27,12 @@ pub(super) fn arithmetic(topic: &TopicReview) -> Vec<Line> {
     if number(inputs.rate) != number(peak * topic.growth) {
         load += &format!("; it is sized for {}, by what lasts and comes back", number(inputs.rate));
     }
-    let bandwidth = inputs.by_bandwidth.zip(topic.capacity.peak_bytes_per_second);
-    let bandwidth = bandwidth.map(|(partitions, rate)| {
-        let rate = BytesPerSecond(rate);
-        format!(
-            "{rate} at today's peak, with growth and spread over the brokers, take {partitions}"
-        )
-    });
+    // Where the count is to change, the action has the sums that it was worked out by.
+    let actions = topic.capacity.actions.iter();
+    let sums = actions.filter(|it| it.partitions.is_some()).find_map(|it| it.arithmetic.clone());
     let lines = [
         ("Load", Some(load)),
-        ("Needs", Some(required(topic, inputs))),
-        ("Ideal by time", by_time(inputs)),
-        ("Ideal by bytes", bandwidth),
+        ("Needs", sums.or_else(|| Some(required(topic, inputs)))),
         ("Takes", headroom(topic).map(|(_, times)| format!("{times} that load"))),
         ("Worst delay", delay(topic)),
         ("Advice", recommended(topic)),
@@ -63,7 +57,7 @@ fn factors(inputs: &Sizing) -> Factors {
     Factors { load_factor: inputs.load_factor, failure_tolerance: inputs.failure_tolerance }
 }
 
-/// The first step of the algorithm at one processing time, and its result.
+/// The sum for the fewest workers at one processing time, and its result.
 fn first_step(inputs: &Sizing, seconds: f64) -> (String, u32) {
     let least = sizing::minimum(inputs.rate, seconds, factors(inputs));
     (sizing::worked(inputs.rate, seconds, factors(inputs)), least)
@@ -78,29 +72,6 @@ fn required(topic: &TopicReview, inputs: &Sizing) -> String {
         }
         (Some(required), _) => format!("{required}, the most that any group or limit demands"),
     }
-}
-
-fn by_time(inputs: &Sizing) -> Option<String> {
-    let (result, side) = inputs.by_time.zip(inputs.steps)?;
-    let (mut text, least) = first_step(inputs, inputs.processing_time?.likely()?);
-    if side.minimum > least {
-        text += &format!(", raised to the {} planned", side.minimum);
-    }
-    let (load, up) = (inputs.load_factor, inputs.failure_tolerance);
-    text += &format!(
-        "; padded again, {} / {load} / {up} → {}; aligned to {} → {}",
-        side.minimum,
-        side.padded,
-        counted(inputs.brokers, "broker"),
-        side.aligned
-    );
-    if result != side.aligned {
-        text += &format!("; shared evenly among the producers too → {result}");
-    }
-    text.extend(
-        inputs.ideal_consumers.map(|it| format!(", for up to {}", counted(it, "consumer"))),
-    );
-    Some(text)
 }
 
 fn recommended(topic: &TopicReview) -> Option<String> {

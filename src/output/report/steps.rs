@@ -1,11 +1,12 @@
-//! An action's steps, in the words of every report.
+//! A task's steps, in the words of every report.
 
 use partwise_core::advice::commands::quoted;
-use partwise_core::model::capacity::Action;
 use partwise_core::model::review::Review;
-use partwise_core::model::step::{Step, StepKind, StepState, Until};
+use partwise_core::model::step::{Step, StepState, Until};
 use partwise_core::model::units::{counted, duration, joined};
 use serde::Serialize;
+
+use super::tasks::Task;
 
 /// A report on more than a few topics, or for a group's on-call, lists only a few steps.
 const FEW_TOPICS: usize = 3;
@@ -31,13 +32,19 @@ pub(super) struct Code<'a> {
     pub text: &'a str,
 }
 
-/// Empty for an action whose only step says no more than the action itself.
-pub(super) fn views(action: &Action) -> Vec<StepView<'_>> {
-    let repeats = |step: &Step| step.kind != StepKind::Wait && step.command == action.command;
-    if matches!(&action.steps[..], [only] if repeats(only)) {
+/// Empty for a task whose only step says no more than its action.
+pub(super) fn views<'a>(task: &Task<'a>) -> Vec<StepView<'a>> {
+    let (steps, action) = (task.steps(), task.action);
+    if matches!(steps[..], [only] if only.summary == action.summary && only.detail.is_none()) {
         return Vec::new();
     }
-    action.steps.iter().enumerate().map(|(place, step)| view(place + 1, step)).collect()
+    let mut views: Vec<StepView> =
+        steps.into_iter().enumerate().map(|(place, step)| view(place + 1, step)).collect();
+    // The steps may be those of several actions, each of which has a next one.
+    for later in views.iter_mut().filter(|view| view.state == StepState::Next).skip(1) {
+        later.state = StepState::Waiting;
+    }
+    views
 }
 
 /// `Next is step 2 of 8: Stop billing`.
@@ -51,7 +58,8 @@ pub(super) fn next(steps: &[StepView]) -> Option<String> {
 }
 
 /// A line in place of the steps, where all of them would make the text or the Markdown too long.
-pub(super) fn in_short(review: &Review, topic: &str, steps: &[StepView]) -> Option<String> {
+pub(super) fn in_short(review: &Review, task: &Task, steps: &[StepView]) -> Option<String> {
+    let topic = &*task.topic()?.topic;
     let is_named =
         !review.filter.topics.is_empty() || review.what_if.partitions.contains_key(topic);
     let is_small = review.topics.len() <= FEW_TOPICS && review.filter.groups.is_empty();

@@ -11,6 +11,9 @@ use serde::Serialize;
 
 use super::tables;
 
+const IF_IT_LASTS: &str =
+    "partwise keeps trying. If this lasts, run `partwise check` with the same config.";
+
 /// A warning that the review is not simply the cluster as it is now.
 #[derive(Serialize)]
 pub(super) struct Banner {
@@ -25,12 +28,14 @@ pub(super) fn banners(review: &Review) -> Vec<Banner> {
     let cause =
         health.last_error.as_ref().map_or(String::new(), |error| format!(" Cause: {error}"));
     let sampling = match health.last_sample {
-        None => Some(("No data", format!("The cluster has not answered yet.{cause}"))),
+        None => {
+            Some(("No data", format!("The cluster has not answered yet. {IF_IT_LASTS}{cause}")))
+        }
         Some(last) if health.stale => {
             let (when, ago) = (last.rfc3339(), duration(review.time - last));
             let text = format!(
                 "The cluster last answered at {when}, {ago} before this review. \
-                 The advice is the last known.{cause}"
+                 The advice is the last known. {IF_IT_LASTS}{cause}"
             );
             Some(("Stale", text))
         }
@@ -66,20 +71,34 @@ fn imported(review: &Review) -> Option<(&'static str, String)> {
 
 fn what_if(review: &Review) -> Option<String> {
     let question = &review.what_if;
-    let traffic = question.factors.iter().map(|Factor { growth, topics }| match topics {
-        Some(pattern) => format!("{growth} times the traffic on topics that match {pattern}"),
-        None if question.factors.len() == 1 => format!("{growth} times the traffic"),
-        None => format!("{growth} times on the rest"),
+    let factors = question.factors.iter().enumerate();
+    let traffic = factors.map(|(place, Factor { growth, topics })| match (place, topics) {
+        (0, Some(pattern)) => format!("{growth} times the traffic on topics that match {pattern}"),
+        (0, None) => format!("{growth} times the traffic"),
+        (_, Some(pattern)) => format!("{growth} times on other topics that match {pattern}"),
+        (_, None) => format!("{growth} times on the rest"),
     });
     let brokers = question.brokers.map(|brokers| counted(brokers, "broker"));
-    let counts = question.partitions.iter();
-    let counts =
-        counts.map(|(topic, count)| format!("{} of {topic}", counted(*count, "partition")));
-    let parts = traffic.chain(brokers).chain(counts).collect::<Vec<_>>().join(", and ");
+    let parts =
+        traffic.chain(brokers).chain(counts_asked(review)).collect::<Vec<_>>().join(", and ");
     let others =
         if question.partitions.is_empty() { "" } else { " Other topics keep their counts." };
     question.is_asked().then(|| {
         format!("Peaks and advice are for {parts}.{others} Lag and present rates are today's.")
+    })
+}
+
+fn counts_asked(review: &Review) -> Vec<String> {
+    let counts = review.what_if.partitions.iter();
+    counts.map(|(topic, count)| format!("{} of {topic}", counted(*count, "partition"))).collect()
+}
+
+/// The headline for someone who has asked about counts of their own. Those are not partwise's advice.
+fn verdict_on_counts(review: &Review) -> Option<String> {
+    let counts = Some(counts_asked(review)).filter(|counts| !counts.is_empty())?;
+    Some(match review.objections.len() {
+        0 => format!("No objection to {}", joined(&counts)),
+        objections => format!("{} to {}", counted(objections, "objection"), joined(&counts)),
     })
 }
 
@@ -129,16 +148,21 @@ impl<'a> Scope<'a> {
         if review.sampling.last_sample.is_none() {
             return "Nothing is known until the cluster answers".to_owned();
         }
+        if let Some(verdict) = verdict_on_counts(review) {
+            return verdict;
+        }
         let all = counted(total, "topic");
         let learning = self.count(|topic| topic.status == Status::Learning);
+        let has_chores = self.count(|topic| !topic.capacity.actions.is_empty()) > 0;
+        let work = if has_chores { "urgent work" } else { "work" };
         let mut line = match self.count(TopicReview::needs_work) {
             _ if total == 0 && !review.filter.is_empty() => "No topic passes the filter".to_owned(),
             _ if total == 0 => "The cluster shows no topics".to_owned(),
             0 if review.sampling.stale => return format!("No fresh data on {all}"),
             0 if learning == total => format!("Still learning {all}"),
             0 if learning > 0 => format!("No work so far on {all}, with {learning} still learning"),
-            0 if total == 1 => "The topic needs no work".to_owned(),
-            0 => format!("None of {all} needs work"),
+            0 if total == 1 => format!("The topic needs no {work}"),
+            0 => format!("None of {all} needs {work}"),
             1 if total == 1 => "The topic needs work".to_owned(),
             1 => format!("1 of {all} needs work"),
             count => format!("{} of {all} need work", number(count as f64)),

@@ -1,11 +1,14 @@
 //! The reports' tables, as plain cells that each format lays out and escapes in its own way.
 
+use std::cmp::Reverse;
+
 use partwise_core::model::capacity::{BrokerLoad, ClusterCapacity, Forecast};
 use partwise_core::model::concern::Concern;
-use partwise_core::model::facts::ProcessingTime;
+use partwise_core::model::facts::{Basis, ProcessingTime};
 use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
 use partwise_core::model::time::{DAY, Timestamp};
 use partwise_core::model::units::{Bytes, BytesPerSecond, counted, duration, number, percent};
+use partwise_core::model::worst::Worst;
 use serde::Serialize;
 
 use super::agenda::known_since;
@@ -19,7 +22,7 @@ const SURGE: f64 = 1.25;
 /// As many as a meeting gets through. Every topic's own details have the same figures.
 const OUTLOOK_TOPICS: usize = 10;
 /// One long name would widen every row of its table.
-pub(super) const LONGEST_GROUP: usize = 80;
+const LONGEST_GROUP: usize = 80;
 
 pub(super) type TopicRow<'a> = (&'a Review, &'a TopicReview);
 pub(super) type GroupRow<'a> = (&'a Review, &'a TopicReview, &'a GroupReview);
@@ -86,19 +89,29 @@ pub(super) fn signed(share: f64) -> String {
     format!("{}{}", if share > 0.0 { "+" } else { "" }, percent(share))
 }
 
-/// `20 ms (backlog)`, `≤ 3 ms (bound)`.
+/// `20 ms`, `≤ 3 ms`.
 pub(super) fn processing(time: ProcessingTime) -> Option<String> {
-    let value = match (time.estimate, time.lower, time.upper) {
+    Some(match (time.estimate, time.lower, time.upper) {
         (Some(estimate), ..) => duration(estimate),
         (None, Some(lower), Some(upper)) => format!("{} to {}", duration(lower), duration(upper)),
         (None, Some(lower), None) => format!("≥ {}", duration(lower)),
         (None, None, upper) => format!("≤ {}", duration(upper?)),
-    };
-    Some(format!("{value} ({})", time.basis))
+    })
+}
+
+/// `None` for a time of which only a limit is known, as its `≤` says.
+fn timed_by(time: ProcessingTime) -> Option<&'static str> {
+    match time.basis {
+        Basis::Configured => Some("the config"),
+        Basis::Backlog => Some("a backlog"),
+        Basis::Probe => Some("a probe"),
+        Basis::Client => Some("its own metrics"),
+        Basis::Bound => None,
+    }
 }
 
 /// What can't be read is not known to be `ok`.
-pub(super) fn shown(label: Concern, unread: bool) -> &'static str {
+fn shown(label: Concern, unread: bool) -> &'static str {
     if unread && label == Status::Ok.into() { "unknown" } else { label.into_str() }
 }
 
@@ -213,6 +226,24 @@ pub(super) fn outlook(review: &Review) -> Table {
     Table::new(specs, &topics)
 }
 
+/// A row for each owner and, if there are several, one for all.
+pub(super) fn savings(review: &Review) -> Table {
+    let specs: &[Spec<(&str, u64, u64)>] = &[
+        ("Owner", false, |(owner, ..)| Some(owner.to_owned())),
+        ("Spare partitions", true, |(_, partitions, _)| Some(count(partitions))),
+        ("Spare consumers", true, |(.., consumers)| Some(count(consumers))),
+    ];
+    let owners = review.savings.iter();
+    let owners = owners.map(|it| {
+        (it.owner.as_deref().unwrap_or("No owner"), it.spare_partitions, it.spare_consumers)
+    });
+    let mut rows: Vec<_> = owners.collect();
+    if rows.len() > 1 {
+        rows.push(("In all", rows.iter().map(|it| it.1).sum(), rows.iter().map(|it| it.2).sum()));
+    }
+    Table::new(specs, &rows)
+}
+
 /// The one number by which forecasts are sorted.
 pub(super) fn days_left(forecast: Forecast) -> Option<u32> {
     forecast.days_left().or(forecast.days_at_least)
@@ -240,8 +271,12 @@ pub(super) fn group_rows<'a>(review: &'a Review, topics: &'a [TopicReview]) -> V
     let rows = topics.iter().flat_map(|t| t.groups.iter().map(move |group| (review, t, group)));
     let mut rows: Vec<GroupRow> = rows.collect();
     rows.sort_by_cached_key(|(_, _, group)| {
-        let worst = group.labels().into_iter().find(|label| !group.accepted.contains(label));
-        (worst.is_none_or(Concern::is_calm), worst)
+        let is_accepted = group.accepted.iter().any(|label| group.worst == (*label).into());
+        let open = || group.labels().into_iter().find(|label| !group.accepted.contains(label));
+        let worst =
+            if is_accepted { open().map(Worst::from).unwrap_or_default() } else { group.worst };
+        let behind = group.lag_seconds.filter(|_| matches!(worst, Worst::Problem(_)));
+        (worst, Reverse(behind.unwrap_or(0.0) as u64))
     });
     rows
 }
@@ -261,7 +296,7 @@ pub(super) fn groups(rows: &[GroupRow], named: bool) -> Table {
             group.catch_up_seconds.filter(|s| *s > 0.0).map(duration)
         }),
         ("Per message", true, |(.., group)| group.processing_time().and_then(processing)),
-        ("Evidence", false, |(.., group)| Some(group.headroom.into_str().replace('_', " "))),
+        ("Timed by", false, |(.., group)| timed_by(group.processing_time()?).map(str::to_owned)),
     ];
     Table::new(&specs[usize::from(!named)..], rows)
 }
@@ -331,7 +366,8 @@ pub(super) fn budget_verdict(cluster: &ClusterCapacity) -> String {
 /// What the brokers' figures rest on.
 pub(super) fn broker_notes(cluster: &ClusterCapacity) -> String {
     let mut text = "An arrow leads to the count after all the advice. Traffic adds up the topics' \
-                    peaks; disk is with retention full. Internal and excluded topics are not counted."
+                    peaks, without internal and excluded topics. Disk is with retention full; compacted, \
+                    internal and excluded topics count with the size that the brokers report."
         .to_owned();
     if cluster.brokers.iter().any(|broker| broker.disks.len() > 1) {
         text += " Of several disks, the fullest is shown.";

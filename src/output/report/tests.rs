@@ -127,14 +127,15 @@ fn cell(review: &Review, topic: &TopicReview, title: &str) -> String {
 }
 
 fn assert_overview_agrees(review: &Review) {
-    let agenda = agenda::agenda(review);
+    let agenda = tasks::by_urgency(review);
     let tasks = || agenda.iter().flat_map(|(.., tasks)| tasks);
-    let pressing = tasks().filter(|task| task.action.urgency != Urgency::Later);
-    let pressing: BTreeSet<_> = pressing.filter_map(|task| Some(&task.topic?.topic)).collect();
+    let pressing = agenda.iter().filter(|(urgency, ..)| *urgency != Urgency::Later);
+    let pressing = pressing.flat_map(|(.., tasks)| tasks).flat_map(|task| &task.topics);
+    let pressing: BTreeSet<_> = pressing.map(|topic| &topic.topic).collect();
     let (scope, total) = (Scope::all(review), review.topics.len());
     let headline = scope.headline();
     match pressing.len() {
-        0 => assert!(headline.starts_with("No") || headline.contains("no work"), "{headline}"),
+        0 => assert!(headline.starts_with("No") || headline.contains("needs no "), "{headline}"),
         _ if total == 1 => assert!(headline.starts_with("The topic needs work"), "{headline}"),
         count => {
             assert!(headline.starts_with(&format!("{count} of {total} topics need")), "{headline}")
@@ -148,8 +149,8 @@ fn assert_overview_agrees(review: &Review) {
         |title| review.topics.iter().map(|it| figure(&cell(review, it, title))).sum::<f64>();
     assert_eq!(figure(&partitions.1), column("Has"));
     assert!((figure(&peaks.1) / column("Peak") - 1.0).abs() < 0.01, "{peaks:?}");
-    let change = |task: &agenda::Task| {
-        Some(i64::from(task.action.partitions?) - i64::from(task.topic?.partitions))
+    let change = |task: &tasks::Task| {
+        Some(i64::from(task.action.partitions?) - i64::from(task.topic()?.partitions))
     };
     let added: i64 = tasks().filter_map(change).filter(|change| *change > 0).sum();
     assert_eq!(figure(&partitions.2), added as f64);
@@ -198,7 +199,7 @@ fn assert_topic_agrees(review: &Review, topic: &TopicReview) {
             assert_eq!(Some(required), group.required_consumers);
             assert!(
                 action
-                    .reason
+                    .arithmetic
                     .as_ref()
                     .unwrap()
                     .contains(&format!("so {}", number(required.into()))),
@@ -347,7 +348,7 @@ fn the_served_page_of_twenty_thousand_partitions_is_small_and_the_rest_comes_on_
     assert!(group.len() < 100_000 && group.contains(last));
     let mut details = Vec::new();
     served_topic(&review, "shop.events-999", &mut details).unwrap();
-    assert!(String::from_utf8(details).unwrap().contains("Checklist"));
+    assert!(String::from_utf8(details).unwrap().contains("The checklist"));
 }
 
 #[test]
@@ -381,7 +382,7 @@ fn a_daemon_says_which_days_it_imported_for_as_long_as_they_size_topics() {
 }
 
 #[test]
-fn nothing_is_green_or_ok_while_it_cannot_be_read() {
+fn nothing_is_green_while_it_is_not_timed_or_cannot_be_read() {
     let mut story = Story::with_brokers(3);
     story.topic("orders", 3, 3, 10.0);
     story.group("billing", "orders", 1);
@@ -389,9 +390,12 @@ fn nothing_is_green_or_ok_while_it_cannot_be_read() {
         let page = render(&story.review(), Format::Html).unwrap();
         page.matches(&format!("class=\"status {class}\"")).count()
     };
-    assert_eq!(count(&story, "ok"), 3);
+    // A row and a filter, for the topic and for the group.
+    assert_eq!(count(&story, "ok"), 4);
+    story.policy.groups.clear();
+    assert_eq!((count(&story, "ok"), count(&story, "not_timed")), (0, 4));
     story.facts.groups.get_mut("billing").unwrap().stale = true;
-    assert_eq!((count(&story, "ok"), count(&story, "unknown")), (0, 3));
+    assert_eq!((count(&story, "ok"), count(&story, "unknown")), (0, 4));
     let review = story.after(0.0);
     assert_eq!(cell(&review, &review.topics[0], "Status"), "unknown (stale)");
     let group = Filter { groups: vec!["billing".into()], ..Filter::default() };

@@ -7,13 +7,14 @@ use partwise_core::model::capacity::Caution;
 use partwise_core::model::review::Review;
 use partwise_core::model::step::StepState;
 
-use super::agenda::{self, Item, Task};
+use super::agenda::{self, Item};
 use super::escape::{LONGEST_PROSE, clipped, visible, visible_lines};
 use super::fold::Fold;
 use super::steps::{self, StepView};
 use super::summary::{self, Scope};
 use super::tables::{self, Table};
-use super::{findings, on_call};
+use super::tasks::{self, Task};
+use super::{findings, on_call, outcome, savings};
 
 /// Prose is wrapped to this many columns. Commands never are, so that they can be pasted.
 const WIDTH: usize = 100;
@@ -32,7 +33,8 @@ pub(super) fn render(review: &Review) -> String {
     } else {
         out += &(to_do(review) + &changes(review) + &all_tables(review));
     }
-    let accepted = agenda::accepted(review);
+    out += &can_be_saved(review);
+    let accepted = agenda::accepted(review, str::to_owned);
     if !accepted.is_empty() {
         out += &format!("\nACCEPTED\n{}", list(review, &accepted, true));
     }
@@ -45,12 +47,11 @@ pub(super) fn render(review: &Review) -> String {
 
 fn to_do(review: &Review) -> String {
     let (mut out, mut said) = (String::new(), BTreeSet::new());
-    for (_, heading, tasks) in agenda::agenda(review) {
+    for (_, heading, tasks) in tasks::by_urgency(review) {
         out += &format!("\nTO DO: {}\n", heading.to_uppercase());
-        for like in Fold(review).tasks(&tasks) {
-            out.extend(like.shown.iter().map(|it| task(review, it, &mut said)));
-            out.extend(like.rest.map(|rest| format!("\n{}", wrapped("* ", &rest))));
-        }
+        let (shown, rest) = Fold(review).tasks(&tasks);
+        out.extend(shown.iter().map(|it| task(review, it, &mut said)));
+        out.extend(rest.iter().map(|rest| format!("\n{}", wrapped("* ", rest))));
     }
     out
 }
@@ -60,7 +61,10 @@ fn task<'a>(review: &Review, task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> S
     let action = task.action;
     let mut out = "\n".to_owned();
     out += &wrapped("* ", &format!("{}: {}{}", task.subject(), action.summary, task.note()));
-    out += &wrapped("  ", task.reason());
+    out.extend(task.reasons().iter().map(|reason| wrapped("  ", reason)));
+    if review.filter.names_topics_or_groups() {
+        out.extend(action.arithmetic.iter().map(|sums| wrapped("  ", sums)));
+    }
     let (new, old): (Vec<&'a Caution>, Vec<_>) =
         action.cautions.iter().partition(|caution| said.insert(&caution.message));
     out.extend(new.iter().map(|caution| wrapped("  ! ", &caution.message)));
@@ -68,14 +72,15 @@ fn task<'a>(review: &Review, task: &Task<'a>, said: &mut BTreeSet<&'a str>) -> S
         let names: Vec<_> = old.iter().map(|it| it.kind.into_str().replace('_', " ")).collect();
         out += &wrapped("  ! ", &format!("As above: {}.", names.join(", ")));
     }
-    let steps = steps::views(action);
+    let steps = steps::views(task);
     if steps.is_empty() {
         out.extend(action.command.as_deref().map(code));
     }
-    match steps::in_short(review, task.subject(), &steps) {
+    match steps::in_short(review, task, &steps) {
         Some(line) => out += &wrapped("  ", &line),
         None => out.extend(steps.iter().map(step)),
     }
+    out.extend(outcome::of(task).map(|it| wrapped("  ", &format!("It has worked when {it}."))));
     out
 }
 
@@ -106,7 +111,15 @@ fn changes(review: &Review) -> String {
         return String::new();
     };
     let mut out = format!("\nWHAT CHANGED\n{}\n", agenda::changes_lead(changes));
-    for (kind, items) in agenda::changes(changes) {
+    for (kind, items) in agenda::changes(changes, str::to_owned) {
+        out += &format!("{kind}\n{}", list(review, &items, true));
+    }
+    out
+}
+
+fn can_be_saved(review: &Review) -> String {
+    let mut out = table("CAN BE SAVED", &tables::savings(review), None);
+    for (kind, items) in savings::by_kind(review) {
         out += &format!("{kind}\n{}", list(review, &items, true));
     }
     out

@@ -37,6 +37,16 @@ fn a_replay_aims_no_command_at_a_cluster_that_nobody_named() {
 }
 
 #[test]
+fn a_replay_lists_what_has_changed_since_a_date() {
+    let trace = "tests/data/traces/overloaded.jsonl.gz";
+    let time = run(&["replay", trace, "--format", "json"]).json()["time"].take();
+    let day = &time.as_str().unwrap()[..10];
+    assert!(run(&["replay", trace, "--since", day]).success().contains("WHAT CHANGED"));
+    run(&["replay", trace, "--since", "2999-01-01"]).refused(2, "is after the review's time");
+    run(&["replay", trace, "--since", "Tuesday"]).refused(2, "nor a date");
+}
+
+#[test]
 fn every_format_says_that_a_review_is_stale() {
     let trace = traces::gone_silent(shop());
     for (format, mark) in [
@@ -149,6 +159,17 @@ fn troubles_changes_and_what_is_accepted(daemon: &Daemon) {
     let changes = report(daemon, "--since 1d").success();
     let new = changes.split("WHAT CHANGED").nth(1).unwrap();
     assert!(new.contains("notifications.email: stalled (mailer), at 20"), "{changes}");
+    let slowed = report(daemon, "--group moderation --since 2020-01-01").success();
+    assert!(slowed.contains("reviews.submitted: consumer_slowed (moderation), at 20"), "{slowed}");
+
+    let saved = report(daemon, "--owner platform").success();
+    assert!(
+        saved.contains("CAN BE SAVED") && saved.contains("audit.logins: It can spare"),
+        "{saved}"
+    );
+    assert!(saved.contains("needs no urgent work"), "{saved}");
+    let spare = daemon.metric("topic_spare_partitions", &[("topic", "audit.logins")]).unwrap();
+    assert_eq!(daemon.metric("owner_spare_partitions", &[("owner", "platform")]), Some(spare));
 
     let accepted = report(daemon, "--fail-on idle").success();
     assert!(accepted.contains("legacy.invoices: idle, until 2040-01-01: the auditors"));

@@ -8,20 +8,20 @@ use super::assess::cluster::{self, ClusterRemedy};
 use super::assess::{
     Acceptances, ClusterAssessment, Context, GroupAssessment, GroupLoad, Key, TopicAssessment,
 };
+use super::changes::changes;
 use super::journal::{Dates, Journal};
 use super::wording::{self, commands, explanations};
 use crate::model::Name;
 use crate::model::accepted::Accepted;
 use crate::model::capacity::{Action, ClusterCapacity, DailyPeaks, DataLoss, Date, TopicCapacity};
-use crate::model::change::{Change, Changes, USUAL_LOOK_BACK};
+use crate::model::change::USUAL_LOOK_BACK;
 use crate::model::concern::Concern;
 use crate::model::condition::{Condition, ConditionKind};
-use crate::model::facts::{Facts, LinkHealth};
+use crate::model::facts::LinkHealth;
 use crate::model::finding::Finding;
 use crate::model::policy::GroupKind;
 use crate::model::policy::Policy;
 use crate::model::review::{GroupReview, GroupSummary, Review, Status, TopicReview};
-use crate::model::time::{Seconds, Time, Timestamp};
 use crate::model::usual::UsualReview;
 use crate::model::verdict::{Missed, Verdict};
 use crate::model::worst::Worst;
@@ -368,42 +368,6 @@ fn accepted_items(topic: &Name, acceptances: &Acceptances) -> BTreeMap<Key, Acce
         items.insert((group.clone(), *what), item);
     }
     items
-}
-
-/// What the journal says has changed in the last so many seconds, and the verdicts of that time.
-pub fn changes(facts: &Facts, journal: &Journal, seconds: Seconds) -> Changes {
-    let all = facts.resizes.values().flat_map(|topic| &topic.verdicts);
-    let mut verdicts: Vec<Verdict> =
-        all.filter(|verdict| facts.time - verdict.time.0 <= seconds).cloned().collect();
-    verdicts.sort_by_key(|verdict| verdict.outcome);
-    Changes { verdicts, ..journal.changes(facts.time, seconds) }
-}
-
-impl Journal {
-    /// What has changed in so many seconds before `now`.
-    pub fn changes(&self, now: Time, seconds: Seconds) -> Changes {
-        let then = self.moment_to_compare(now, seconds);
-        let since = then.min(now);
-        let items = self.changes_since(then).into_iter().map(|it| Change {
-            kind: it.kind,
-            topic: it.topic.cloned(),
-            group: it.group.cloned(),
-            what: it.what,
-            time: Timestamp(it.time),
-            detail: it
-                .difference
-                .map(|difference| wording::changes::difference(it.what, difference)),
-        });
-        Changes {
-            seconds,
-            asked: false,
-            since: Timestamp(since),
-            cut_short: since > now - seconds,
-            too_early: then > now,
-            items: items.collect(),
-            verdicts: Vec::new(),
-        }
-    }
 }
 
 /// Worst first: what needs work, by its worst label that is not accepted, and then by how much is at stake.

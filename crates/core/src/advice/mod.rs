@@ -12,6 +12,7 @@
 //! What can be the matter is listed in [`crate::model::condition`], which also says how to add to it.
 
 mod assess;
+mod changes;
 mod convert;
 pub mod hysteresis;
 pub mod journal;
@@ -24,13 +25,15 @@ mod wording;
 
 use self::assess::cluster::OpenTopic;
 use self::assess::{ClusterAssessment, Context};
-pub use self::convert::{changes, link_finding};
+pub use self::changes::changes;
+pub use self::convert::link_finding;
 use self::hysteresis::Hysteresis;
 use self::journal::Journal;
 pub use self::wording::commands;
 use crate::model::facts::Facts;
 use crate::model::policy::Policy;
 use crate::model::review::Review;
+use crate::model::savings::Savings;
 
 /// The review, and what the next one needs to know of it.
 pub fn review(
@@ -54,10 +57,15 @@ pub fn review(
     let cluster = ClusterAssessment::new(&open, &context);
     let remedies = cluster.remedies(&open, policy);
     let journal = entry.finish(&remedies);
+    let spare_consumers = assess::cluster::spare_consumers(&topics);
 
     let converter = convert::Converter::new(&context, &journal);
     let cluster = converter.cluster(cluster, &remedies);
     let mut review = converter.review(topics.into_iter().zip(accepted), &groups, cluster);
     steps::add(&mut review, &context);
+    review.savings = Savings::by_owner(
+        review.topics.iter().filter_map(wording::savings::partitions).collect(),
+        spare_consumers.into_iter().map(wording::savings::consumers).collect(),
+    );
     (review, hysteresis, journal)
 }

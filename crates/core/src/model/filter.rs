@@ -69,6 +69,13 @@ impl Filter {
         };
         review.groups.retain(|summary| groups.contains(&summary.group));
         review.accepted.retain(|it| concerns(Some(&it.topic), it.group.as_ref()));
+        review.savings.retain_mut(|savings| {
+            savings.topics.retain(|it| concerns(Some(&it.name), None));
+            savings.groups.retain(|it| groups.contains(&it.name));
+            savings.add_up();
+            let is_asked_for = named(&self.owners, savings.owner.as_deref().unwrap_or_default());
+            is_asked_for && savings.spare_partitions + savings.spare_consumers > 0
+        });
         if let Some(changes) = &mut review.changes {
             changes.items.retain(|it| concerns(it.topic.as_ref(), it.group.as_ref()));
             changes.verdicts.retain(|it| kept.contains(&it.topic) && self.wants(it.group.as_ref()));

@@ -12,6 +12,7 @@ use super::concern::{Concern, Trouble};
 use super::facts::{PastTime, ProcessingTime, SamplingHealth};
 use super::filter::Filter;
 use super::finding::Finding;
+use super::savings::Savings;
 use super::scaling::Desired;
 use super::time::{Seconds, Time, Timestamp, as_rfc3339};
 use super::usual::UsualReview;
@@ -48,6 +49,8 @@ pub struct Review {
     /// By name.
     pub groups: Vec<GroupSummary>,
     pub cluster: ClusterCapacity,
+    /// What can be spared, by owner.
+    pub savings: Vec<Savings>,
     /// What `[[accepted]]` entries name, by topic.
     pub accepted: Vec<Accepted>,
     /// A what-if has none.

@@ -1,6 +1,6 @@
 //! A question put to the review: more traffic, another cluster size, or partition counts of one's own.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -76,16 +76,32 @@ impl WhatIf {
 
     /// The factor that is asked about for a topic, if any is.
     pub fn growth_of(&self, topic: &str) -> Option<f64> {
-        let applies = |factor: &&Factor| factor.topics.as_ref().is_none_or(|it| it.matches(topic));
-        self.factors.iter().find(applies).map(|factor| factor.growth)
+        Some(self.factors[self.place_for(topic)?].growth)
     }
 
-    /// A pattern that matches none of these topics. It would give today's advice under a false title.
-    pub fn stray_pattern<'a>(
-        &self,
+    fn place_for(&self, topic: &str) -> Option<usize> {
+        let applies = |factor: &Factor| factor.topics.as_ref().is_none_or(|it| it.matches(topic));
+        self.factors.iter().position(applies)
+    }
+
+    /// Leaves only factors that apply to one of these topics. A pattern that applies to none is refused,
+    /// since it would give other advice than its title says.
+    pub fn applied_to<'a>(
+        mut self,
         topics: impl Iterator<Item = &'a str> + Clone,
-    ) -> Option<&Pattern> {
-        let mut patterns = self.factors.iter().filter_map(|factor| factor.topics.as_ref());
-        patterns.find(|pattern| !topics.clone().any(|topic| pattern.matches(topic)))
+    ) -> Result<WhatIf, String> {
+        let applied: BTreeSet<usize> = topics.clone().filter_map(|it| self.place_for(it)).collect();
+        let Some(place) = (0..self.factors.len()).find(|it| !applied.contains(it)) else {
+            return Ok(self);
+        };
+        // The factor for all the other topics is the last, and there may be no others.
+        let Some(pattern) = self.factors.remove(place).topics else { return Ok(self) };
+        Err(if topics.clone().any(|topic| pattern.matches(topic)) {
+            format!(
+                "topics {pattern} matches only topics that an earlier pattern has taken; the first that matches applies, so put it first"
+            )
+        } else {
+            format!("topics {pattern} matches the whole name of no topic")
+        })
     }
 }

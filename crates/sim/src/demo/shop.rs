@@ -31,6 +31,9 @@ const LINGER: Seconds = 0.25;
 
 /// How long a deploy takes the members away.
 const DEPLOY: Seconds = 6.0 * MINUTE;
+/// The moderators' deploys also load a new model. The latest ended shortly before the demo starts.
+const SLOW_DEPLOY: Seconds = 45.0 * MINUTE;
+const SLOW_DEPLOY_ENDS: Seconds = AGE - 40.0 * MINUTE;
 
 /// Someone has begun to give each user a topic.
 const INBOXES: usize = 6;
@@ -122,9 +125,12 @@ pub fn cluster(start: Time) -> Cluster {
     for group in groups() {
         // Daily deploys leave backlogs, from which processing times are learnt.
         if matches!(&*group.name, "billing" | "label-printer" | "moderation") {
-            let first = AGE - 50.0 * MINUTE;
+            let (first, away) = match &*group.name {
+                "moderation" => (SLOW_DEPLOY_ENDS - SLOW_DEPLOY - 6.0 * DAY, SLOW_DEPLOY),
+                _ => (AGE - 50.0 * MINUTE, DEPLOY),
+            };
             cluster.change_group(&group.name, first, Members(0)).repeats(DAY);
-            cluster.change_group(&group.name, first + DEPLOY, Members(group.members)).repeats(DAY);
+            cluster.change_group(&group.name, first + away, Members(group.members)).repeats(DAY);
         }
         cluster.add_group_later(AGE - WEEK, group);
     }
@@ -132,6 +138,8 @@ pub fn cluster(start: Time) -> Cluster {
     cluster.change_group("fraud-check", AGE - 3.0 * HOUR, Members(2));
     // A new join has made the analytics job slower than the clicks.
     cluster.change_group("click-analytics", AGE - 5.0 * HOUR, ScaleCost(2.8));
+    // The moderators' latest model is far slower than the one before.
+    cluster.change_group("moderation", SLOW_DEPLOY_ENDS - MINUTE, ScaleCost(6.0));
     // One mailer hangs, and retention is about to overtake it.
     cluster.change_group("mailer", AGE - 8.0 * HOUR, Hang(1));
     // The search index is rebuilt from two days back, which takes three.

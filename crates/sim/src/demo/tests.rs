@@ -44,6 +44,7 @@ fn it_starts_with_every_status_by_day_and_by_night() {
             ConditionKind::MaxLagExceeded,
             ConditionKind::RetentionRisk,
             ConditionKind::UnderReplicated,
+            ConditionKind::ConsumerSlowed,
         ] {
             assert!(found.contains(&kind), "no {kind} in {found:?}");
         }

@@ -1,4 +1,4 @@
-// Draws a topic's charts as SVG, from the data attributes of their figures.
+// Draws the charts as SVG, from the data attributes of their figures.
 "use strict";
 
 const DAY = 86400;
@@ -60,7 +60,7 @@ function date(seconds, parts) {
  */
 function ticks(kind, from, to, most) {
   const steps = [10, 30, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, DAY, 2 * DAY, 7 * DAY, 14 * DAY];
-  const fitting = steps.find((step) => step * most >= to - from && (kind === "line" || step >= DAY));
+  const fitting = steps.find((step) => step * most >= to - from && (kind !== "days" || step >= DAY));
   const step = kind === "bars" ? Math.max(1, roundStep(to - from, 2 * most)) : (fitting ?? DAY);
   const places = [];
   for (let place = Math.ceil(from / step) * step; place <= to; place += step) places.push(place);
@@ -97,6 +97,21 @@ function drawLine({ svg, values, at, x, y }) {
 }
 
 /**
+ * Values that each hold until the next, with a mark at each deploy.
+ * @param {Plot} plot
+ * @param {number[]} deploys
+ */
+function drawSteps({ svg, values, at, x, y }, deploys) {
+  for (const place of deploys.map(x)) {
+    shape(svg, "path", { class: "deploy", d: `M${place},${y(0)}V${MARGIN.top - 4}l-4,-7h8l-4,7` });
+  }
+  const corners = values.map((value, index) => `H${x(at(index))}V${y(value ?? 0)}`).join("");
+  shape(svg, "path", { class: "area", d: `M${x(at(0))},${y(0)}${corners}V${y(0)}Z` });
+  shape(svg, "path", { class: "series", d: `M${x(at(0))},${y(values[0] ?? 0)}${corners}` });
+  shape(svg, "circle", { class: "cursor", r: 3, cx: x(at(values.length - 1)), cy: y(values.at(-1) ?? 0) });
+}
+
+/**
  * @param {Plot} plot
  * @param {number} limit
  */
@@ -122,15 +137,16 @@ function follow({ svg, kind, values, at, x, y }, output, unit) {
   const show = (/** @type {number} */ index) => {
     current = Math.max(0, Math.min(values.length - 1, index));
     const [value, place] = [values[current] ?? null, at(current)];
-    const when = date(place, { dateStyle: "medium", timeStyle: kind === "line" ? "short" : undefined });
+    const when = date(place, { dateStyle: "medium", timeStyle: kind === "days" ? undefined : "short" });
     const reading = value === null ? "no data" : `${full.format(value)} ${unit}`;
     output.value = `${kind === "bars" ? `partition ${place}` : when}: ${reading}`;
     const dot = { cx: x(place), cy: y(value ?? 0), r: value === null ? 0 : 3.5 };
     for (const [key, number] of Object.entries(dot)) cursor.setAttribute(key, String(number));
   };
   svg.onpointermove = (event) => {
-    const offset = event.clientX - svg.getBoundingClientRect().left - x(at(0));
-    show(Math.round(offset / (x(at(1)) - x(at(0)))));
+    const offset = event.clientX - svg.getBoundingClientRect().left;
+    const distances = values.map((_, index) => Math.abs(x(at(index)) - offset));
+    show(distances.indexOf(Math.min(...distances)));
   };
   svg.onkeydown = ({ key }) => {
     if (key === "ArrowLeft" || key === "ArrowRight") show(current + (key === "ArrowLeft" ? -1 : 1));
@@ -141,32 +157,38 @@ function follow({ svg, kind, values, at, x, y }, output, unit) {
   };
 }
 
+/** @param {string} [list] Separated by commas. */
+function numbers(list = "") {
+  return list ? list.split(",").map(Number) : [];
+}
+
 /**
- * Draws a figure afresh, at the width that it has now.
+ * Draws a figure afresh.
  * @param {HTMLElement} figure
+ * @param {number} [width]
  */
-function drawChart(figure) {
+function drawChart(figure, width = figure.clientWidth) {
   const { kind = "", unit = "", limitName, ...data } = figure.dataset;
   const values = (data.values ?? "").split(",").map((text) => (text ? Number(text) : null));
   const [start, step, limit] = [Number(data.start), Number(data.step) || 1, Number(data.limit)];
-  const [today, level = 0, meets = 0] = data.ahead?.split(",").map(Number) ?? [];
+  const [today, level = 0, meets = 0] = numbers(data.ahead);
+  const [times, deploys] = [numbers(data.times), numbers(data.deploys)];
   const highest = Math.max(...values.map((value) => value ?? 0));
   const limitShows = limit <= highest * FURTHEST_LIMIT || today !== undefined;
   const most = Math.max(highest, limitShows ? limit : 0) || 1;
   const rise = roundStep(most, 4);
   const lines = Math.ceil(most / rise);
 
-  const at = (/** @type {number} */ index) => start + index * step;
+  const at = (/** @type {number} */ index) => times[index] ?? start + index * step;
   const edge = kind === "bars" || values.length === 1 ? step / 2 : 0;
-  const [from, to] = [start - edge, Math.max(at(values.length - 1) + edge, meets)];
-  const width = figure.clientWidth;
+  const [from, to] = [at(0) - edge, Math.max(at(values.length - 1) + edge, meets, at(0) + 1e-3)];
   const [right, bottom] = [width - MARGIN.right, HEIGHT - MARGIN.bottom];
   const x = (/** @type {number} */ place) => MARGIN.left + ((place - from) / (to - from)) * (right - MARGIN.left);
   const y = (/** @type {number} */ value) => bottom - (value / (lines * rise)) * (bottom - MARGIN.top);
 
-  figure.querySelectorAll("svg, output, .key").forEach((old) => old.remove());
+  figure.querySelectorAll("svg, output, .key, .marks").forEach((old) => old.remove());
   const name = `${figure.textContent}: at most ${full.format(highest)} ${unit}`;
-  const svg = shape(figure, "svg", { width, height: HEIGHT, role: "img", "aria-label": name, tabindex: 0 });
+  const svg = shape(figure, "svg", { viewBox: `0 0 ${width} ${HEIGHT}`, role: "img", "aria-label": name, tabindex: 0 });
   const across = (/** @type {number} */ value) => ({ x1: MARGIN.left, x2: right, y1: y(value), y2: y(value) });
   for (let line = 0; line <= lines; line++) {
     shape(svg, "line", { class: "grid", ...across(line * rise) });
@@ -180,6 +202,7 @@ function drawChart(figure) {
 
   const plot = { svg, kind, values, at, x, y };
   if (kind === "bars") drawBars(plot, limit);
+  else if (kind === "steps") drawSteps(plot, deploys);
   else drawLine(plot);
   if (limitShows) shape(svg, "line", { class: "limit", ...across(limit) });
   if (today !== undefined) {
@@ -188,10 +211,11 @@ function drawChart(figure) {
     shape(svg, "text", { class: "limit", x: right, y: y(limit) - 4, "text-anchor": "end" }, `reached ${day}`);
   }
 
-  const [key, output] = [document.createElement("span"), document.createElement("output")];
-  key.className = "key";
+  const [key, marks, output] = [document.createElement("span"), document.createElement("span"), document.createElement("output")];
+  [key.className, marks.className] = ["key", "marks"];
+  if (deploys.length > 0) marks.textContent = "▼ deploy";
   if (limit > 0) key.textContent = `${limitShows ? "- - " : ""}${limitName} ${short.format(limit)}`;
-  output.value = unit;
-  figure.querySelector("figcaption")?.append(key, output);
+  output.value = kind === "steps" ? `${full.format(values.at(-1) ?? 0)} ${unit} when last timed` : unit;
+  figure.querySelector("figcaption")?.append(key, marks, output);
   follow(plot, output, unit);
 }

@@ -1,20 +1,21 @@
-//! The data of a topic's charts. The page draws them when they are opened, at the width they get.
+//! The data of a topic's and a group's charts. The page draws them when they are opened, at the width they get.
 
 use std::fmt::Write;
 
 use partwise_core::model::capacity::Date;
-use partwise_core::model::review::TopicReview;
-use partwise_core::model::time::DAY;
+use partwise_core::model::review::{GroupReview, TopicReview};
+use partwise_core::model::time::{DAY, Seconds, Time};
 use serde::Serialize;
 
 /// The points that one kind of chart may have on the whole page, so that it stays small.
 const PAGE_POINTS: usize = 100_000;
 /// The fewest that still show a week's days, and the most that a chart has room for.
-const POINTS: std::ops::RangeInclusive<usize> = 56..=400;
+pub(super) const FEWEST_POINTS: usize = 56;
+const MOST_POINTS: usize = 400;
 
 #[derive(Serialize, Default)]
 pub(super) struct Chart {
-    /// `line` over time, `days` over dates, or `bars` over partitions.
+    /// `line` or `steps` over time, `days` over dates, or `bars` over partitions.
     kind: &'static str,
     title: &'static str,
     unit: &'static str,
@@ -23,6 +24,9 @@ pub(super) struct Chart {
     step: f64,
     /// Separated by commas; a gap is empty.
     values: String,
+    /// For `steps`: the time from which each value holds, and the times of the deploys.
+    times: Vec<i64>,
+    deploys: Vec<i64>,
     /// A level to draw across, and its name.
     limit: Option<(f32, &'static str)>,
     /// The forecast, as today's time and value and the time at which it meets the limit.
@@ -31,7 +35,7 @@ pub(super) struct Chart {
 
 pub(super) fn for_topic(topic: &TopicReview, today: Date, topics: usize) -> Vec<Chart> {
     let points = if topic.needs_work() { PAGE_POINTS } else { PAGE_POINTS / topics.max(1) };
-    let points = points.clamp(*POINTS.start(), *POINTS.end());
+    let points = points.clamp(FEWEST_POINTS, MOST_POINTS);
     let (capacity, recent) = (&topic.capacity, &topic.capacity.chart);
     let growth = topic.growth;
     let name = if growth == 1.0 { "limit" } else { "limit, less growth" };
@@ -43,7 +47,6 @@ pub(super) fn for_topic(topic: &TopicReview, today: Date, topics: usize) -> Vec<
         Chart { kind: "line", title, unit, start, step, ..Chart::default() }
     };
     let throughput = Chart { limit, ..over_time("Throughput", "msg/s") };
-    let lag = over_time("Lag of the slowest group", "messages");
     let daily = capacity.daily_peaks.every_day().filter(|(_, rates)| rates.len() > 2);
     let daily = daily.and_then(|(first, mut rates)| {
         // Until today has had its peak, it would look like a fall.
@@ -68,15 +71,46 @@ pub(super) fn for_topic(topic: &TopicReview, today: Date, topics: usize) -> Vec<
         let (title, limit) =
             ("Load per partition at the peak", each.map(|each| (each as f32, name)));
         let chart = Chart { kind: "bars", start: 0, step: 1.0, limit, ..over_time(title, "msg/s") };
-        chart.with(&loads, *POINTS.end())
+        chart.with(&loads, MOST_POINTS)
     });
     let charts = [
         throughput.with(&recent.messages_per_second, points),
-        lag.with(&recent.lag, points),
+        lag(topic, "Lag of the slowest group", points),
         daily,
         by_partition,
     ];
     charts.into_iter().flatten().collect()
+}
+
+pub(super) fn lag(topic: &TopicReview, title: &'static str, points: usize) -> Option<Chart> {
+    let recent = &topic.capacity.chart;
+    let (start, step) = (recent.start.0 as i64, recent.step);
+    let chart = Chart { kind: "line", title, unit: "messages", start, step, ..Chart::default() };
+    chart.with(&recent.lag, points)
+}
+
+/// `enough` is the time at which the group's work would fit. `None` if it has never been timed.
+pub(super) fn time_for_a_message(
+    group: &GroupReview,
+    enough: Option<Seconds>,
+    now: Time,
+) -> Option<Chart> {
+    let record = &group.processing_history;
+    let milliseconds = |seconds: Seconds| (seconds * 1e3) as f32;
+    let entries = record.iter().map(|it| (it.since.0, it.estimate));
+    let points = entries.chain([(now, record.last()?.estimate)]);
+    let (times, values): (Vec<i64>, Vec<_>) =
+        points.map(|(time, seconds)| (time.0 as i64, Some(milliseconds(seconds)))).unzip();
+    let chart = Chart {
+        kind: "steps",
+        title: "Time for a message",
+        unit: "ms",
+        times,
+        deploys: record.iter().filter(|it| it.deploy).map(|it| it.since.0.0 as i64).collect(),
+        limit: enough.map(|seconds| (milliseconds(seconds), "fast enough")),
+        ..Chart::default()
+    };
+    chart.with(&values, values.len())
 }
 
 impl Chart {

@@ -5,13 +5,16 @@ use std::collections::BTreeSet;
 use partwise_core::model::capacity::{Action, Urgency};
 use partwise_core::model::change::Changes;
 use partwise_core::model::review::{Review, TopicReview};
+use partwise_core::model::units::counted;
+use partwise_core::model::worst::Worst;
 use serde::Serialize;
 
-use super::Extent;
-use crate::output::report::agenda::{self, Item, Task};
-use crate::output::report::findings;
+use super::{Extent, label};
+use crate::output::report::agenda::{self, Item};
 use crate::output::report::steps::{self, StepView};
 use crate::output::report::tables::{self, GroupRow};
+use crate::output::report::tasks::{self, Task};
+use crate::output::report::{findings, outcome, savings};
 
 /// How much of a table and of any other list shows before "Show all". The script has the same figures.
 const FIRST_ROWS: usize = 100;
@@ -26,14 +29,36 @@ pub(super) struct List<T> {
 
 #[derive(Serialize)]
 pub(super) struct TaskView<'a> {
-    topic: Option<&'a str>,
+    topics: Vec<&'a str>,
+    worst: &'static str,
+    is_problem: bool,
+    lag: Option<String>,
     owner: Option<&'a str>,
     since: Option<String>,
-    reason: &'a str,
+    reasons: Vec<&'a str>,
     action: &'a Action,
     steps: Vec<StepView<'a>>,
-    next: Option<String>,
-    is_under_way: bool,
+    outcome: Option<String>,
+}
+
+impl<'a> TaskView<'a> {
+    fn new(task: Task<'a>) -> TaskView<'a> {
+        let behind = task.furthest_behind().and_then(tables::behind);
+        let waiting = task.readers().filter_map(|reader| reader.lag).reduce(u64::saturating_add);
+        let lag = behind.zip(waiting).filter(|(_, waiting)| *waiting > 0);
+        TaskView {
+            topics: task.topics.iter().map(|topic| &*topic.topic).collect(),
+            worst: task.worst().into_str(),
+            is_problem: matches!(task.worst(), Worst::Problem(_)),
+            lag: lag.map(|(age, waiting)| format!("{age} behind, {}", counted(waiting, "message"))),
+            owner: task.owner,
+            since: task.since.map(|since| since.to_string()),
+            reasons: task.reasons(),
+            action: task.action,
+            steps: steps::views(&task),
+            outcome: outcome::of(&task),
+        }
+    }
 }
 
 /// A list's name, whether it is grave, and the list.
@@ -42,18 +67,19 @@ type Named<'a> = (&'static str, bool, List<Item<'a>>);
 pub(super) struct Lists<'a> {
     pub review: &'a Review,
     pub extent: &'a Extent,
-    /// The topics of the extent's group.
-    read: BTreeSet<&'a str>,
+    /// The extent's topic, or those of its group.
+    topics: BTreeSet<&'a str>,
 }
 
 impl<'a> Lists<'a> {
     pub fn new(review: &'a Review, extent: &'a Extent) -> Lists<'a> {
         let is_read = |topic: &&TopicReview| match extent {
             Extent::Group(name) => topic.groups.iter().any(|group| *group.group == **name),
-            _ => false,
+            Extent::Topic(name) => *topic.topic == **name,
+            Extent::First | Extent::Whole => false,
         };
-        let read = review.topics.iter().filter(is_read).map(|topic| &*topic.topic).collect();
-        Lists { review, extent, read }
+        let topics = review.topics.iter().filter(is_read).map(|topic| &*topic.topic).collect();
+        Lists { review, extent, topics }
     }
 
     /// `about` gives an item's topic and group.
@@ -68,8 +94,10 @@ impl<'a> Lists<'a> {
             Extent::First => items.truncate(first),
             Extent::Group(name) => items.retain(|item| {
                 let (topic, group) = about(item);
-                topic.is_some_and(|it| self.read.contains(it)) && group.is_none_or(|it| it == name)
+                topic.is_some_and(|it| self.topics.contains(it))
+                    && group.is_none_or(|it| it == name)
             }),
+            Extent::Topic(name) => items.retain(|item| about(item).0 == Some(name)),
             Extent::Whole => {}
         }
         List { total, items }
@@ -93,32 +121,35 @@ impl<'a> Lists<'a> {
     }
 
     pub fn agenda(&self) -> Vec<(Urgency, &'static str, List<TaskView<'a>>)> {
-        let view = |task: Task<'a>| TaskView {
-            steps: steps::views(task.action),
-            next: steps::next(&steps::views(task.action)),
-            is_under_way: task.action.is_under_way(),
-            topic: task.topic.map(|topic| &*topic.topic),
-            owner: task.owner,
-            since: task.since.map(|since| since.to_string()),
-            reason: task.reason(),
-            action: task.action,
-        };
         // Partitions are every group's business.
-        let about = |task: &TaskView<'a>| {
-            (task.topic, task.action.group.as_deref().filter(|_| task.action.partitions.is_none()))
+        let about = |task: &Task<'a>| {
+            let topics = || task.topics.iter().map(|topic| &*topic.topic);
+            let topic = topics().find(|it| self.topics.contains(it)).or_else(|| topics().next());
+            (topic, task.action.group.as_deref().filter(|_| task.action.partitions.is_none()))
         };
-        let sections = agenda::agenda(self.review).into_iter().map(|(urgency, heading, tasks)| {
-            (urgency, heading, self.cut(tasks.into_iter().map(view).collect(), FIRST_ITEMS, about))
-        });
+        let sections =
+            tasks::by_urgency(self.review).into_iter().map(|(urgency, heading, tasks)| {
+                let List { total, items } = self.cut(tasks, FIRST_ITEMS, about);
+                (
+                    urgency,
+                    heading,
+                    List { total, items: items.into_iter().map(TaskView::new).collect() },
+                )
+            });
         sections.collect()
     }
 
+    pub fn savings(&self) -> Vec<Named<'a>> {
+        let kinds = savings::by_kind(self.review).into_iter();
+        kinds.map(|(kind, items)| (kind, false, self.items(items))).collect()
+    }
+
     pub fn accepted(&self) -> List<Item<'a>> {
-        self.items(agenda::accepted(self.review))
+        self.items(agenda::accepted(self.review, label))
     }
 
     pub fn changes(&self, changes: &'a Changes) -> Vec<Named<'a>> {
-        let kinds = agenda::changes(changes).into_iter();
+        let kinds = agenda::changes(changes, label).into_iter();
         kinds.map(|(kind, items)| (kind, false, self.items(items))).collect()
     }
 

@@ -5,6 +5,7 @@
 
 mod charts;
 mod lists;
+mod standing;
 mod topic;
 mod week;
 
@@ -19,7 +20,7 @@ use serde::Serialize;
 
 use self::lists::Lists;
 use super::summary::{self, Scope};
-use super::{agenda, escape, tables};
+use super::{agenda, escape, savings, tables};
 
 /// Where the rows of the two long tables go. They are rendered one by one, to spare memory.
 const ROWS: &str = "<!--rows-->";
@@ -28,22 +29,28 @@ const SMALL_REVIEW: usize = 80;
 /// The owners that the first page of a large review offers.
 const FIRST_OWNERS: usize = 500;
 
+/// Kafka's limit on a topic's name, and the most characters of a name that are kept on one line.
+const LONGEST_TOPIC: usize = 249;
+const LONGEST_PART: usize = 24;
+
 /// How much of a large review's lists a page holds.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum Extent {
     #[default]
     First,
-    /// All that concerns one group.
+    /// All that concerns one group, or one topic.
     Group(String),
+    Topic(String),
     Whole,
 }
 
-/// The what-if form, as it was typed.
+/// The page's forms, as they were typed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize)]
 pub struct Form {
     /// Each factor, and the pattern of its topics.
     pub factors: Vec<(String, String)>,
     pub brokers: String,
+    pub since: String,
 }
 
 /// What a page has besides the review, when the daemon serves it.
@@ -57,8 +64,13 @@ pub struct Served {
 
 pub(super) fn saved(review: &Review) -> anyhow::Result<String> {
     let mut page = Vec::new();
-    write(review, None, &mut page)?;
+    saved_page(review, &mut page)?;
     Ok(String::from_utf8(page)?)
+}
+
+/// The page that holds everything, and asks nobody for more.
+pub fn saved_page(review: &Review, out: &mut dyn Write) -> anyhow::Result<()> {
+    write(review, None, out)
 }
 
 /// The page as the daemon serves it: with controls that ask it for a what-if.
@@ -83,7 +95,7 @@ fn write(review: &Review, served: Option<&Served>, out: &mut dyn Write) -> anyho
     let on_demand = served.filter(|_| size > SMALL_REVIEW);
     let lists = Lists::new(review, on_demand.map_or(&Extent::Whole, |served| &served.extent));
     let (topics, groups) = (lists.topics(), lists.groups());
-    let overview = overview(&lists, served, (topics.total, groups.total));
+    let overview = overview(&lists, served, on_demand.is_some(), (topics.total, groups.total));
 
     let templates = templates()?;
     let page = templates.get_template("page.html")?.render(overview)?;
@@ -98,8 +110,9 @@ fn write(review: &Review, served: Option<&Served>, out: &mut dyn Write) -> anyho
     }
     put(pieces.next().unwrap_or_default())?;
     let row = templates.get_template("group.html")?;
+    let with_cards = on_demand.is_none() || matches!(lists.extent, Extent::Group(_));
     for (rank, group) in groups.items {
-        put(&row.render(topic::group_row(group, rank))?)?;
+        put(&row.render(topic::group_row(group, rank, with_cards))?)?;
     }
     put(pieces.next().unwrap_or_default())?;
     Ok(put("\n")?)
@@ -110,6 +123,7 @@ fn templates() -> anyhow::Result<Environment<'static>> {
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     let sources = [
         ("page.html", include_str!("page.html")),
+        ("task.html", include_str!("task.html")),
         ("topic.html", include_str!("topic.html")),
         ("details.html", include_str!("details.html")),
         ("group.html", include_str!("group.html")),
@@ -119,16 +133,21 @@ fn templates() -> anyhow::Result<Environment<'static>> {
         // Indentation, thousands of times over, would be a tenth of the page.
         templates.add_template_owned(name, source.lines().map(str::trim).collect::<String>())?;
     }
-    let script = [include_str!("charts.js"), include_str!("view.js"), include_str!("page.js")];
+    let script = [
+        include_str!("charts.js"),
+        include_str!("view.js"),
+        include_str!("focus.js"),
+        include_str!("daemon.js"),
+        include_str!("show.js"),
+        include_str!("page.js"),
+    ];
     templates.add_global("script", Value::from_safe_string(script.concat()));
     templates.add_global("style", Value::from_safe_string(include_str!("page.css").to_owned()));
     templates.add_filter("label", label);
     templates.add_filter("prose", |text: &str| {
         escape::clipped(text, escape::LONGEST_PROSE).into_owned()
     });
-    templates.add_filter("short", |name: &str| {
-        escape::clipped(name, tables::LONGEST_GROUP).into_owned()
-    });
+    templates.add_filter("parts", parts);
     templates.add_filter("link", |name: &str, kind: &str| format!("#{kind}={}", key(name)));
     templates.add_filter("key", key);
     Ok(templates)
@@ -137,6 +156,15 @@ fn templates() -> anyhow::Result<Environment<'static>> {
 /// A name as the page's address has it. Unlike the name on show, it has every character as it is.
 fn key(name: &str) -> String {
     form_urlencoded::byte_serialize(name.as_bytes()).collect()
+}
+
+/// A name in the pieces between which a line may break. Only one that no topic can have is cut short.
+fn parts(name: &str) -> Vec<String> {
+    let name = escape::clipped(name, LONGEST_TOPIC);
+    let pieces = name.split_inclusive(['.', '_']).map(|piece| piece.chars().collect::<Vec<_>>());
+    pieces
+        .flat_map(|piece| piece.chunks(LONGEST_PART).map(String::from_iter).collect::<Vec<_>>())
+        .collect()
 }
 
 /// `under_partitioned` as `Under-partitioned`.
@@ -152,17 +180,16 @@ fn label(name: &str) -> String {
     }
 }
 
-fn overview(lists: &Lists, served: Option<&Served>, (topics, groups): (usize, usize)) -> Value {
+fn overview(
+    lists: &Lists,
+    served: Option<&Served>,
+    is_partial: bool,
+    (topics, groups): (usize, usize),
+) -> Value {
     let (review, is_whole) = (lists.review, *lists.extent == Extent::Whole);
     let mut owned: BTreeMap<&str, Vec<&TopicReview>> = BTreeMap::new();
-    let mut statuses = BTreeMap::new();
     for topic in &review.topics {
         review.owners(topic).into_iter().for_each(|it| owned.entry(it).or_default().push(topic));
-        for label in topic.labels() {
-            *statuses
-                .entry((label, tables::shown(label, topic.is_partly_unread())))
-                .or_insert(0) += 1;
-        }
     }
     let owners = owned.keys().copied().take(if is_whole { usize::MAX } else { FIRST_OWNERS });
     let owners: Vec<&str> = owners.collect();
@@ -171,6 +198,7 @@ fn overview(lists: &Lists, served: Option<&Served>, (topics, groups): (usize, us
     let scopes = [("", Scope::all(review))].into_iter().chain(scopes);
     let scopes: Vec<_> = scopes.map(|(owner, it)| (owner, it.headline(), it.tiles())).collect();
     let changes = review.changes.as_ref().filter(|_| review.imported.is_none());
+    let readers = review.topics.iter().flat_map(|topic| &topic.groups);
     context! {
         served => served.is_some(),
         form => Serde(served.map(|served| &served.form)),
@@ -178,8 +206,10 @@ fn overview(lists: &Lists, served: Option<&Served>, (topics, groups): (usize, us
         extent => match lists.extent {
             Extent::First => "first".to_owned(),
             Extent::Group(name) => format!("group={}", key(name)),
+            Extent::Topic(name) => format!("topic={}", key(name)),
             Extent::Whole => "whole".to_owned(),
         },
+        is_partial,
         cluster => Serde(summary::cluster(review)),
         time => review.time.rfc3339(),
         known => review.sampling.last_sample.is_some(),
@@ -191,7 +221,11 @@ fn overview(lists: &Lists, served: Option<&Served>, (topics, groups): (usize, us
         changes => Serde(changes.map(|changes| lists.changes(changes))),
         changes_lead => Serde(changes.map(agenda::changes_lead)),
         accepted => Serde(lists.accepted()),
-        statuses => Serde(Vec::from_iter(statuses.into_iter().map(|((_, name), count)| (name, count)))),
+        topic_statuses => Serde(standing::counts(review.topics.iter().map(standing::of_topic))),
+        group_statuses => Serde(standing::counts(readers.map(standing::of_group))),
+        savings => Serde(lists.savings()),
+        savings_lead => savings::lead(review),
+        savings_by_owner => Serde(tables::savings(review)),
         topic_count => topics,
         group_count => groups,
         brokers => Serde(review.cluster.total.map(|_| tables::brokers(&review.cluster))),

@@ -3,14 +3,15 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 use partwise_core::model::capacity::Date;
-use partwise_core::model::concern::Concern;
 use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{duration, number, percent};
 use serde::Serialize;
 
-use super::{charts, week};
+use super::charts::{self, FEWEST_POINTS};
+use super::standing::Standing;
+use super::week;
 use crate::output::report::agenda::{known_since, verdict};
-use crate::output::report::tables::{self, GroupRow, UNKNOWN, shown};
+use crate::output::report::tables::{self, GroupRow, UNKNOWN};
 use crate::output::report::{checklist, reasoning};
 
 /// The most groups and findings in a topic's details. The page's own lists have them all.
@@ -28,21 +29,6 @@ fn figure(value: Option<f64>, write: impl Fn(f64) -> String) -> Figure {
 /// A figure that has its text already.
 fn written(value: Option<f64>, text: Option<String>) -> Figure {
     figure(value.filter(|_| text.is_some()), |_| text.clone().unwrap_or_default())
-}
-
-/// What a status cell shows.
-#[derive(Serialize)]
-struct Standing {
-    /// Worst first, each with whether it is accepted.
-    labels: Vec<(&'static str, bool)>,
-    stale: bool,
-    since: Option<String>,
-    /// The row's place, worst first.
-    rank: usize,
-}
-
-fn labels(labels: Vec<Concern>, accepted: &[Concern], unread: bool) -> Vec<(&'static str, bool)> {
-    labels.into_iter().map(|label| (shown(label, unread), accepted.contains(&label))).collect()
 }
 
 pub(super) fn row(
@@ -63,15 +49,9 @@ pub(super) fn row(
         figure(forecast.and_then(|forecast| forecast.monthly_growth), tables::signed),
         written(days.map(f64::from), forecast.and_then(tables::runs_out)),
     ];
-    let standing = Standing {
-        labels: labels(topic.labels(), &topic.accepted, topic.is_partly_unread()),
-        stale: topic.is_partly_unread(),
-        since: known_since(review, topic.since(None)).map(|since| since.to_string()),
-        rank,
-    };
     context! {
-        name => &*topic.topic,
-        standing => Serde(standing),
+        topic => &*topic.topic,
+        standing => Serde(Standing::of_topic(review, topic, rank)),
         owner => topic.owner.as_deref(),
         owners => Serde(review.owners(topic)),
         figures => Serde(figures),
@@ -79,7 +59,7 @@ pub(super) fn row(
     }
 }
 
-pub(super) fn group_row((review, topic, group): GroupRow, rank: usize) -> Value {
+pub(super) fn group_row((review, topic, group): GroupRow, rank: usize, with_card: bool) -> Value {
     let summary = review.group(&group.group);
     let time = group.processing_time();
     let figures = [
@@ -90,21 +70,40 @@ pub(super) fn group_row((review, topic, group): GroupRow, rank: usize) -> Value 
         written(group.lag_seconds, tables::behind(group)),
         written(time.and_then(|it| it.likely().or(it.upper)), time.and_then(tables::processing)),
     ];
-    let standing = Standing {
-        labels: labels(group.labels(), &group.accepted, group.stale),
-        stale: group.stale,
-        since: known_since(review, topic.since(Some(group))).map(|since| since.to_string()),
-        rank,
-    };
     context! {
-        name => &*group.group,
+        group => &*group.group,
         topic => &*topic.topic,
-        standing => Serde(standing),
+        standing => Serde(Standing::of_group(review, topic, group, rank)),
         owner => review.group_owner(&group.group).or(topic.owner.as_deref()),
-        cause => group.cause.as_deref(),
-        explanation => group.explanation.as_str(),
-        promise => group.max_lag_seconds.map(duration),
         figures => Serde(figures),
+        card => with_card.then(|| card((review, topic, group))),
+    }
+}
+
+/// What the group's own view shows of it on this topic, besides its tasks.
+fn card((review, topic, group): GroupRow) -> Value {
+    let actions = topic.capacity.actions.iter();
+    let mut tasks = actions.filter(|action| action.group.as_ref() == Some(&group.group));
+    let enough = tasks.clone().find_map(|action| action.processing_seconds);
+    let is_told = tasks.next().is_some();
+    let sentences = [
+        group.cause.clone().filter(|_| !is_told),
+        (!is_told).then(|| group.explanation.clone()),
+        group.max_lag_seconds.map(|limit| format!("It may be at most {} behind.", duration(limit))),
+    ];
+    let is_alone = topic.groups.len() == 1;
+    let charts = [
+        charts::lag(
+            topic,
+            if is_alone { "Its lag" } else { "Lag of the topic's slowest group" },
+            FEWEST_POINTS,
+        ),
+        charts::time_for_a_message(group, enough, review.time),
+    ];
+    context! {
+        sentences => Serde(Vec::from_iter(sentences.into_iter().flatten())),
+        charts => Serde(Vec::from_iter(charts.into_iter().flatten())),
+        week => Serde(week::of(&group.group, review)),
     }
 }
 
@@ -113,21 +112,17 @@ pub(super) fn details(topic: &TopicReview, review: &Review, topics: usize) -> Va
     let today = Date(review.time.day());
     let mut groups = tables::group_rows(review, std::slice::from_ref(topic));
     groups.truncate(MOST_LISTED);
-    let notes = groups.iter().map(|(.., group)| &group.explanation);
-    let weeks = groups.iter().filter_map(|(.., group)| week::of(&group.group, review));
+    let arithmetic = [reasoning::arithmetic(topic), reasoning::evidence(topic)].concat();
     let findings = &topic.findings[..topic.findings.len().min(MOST_LISTED)];
     context! {
         name => &*topic.topic,
-        explanation => topic.explanation.as_str(),
+        explanation => (!topic.needs_work()).then_some(topic.explanation.as_str()),
         since => known_since(review, topic.since(None)).map(|since| since.to_string()),
         verdicts => Serde(topic.capacity.verdicts.iter().take(MOST_VERDICTS).map(verdict).collect::<Vec<_>>()),
         charts => Serde(charts::for_topic(topic, today, topics)),
-        arithmetic => Serde(reasoning::arithmetic(topic)),
-        evidence => Serde(reasoning::evidence(topic)),
+        arithmetic => Serde(arithmetic),
         groups => Serde(tables::groups(&groups, false)),
         group_names => Serde(groups.iter().map(|(.., group)| &group.group).collect::<Vec<_>>()),
-        notes => Serde(notes.filter(|note| **note != topic.explanation).collect::<Vec<_>>()),
-        weeks => Serde(weeks.collect::<Vec<_>>()),
         findings => Serde(findings),
         cut => topic.groups.len().max(topic.findings.len()) > MOST_LISTED,
         checklist => Serde(checklist::answers(topic, today)),

@@ -1,17 +1,17 @@
 // What the reader has chosen to see. All of it is kept in the address, after the `#`:
 //
-//   owner, q, group     narrow the whole page; status narrows the table of topics
-//   sort, group_sort    a column of each table, after a minus for the reverse order
-//   topic               each topic that is open
-//   all                 each list that shows all its items
-//   at                  the section to scroll to
+//   group, topic            the one that the page is about; a group goes before a topic
+//   owner, q                narrow the whole page
+//   status, group_status    narrow each table
+//   sort, group_sort        a column of each table, after a minus for the reverse order
+//   open                    each topic whose row has been opened or closed
+//   all                     each list that shows all its items
+//   at                      the section to scroll to
 /// <reference path="charts.js" />
 
 /** How much shows before "Show all". The daemon cuts the lists of a large review at the same places. */
 const FIRST_ROWS = 100;
 const FIRST_ITEMS = 20;
-/** The rows of a group whose cause is told under the headline. */
-const FOCUS_ROWS = 5;
 
 /**
  * @param {string} selector
@@ -40,7 +40,9 @@ function nameOf(key = "") {
 /** @param {string} hash */
 function parseView(hash) {
   const text = hash.replace(/^#/, "");
-  return new URLSearchParams(text && !text.includes("=") ? { at: text } : text);
+  const view = new URLSearchParams(text && !text.includes("=") ? { at: text } : text);
+  if (view.has("group")) view.delete("topic");
+  return view;
 }
 
 /**
@@ -55,7 +57,7 @@ const topicRows = () => all("#topic-table > tbody > [data-topic]");
 const groupRows = () => all("#group-table > tbody > tr");
 
 /**
- * Whether an item passes the view's owner, group and search. Every item names its topic and any group.
+ * Whether an item passes the view's owner, group, topic and search. Every item names its topics and any group.
  * @param {URLSearchParams} view
  * @returns {(item: HTMLElement) => boolean}
  */
@@ -67,12 +69,15 @@ function filterOf(view) {
   const owned = owner ? topicsOf(topicRows().filter(owns)) : null;
   const read = group === null ? null : topicsOf(groupRows().filter((row) => nameOf(row.dataset.group) === group));
   const found = text ? topicsOf(groupRows().filter((row) => matches(row.dataset.group))) : null;
+  const only = view.get("topic");
   return ({ dataset: item }) => {
     const isEveryones = item.group === undefined || item.shared !== undefined;
-    return (
-      (!owned || owned.has(item.topic)) &&
-      (!read || (read.has(item.topic) && (isEveryones || nameOf(item.group) === group))) &&
-      (!found || matches(item.topic) || matches(item.group) || (isEveryones && found.has(item.topic)))
+    return [item.topic, ...(item.also?.split(" ") ?? [])].some(
+      (topic) =>
+        (only === null || nameOf(topic) === only) &&
+        (!owned || owned.has(topic)) &&
+        (!read || (read.has(topic) && (isEveryones || nameOf(item.group) === group))) &&
+        (!found || matches(topic) || matches(item.group) || (isEveryones && found.has(topic))),
     );
   };
 }
@@ -145,60 +150,42 @@ function sort(table, view) {
 }
 
 /**
- * Shows the headline and tiles of the view's owner. A search or a group has a headline of its own.
+ * Counts a table's rows on its filter buttons. Returns whether a row has one of the chosen statuses.
+ * @param {HTMLElement} filters
+ * @param {HTMLElement[]} rows Those that pass the rest of the view.
  * @param {URLSearchParams} view
- * @param {HTMLElement[]} topics
- * @param {HTMLElement[]} groups
+ * @returns {(row: HTMLElement) => boolean}
  */
-function showOverview(view, topics, groups) {
-  const [owner, group, text] = [view.get("owner") ?? "", view.get("group"), view.get("q")?.trim()];
-  const overview = all(".overview").find((it) => nameOf(it.dataset.owner) === owner);
-  const focus = one("#focus");
-  focus.hidden = Boolean(overview) && group === null && !text;
-  for (const it of all(".overview")) it.hidden = it !== overview || !focus.hidden;
-  one("#owned").textContent = owner ? ` · only the topics of ${owner}` : "";
-
-  const names = new Set(groups.map((row) => row.dataset.group));
-  let title = `${counted(topics.length, "topic")} and ${counted(names.size, "group")} for “${text}”`;
-  if (group !== null) title = groups.length > 0 ? `Group ${group}` : `There is no group ${group} in this view`;
-  else if (!overview) title = `Nothing here belongs to ${owner}`;
-  one("h1", focus).textContent = title.length > 300 ? `${title.slice(0, 300)}…` : title;
-  const told = (group !== null || names.size === 1 ? groups : []).slice(0, FOCUS_ROWS).map((row) => {
-    const [line, why] = [document.createElement("li"), document.createElement("p")];
-    const status = /** @type {HTMLElement} */ (row.children[1]);
-    const since = status.title ? `, ${status.title.toLowerCase()}` : "";
-    const copies = (/** @type {Element[]} */ ...parts) => parts.map((part) => part.cloneNode(true));
-    line.append(...copies(...status.children), " · ", ...copies(one("th a", row)), " on ", ...copies(one("td a", row)), since);
-    why.textContent = row.dataset.says ?? "";
-    line.append(...copies(...all(".cause", row)), why);
-    return line;
-  });
-  one("ul", focus).replaceChildren(...told);
+function showFilters(filters, rows, view) {
+  const chosen = view.getAll(filters.dataset.parameter ?? "");
+  const has = (/** @type {HTMLElement} */ row, /** @type {string} */ status) => row.dataset.status?.split(" ").includes(status);
+  for (const chip of all("button", filters)) {
+    const status = chip.getAttribute("value") ?? "";
+    chip.setAttribute("aria-pressed", String(chosen.includes(status)));
+    if (one("main").dataset.extent === "first") continue;
+    const count = rows.filter((row) => has(row, status)).length;
+    one(".count", chip).textContent = count.toLocaleString("en");
+    chip.hidden = count === 0 && !chosen.includes(status);
+  }
+  filters.hidden = rows.length < 2 && chosen.length === 0;
+  return (row) => chosen.length === 0 || chosen.some((status) => has(row, status));
 }
 
 /**
- * Makes the page's lists, counts and headline those of the view.
+ * Makes the page's lists and counts those of the view.
  * @param {URLSearchParams} view
  */
 function showLists(view) {
   for (const table of all("[data-sorted-by]")) sort(table, view);
-  const [passes, statuses] = [filterOf(view), view.getAll("status")];
-  const has = (/** @type {HTMLElement} */ row, /** @type {string} */ status) => row.dataset.status?.split(" ").includes(status);
-  const chosen = (/** @type {HTMLElement} */ row) => statuses.length === 0 || statuses.some((status) => has(row, status));
-  const topics = topicRows().filter(passes);
+  const passes = filterOf(view);
+  const hasStatus = new Map([
+    ["topics", showFilters(one("#topics .filters"), topicRows().filter(passes), view)],
+    ["groups", showFilters(one("#groups .filters"), groupRows().filter(passes), view)],
+  ]);
   for (const list of all("[data-list]")) {
-    fold(list, list.dataset.list === "topics" ? (row) => passes(row) && chosen(row) : passes, view);
+    const isChosen = hasStatus.get(list.dataset.list ?? "") ?? (() => true);
+    fold(list, (item) => passes(item) && isChosen(item), view);
   }
   for (const details of all("#topic-table .details")) details.hidden = Boolean(details.previousElementSibling?.hasAttribute("hidden"));
   for (const empty of all(".empty")) empty.hidden = Boolean(empty.parentElement?.querySelector("[data-list]:not([hidden])"));
-  for (const chip of all(".filters button")) {
-    const status = chip.getAttribute("value") ?? "";
-    chip.setAttribute("aria-pressed", String(statuses.includes(status)));
-    if (one("main").dataset.extent === "first") continue;
-    const count = topics.filter((row) => has(row, status)).length;
-    one(".count", chip).textContent = count.toLocaleString("en");
-    chip.hidden = count === 0 && !statuses.includes(status);
-  }
-  one("#shown").textContent = statuses.length ? `Only ${statuses.join(", ")}: ${topics.filter(chosen).length} of ${counted(topics.length, "topic")}.` : "";
-  showOverview(view, topics, groupRows().filter(passes));
 }

@@ -11,23 +11,17 @@ const WEEKS_SHOWN: f64 = 4.0;
 
 #[derive(Serialize)]
 pub(super) struct Week<'a> {
-    group: &'a str,
     explanation: &'a str,
     /// Each the hour of the week at which it begins, and its hours.
     bars: Vec<[f32; 2]>,
     now: f32,
 }
 
-pub(super) fn of<'a>(group: &'a str, review: &'a Review) -> Option<Week<'a>> {
+pub(super) fn of<'a>(group: &str, review: &'a Review) -> Option<Week<'a>> {
     let usual = review.group(group)?.usual.as_deref()?;
     let is_recent = |pause: &&Pause| review.time - pause.ended < WEEKS_SHOWN * HOURS * HOUR;
     let bars = usual.pauses.iter().filter(is_recent).flat_map(bars).collect();
-    Some(Week {
-        group,
-        explanation: &usual.explanation,
-        bars,
-        now: rounded(hour_of_week(review.time)),
-    })
+    Some(Week { explanation: &usual.explanation, bars, now: rounded(hour_of_week(review.time)) })
 }
 
 /// From Monday's midnight, UTC. The Unix epoch was a Thursday.

@@ -1,10 +1,14 @@
 //! Headless Chromium, driven through chromedriver.
 
 use std::io::{BufRead, BufReader};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::support::kafka::eventually;
 
 const FLAGS: [&str; 8] = [
     "--headless",
@@ -73,6 +77,12 @@ impl Browser {
         self.post("/url", json!({"url": url}));
     }
 
+    /// Opens an address as a link from elsewhere does, even if only its part after `#` is new.
+    pub fn arrive(&self, url: &str) {
+        self.visit("about:blank");
+        self.visit(url);
+    }
+
     /// Opens a page from a file, as someone who was sent it would.
     pub fn open(&self, html: &str) {
         let file = self.dir.path().join("review.html");
@@ -118,8 +128,32 @@ impl Browser {
     /// Opens the present address afresh, as someone who was sent it would.
     pub fn revisit(&self) {
         let address = self.eval("location.href");
-        self.visit("about:blank");
-        self.visit(address.as_str().unwrap());
+        self.arrive(address.as_str().unwrap());
+    }
+
+    pub fn back(&self) {
+        self.post("/back", json!({}));
+    }
+
+    /// Comes back to the page's tab, on which it looks for a later review.
+    pub fn look_again(&self) {
+        self.eval("document.dispatchEvent(new Event('visibilitychange'))");
+    }
+
+    /// Waits until exactly these texts match.
+    #[track_caller]
+    pub fn awaits(&self, selector: &str, expected: &[&str]) {
+        let what = format!("{expected:?} in {selector}");
+        eventually(&what, || (self.texts(selector) == expected).then_some(()));
+    }
+
+    /// Saves a picture of the window in the folder that `SCREENSHOTS` names, if it is set.
+    pub fn screenshot(&self, name: &str) {
+        let Some(folder) = std::env::var_os("SCREENSHOTS") else { return };
+        let picture =
+            self.post("/goog/cdp/execute", json!({"cmd": "Page.captureScreenshot", "params": {}}));
+        let bytes = BASE64_STANDARD.decode(picture["data"].as_str().unwrap()).unwrap();
+        std::fs::write(Path::new(&folder).join(format!("{name}.png")), bytes).unwrap();
     }
 
     /// Lays the page out for paper, as the print dialogue does.

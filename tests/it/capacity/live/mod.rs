@@ -2,5 +2,6 @@
 
 mod browser;
 mod cluster;
+mod habits;
 mod page;
 mod retire;

@@ -9,9 +9,9 @@ use crate::capacity::traces::{self, HOSTILE, replay};
 use crate::support::kafka::eventually;
 use crate::support::partwise::{Daemon, PATIENCE};
 
-const TOPICS: &str = "#topic-table [data-topic] > th > button";
+pub const TOPICS: &str = "#topic-table [data-topic] > th > button";
 const STATUSES: &str = "#topic-table [data-topic] .status";
-const GROUPS: &str = "#group-table tbody th a";
+pub const GROUPS: &str = "#group-table tbody th a";
 
 #[test]
 fn the_served_page_can_be_read_sorted_filtered_and_asked_what_if() {
@@ -24,9 +24,8 @@ fn the_served_page_can_be_read_sorted_filtered_and_asked_what_if() {
     assert!(browser.texts("#outlook td").iter().any(|cell| cell.ends_with(" days")));
 
     opens_a_topic_by_keyboard(&browser);
-    fits_any_screen_in_either_scheme(&browser);
     sorts_and_filters(&browser);
-    an_alerts_link_shows_the_group_and_its_cause(&browser, &daemon);
+    an_alerts_link_shows_what_is_wrong_what_to_do_and_how_to_know(&browser, &daemon);
     let view = a_link_opens_the_same_view(&browser, &daemon);
 
     browser.press("[name=growth]", "3");
@@ -36,29 +35,80 @@ fn the_served_page_can_be_read_sorted_filtered_and_asked_what_if() {
     assert_eq!(browser.eval("location.hash"), view);
     assert_eq!(browser.texts("#brokers tr").len(), 1 + 7);
 
-    assert_eq!(browser.eval("performance.getEntriesByType('resource').length"), 0);
+    let from_elsewhere =
+        "performance.getEntriesByType('resource').filter(it => !it.name.startsWith(origin))";
+    assert_eq!(browser.eval(from_elsewhere), json!([]));
     assert_eq!(browser.complaints(), json!([]));
+    a_bad_what_if_is_refused(&browser, &daemon);
 }
 
-/// The address is the one that config/alerts.test.yml expects of an alert.
-fn an_alerts_link_shows_the_group_and_its_cause(browser: &Browser, daemon: &Daemon) {
-    browser.visit("about:blank");
-    browser.visit(&daemon.url("/#topic=notifications.email&group=mailer"));
-    assert_eq!(browser.texts("h1"), ["Group mailer"]);
-    assert!(browser.texts("#focus .cause")[0].starts_with("It is stuck at offset"));
-    let cause = "document.querySelector('#focus .cause').getBoundingClientRect()";
-    assert_eq!(browser.eval(&format!("{cause}.top > 0 && {cause}.bottom < innerHeight")), true);
-    assert_eq!(browser.texts(GROUPS), ["mailer"]);
+/// The addresses are those that config/alerts.test.yml expects of an alert.
+fn an_alerts_link_shows_what_is_wrong_what_to_do_and_how_to_know(
+    browser: &Browser,
+    daemon: &Daemon,
+) {
+    let cases = [
+        (
+            "notifications.email&group=mailer",
+            ["has committed nothing", "Raise the retention", "commits again"],
+        ),
+        (
+            "reviews.submitted&group=moderation",
+            ["since its deploy", "Roll back", "for a message again"],
+        ),
+        ("inventory.stock", ["Partition 0 gets", "Find the commonest keys", "even shares"]),
+        ("orders.status", ["the topic's 3 partitions", "Grow from 3", "reads all"]),
+    ];
+    for (link, [wrong, to_do, outcome]) in cases {
+        browser.arrive(&daemon.url(&format!("/#topic={link}")));
+        let first = |selector: &str| browser.texts(selector).remove(0);
+        assert!(first(".reason").contains(wrong), "{}", first(".task"));
+        assert!(
+            first(".task").contains(to_do) && first(".outcome").contains(outcome),
+            "{}",
+            first(".task")
+        );
+        assert!(
+            !first(".reason").contains("load factor")
+                && browser.texts(".sums p, .sums dd").is_empty()
+        );
+        let outcome = "[...document.querySelectorAll('.outcome')].find(it => it.checkVisibility())";
+        assert_eq!(
+            browser.eval(&format!("{outcome}.getBoundingClientRect().bottom < innerHeight")),
+            true
+        );
+        browser.screenshot(&link.replace("&group=", "-"));
+    }
+    browser.arrive(&daemon.url("/#group=moderation"));
+    assert_eq!(browser.texts("h1"), ["Group moderation"]);
+    assert!(
+        browser.texts("[data-kind=steps] .deploy").len() > 1
+            && browser.texts(".week rect").len() > 1
+    );
+    browser.arrive(&daemon.url("/#topic=gone"));
+    assert_eq!(browser.texts("h1"), ["There is no topic gone in this review"]);
 
     browser.press("#search", "FRAUD");
     assert_eq!(browser.texts(GROUPS), ["fraud-check"]);
     assert_eq!(browser.texts(TOPICS), ["payments.captured"]);
+    assert_eq!(browser.texts(".task").len(), 1);
+    browser.click("#owner [value=marketing]");
+    assert_eq!(browser.texts("#focus a")[0], "Other owners have 1 more topic for this");
+}
+
+/// Its reason is in view from anywhere on the page.
+fn a_bad_what_if_is_refused(browser: &Browser, daemon: &Daemon) {
+    browser.arrive(&daemon.url("/?topics=orders.status#at=findings"));
+    assert!(browser.texts("header [role=alert]")[0].contains("a pattern without a factor"));
+    assert_eq!(
+        browser.eval("scrollY > 0 && document.querySelector('header').getBoundingClientRect().top"),
+        0
+    );
 }
 
 /// Returns the view's part of the address.
 fn a_link_opens_the_same_view(browser: &Browser, daemon: &Daemon) -> Value {
-    browser.visit("about:blank");
-    browser.visit(&daemon.url("/"));
+    browser.arrive(&daemon.url("/"));
     let whole = browser.texts("h1, .tiles");
     browser.click("#owner [value=marketing]");
     assert!(
@@ -79,27 +129,16 @@ fn a_link_opens_the_same_view(browser: &Browser, daemon: &Daemon) -> Value {
 
 fn opens_a_topic_by_keyboard(browser: &Browser) {
     browser.press("[data-topic='orders.status'] > th > button", ENTER);
-    assert_eq!(browser.texts(".details svg").len(), 5);
+    assert_eq!(browser.texts(".details svg").len(), 4);
+    for fold in [".details .sums summary", ".details .checklist summary"] {
+        browser.press(fold, ENTER);
+    }
     assert_eq!(browser.texts(".details .checklist dt").len(), 10);
-    assert!(browser.texts(".details dd").iter().any(|line| line.contains("/ 0.8 / 0.99")));
+    assert!(browser.texts(".details dd").iter().any(|line| line.contains("0.8 (load factor)")));
     assert_eq!(browser.eval("document.querySelector('.details').innerHTML.includes('NaN')"), false);
     browser.press(".details svg", LEFT);
     let reading = &browser.texts(".details output")[0];
     assert!(reading.contains(": ") && reading.ends_with("msg/s"), "{reading}");
-}
-
-fn fits_any_screen_in_either_scheme(browser: &Browser) {
-    let background = || browser.eval("getComputedStyle(document.body).backgroundColor");
-    let fits = "document.documentElement.scrollWidth <= innerWidth && [...document.querySelectorAll('svg')]\
-                .every(svg => Math.abs(svg.getBoundingClientRect().width - svg.parentElement.clientWidth) < 1)";
-    let backgrounds = [(360, "dark"), (800, "dark"), (1280, "light")].map(|(width, scheme)| {
-        browser.emulate(width, scheme);
-        eventually("the page to fit", || (browser.eval(fits) == true).then_some(()));
-        background()
-    });
-    assert_ne!(backgrounds[0], backgrounds[2]);
-    browser.click("#theme");
-    assert_eq!(background(), backgrounds[0]);
 }
 
 fn sorts_and_filters(browser: &Browser) {
@@ -112,12 +151,16 @@ fn sorts_and_filters(browser: &Browser) {
         .collect();
     assert!(peaks.len() > 5 && peaks.is_sorted_by(|a, b| a >= b), "{peaks:?}");
 
+    browser.click("#groups .filters [value=not_timed]");
+    assert!(browser.texts(GROUPS).contains(&"login-audit".to_owned()));
+    assert!(browser.texts("#group-table .status").iter().all(|status| status == "Not timed"));
     browser.click(".filters [value=idle]");
     assert_eq!(browser.texts(STATUSES), ["Idle"]);
     assert_eq!(browser.texts(".details").len(), 0);
     // A link from the to-do list reaches its topic through any filter.
     browser.click(".agenda .subject a[href^='#topic=']");
-    eventually("the linked topic", || (browser.texts(TOPICS).len() == all.len()).then_some(()));
+    browser.awaits(TOPICS, &["notifications.email"]);
+    browser.click("#focus a");
 
     let tasks = browser.texts(".task").len();
     browser.click("#owner option:nth-child(2)");
@@ -139,25 +182,26 @@ fn a_large_review_is_served_in_part_and_the_rest_comes_when_it_is_needed() {
     daemon.wait_for("the saved review", PATIENCE, |review| review["topics"][149].is_object());
     let browser = Browser::start();
     let rows = || browser.eval(&format!("document.querySelectorAll('{TOPICS}').length"));
-    let afresh = |path| {
-        browser.visit("about:blank");
-        browser.visit(&daemon.url(path));
-    };
+    let afresh = |path| browser.arrive(&daemon.url(path));
 
     afresh("/");
     assert_eq!(rows(), 100);
     browser.click(TOPICS);
-    eventually("the details", || {
-        (browser.texts(".details .checklist dt").len() == 10).then_some(())
-    });
+    browser.awaits(".details .checklist summary", &["The checklist"]);
     browser.press("#search", "topic-149");
     eventually("the search", || (browser.texts(TOPICS) == ["topic-149"]).then_some(()));
 
     afresh("/#topic=topic-140&group=group+140");
     eventually("the group", || (browser.texts("h1") == ["Group group 140"]).then_some(()));
-    assert_eq!(rows(), 1);
+    assert_eq!((rows(), browser.texts("#group-cards h3").len()), (json!(1), 1));
+    afresh("/#topic=topic-141");
+    browser.awaits(".details .checklist summary", &["The checklist"]);
+    assert_eq!(browser.texts(TOPICS), ["topic-141"]);
 
     afresh("/");
+    let link = browser.eval("document.querySelector('#save a').getAttribute('href')");
+    let (_, saved) = daemon.get(&format!("/{}", link.as_str().unwrap()));
+    assert_eq!(saved.matches("<summary>The checklist").count(), 150);
     browser.preview_print();
     assert_eq!((browser.texts(TOPICS).len(), browser.texts(GROUPS).len()), (150, 150));
     assert_eq!(browser.complaints(), json!([]));

@@ -45,6 +45,7 @@ pub fn of_topic(
         // A loss that is over leaves nothing to catch up on.
         ActionKind::SaveData if has_moved_past_a_loss => None,
         ActionKind::SaveData => Some(vec![group.catch_up(action)]),
+        ActionKind::FixSkew if !action.steps.is_empty() => Some(Vec::new()),
         ActionKind::ReadNewPartitions => group.read_new_partitions(context, tools),
         _ if facts.topics.get(&topic.topic).is_some_and(|reader| reader.behind) => None,
         _ => action.stop_seconds.map(|seconds| group.load_test(seconds)),
@@ -111,7 +112,8 @@ impl Group<'_> {
         if self.facts.members == 0 && !self.facts.assigns_itself {
             return self.last_step(StepKind::StartGroup, format!("Start {name}"));
         }
-        let detail = "If it stops at the same offset again, it can't handle that message.";
+        let detail = "If it stops at the same offset again, it can't handle that message: look for the error in its log, \
+                      and have it set such messages aside.";
         let step = self.last_step(StepKind::RestartGroup, format!("Restart {name}"));
         Step { detail: Some(detail.into()), ..step }
     }

@@ -32,12 +32,17 @@ fn growing_leads_with_the_need_then_the_roomier_count_then_the_cheaper_cure() {
     let action = actions(&story).remove(0);
     assert_eq!(
         action.summary,
-        "billing needs 6 consumers, and has 3. Grow from 3 to 12 partitions and run 6 consumers, or get 20 ms down to 13.9 ms"
+        "billing needs 6 consumers, and has 3. Grow from 3 to 12 partitions and run 6 consumers, or cut its time for a message from 20 ms to 13.9 ms"
     );
-    let reason = action.reason.unwrap();
-    for step in ["170 a second × 20 ms = 3.4 busy", "pads 5 to 7", "up to 12", "handed out whole"]
+    assert_eq!(
+        action.reason.unwrap(),
+        "billing gets 170 messages a second at the peak, and takes 20 ms for each. That is too much work for the \
+         topic's 3 partitions (only one consumer can read each)."
+    );
+    let sums = action.arithmetic.unwrap();
+    for step in ["170 a second × 20 ms = 3.4 busy", "take 5 to 7", "up to 12", "handed out whole"]
     {
-        assert!(reason.contains(step), "{step} in {reason}");
+        assert!(sums.contains(step), "{step} in {sums}");
     }
     assert_eq!((action.required_consumers, action.consumers), (Some(5), Some(6)));
 
@@ -51,7 +56,9 @@ fn the_cheaper_cure_also_says_that_it_takes_a_consumer_on_each_partition() {
     story.set_members("billing", 2);
     let action = actions(&story).remove(0);
     assert!(
-        action.summary.ends_with("or get 20 ms down to 13.9 ms with a consumer on each partition"),
+        action.summary.ends_with(
+            "or cut its time for a message from 20 ms to 13.9 ms with a consumer on each partition"
+        ),
         "{action:?}"
     );
 
@@ -68,7 +75,7 @@ fn a_what_if_does_not_blame_todays_lag_on_a_shortage_that_it_supposes() {
     story.set_behind("billing", "orders", 1801.0);
     story.policy.groups[0].max_lag = Some(Duration::from_secs(1800));
     let reason = |story: &Story| actions(story).remove(0).reason.unwrap();
-    let behind = "billing is just over 30 min behind, and has promised 30 min.";
+    let behind = "billing is just over 30 min behind, which is past its limit of 30 min.";
     assert!(reason(&story).starts_with(&format!("{behind} It has too few consumers")));
     story.policy.what_if = WhatIf::growth(3.0);
     assert!(reason(&story).starts_with(&format!("{behind} With the what-if's traffic, the topic")));
@@ -89,7 +96,7 @@ fn a_group_that_is_far_behind_is_not_told_to_stop_now() {
 }
 
 #[test]
-fn too_few_consumers_are_counted_from_the_figure_that_the_reason_gives() {
+fn too_few_consumers_are_counted_from_the_figure_that_the_arithmetic_gives() {
     let mut story = story(6, 55.0, 42);
     story.topic("orders", 6, 3, 0.0).peak = Some(Peak { rate: 58.0, provisional: false });
     story.set_members("billing", 2);
@@ -98,13 +105,10 @@ fn too_few_consumers_are_counted_from_the_figure_that_the_reason_gives() {
     let action = actions(&story).remove(0);
     assert_eq!(
         action.summary,
-        "billing needs 6 consumers, and has 2. Run 6, or get 42 ms down to 27.3 ms"
+        "billing needs 6 consumers, and has 2. Run 6, or cut its time for a message from 42 ms to 27.3 ms"
     );
-    let reason = action.reason.unwrap();
-    assert!(
-        reason.contains("58 a second × 42 ms") && reason.contains("handed out whole"),
-        "{reason}"
-    );
+    let sums = action.arithmetic.unwrap();
+    assert!(sums.contains("58 a second × 42 ms") && sums.contains("handed out whole"), "{sums}");
 }
 
 #[test]
@@ -121,12 +125,16 @@ fn a_ladder_and_a_cap_bound_the_advice_and_leave_the_ideal_alone() {
     assert_eq!(advice(&[32, 8, 16], Some(10)).0, 8);
     let (count, summary) = advice(&[], Some(4));
     assert!(
-        count == 4 && summary.ends_with("4 consumers, and get 20 ms down to 18.6 ms"),
+        count == 4
+            && summary
+                .ends_with("4 consumers, and cut its time for a message from 20 ms to 18.6 ms"),
         "{summary}"
     );
     let (count, summary) = advice(&[1, 2], None);
     assert!(
-        count == 3 && summary.starts_with("Make billing faster: get 20 ms down to 13.9"),
+        count == 3
+            && summary
+                .starts_with("Make billing faster: cut its time for a message from 20 ms to 13.9"),
         "{summary}"
     );
 }
@@ -195,7 +203,7 @@ fn a_broken_promise_is_for_now_and_only_services_get_the_default_one() {
         first
             .reason
             .unwrap()
-            .starts_with("billing is at least 10 min behind, and has promised 5 min")
+            .starts_with("billing is at least 10 min behind, which is past its limit of 5 min")
     );
     for role in [Role::Tool, Role::Job, Role::Unknown] {
         story.facts.groups.get_mut("billing").unwrap().role = role;

@@ -5,6 +5,7 @@ mod counts;
 mod cures;
 mod forecast;
 mod load;
+mod savings;
 mod services;
 mod topics;
 mod worst;

@@ -2,30 +2,25 @@
 
 use super::conditions::{self, words};
 use super::phrases::{needs, speed_up, why_no_more, would_do};
-use super::{commands, explanations, growth};
+use super::shortage::Shortage;
+use super::{cautions, commands, explanations, growth};
 use crate::advice::assess::remedy::{Cap, Cure, Plan, Remedy};
 use crate::advice::assess::{Demand, GroupAssessment, LoadTest, TopicAssessment};
 use crate::model::capacity::Action;
 use crate::model::concern::Trouble;
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::disk::Limit;
+use crate::model::evidence::Skew;
 use crate::model::policy::Manager;
 use crate::model::review::Status;
 use crate::model::step::{Step, StepKind, Until};
-use crate::model::units::{counted, duration};
+use crate::model::units::{counted, duration, number};
 
 /// `tool_flags` say how Kafka's tools reach the cluster.
 pub fn action(topic: &TopicAssessment, remedy: &Remedy, tool_flags: &str) -> Action {
     let demand = topic.demand;
     let group = remedy.group.and_then(|name| topic.group(name));
-    let own_words = words(&remedy.condition, remedy.group.map_or("", |name| name));
-    let plain = Action {
-        group: remedy.group.cloned(),
-        summary: own_words.todo.or(own_words.finding.clone()).unwrap_or_default(),
-        reason: own_words.finding.or_else(|| group.map(explanations::group)),
-        partitions: remedy.partitions(),
-        ..Action::new(remedy.kind, remedy.urgency, remedy.answers)
-    };
+    let plain = in_its_own_words(remedy, group);
     let now = demand.partitions();
     match (&remedy.plan, group) {
         (Plan::RaiseRetention(limit), _) => raise_retention(demand, *limit, tool_flags, plain),
@@ -63,6 +58,32 @@ pub fn action(topic: &TopicAssessment, remedy: &Remedy, tool_flags: &str) -> Act
         (Plan::Test(test), Some(group)) => load_test(group, &remedy.condition, *test, plain),
         (Plan::Plain, _) | (_, None) => plain,
     }
+}
+
+/// The action as its condition words it, without what its plan adds.
+fn in_its_own_words(remedy: &Remedy, group: Option<&GroupAssessment>) -> Action {
+    let own_words = words(&remedy.condition, remedy.group.map_or("", |name| name));
+    let mut action = Action {
+        group: remedy.group.cloned(),
+        summary: own_words.todo.or(own_words.finding.clone()).unwrap_or_default(),
+        reason: own_words.finding,
+        partitions: remedy.partitions(),
+        ..Action::new(remedy.kind, remedy.urgency, remedy.answers)
+    };
+    if let Some(group) = group.filter(|_| action.reason.is_none()) {
+        let shortage = Shortage::of(group, group.status);
+        action.arithmetic = shortage.as_ref().map(Shortage::arithmetic);
+        action.reason = Some(match shortage {
+            Some(shortage) => shortage.plainly() + &explanations::last_rise(group),
+            None => explanations::group(group),
+        });
+    }
+    if let Condition::Skewed(skew) = &remedy.condition
+        && matches!(**skew, Skew::Key { .. } | Skew::Bytes { .. })
+    {
+        action.cautions.push(cautions::key_order());
+    }
+    action
 }
 
 pub fn cause(group: &GroupAssessment) -> Option<String> {
@@ -108,8 +129,8 @@ fn catch_up(topic: &TopicAssessment, group: &GroupAssessment, mut action: Action
     let max_lag = group.subscription.group.max_lag;
     let left = group.subscription.facts.catch_up.filter(|seconds| *seconds > 0.0).map(duration);
     action.summary = match (max_lag, &left) {
-        (Some(promised), _) => format!("Get {name} back within {}", duration(promised)),
-        (None, Some(left)) => format!("Check that {name} can take {left} to catch up"),
+        (Some(promised), _) => format!("Bring the lag of {name} back under {}", duration(promised)),
+        (None, Some(left)) => format!("Decide whether {name} may take {left} to catch up"),
         (None, None) => format!("Find out why {name} stays behind"),
     };
     action.add_to_reason(&format!(" {}", cause(group).unwrap_or_default()));
@@ -130,7 +151,7 @@ fn add_consumers(group: &GroupAssessment, cure: Option<Cure>, action: Action) ->
     action.summary = format!("{}. Run {count}", needs(group));
     if let Some(cure) = cure {
         action.summary += &format!(", or {}", speed_up(cure));
-        action.add_to_reason(&would_do(cure, "its present consumers"));
+        action.add_to_arithmetic(&would_do(cure, "its present consumers"));
         action.processing_seconds = Some(cure.seconds);
     }
     action
@@ -144,7 +165,7 @@ fn make_faster(group: &GroupAssessment, cure: Cure, cap: Cap, mut action: Action
     };
     action.summary = format!("Make {} faster: {}, or {otherwise}", group.name(), speed_up(cure));
     action.add_to_reason(why_no_more(cap));
-    action.add_to_reason(&would_do(cure, &counted(cure.workers as u32, "partition")));
+    action.add_to_arithmetic(&would_do(cure, &counted(cure.workers as u32, "partition")));
     action.required_consumers = group.subscription.required_consumers();
     action.processing_seconds = Some(cure.seconds);
     action
@@ -156,7 +177,13 @@ fn spread_keys(group: &GroupAssessment, cure: Option<Cure>, mut action: Action) 
     if let Some(cure) = cure {
         action.summary += &format!(", or {}", speed_up(cure));
         action.processing_seconds = Some(cure.seconds);
+        let enough = format!(
+            "one consumer for the {} a second of that partition",
+            number(cure.rate / cure.workers)
+        );
+        action.add_to_arithmetic(&would_do(cure, &enough));
     }
+    action.steps.push(find_the_keys(group, &action));
     let required = subscription.required_consumers();
     if required > Some(subscription.demand.partitions()) {
         action.add_to_reason(
@@ -164,6 +191,31 @@ fn spread_keys(group: &GroupAssessment, cure: Option<Cure>, mut action: Action) 
         );
     }
     action
+}
+
+/// It is the producers that choose the keys, so the step is for the topic's owner.
+fn find_the_keys(group: &GroupAssessment, action: &Action) -> Step {
+    let demand = group.subscription.demand;
+    let skew = match group.find(ConditionKind::Skewed) {
+        Some(Condition::Skewed(skew)) => Some(**skew),
+        _ => None,
+    };
+    let place = match skew {
+        Some(Skew::Key { partition: Some(partition), .. }) => format!("partition {partition}"),
+        _ => "the busiest partition".to_owned(),
+    };
+    let summary = format!("Find the commonest keys on {place}, and have the producers split them");
+    let detail = "kafka-console-consumer.sh can print the keys of one partition. To split a key, add a finer id to it.";
+    let (topic, group) = (demand.name.clone(), action.group.clone());
+    let until =
+        Until::Cleared { topic: Some(topic.clone()), group: group.clone(), what: action.what };
+    Step {
+        detail: Some(detail.into()),
+        owner: demand.rule.owner_of(&topic),
+        topics: vec![topic],
+        group,
+        ..Step::new(StepKind::Manual, summary, until)
+    }
 }
 
 fn load_test(

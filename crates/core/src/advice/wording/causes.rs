@@ -3,13 +3,10 @@
 use super::conditions::{Words, says};
 use super::phrases::partitions;
 use crate::model::evidence::{SharedLimit, Slowdown};
-use crate::model::facts::PastTime;
 use crate::model::more_consumers::{Comparison, SlowMember};
+use crate::model::rise::Rise;
 use crate::model::time::{Seconds, Timestamp};
 use crate::model::units::{duration, number};
-
-/// A factor. A smaller rise of the processing time is not worth a sentence.
-const NOTABLE_RISE: f64 = 1.25;
 
 pub fn shared_limit(limit: SharedLimit, group: &str) -> Words {
     match limit {
@@ -72,35 +69,24 @@ pub fn slowed(slowdown: Slowdown, group: &str) -> Words {
     let now = duration(slowdown.now);
     let at_most = if slowdown.before_at_most { "at most " } else { "" };
     let before = format!("{at_most}{}", duration(slowdown.before));
-    let sizing = "Advice on partitions goes by the earlier time until this has lasted a day.";
+    let sizing = "No partitions are advised for that until it has lasted a day.";
     match slowdown.deploy.map(Timestamp) {
         Some(deploy) => says(format!(
-            "{group} has needed {now} a message since its deploy at {deploy} UTC, and needed {before} before. {sizing}"
+            "{group} has taken {now} for each message since its deploy at {deploy} UTC, and took {before} before. {sizing}"
         ))
-        .todo(format!("Roll back the deploy of {group}: it took a message from {before} to {now}"))
+        .todo(format!("Roll back the deploy of {group}, which raised its time for a message from {before} to {now}"))
         .cause("It has slowed with a deploy: each message takes longer than it did."),
         None => says(format!(
-            "{group} has needed {now} a message for {}, and needed {before} before. {sizing}",
+            "{group} has taken {now} for each message for the last {}, and took {before} before. {sizing}",
             duration(slowdown.lasted)
         ))
         .cause("It has slowed: each message takes longer than it did."),
     }
 }
 
-/// A sentence on the latest rise of the processing time that still holds.
-pub fn last_rise(history: &[PastTime]) -> Option<String> {
-    let is_above = |later: &PastTime, before: &PastTime| {
-        later.lower > before.upper && later.estimate >= before.estimate * NOTABLE_RISE
-    };
-    let lasts =
-        |index: &usize| history[*index..].iter().all(|it| is_above(it, &history[index - 1]));
-    let index = (1..history.len()).rev().find(lasts)?;
-    let (before, first) = (history[index - 1], history[index]);
-    let when = if first.deploy { "its deploy at " } else { "" };
-    Some(format!(
-        " It took {} until {when}{} UTC, and {} since.",
-        duration(before.estimate),
-        first.since,
-        duration(history.last()?.estimate)
-    ))
+/// `took 20 ms until its deploy at 2026-01-06 14:00 UTC, and 40 ms since`.
+pub fn rise(rise: Rise) -> String {
+    let when = if rise.first.deploy { "its deploy at " } else { "" };
+    let (before, now) = (duration(rise.before), duration(rise.now));
+    format!("took {before} until {when}{} UTC, and {now} since", rise.first.since)
 }

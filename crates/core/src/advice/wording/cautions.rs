@@ -1,4 +1,4 @@
-//! What to know before adding partitions.
+//! What to know before adding partitions, or spreading keys.
 
 use std::borrow::Cow;
 
@@ -29,4 +29,10 @@ fn irreversible(replicas: Option<u64>) -> String {
         text += &format!(" The brokers get {} more.", counted(replicas, "replica"));
     }
     text
+}
+
+/// What to know before spreading the keys.
+pub fn key_order() -> Caution {
+    let message = "Messages whose key changes lose their order. If they must keep it, make the consumers faster instead.";
+    Caution { kind: CautionKind::KeyOrder, message: message.into() }
 }

@@ -1,16 +1,18 @@
 //! How a concern has changed, and why an acceptance has lapsed.
 
+use super::causes;
 use crate::advice::assess::Lapse;
 use crate::advice::journal::{Difference, is_lag};
 use crate::model::concern::{Concern, Trouble};
 use crate::model::review::Status;
+use crate::model::rise::Rise;
 use crate::model::units::{duration, number};
 
 pub fn difference(what: Concern, difference: Difference) -> String {
     match difference {
         Difference::TopicIsGone => "the topic is gone".to_owned(),
         Difference::Lasted(seconds) => format!("it lasted {}", duration(seconds)),
-        Difference::Was(status) => format!("it was {status}"),
+        Difference::Was(status) => format!("it was {}", status.into_str().replace('_', " ")),
         Difference::Level { then, now } => from_to(what, then, now),
     }
 }
@@ -20,6 +22,10 @@ pub fn lapse(what: Concern, lapse: Lapse) -> String {
         Lapse::Expired => "its date has passed".to_owned(),
         Lapse::Worse { then, now } => format!("it got clearly worse: {}", from_to(what, then, now)),
     }
+}
+
+pub fn slowdown(rise: Rise) -> String {
+    format!("a message {}", causes::rise(rise))
 }
 
 /// The cause of a group that can't be read, so that an outage does not hide what was known.

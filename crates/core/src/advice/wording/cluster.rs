@@ -38,7 +38,7 @@ pub fn action(remedy: &ClusterRemedy, tool_flags: &str) -> Action {
         }
         (ActionKind::RaiseReplication, _) => {
             reasons.push(format!("One broker's failure would stop writes to {topics}."));
-            "Give every topic a replica to spare".to_owned()
+            "Give every topic more replicas than its min.insync.replicas".to_owned()
         }
         (ActionKind::Reassign, _) => {
             command = Some("partwise reassign --output reassignment.json".to_owned());

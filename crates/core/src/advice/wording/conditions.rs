@@ -71,7 +71,7 @@ pub fn words(condition: &Condition, group: &str) -> Words {
             says(stalled(standstill, group)).cause(stuck_at(standstill)),
         Condition::MaxLagExceeded { behind, promised } => {
             let just = if age(*behind) == duration(*promised) { "just over " } else { "" };
-            says(format!("{group} is {just}{} behind, and has promised {}.", age(*behind), duration(*promised)))
+            says(format!("{group} is {just}{} behind, which is past its limit of {}.", age(*behind), duration(*promised)))
         }
         Condition::FarBehind(behind) => says(format!("{group} is {} behind.", age(*behind))),
 

@@ -15,19 +15,17 @@ pub fn why_so_many(topic: &TopicAssessment) -> Option<String> {
         ),
         Some(steps) if topic.demand.spread(steps.padded) == fresh => {
             let padded = format!(
-                "So that the topic is grown only once, the algorithm pads {} to {}",
+                "So that the topic is grown only once, the same two factors take {} to {}",
                 steps.minimum, steps.padded
             );
             if fresh > steps.padded {
-                format!("{padded}, and rounds that up to {fresh} to spread over {brokers}.")
+                format!("{padded}, which is rounded up to {fresh} to spread over {brokers}.")
             } else {
                 padded + "."
             }
         }
         _ if size.sizing.by_bandwidth >= size.sizing.by_time => {
-            format!(
-                "For the bytes, with growth and spread over {brokers}, the algorithm gives {fresh}."
-            )
+            format!("Its bytes, with growth and spread over {brokers}, take {fresh}.")
         }
         _ => format!("Its producers need {fresh}."),
     };

@@ -2,16 +2,16 @@
 
 use super::causes;
 use super::conditions::words;
-use super::phrases::{age, busy_consumers, needs, why_not_the_sum};
+use super::phrases::{age, busy_consumers};
+use super::shortage::Shortage;
 use crate::advice::assess::{GroupAssessment, Subscription, TopicAssessment, worst_rate};
 use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::Skew;
 use crate::model::facts::{Basis, Unclear};
-use crate::model::policy::Parallelism;
 use crate::model::relevance::Relevance;
-use crate::model::review::{Need, Status};
+use crate::model::review::Status;
+use crate::model::rise::Rise;
 use crate::model::units::{counted, duration, number, percent};
-use crate::sizing;
 
 pub fn topic(topic: &TopicAssessment) -> String {
     let mut text = match topic.culprit() {
@@ -81,13 +81,17 @@ fn calm_topic(topic: &TopicAssessment) -> String {
 }
 
 pub fn group(group: &GroupAssessment) -> String {
+    group_as(group, group.status) + &last_rise(group)
+}
+
+/// A sentence after a space, or nothing. While a rise is new, a finding tells of it.
+pub(super) fn last_rise(group: &GroupAssessment) -> String {
     let facts = group.subscription.facts;
-    let mut text = group_as(group, group.status);
-    // While a rise is new, a finding tells of it.
-    if facts.slowed.is_none() && !group.subscription.group.has_bottleneck() {
-        text.extend(causes::last_rise(&facts.processing_history));
+    if facts.slowed.is_some() || group.subscription.group.has_bottleneck() {
+        return String::new();
     }
-    text
+    let rise = Rise::latest(&facts.processing_history);
+    rise.map(|rise| format!(" It {}.", causes::rise(rise))).unwrap_or_default()
 }
 
 /// The finding for a status of the group that the topic does not show.
@@ -105,12 +109,13 @@ pub fn as_finding(group: &GroupAssessment, status: Status) -> String {
 
 fn group_as(group: &GroupAssessment, status: Status) -> String {
     let subscription = &group.subscription;
-    match (status, subscription.need(), group.find(ConditionKind::Skewed)) {
+    if let Some(shortage) = Shortage::of(group, status) {
+        return shortage.explanation();
+    }
+    match (status, group.find(ConditionKind::Skewed)) {
         (Status::Learning, ..) => format!("There is too little history to judge {}.", group.name()),
-        (Status::UnderPartitioned, Some(need), _) => under_partitioned(subscription, need),
-        (Status::NeedsConsumers, Some(need), _) => needs_consumers(group, need),
-        (Status::UnderPartitioned | Status::NeedsConsumers, None, _) => keeps_up(subscription),
-        (Status::Skewed, _, Some(Condition::Skewed(skew))) => skewed(subscription, **skew),
+        (Status::UnderPartitioned | Status::NeedsConsumers, _) => keeps_up(subscription),
+        (Status::Skewed, Some(Condition::Skewed(skew))) => skewed(subscription, **skew),
         (Status::Lagging, ..) => lagging(group),
         (Status::Unproven, ..) => format!(
             "It is not known whether {} can take {} a second: {}.",
@@ -223,7 +228,7 @@ fn why_unclear(subscription: &Subscription) -> Option<&'static str> {
         Some(Unclear::SharedWorkers) => "its members divide their time between topics",
         Some(Unclear::TooCheap) => "its messages are too quick to be timed while it keeps up",
         Some(Unclear::Waits) => {
-            "a delay or the filling of batches would explain its commits as well as work does"
+            "it may be waiting on purpose, for a delay or a full batch; its processing_time in the config would settle that"
         }
         Some(Unclear::SmallBatches) => {
             "it is busy with small batches, and has headroom, since fuller ones take less time for each message"
@@ -232,73 +237,6 @@ fn why_unclear(subscription: &Subscription) -> Option<&'static str> {
         Some(Unclear::RareCommits) => "it commits too rarely to be timed more closely",
         None => return None,
     })
-}
-
-/// `at the peak`.
-fn when(subscription: &Subscription, need: Need) -> String {
-    match need.messages_per_second {
-        None => format!("for its {} topics together", subscription.group.facts.topics.len()),
-        Some(_) if need.at_peak => "at the peak".to_owned(),
-        Some(_) => "at present".to_owned(),
-    }
-}
-
-/// The sum that gives the fewest workers for a need.
-fn arithmetic(subscription: &Subscription, need: Need) -> String {
-    let factors = subscription.demand.factors;
-    match need.messages_per_second.zip(need.processing_seconds) {
-        Some((rate, seconds)) => sizing::worked(rate, seconds, factors),
-        None => sizing::worked_load(need.busy_consumers, factors),
-    }
-}
-
-fn under_partitioned(subscription: &Subscription, need: Need) -> String {
-    let group = subscription.group;
-    let partitions = subscription.demand.partitions();
-    let has = counted(partitions, "partition");
-    let sum = arithmetic(subscription, need);
-    let mut text = if subscription.workers_for(need) > partitions {
-        format!("At the peak, {} has more work than the topic's {has} allow: {sum}.", group.name)
-    } else {
-        format!(
-            "The topic's {has} are now just enough for {}: {sum}. The status clears after {} with 10% to spare.",
-            group.name,
-            duration(subscription.demand.context.window())
-        )
-    };
-    if !subscription.sizes {
-        text += " Its rule says not to add partitions for it.";
-    }
-    if group.parallelism_is_assumed() && group.facts.parallelism == Parallelism::Partition {
-        text += " Its client, or what it does in a backlog, shows that it works on its partitions side by side. If not, \
-                 set parallelism = \"member\" for the group.";
-    }
-    text
-}
-
-fn needs_consumers(assessed: &GroupAssessment, need: Need) -> String {
-    let subscription = &assessed.subscription;
-    let group = subscription.group;
-    let has = group.facts.workers.unwrap_or(0);
-    let caveat = if subscription.workers_for(need) <= has {
-        " The status clears once that has lasted."
-    } else if group.facts.shares_partitions {
-        " A share group's members may outnumber the partitions."
-    } else if group.fills_its_widest_topic() {
-        " The range assignor would leave the new ones idle: use cooperative-sticky, or add partitions first."
-    } else if group.parallelism_is_assumed() && group.facts.parallelism == Parallelism::Member {
-        " That assumes that a member handles one message at a time. If it works on its partitions \
-         side by side, only more partitions help: set parallelism = \"partition\" for the group."
-    } else {
-        ""
-    };
-    format!(
-        "{}. Its work {} is {}.{}{caveat}",
-        needs(assessed),
-        when(subscription, need),
-        arithmetic(subscription, need),
-        why_not_the_sum(assessed)
-    )
 }
 
 fn skewed(subscription: &Subscription, skew: Skew) -> String {
@@ -314,7 +252,7 @@ fn skewed(subscription: &Subscription, skew: Skew) -> String {
             busy_consumers(busy)
         ),
         Skew::Key { partition, share, busy, at_peak } => format!(
-            "{} {} of the messages, enough to keep {} of {name} busy{}. Only one can read it, and should be at most {} busy. More partitions won't help: spread the keys.",
+            "{} {} of the messages, enough to keep {} of {name} busy{}. Only one can read it, and should be at most {} busy. More partitions won't help, nor more consumers: spread the keys.",
             partition.map_or("One partition gets at least".to_owned(), |it| format!(
                 "Partition {it} gets"
             )),
@@ -384,5 +322,6 @@ fn what_it_takes(group: &GroupAssessment) -> Option<String> {
     if lacks_partitions {
         return Some(format!("{}, each with a consumer", counted(count, "partition")));
     }
-    Some(counted(group.consumers?, "consumer"))
+    let more = group.consumers.filter(|count| *count > subscription.group.facts.consumers())?;
+    Some(counted(more, "consumer"))
 }

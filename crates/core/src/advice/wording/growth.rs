@@ -1,9 +1,9 @@
-//! The actions that add partitions. Each leads with what is needed. Then come the roomier count and why,
-//! and the cheaper cure.
+//! The actions that add partitions. Each leads with what is needed. Then come the roomier count, and the
+//! cheaper cure.
 
 use super::actions::with_consumers;
 use super::count::{choice, why_so_many};
-use super::phrases::{needs, speed_up, why_no_more, why_not_the_sum, would_do};
+use super::phrases::{needs, speed_up, why_no_more, would_do};
 use super::{cautions, explanations};
 use crate::advice::assess::remedy::{Cap, Enlargement, Growth};
 use crate::advice::assess::{GroupAssessment, Imposed, MONTHS_TO_LAST, Outgrowth, TopicAssessment};
@@ -20,23 +20,23 @@ pub fn now(
     let from = topic.demand.partitions();
     let to = plan.enlargement.partitions;
     let grow = format!("Grow from {from} to {to} partitions");
-    let why = topic.imposed.map(why_imposed).or_else(|| why_so_many(topic)).unwrap_or_default()
-        + &choice(topic).unwrap_or_default();
-    let action = enlarging(&plan.enlargement, action);
-    let Some(group) = group else {
-        let reason = format!("{} {why}", explanations::topic(topic));
-        return Action { summary: grow, reason: Some(reason), ..action };
-    };
+    let why = topic.imposed.map(why_imposed).or_else(|| why_so_many(topic)).unwrap_or_default();
+    let mut action = enlarging(&plan.enlargement, action);
+    if group.is_none() {
+        action.reason = Some(explanations::topic(topic));
+    }
+    action.add_to_reason(&choice(topic).unwrap_or_default());
+    action.add_to_arithmetic(&format!(" {why}"));
+    let Some(group) = group else { return Action { summary: grow, ..action } };
     let mut action = with_consumers(group, action);
     action.summary = format!("{}. {grow}", needs(group));
     let running = group.subscription.group.facts.consumers();
     if let Some(count) = group.consumers.filter(|count| *count > running) {
         action.summary += &format!(" and run {}", counted(count, "consumer"));
     }
-    action.add_to_reason(&format!("{} {why}", why_not_the_sum(group)));
     if let Some(cure) = plan.besides {
         action.summary += &format!(", and {}", speed_up(cure));
-        action.add_to_reason(&would_do(cure, &counted(to, "partition")));
+        action.add_to_arithmetic(&would_do(cure, &counted(to, "partition")));
     }
     if let Some(cure) = plan.instead {
         action.summary += &format!(", or {}", speed_up(cure));
@@ -46,7 +46,7 @@ pub fn now(
             action.summary += " with a consumer on each partition";
             enough += " with a consumer on each";
         }
-        action.add_to_reason(&would_do(cure, &enough));
+        action.add_to_arithmetic(&would_do(cure, &enough));
     }
     action.processing_seconds = plan.besides.or(plan.instead).map(|cure| cure.seconds);
     action
@@ -79,24 +79,23 @@ pub fn ahead(
     action: Action,
 ) -> Action {
     let to = enlargement.partitions;
-    let mut reason = format!(
-        "{} In {MONTHS_TO_LAST} months it will be {} a second, which at {} for each partition takes {}.",
-        outgrows(outgrowth),
+    let mut sum = format!(
+        "If the peak gains as much each month, in {MONTHS_TO_LAST} months it is {} a second, which at {} for each partition takes {}.",
         number(outgrowth.future_rate),
         number(outgrowth.partition_rate),
         outgrowth.least
     );
     if let Some(imposed) = topic.imposed {
-        reason += &format!(" {}", why_imposed(imposed));
+        sum += &format!(" {}", why_imposed(imposed));
     } else if to != outgrowth.wanted {
-        reason += &format!(" The topic's rule makes that {to}.");
+        sum += &format!(" The topic's rule makes that {to}.");
     } else if to > outgrowth.least {
-        reason +=
-            &format!(" {to} spread evenly over {}.", counted(topic.demand.brokers(), "broker"));
+        sum += &format!(" {to} spread evenly over {}.", counted(topic.demand.brokers(), "broker"));
     }
     let from = topic.demand.partitions();
     let summary = format!("Grow from {from} to {to} partitions by {}", outgrowth.date);
-    enlarging(enlargement, Action { summary, reason: Some(reason), ..action })
+    let (reason, arithmetic) = (Some(outgrows(outgrowth)), Some(sum));
+    enlarging(enlargement, Action { summary, reason, arithmetic, ..action })
 }
 
 /// Without a `cap`, it is a hot partition that rules growing out.
@@ -104,7 +103,8 @@ pub fn otherwise(outgrowth: &Outgrowth, cap: Option<Cap>, action: Action) -> Act
     let what = if cap.is_some() { "Make its consumers faster" } else { "Spread the keys" };
     let why = cap.map_or(" More partitions won't help.", why_no_more);
     let summary = format!("{what} by {}", outgrowth.date);
-    Action { summary, reason: Some(outgrows(outgrowth) + why), ..action }
+    let cautions = Vec::from_iter(cap.is_none().then(cautions::key_order));
+    Action { summary, reason: Some(outgrows(outgrowth) + why), cautions, ..action }
 }
 
 fn outgrows(outgrowth: &Outgrowth) -> String {

@@ -3,10 +3,11 @@
 //! | Module | Words |
 //! |---|---|
 //! | [`conditions`] | Each condition: its finding, what to do about it, and how an alert names it as a cause |
-//! | [`explanations`] | What a status rests on, with the arithmetic |
+//! | [`explanations`], [`shortage`] | What a status rests on, with the arithmetic |
 //! | [`actions`], [`growth`], [`cluster`] | The remedies that have figures of their own |
-//! | [`cautions`] | What to know before adding partitions |
+//! | [`cautions`] | What to know before adding partitions, or spreading keys |
 //! | [`commands`] | Commands for Kafka's tools |
+//! | [`savings`] | Why partitions or consumers can be spared |
 //! | [`usual`] | Why a group's pause is a stall or not |
 //! | [`changes`] | How a concern has changed, and why an acceptance has lapsed |
 
@@ -21,4 +22,6 @@ mod count;
 pub mod explanations;
 mod growth;
 mod phrases;
+pub mod savings;
+mod shortage;
 pub mod usual;

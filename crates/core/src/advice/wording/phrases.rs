@@ -82,9 +82,9 @@ pub fn why_not_the_sum(group: &GroupAssessment) -> &'static str {
     }
 }
 
-/// `get 20 ms down to 13.9 ms`.
+/// `cut its time for a message from 20 ms to 13.9 ms`.
 pub fn speed_up(cure: Cure) -> String {
-    format!("get {} down to {}", duration(cure.now), duration(cure.seconds))
+    format!("cut its time for a message from {} to {}", duration(cure.now), duration(cure.seconds))
 }
 
 /// A sentence with the cure's arithmetic, that says what would then be `enough`.

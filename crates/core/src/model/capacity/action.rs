@@ -20,8 +20,10 @@ pub struct Action {
     pub group: Option<Name>,
     /// What to do, in a line.
     pub summary: String,
-    /// Why, where the topic's explanation does not say.
+    /// What is wrong, where the topic's explanation does not say.
     pub reason: Option<String>,
+    /// The sums from which its counts and times follow.
+    pub arithmetic: Option<String>,
     /// The count to reach.
     pub partitions: Option<u32>,
     pub consumers: Option<u32>,
@@ -47,6 +49,7 @@ impl Action {
             group: None,
             summary: String::new(),
             reason: None,
+            arithmetic: None,
             partitions: None,
             consumers: None,
             required_consumers: None,
@@ -70,6 +73,11 @@ impl Action {
 
     pub fn add_to_reason(&mut self, text: &str) {
         self.reason.get_or_insert_default().push_str(text);
+    }
+
+    pub fn add_to_arithmetic(&mut self, text: &str) {
+        let text = if self.arithmetic.is_none() { text.trim_start() } else { text };
+        self.arithmetic.get_or_insert_default().push_str(text);
     }
 }
 
@@ -102,4 +110,5 @@ pub enum CautionKind {
     KafkaStreams,
     Managed,
     Irreversible,
+    KeyOrder,
 }

@@ -6,10 +6,12 @@ mod budget;
 mod disks;
 mod other_topics;
 mod remedy;
+mod savings;
 mod swarms;
 
 use self::brokers::Loads;
 pub use self::remedy::{ClusterPlan, ClusterRemedy};
+pub use self::savings::{SpareConsumers, spare_consumers};
 use super::{Acceptances, Context, TopicAssessment};
 use crate::model::capacity::{BrokerLoad, Budget, Load};
 use crate::model::condition::Condition;
