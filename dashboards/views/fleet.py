@@ -184,6 +184,39 @@ def capacity() -> table.Panel:
     )
 
 
+def savings() -> list[table.Panel]:
+    def spare(what: str, kind: str) -> Column:
+        # With nothing to spare, only the owners' total has a series: 0.
+        nothing = f"max by (cluster) (@owner_spare_{what})"
+        return Column(f"spare {what}", f"{total(f'@{kind}_spare_{what}')} or {nothing}")
+
+    return [
+        listing(
+            "What can be saved",
+            "Only what the evidence supports. Fewer partitions take a new topic.",
+            ["cluster"],
+            [],
+            [
+                spare("partitions", "topic"),
+                Column("of partitions", total("@topic_partitions")),
+                spare("consumers", "group"),
+                Column("of consumers", total("@group_members")),
+            ],
+        ),
+        listing(
+            "What each owner can save",
+            "The row without an owner is for the rest. partwise's own page names each topic and "
+            "group.",
+            ["cluster", "owner"],
+            [],
+            [
+                Column("spare partitions", "@owner_spare_partitions"),
+                Column("spare consumers", "@owner_spare_consumers"),
+            ],
+        ),
+    ]
+
+
 def history() -> list[timeseries.Panel]:
     topics = "count by (worst) (max by (cluster, topic, worst) (@topic_worst))"
     return [
@@ -206,13 +239,15 @@ def history() -> list[timeseries.Panel]:
 
 
 def build() -> Dashboard:
-    about = "All clusters at once: what needs attention, and their capacity."
+    about = "All clusters at once: what needs attention, their capacity, and what can be saved."
     fleet = board("fleet", about, "6h", many_clusters=True)
     for count in counts():
         fleet.with_panel(count.span(3))
     for problem in problems():
         fleet.with_panel(problem)
-    fleet.with_row(Row("Clusters")).with_panel(capacity())
+    fleet.with_row(Row("Capacity and savings")).with_panel(capacity())
+    for saving in savings():
+        fleet.with_panel(saving.span(12).height(7))
     fleet.with_row(Row("History"))
     for line in history():
         fleet.with_panel(line)

@@ -158,20 +158,25 @@ fn the_fleet_keeps_clusters_apart_by_a_chosen_label_and_counts_replicas_once() {
         queries.find(|query| query.contains(metric)).unwrap().replace("$kafka", ".*")
     };
     let mut series = Vec::new();
-    for (kafka, instance) in [("eu", "a"), ("eu", "b"), ("us", "c")] {
+    for (kafka, instance, spare) in [("eu", "a", 18), ("eu", "b", 18), ("us", "c", 0)] {
         let mut add = |name: &str, labels: &str, value: u32| {
             let target = format!(r#"cluster="thanos",kafka="{kafka}",instance="{instance}""#);
             let name = format!("partwise_{name}{{{target},{labels}}}");
             series.push(json!({ "series": name, "values": value.to_string() }));
         };
         add("group_stalled", r#"group="g",topic="t""#, 1);
+        add("owner_spare_partitions", "", spare);
         add("sampling_stale", "", 0);
         add("broker_disk_size_bytes", r#"broker="1""#, 100);
         add("broker_disk_free_bytes", r#"broker="1""#, if kafka == "eu" { 25 } else { 50 });
+        if spare > 0 {
+            add("topic_spare_partitions", r#"topic="t""#, spare);
+        }
     }
     let rows = |eu: f64, us: f64| json!([{ "labels": r#"{kafka="eu"}"#, "value": eu }, { "labels": r#"{kafka="us"}"#, "value": us }]);
     let checks = json!([
         { "expr": query("Stalled", "stalled"), "exp_samples": [{ "labels": "{}", "value": 2 }] },
+        { "expr": query("What can be saved", "spare_partitions"), "exp_samples": rows(18.0, 0.0) },
         { "expr": query("Capacity", "disk_free"), "exp_samples": rows(0.75, 0.5) },
     ]);
     let test = json!({ "interval": "1m", "input_series": series, "promql_expr_test": checks });
