@@ -52,6 +52,7 @@ tests:
       - {series: 'partwise_group_status{instance="p",group="a\"b",topic="orders",status="ok"}', values: 1x20}
       - {series: 'partwise_group_stalled{instance="p",group="a\"b",topic="orders"}', values: 1x20}
       - {series: 'partwise_group_members{instance="p",group="a\"b"}', values: 0x20}
+      - {series: 'partwise_group_data_loss_in_seconds{instance="p",group="a\"b",topic="orders"}', values: 7200x20}
       - {series: 'partwise_group_lag_messages{instance="p",group="a\"b",topic="orders"}', values: 50x20}
       - {series: 'partwise_group_lag_seconds{instance="p",group="a\"b",topic="orders"}', values: 600x20}
       - {series: 'partwise_group_lag_seconds_info{instance="p",group="a\"b",topic="orders",basis="lower_bound"}', values: 1x20}
@@ -66,9 +67,10 @@ tests:
             exp_annotations:
               summary: a"b has stopped reading orders
               description: >-
-                partwise gives no cause just now. Waiting: 50 messages, the oldest for at least 10m 0s. First:
-                start the application, or restart it if it is running. It has worked when its offset moves and the
-                waiting messages go down. This alert then ends by itself.
+                partwise gives no cause just now. Waiting: 50 messages, the oldest for at least 10m 0s. Unread
+                messages are lost in 2h 0m 0s. First: save them, as the link says. Then start the application, or
+                restart it if it is running. It has worked when its offset moves and the waiting messages go down.
+                This alert then ends by itself.
               page_url: '/#topic=orders&group=a%22b'
               runbook_url: docs/runbook.md#partwisegroupstalled
 
@@ -267,7 +269,8 @@ tests:
       - {series: 'partwise_topic_partitions{instance="q",topic="orders"}', values: 12x40}
       - {series: 'partwise_topic_info{instance="p",topic="clicks",owner="web"}', values: 1x40}
       - {series: 'partwise_topic_status{instance="p",topic="clicks",status="skewed"}', values: 1x40}
-      - {series: 'partwise_topic_skew_ratio{instance="p",topic="clicks"}', values: 4.23x40}
+      - {series: 'partwise_topic_skew_ratio{instance="p",topic="clicks"}', values: 4.2x40}
+      - {series: 'partwise_topic_partitions{instance="p",topic="clicks"}', values: 6x40}
     alert_rule_test:
       - {eval_time: 14m, alertname: PartwiseTopicUnderPartitioned}
       - {eval_time: 35m, alertname: PartwiseGroupFallingBehind}
@@ -279,12 +282,14 @@ tests:
               summary: orders needs more partitions
               description: >-
                 Its 3 partitions are too few for billing at its peak of 200 messages a second: even a consumer on
-                each has too much to do. First: open the link, and take its steps in their order. They take the
-                topic to 8 partitions, with 8 consumers of billing. Do not just run `--alter`: that skips and
-                reorders messages, and cannot be undone. The steps concern finance (billing), web (history). Or
-                get billing down to 11.9ms a message, with a consumer on each partition: it then needs no more.
-                Before you add partitions, make sure that this peak recurs: under three days of traffic are on
-                record. It has worked when the link no longer asks for partitions. This alert then ends by itself.
+                each has too much to do. First: see whether billing can get down to 11.9ms a message. With a
+                consumer on each partition, it then needs no more partitions. If not, open the link, and take its
+                steps in their order. They end with 8 partitions and 8 consumers of billing. On the way they can
+                stop producers and consumers, or move to a new topic, so read them all and agree on a time. Do not
+                just run `--alter`: that skips and reorders messages, and cannot be undone. Tell the teams that
+                read it: finance (billing), web (history). Before you add partitions, make sure that this peak
+                recurs: under three days of traffic are on record. It has worked when the waiting messages go down
+                and stay down, and this alert ends.
               page_url: '/#topic=orders'
               runbook_url: docs/runbook.md#partwisetopicunderpartitioned
       - {eval_time: 29m, alertname: PartwiseTopicSkewed}
@@ -293,14 +298,14 @@ tests:
         exp_alerts:
           - exp_labels: {severity: ticket, owner: web, instance: p, topic: clicks}
             exp_annotations:
-              summary: 'The load of clicks is uneven: one partition or consumer gets too much'
+              summary: 'clicks is skewed: its load is too uneven for its consumers'
               description: >-
-                counter: Partition 2 is hot. The busiest partition gets 4.2 times the messages of an average one.
-                More partitions or consumers will not help, since all messages with one key go to one partition.
-                First: read some messages of the busiest partition, to find the key that fills it. Have the
-                producer split that key, or get counter down to 50ms a message. If the order of messages matters,
-                stop the producers and let every group catch up before you change a key. It has worked when the
-                link no longer lists this for the topic. This alert then ends by itself.
+                counter: Partition 2 is hot. The busiest partition gets 70% of the messages. More partitions or
+                consumers will not help, since all messages with one key go to one partition. First: find the key
+                that fills that partition. The runbook has the command. If its messages may be handled in any
+                order, have the producer send them under several keys, such as with a random suffix. If their
+                order matters, keep the key, and get counter down to 50ms a message. It has worked when the
+                waiting messages go down and stay down, and this alert ends.
               page_url: '/#topic=clicks'
               runbook_url: docs/runbook.md#partwisetopicskewed
 
@@ -496,6 +501,7 @@ tests:
       - {series: 'partwise_finding{instance="p",group="billing",topic="orders",kind="unowned_partitions"}', values: 1x40}
       - {series: 'partwise_group_status{instance="p",group="burst",topic="orders",status="lagging"}', values: 1x9 stale}
       - {series: 'partwise_group_processing_seconds{instance="p",group="billing",topic="orders",bound="estimate"}', values: 0.155x40}
+      - {series: 'partwise_group_cause_info{instance="p",group="billing",topic="orders",detail="It has slowed with a deploy."}', values: 1x40}
       - {series: 'partwise_group_earlier_processing_seconds{instance="p",group="billing",topic="orders"}', values: 0.1x40}
     alert_rule_test:
       - {eval_time: 14m, alertname: PartwiseGroupFallingBehind}
@@ -506,7 +512,7 @@ tests:
             exp_annotations:
               summary: 'billing keeps falling behind on orders'
               description: >-
-                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: open the
+                It has slowed with a deploy. A message takes it 155ms, and took 100ms before. First: open the
                 link, and do what it says of billing. It has worked when the waiting messages go down, and the
                 link gives a time to catch up.
               page_url: '/#topic=orders&group=billing'
@@ -519,10 +525,9 @@ tests:
             exp_annotations:
               summary: 'billing has become slower on orders'
               description: >-
-                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: if this
-                began with a deploy, roll that back. If not, check the databases and services that it calls. The
-                link shows when it began. It has worked when the link shows about 100ms a message again. This
-                alert ends then, or after a day, when the slower time counts as normal.
+                It has slowed with a deploy. A message takes it 155ms, and took 100ms before. First: roll that
+                deploy back. The link shows when it began. It has worked when the link shows about 100ms a message
+                again. Go by that, since this alert also ends after a day at the slower time.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupslowed
       - {eval_time: 29m, alertname: PartwiseGroupFinding}
@@ -533,7 +538,7 @@ tests:
             exp_annotations:
               summary: 'billing on orders: unowned partitions'
               description: >-
-                partwise gives no cause just now. A message takes it 155ms, and took 100ms before. First: open the
+                It has slowed with a deploy. A message takes it 155ms, and took 100ms before. First: open the
                 link, and do what it says of billing.
               page_url: '/#topic=orders&group=billing'
               runbook_url: docs/runbook.md#partwisegroupfinding

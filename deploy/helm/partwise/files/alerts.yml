@@ -252,8 +252,9 @@ groups:
             {{- if not (printf "partwise_group_status{%s}" $it | query) -}}
             {{- $it = printf "%s,topic=%q,group=%q" $at $labels.topic $labels.group -}}
             {{- end -}}
-            {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ . | first | label "detail" }}
-            {{- else }}partwise gives no cause just now.{{ end }}
+            {{- $cause := "partwise gives no cause just now." -}}
+            {{- with printf "partwise_group_cause_info{%s}" $it | query }}{{ $cause = . | first | label "detail" }}{{ end -}}
+            {{ $cause }}
             {{- range printf "max(partwise_group_lag_messages{%s}) > 0" $it | query }} Waiting: {{ .Value | humanize }} messages
             {{- range printf "max(partwise_group_lag_seconds{%s})" $it | query }}, the oldest for
             {{- if printf "partwise_group_lag_seconds_info{%s,basis='lower_bound'}" $it | query }} at least
@@ -266,18 +267,21 @@ groups:
             {{- range printf "max(partwise_group_processing_seconds{%s,bound='estimate'})" $it | query }} A message takes it {{ .Value | humanizeDuration }}
             {{- range $before }}, and took {{ .Value | humanizeDuration }} before{{ end }}.{{ end }}
             {{- if eq $labels.alertname "PartwiseGroupStalled" }}
+            {{- with printf "min(partwise_group_data_loss_in_seconds{%s}) < 6 * 3600" $it | query }}
+            Unread messages are lost in {{ . | first | value | humanizeDuration }}. First: save them, as the link says. Then
+            {{- else }} First:{{ end }}
             {{- if print $members " == 0" | query }}
-            First: start the application, or restart it if it is running.
+            start the application, or restart it if it is running.
             {{- else }}
-            First: restart the stuck consumer, which the link names.
+            restart the stuck consumer, which the link names.
             If it stops at the same offset again, it cannot handle that message: the runbook says how to skip it.
             {{- end }}
             It has worked when its offset moves and the waiting messages go down. This alert then ends by itself.
             {{- else if eq $labels.alertname "PartwiseGroupSlowed" }}
-            First: if this began with a deploy, roll that back. If not, check the databases and services that it calls.
+            First: {{ if match "deploy" $cause }}roll that deploy back{{ else }}check the databases and services that it calls, and what was changed{{ end }}.
             The link shows when it began.
             It has worked when the link shows {{ with $before }}about {{ . | first | value | humanizeDuration }}{{ else }}the earlier time for{{ end }} a message again.
-            This alert ends then, or after a day, when the slower time counts as normal.
+            Go by that, since this alert also ends after a day at the slower time.
             {{- else if and (match "NeedsConsumers|PastMaxLag" $labels.alertname) (printf "partwise_group_status{%s,status='needs_consumers'}" $it | query) }}
             First: run {{ with printf "max(partwise_group_recommended_consumers{%s})" $it | query }}{{ . | first | value }}{{ else }}more{{ end }} consumers
             {{- range query $members }} (it has {{ .Value }}){{ end }}.
@@ -442,22 +446,23 @@ groups:
             {{- if $index }},{{ else }} for{{ end }} {{ or $group.Labels.exported_group $group.Labels.group }}{{ end }}
             {{- range print "max(" $peak ")" | query }} at its peak of {{ .Value | humanize }} messages a second{{ end }}
             {{- if $groups }}: even a consumer on each has too much to do{{ end }}.
-            First: open the link, and take its steps in their order.
-            {{- range print "max(partwise_topic_recommended_partitions" $it " > " $partitions ")" | query }} They take the topic to {{ .Value }} partitions
-            {{- range print "max by (group, exported_group) (partwise_group_recommended_consumers and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }},
-            with {{ .Value }} consumers of {{ or .Labels.exported_group .Labels.group }}{{ end }}.
-            Do not just run `--alter`: that skips and reorders messages, and cannot be undone.{{ end }}
-            {{- range $index, $reader := print "group by (group, exported_group, owner, exported_owner) (partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status ")" | query | sortByLabel "group" }}
-            {{- if $index }},{{ else }} The steps concern{{ end }} {{ or $reader.Labels.exported_owner $reader.Labels.owner }}
-            ({{ or $reader.Labels.exported_group $reader.Labels.group }}){{ end }}
-            {{- if print "partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status | query }}.{{ end }}
             {{- $time := print "partwise_group_sufficient_processing_seconds" $it }}
             {{- $fits := print $time " * on (job, instance, topic) group_left () " $peak " < on (job, instance, topic) group_left () " $partitions }}
-            {{- range print "min by (group, exported_group) (" $time " and (" $fits ") and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
-            Or get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message, with a consumer on each partition: it then needs no more.{{ end }}
+            {{- $cures := print "min by (group, exported_group) (" $time " and (" $fits ") and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
+            First: {{ range $cures }}see whether {{ or .Labels.exported_group .Labels.group }} can get down to {{ .Value | humanizeDuration }} a message.
+            With a consumer on each partition, it then needs no more partitions. If not, {{ end }}open the link, and take its steps in their order.
+            {{- range print "max(partwise_topic_recommended_partitions" $it " > " $partitions ")" | query }} They end with {{ .Value }} partitions
+            {{- range print "max by (group, exported_group) (partwise_group_recommended_consumers and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
+            and {{ .Value }} consumers of {{ or .Labels.exported_group .Labels.group }}{{ end }}.
+            On the way they can stop producers and consumers, or move to a new topic, so read them all and agree on a time.
+            Do not just run `--alter`: that skips and reorders messages, and cannot be undone.{{ end }}
+            {{- range $index, $reader := print "group by (group, exported_group, owner, exported_owner) (partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status ")" | query | sortByLabel "group" }}
+            {{- if $index }},{{ else }} Tell the teams that read it:{{ end }} {{ or $reader.Labels.exported_owner $reader.Labels.owner }}
+            ({{ or $reader.Labels.exported_group $reader.Labels.group }}){{ end }}
+            {{- if print "partwise_group_info{owner!=''} and on (job, instance, group, exported_group) " $status | query }}.{{ end }}
             {{- if print "partwise_topic_peak_provisional" $it " == 1" | query }}
             Before you add partitions, make sure that this peak recurs: under three days of traffic are on record.{{ end }}
-            It has worked when the link no longer asks for partitions. This alert then ends by itself.
+            It has worked when the waiting messages go down and stay down, and this alert ends.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicunderpartitioned
 
@@ -466,7 +471,7 @@ groups:
         for: 30m
         labels: {severity: ticket}
         annotations:
-          summary: 'The load of {{ $labels.topic }} is uneven: one partition or consumer gets too much'
+          summary: '{{ $labels.topic }} is skewed: its load is too uneven for its consumers'
           description: >-
             {{- $it := printf "{cluster=%q,topic=%q}" $labels.cluster $labels.topic -}}
             {{- with $labels.instance }}{{ $it = printf "{instance=%q,topic=%q}" . $labels.topic }}{{ end -}}
@@ -474,16 +479,17 @@ groups:
             {{- $cures := print "min by (group, exported_group) (partwise_group_sufficient_processing_seconds" $it $skewed ")" | query | sortByLabel "group" -}}
             {{- range print "group by (group, exported_group, detail) (partwise_group_cause_info" $it $skewed ")" | query | sortByLabel "group" }}
             {{- or .Labels.exported_group .Labels.group }}: {{ .Labels.detail }} {{ end -}}
-            {{- range print "max(partwise_topic_skew_ratio" $it ")" | query }}The busiest partition gets {{ printf "%.1f" .Value }} times the messages of an average one. {{ end -}}
+            {{- range print "max(100 * partwise_topic_skew_ratio" $it " / partwise_topic_partitions" $it ")" | query }}The busiest partition gets {{ printf "%.0f" .Value }}% of the messages. {{ end -}}
             {{- if $cures -}}
             More partitions or consumers will not help, since all messages with one key go to one partition.
-            First: read some messages of the busiest partition, to find the key that fills it. Have the producer split that key
-            {{- range $cures }}, or get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message{{ end }}.
+            First: find the key that fills that partition. The runbook has the command.
+            If its messages may be handled in any order, have the producer send them under several keys, such as with a random suffix.
+            If their order matters, keep the key
+            {{- range $cures }}, and get {{ or .Labels.exported_group .Labels.group }} down to {{ .Value | humanizeDuration }} a message{{ end }}.
             {{- else -}}
             More partitions will not help. First: open the link. It says whether to spread the keys, or to share the partitions evenly among the consumers.
             {{- end }}
-            If the order of messages matters, stop the producers and let every group catch up before you change a key.
-            It has worked when the link no longer lists this for the topic. This alert then ends by itself.
+            It has worked when the waiting messages go down and stay down, and this alert ends.
           page_url: *page
           runbook_url: docs/runbook.md#partwisetopicskewed
 
