@@ -5,6 +5,7 @@ import os
 import subprocess
 import time
 from dataclasses import dataclass, field
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,11 @@ from .stage import Stage, ask, insist
 from .table import Group
 
 ROUNDS = 3
-# The remedies and the tests that can be carried out within Kafka. The others need the group's code.
-FOLLOWED = ("add_partitions", "add_consumers", "confirm_shortage", "load_test")
+# The steps that scale a group or grow a topic. Others need a person, or the group's code.
+FOLLOWED = (
+    *("stop_producers", "start_producers", "stop_group", "start_group", "scale_group"),
+    *("drain", "grow_topics", "set_offsets", "wait"),
+)
 # Seconds after which a step's condition is taken never to come.
 PATIENCE = 720
 # Seconds between two looks at the review.
@@ -47,15 +51,13 @@ class Operator:
     def next_action(self) -> Any:
         """The most urgent action that has something left to do."""
         for action in self.topic()["actions"]:
-            if action["kind"] in FOLLOWED and any(map(is_to_do, action["steps"])):
+            if any(step["kind"] != "wait" for step in open_steps(action)):
                 return action
         return None
 
     def follow(self, action: Any) -> None:
         members = self.members()
-        for step in action["steps"]:
-            if step["state"] in ("done", "skipped"):
-                continue
+        for step in open_steps(action):
             began = time.time()
             self.take(step)
             came = self.wait_for(step["until"])
@@ -82,10 +84,6 @@ class Operator:
                 self.stage.scale(self.group, 0)
             case "start_group" | "scale_group":
                 self.stage.scale(self.group, step["consumers"] or self.group.members)
-            case "drain" | "wait":
-                pass
-            case kind:
-                raise NotImplementedError(f"{self.group.name}: a step of the kind {kind}")
 
     def run_command(self, command: str) -> None:
         settings = {
@@ -109,5 +107,7 @@ class Operator:
         return wait.returncode == 0
 
 
-def is_to_do(step: Any) -> bool:
-    return step["state"] in ("next", "waiting") and step["kind"] != "wait"
+def open_steps(action: Any) -> list[Any]:
+    """The steps that are left, up to the first that can't be carried out within Kafka."""
+    left = (step for step in action["steps"] if step["state"] in ("next", "waiting"))
+    return list(takewhile(lambda step: step["kind"] in FOLLOWED, left))
