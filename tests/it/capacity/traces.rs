@@ -26,9 +26,11 @@ const START: u64 = 1_767_607_200;
 /// Every group takes 20 ms a message, so 200 a second overload three partitions.
 const CONFIG: &str = "[capacity]\ncommand_bootstrap_server = 'localhost:9092'\n\
     [advice]\ninterval = '1h'\n[[groups]]\nmatch = '.*'\nprocessing_time = '20ms'\n";
+/// What a member then gets through in a second.
+const PACE: u64 = 50;
 const HEADER: &str = "{\"format\":\"partwise-trace\",\"version\":1}\n";
 
-/// A line with topics on three partitions, each with its group and the messages that both have seen.
+/// A line with topics on three partitions, each with its group and the messages that it has had.
 fn sample<'a>(seconds: u64, topics: impl Iterator<Item = (&'a str, &'a str, u64)>) -> String {
     let layout = [1, 2, 3].map(|leader| {
         let replicas = [leader, leader % 3 + 1, (leader + 1) % 3 + 1];
@@ -39,7 +41,8 @@ fn sample<'a>(seconds: u64, topics: impl Iterator<Item = (&'a str, &'a str, u64)
         let offsets = [messages / 3; 3];
         ends.insert(topic.to_owned(), json!({"end": offsets, "layout": layout}));
         let members = json!({"a": {topic: [0]}, "b": {topic: [1]}, "c": {topic: [2]}});
-        let read = json!({"state": "stable", "members": members, "committed": {topic: offsets}});
+        let committed = [(messages / 3).min(seconds * PACE); 3];
+        let read = json!({"state": "stable", "members": members, "committed": {topic: committed}});
         groups.insert(group.to_owned(), read);
     }
     let line =

@@ -46,6 +46,22 @@ impl GroupCost {
             _ => Belief { now: Some(present), slowed, is_estimated },
         }
     }
+
+    /// The workers that the time was measured with, if there are more now, and nothing since they came at
+    /// `reassigned` shows that the group can do more.
+    pub fn measured_with_fewer(&self, topic: &str, reassigned: HistoryTime) -> Option<u32> {
+        let cost = self.subscriptions.get(topic)?;
+        let (then, now) = (cost.present()?, self.worker_count());
+        if !then.has_lower_bound() || !(1..now).contains(&then.worker_count) {
+            return None;
+        }
+        // The worker with the most partitions would be as busy as it was, with fewer of them.
+        let partitions: usize = self.workers.iter().map(|it| it.id.partitions().count()).sum();
+        let most_each = |workers: u32| partitions.div_ceil(workers as usize) as f64;
+        let without_gain = then.likely() * most_each(then.worker_count) / most_each(now);
+        let shows_gain = |it: &Measured| it.time > reassigned && it.most() < without_gain;
+        (!cost.pieces().iter().any(shows_gain)).then_some(then.worker_count)
+    }
 }
 
 fn as_of(measured: Measured, now: HistoryTime) -> ProcessingTime {

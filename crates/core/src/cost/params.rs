@@ -315,7 +315,7 @@ pub mod limit {
     /// A factor. Two counts of workers must differ by this much to be worth comparing.
     pub const OTHER_COUNT: f64 = 1.2;
     /// Added workers that bring less than this share of what they should have met a shared limit.
-    pub const WORTHWHILE: f64 = 0.5;
+    pub const WORTHWHILE: f64 = 2.0 / 3.0;
     /// A share. If more workers did less than this of what fewer did, something else has changed too.
     pub const UNLIKE_RUNS: f64 = 0.7;
     /// A factor. A count of workers whose pace has changed by this much outdates the other counts.

@@ -61,7 +61,11 @@ pub fn facts(
             .or_else(|| cost.probes.mixed_load(window_rate, group.reads().count()))
             .map(Box::new),
         more_consumers: cost.more_consumers(),
-        fewest_measured: cost.limits.as_ref().and_then(|limits| limits.curve.fewest_workers()),
+        measured_counts: cost
+            .limits
+            .as_ref()
+            .map(|it| it.curve.worker_counts())
+            .unwrap_or_default(),
         dropped_metric: cost
             .client
             .as_ref()

@@ -20,6 +20,7 @@ pub fn facts(view: &SubscriptionView, cost: &GroupCost) -> SubscriptionFacts {
         unclear: if belief.is_estimated { None } else { why_unclear(&workers, cost, view) },
         slowed: belief.slowed.map(Box::new),
         processing_history: record.unwrap_or_default(),
+        measured_with_fewer: cost.measured_with_fewer(view.name, view.group.reassigned),
         commit_spacing: view.subscription.usual_pause,
         busiest_share: busiest_share(&workers, view),
         ..SubscriptionFacts::default()

@@ -10,7 +10,7 @@
 //! 3. Word it in `advice/wording/conditions.rs`: what is the matter, and with `todo` what to do.
 //!
 //! Its finding, action, metric, filter and acceptance follow from those. Test it with a `Story` in
-//! `advice/tests`, and give it a row in docs/statuses.md or docs/capacity.md.
+//! `advice/tests`, and give it a row in docs/statuses.md.
 
 use serde::{Deserialize, Serialize};
 

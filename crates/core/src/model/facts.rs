@@ -210,8 +210,8 @@ pub struct GroupFacts {
     /// Workers kept busy at present, going by a time that they divided between topics.
     pub mixed_load: Option<Box<Bounds>>,
     pub more_consumers: MoreConsumers,
-    /// The fewest workers with which its limit has been measured.
-    pub fewest_measured: Option<u32>,
+    /// The counts of workers with which it has been seen at its limit.
+    pub measured_counts: Vec<u32>,
     /// A sentence on one of its client metrics that is not used, and why.
     pub dropped_metric: Option<Box<str>>,
     pub topics: NameMap<SubscriptionFacts>,
@@ -232,6 +232,11 @@ pub enum Role {
 }
 
 impl GroupFacts {
+    /// Whether an assignor can give its topics to different members. A Streams task keeps them together.
+    pub fn can_part_its_topics(&self) -> bool {
+        !self.has_stream_threads && !self.shares_partitions
+    }
+
     /// A tool, or a reader that came once and went: nothing depends on its keeping up.
     pub fn is_passing(&self) -> bool {
         let has_gone = self.away.is_some() && !self.may_have_stopped;
@@ -273,6 +278,8 @@ pub struct SubscriptionFacts {
     pub slowed: Option<Box<Slowed>>,
     /// Oldest first.
     pub processing_history: Box<[PastTime]>,
+    /// The time was measured with so many workers, and those added since may have added nothing.
+    pub measured_with_fewer: Option<u32>,
     /// The least that the busiest worker's share of the messages can be.
     pub busiest_share: f64,
     /// Lag has grown for a whole window on partitions that are being worked on.

@@ -27,6 +27,8 @@ pub struct Step {
     pub moves: Vec<Move>,
     /// Each instance of the Streams application must delete its local state before it starts.
     pub clear_state: bool,
+    /// The group must use an assignor that balances over all its topics, which the range assignor does not.
+    pub balance_topics: bool,
     /// A shell command that does it.
     pub command: Option<String>,
     /// The lines to change instead, where Strimzi or Terraform owns the topic.
@@ -53,6 +55,7 @@ impl Step {
             consumers: None,
             moves: Vec::new(),
             clear_state: false,
+            balance_topics: false,
             command: None,
             change: None,
             unmanaged_command: None,
@@ -135,8 +138,8 @@ pub enum Until {
     Drained { group: Name, topics: Vec<Name> },
     /// The group has had exactly so many members for so long. With 0, it has stopped.
     Members { group: Name, count: u32, seconds: Seconds },
-    /// The group has `count` members, and more consumers have been seen to help it, or `seconds` with that
-    /// count have shown nothing either way.
+    /// The group has `count` members and still lacks partitions, and more consumers have been seen to help
+    /// it, or `seconds` with that count have shown nothing either way.
     NoBottleneck { group: Name, count: u32, seconds: Seconds },
     /// The group has at least so many members, which own every partition of the topics.
     Owned { group: Name, topics: Vec<Name>, members: u32 },

@@ -82,7 +82,7 @@ fn a_topic_is_grown_a_fourth_broker_is_filled_and_one_is_stopped() {
     produce(&cluster, "scratch", 0, 100, None);
     let readers = [("orders.eu", "billing"), ("clicks", "analytics")];
     let _consumers = readers.map(|(topic, group)| {
-        Consumers::new(&cluster, group, topic, Duration::from_millis(1)).members(1)
+        Consumers::new(&cluster, group, topic, Duration::from_millis(100)).members(1)
     });
     let daemon = Daemon::run(&cluster.bootstrap(), CONFIG);
     // The peak outlasts the traffic, and a producer that the later faults hold up would raise it.

@@ -1,5 +1,7 @@
 import java.io.IOException;
 import java.util.Properties;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.locks.LockSupport;
 import org.apache.kafka.common.serialization.Serdes;
 import org.apache.kafka.streams.KafkaStreams;
 import org.apache.kafka.streams.StreamsBuilder;
@@ -10,7 +12,8 @@ import org.apache.kafka.streams.state.BuiltInDslStoreSuppliers.InMemoryDslStoreS
 
 /**
  * Joins a stream with a table, prints the key and value of each record that finds its row, and closes
- * when standard input ends. Arguments: brokers, group, threads, stream, table, state folder, protocol.
+ * when standard input ends. Arguments: brokers, group, threads, stream, table, state folder, protocol,
+ * milliseconds for a record.
  */
 public final class JoiningStream {
   private JoiningStream() {}
@@ -31,11 +34,13 @@ public final class JoiningStream {
       // On the classic protocol, a member that closes stays in its group until its session ends.
       settings.put("session.timeout.ms", "10000");
     }
+    long work = TimeUnit.MILLISECONDS.toNanos(Long.parseLong(arguments[7]));
     StreamsBuilder builder = new StreamsBuilder(new TopologyConfig(new StreamsConfig(settings)));
     KTable<String, String> table = builder.table(arguments[4]);
     builder
         .<String, String>stream(arguments[3])
         .join(table, (value, row) -> value)
+        .peek((key, value) -> LockSupport.parkNanos(work))
         .foreach((key, value) -> System.out.println(key + " " + value));
     try (KafkaStreams streams = new KafkaStreams(builder.build(), settings)) {
       streams.start();

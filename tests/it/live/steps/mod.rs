@@ -178,7 +178,7 @@ fn a_join_survives_its_steps(prefix: &'static str, cleanup_policy: &str, protoco
         let ([group, name, table], state) = (&names, TempDir::new().unwrap());
         let (servers, threads) = (cluster.bootstrap(), threads.to_string());
         let folder = state.path().to_str().unwrap();
-        let arguments = [&servers, group, &threads, name, moves.of(table), folder, protocol];
+        let arguments = [&servers, group, &threads, name, moves.of(table), folder, protocol, "100"];
         Box::new((handled.java("JoiningStream", &arguments), state))
     });
     let (sent, stream) = (orders.clone(), name.clone());

@@ -1,10 +1,48 @@
 //! How many consumers a group needs on a topic, and how many to run.
 
+use std::collections::BTreeMap;
+
 use super::keys;
 use super::subscription::Subscription;
+use crate::model::Name;
 use crate::model::policy::Parallelism;
 use crate::model::review::{Need, Status};
 use crate::sizing::Workload;
+
+/// One group over all its topics.
+#[derive(Default)]
+struct Total {
+    /// The most that any one topic needs.
+    consumers: u32,
+    partitions: u32,
+    /// Of a member that has one partition of each topic, as a share of what it may be given.
+    load_of_one_each: f64,
+    is_short: bool,
+}
+
+/// A group has one count of consumers, which must do for each of its topics. Each subscription comes with
+/// its topic's partitions.
+pub fn by_group<'s, 'a: 's>(
+    subscriptions: impl Iterator<Item = (&'s Subscription<'a>, u32)>,
+) -> BTreeMap<&'a Name, u32> {
+    let mut totals: BTreeMap<&Name, Total> = BTreeMap::new();
+    for (it, partitions) in subscriptions {
+        let Some(consumers) = it.consumers_on(partitions) else { continue };
+        let total = totals.entry(it.group.name).or_default();
+        total.consumers = total.consumers.max(consumers);
+        if it.group.reads_several_topics() && it.group.facts.can_part_its_topics() {
+            let busy = it.busy_at_peak().unwrap_or(0.0) / it.demand.usable_share();
+            total.partitions = total.partitions.saturating_add(partitions);
+            total.load_of_one_each += busy / keys::like_even(it.demand.facts, partitions);
+            total.is_short |= it.status().is_overload();
+        }
+    }
+    let count = |total: Total| match total.is_short && total.load_of_one_each > 1.0 {
+        true => total.partitions.max(total.consumers),
+        false => total.consumers,
+    };
+    totals.into_iter().map(|(group, total)| (group, count(total))).collect()
+}
 
 impl Subscription<'_> {
     /// The work that the group must keep up with: that of the peak or, if it is more and matters, the

@@ -120,10 +120,20 @@ impl<'a> GroupLoad<'a> {
     }
 }
 
+/// The time in the config, unless the group has been seen to be quicker. It then is not the time for one
+/// offset on one worker, as where transactions' markers take offsets too.
+pub fn declared_time(rule: &GroupRule, subscription: &SubscriptionFacts) -> Option<Seconds> {
+    let declared = sizing::seconds(rule.processing_time?);
+    let most = subscription.processing().and_then(|time| time.upper);
+    most.is_none_or(|most| declared <= most).then_some(declared)
+}
+
 /// What a message takes now: as the config says, or else as measured.
 pub fn present_time(rule: &GroupRule, subscription: &SubscriptionFacts) -> Option<ProcessingTime> {
-    let Some(declared) = rule.processing_time else { return subscription.processing() };
-    let Bounds { lower, estimate, upper } = Bounds::exactly(sizing::seconds(declared));
+    let Some(declared) = declared_time(rule, subscription) else {
+        return subscription.processing();
+    };
+    let Bounds { lower, estimate, upper } = Bounds::exactly(declared);
     Some(ProcessingTime { basis: Basis::Configured, lower, estimate, upper, age: None })
 }
 

@@ -10,6 +10,8 @@ const CATCH_UP: Seconds = MINUTE;
 const COMMITS: f64 = 6.0;
 /// An estimate whose bounds are further apart than this factor points to no shortage.
 const VAGUE: f64 = 3.0;
+/// In multiples of `advice.peak_window`. A probe has mostly shown by then what added workers do.
+const WINDOWS_TO_SHOW: f64 = 1.5;
 /// A stop is rounded up to a multiple of this.
 const STOP_STEP: Seconds = 30.0;
 
@@ -38,6 +40,17 @@ pub fn of(subscription: &Subscription) -> Headroom {
     }
 }
 
+impl Subscription<'_> {
+    /// Added workers are believed to do their share until there has been time to see it.
+    fn workers_shown_to_help(&self) -> Option<f64> {
+        let facts = self.group.facts;
+        let has_had_time = facts.members_for >= WINDOWS_TO_SHOW * self.demand.context.window();
+        let is_open = has_had_time && !self.facts.behind && !self.has_declared_time();
+        let earlier = self.facts.measured_with_fewer.filter(|_| is_open);
+        earlier.map(f64::from).or(self.group.usable_workers())
+    }
+}
+
 fn is_likely_short(subscription: &Subscription) -> bool {
     let Subscription { group, demand, .. } = subscription;
     let time = subscription.bounds();
@@ -47,8 +60,8 @@ fn is_likely_short(subscription: &Subscription) -> bool {
     }
     let lacks_partitions = subscription.busy_at_peak().is_some_and(|busy| busy > demand.capacity());
     let lacks_workers = group.facts.kind == GroupKind::Steady
-        && group
-            .usable_workers()
+        && subscription
+            .workers_shown_to_help()
             .is_some_and(|it| group.likely_load() > it * demand.usable_share());
     let falls_behind_unmeasured =
         subscription.facts.lag_grows && subscription.bounds().lower.is_none();

@@ -12,6 +12,9 @@ use crate::sizing::Workload;
 /// How long messages may wait for a group that has promised nothing. Beyond this it is far behind.
 pub const TOLERATED_DELAY: Seconds = 15.0 * MINUTE;
 
+/// A peak of up to this many times a lasting load is part of that load, and no event of its own.
+const SWING: f64 = 1.6;
+
 /// Factors on the recurring peak. Both are 1 for a peak that lasts and comes back.
 #[derive(Debug, Clone, Copy)]
 pub struct PeakShare {
@@ -23,6 +26,12 @@ pub struct PeakShare {
 
 impl PeakShare {
     const WHOLE: PeakShare = PeakShare { certain: 1.0, cautious: 1.0 };
+
+    /// For a reader that is short even of the `certain` share. Traffic that swings is known to have held up
+    /// only at its lower levels, and partitions should be added once.
+    pub fn with_its_swings(self) -> PeakShare {
+        PeakShare { certain: self.cautious.min(self.certain * SWING), ..self }
+    }
 
     /// For a reader whose messages may wait so long.
     pub fn of(demand: &Demand, tolerated: Seconds) -> PeakShare {

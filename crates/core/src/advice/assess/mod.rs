@@ -130,12 +130,7 @@ pub fn topics<'a>(
         }
     }
 
-    // A group has one count of consumers, which must do for each of its topics.
-    let mut consumers: BTreeMap<&Name, u32> = BTreeMap::new();
-    for (group, count) in sized.iter().flat_map(SizedTopic::consumers_needed) {
-        let most = consumers.entry(group).or_default();
-        *most = count.max(*most);
-    }
+    let consumers = consumers::by_group(sized.iter().flat_map(SizedTopic::once_advised));
     let assess = |topic: SizedTopic<'a>| {
         let former_readers = former_readers.remove(topic.demand.name).unwrap_or_default();
         TopicAssessment::new(topic, &former_readers, &consumers)

@@ -29,6 +29,8 @@ pub struct Size {
     pub wanted: u32,
     /// The count nearest to `wanted` that it can have.
     pub advised: u32,
+    /// `fresh` has been raised for the busiest partition.
+    pub is_for_keys: bool,
     /// It has been raised for the growth that is under way.
     pub is_for_growth: bool,
     pub producers: Option<u32>,
@@ -58,6 +60,8 @@ impl<'r, 'a> Readers<'r, 'a> {
             fresh: self.fresh_advice(),
             wanted,
             advised,
+            is_for_keys: self.fresh_advice()
+                > self.demand.advice(self.consumers_at(|it| it.likely_time())),
             is_for_growth: false,
             producers: self.producers(advised),
             proven_growth: self.proven_growth(),
@@ -100,7 +104,19 @@ impl<'r, 'a> Readers<'r, 'a> {
     }
 
     fn fresh_advice(&self) -> Option<u32> {
-        self.demand.advice(self.consumers_at(|it| it.likely_time()))
+        self.advice_at(|it| it.likely_time())
+    }
+
+    /// The algorithms' advice, or more if the busiest partition would otherwise still be too busy.
+    fn advice_at(&self, seconds: impl Fn(&Subscription) -> Option<Seconds>) -> Option<u32> {
+        let demand = self.demand;
+        let for_keys = |it: &Subscription| {
+            let seconds = seconds(it)?;
+            let room = demand.usable_share() / (it.likely_peak() * seconds);
+            Some(demand.spread(keys::partitions_for(demand.facts, room, it.minimum(seconds))))
+        };
+        let for_keys = self.sizers().filter_map(for_keys).max();
+        demand.advice(self.consumers_at(seconds)).max(for_keys)
     }
 
     fn ideal(&self) -> Option<u32> {
@@ -116,8 +132,8 @@ impl<'r, 'a> Readers<'r, 'a> {
                 let slowest = |it: &Subscription| {
                     Some(it.likely_time().and(it.sizing_bounds().upper)? * WELL_CLEAR)
                 };
-                let low = self.demand.advice(self.consumers_at(fastest)).max(self.required());
-                let high = self.demand.advice(self.consumers_at(slowest));
+                let low = self.advice_at(fastest).max(self.required());
+                let high = self.advice_at(slowest);
                 (self.fresh_advice().filter(|count| *count > partitions), low, high)
             }
             Status::OverPartitioned => {

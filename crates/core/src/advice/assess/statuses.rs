@@ -48,7 +48,11 @@ pub fn update(subscription: &mut Subscription) {
 
 impl Subscription<'_> {
     fn under_partitioned(&self) -> Verdict {
-        if self.has_hot_key() { Verdict::Void } else { self.short_of_partitions() }
+        // A what-if does not move this line, or more traffic could advise fewer partitions.
+        let supposed = self.demand.supposed_factor.unwrap_or(1.0);
+        let key_is_the_limit = self.has_hot_key_at(1.0 / supposed)
+            || keys::fills_before_the_partitions(self.demand.facts);
+        if key_is_the_limit { Verdict::Void } else { self.short_of_partitions() }
     }
 
     /// Whether the partitions would be too few even if the messages were spread evenly.
@@ -61,7 +65,11 @@ impl Subscription<'_> {
 
     /// One key is more than a consumer can take at the peak, so no count of partitions would do.
     fn has_hot_key(&self) -> bool {
-        let busy = self.busy_at_peak().unwrap_or(0.0);
+        self.has_hot_key_at(1.0)
+    }
+
+    fn has_hot_key_at(&self, times_the_peak: f64) -> bool {
+        let busy = self.busy_at_peak().unwrap_or(0.0) * times_the_peak;
         let margin = if self.holds(Status::Skewed) { WELL_CLEAR } else { 1.0 };
         keys::key_share(self.demand.facts) * busy * margin > self.demand.usable_share()
     }
@@ -80,7 +88,8 @@ impl Subscription<'_> {
         let room = f64::from(workers) * usable;
         let partitions_suffice = group.load.least() <= f64::from(group.all_partitions) * usable;
         let more_would_help = if group.fills_its_widest_topic() {
-            partitions_suffice && group.each_topic_fits
+            // Members with one topic each also show which of the topics lacks partitions.
+            group.facts.can_part_its_topics() || (partitions_suffice && group.each_topic_fits)
         } else {
             partitions_suffice || self.short_of_partitions() == Verdict::Proven
         };
@@ -112,7 +121,8 @@ impl Subscription<'_> {
         }
         let usable = self.demand.usable_share();
         let busy_now = self.bounds().times(self.demand.present);
-        let effective = keys::effective_partitions(self.demand.facts);
+        let topic = self.demand.facts;
+        let effective = (keys::key_share(topic) > 0.0).then(|| 1.0 / topic.hottest_share);
         let hot_partition_at_peak = match effective {
             Some(count) => self.sizing_bounds().map(|seconds| self.peak() * seconds / count),
             None => Default::default(),
@@ -144,8 +154,7 @@ impl Subscription<'_> {
             return Skew::FewMembers { idle: group.idle_members, members: group.members, busy };
         }
         let busy_now = self.demand.present * self.bounds().likely().unwrap_or(0.0);
-        let is_by_key = self.has_hot_key()
-            || keys::effective_partitions(topic).is_some()
+        let is_by_key = keys::key_share(topic) > 0.0
             || topic.hottest_share * busy_now > 1.0
             || self.busiest_share() <= topic.hottest_share;
         if !is_by_key {

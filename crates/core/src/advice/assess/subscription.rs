@@ -1,7 +1,7 @@
 //! One group on one topic: the time and the load by which it is judged.
 
 use super::demand::Demand;
-use super::group::{GroupLoad, present_time};
+use super::group::{GroupLoad, declared_time, present_time};
 use super::load::{PeakShare, TOLERATED_DELAY};
 use super::statuses;
 use crate::advice::hysteresis::GroupHysteresis;
@@ -38,6 +38,10 @@ impl<'a> Subscription<'a> {
         let hysteresis = previous.cloned().unwrap_or_default();
         let mut subscription = Subscription { group, facts, demand, sizes, peak_share, hysteresis };
         statuses::update(&mut subscription);
+        let is_short = subscription.busy_at_peak().is_some_and(|busy| busy > demand.capacity());
+        if is_short && subscription.holds(Status::UnderPartitioned) {
+            subscription.peak_share = peak_share.with_its_swings();
+        }
         subscription
     }
 
@@ -55,6 +59,10 @@ impl<'a> Subscription<'a> {
         present_time(self.group.rule, self.facts)
     }
 
+    pub fn has_declared_time(&self) -> bool {
+        declared_time(self.group.rule, self.facts).is_some()
+    }
+
     pub fn bounds(&self) -> Bounds {
         self.time().map(|time| time.bounds()).unwrap_or_default()
     }
@@ -65,7 +73,7 @@ impl<'a> Subscription<'a> {
             return None;
         }
         match &self.facts.slowed {
-            Some(slowed) if self.group.rule.processing_time.is_none() => Some(slowed.before),
+            Some(slowed) if !self.has_declared_time() => Some(slowed.before),
             _ => self.time(),
         }
     }

@@ -39,7 +39,7 @@ fn longest_time(subscription: &Subscription) -> Option<Seconds> {
     let group = subscription.group;
     let is_known = group.facts.one_at_a_time
         || group.rule.parallelism.is_some()
-        || group.rule.processing_time.is_some();
+        || subscription.has_declared_time();
     let workers = group.facts.workers.unwrap_or(1).max(1);
     let lanes = if is_known { 1 } else { subscription.demand.partitions().div_ceil(workers) };
     Some(subscription.longest_time()? * f64::from(lanes))

@@ -79,12 +79,10 @@ impl<'a> SizedTopic<'a> {
         }
     }
 
-    /// The consumers that each group needs for this topic, once it has the partitions that it should.
-    pub fn consumers_needed(&self) -> impl Iterator<Item = (&'a Name, u32)> {
+    /// Its groups, each with the partitions that the topic has once the advice is followed.
+    pub fn once_advised(&self) -> impl Iterator<Item = (&Subscription<'a>, u32)> {
         let partitions = self.size.as_ref().map(|size| size.advised.max(self.demand.partitions()));
-        let needed =
-            move |it: &Subscription<'a>| Some((it.group.name, it.consumers_on(partitions?)?));
-        self.subscriptions.iter().filter_map(needed)
+        self.subscriptions.iter().filter_map(move |it| Some((it, partitions?)))
     }
 }
 

@@ -4,6 +4,7 @@
 //! [`scaling_test`]. [`others`] has those of every other
 //! remedy. [`until`] checks a step's condition, and [`progress`] says which step is next.
 
+mod assignor;
 mod brokers;
 pub mod commands;
 mod grow;
@@ -42,6 +43,7 @@ pub(super) fn add(review: &mut Review, context: &Context) {
             };
             action.steps.extend(steps);
             scaling_test::add(action, topic, context);
+            assignor::add(&mut action.steps, context);
             finish(action);
             !action.steps.is_empty()
         });

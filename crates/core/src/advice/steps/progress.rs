@@ -134,11 +134,11 @@ impl Course {
         (place >= self.passed && holds(&steps[place]) && stops.all(holds)).then_some(place)
     }
 
-    /// The test before a growth has found that it would not help.
+    /// The test before a growth has found that it would not help, or has outlasted the shortage.
     fn has_failed_its_test(&self, sight: Sight) -> bool {
         self.action.steps.iter().skip(self.passed).any(|step| {
             let Until::NoBottleneck { group, .. } = &step.until else { return false };
-            sight.facts.groups.get(group).is_some_and(|it| it.more_consumers.bottleneck().is_some())
+            sight.short_of_partitions(group).next().is_none()
         })
     }
 

@@ -1,7 +1,8 @@
-//! The test that comes before a growth: do more consumers get more done?
+//! The test of whether more consumers get more done.
 //!
 //! Added partitions can't be taken back, and do nothing for consumers that share a limit. Running another
-//! count of consumers for some minutes shows whether they do, and can be undone.
+//! count of consumers for some minutes shows whether they do, and can be undone. It comes before a growth,
+//! and where a group has slowed for no known cause.
 
 use crate::advice::assess::Context;
 use crate::cost::limit::stint::shortest_stint;
@@ -14,34 +15,49 @@ use crate::model::more_consumers::{Bottleneck, Comparison, MoreConsumers};
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::review::{GroupReview, Status, TopicReview};
 use crate::model::step::{Step, StepKind, Until};
-use crate::model::time::Seconds;
+use crate::model::time::{HOUR, Seconds};
 use crate::model::units::{counted, duration};
 
 /// A test lasts for this many stints, which leaves time for the rebalance and for a backlog to form.
 const STINTS: f64 = 2.0;
-/// It also lasts for this many of the group's commit intervals.
+/// It also lasts for this many of the group's commit intervals, up to an hour.
 const COMMITS: f64 = 5.0;
 /// If this many tests' time back at full strength decides nothing, the growth goes ahead.
 const PATIENCE: f64 = 2.0;
 /// The test may let the backlog grow to this share of the retention.
 const SHARE_OF_RETENTION: f64 = 0.25;
 
-/// Puts the test in front of the steps that grow the topic, unless its result is known.
+const WHETHER_SHARED: &str = "Do it while the group is busy. If it then gets through as much as before, its \
+                              consumers share a limit, and partitions would not help.";
+const WHETHER_SIDE_BY_SIDE: &str = "If those with two partitions then do twice as much as the others, they \
+                                    share no limit, and more partitions would help.";
+
+/// Puts the test in front of the action's steps, unless its result is known.
 pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
     let is_its_group = |group: &&GroupReview| Some(&group.group) == action.group.as_ref();
     let Some(group) = topic.groups.iter().find(is_its_group) else { return };
     let Some(facts) = context.facts.groups.get(&group.group) else { return };
     let owner = context.policy.group(&group.group).owner_of(&group.group);
-    let subject = Subject { topic, group, facts, owner: owner.or_else(|| topic.owner.clone()) };
+    let owner = owner.or_else(|| topic.owner.clone());
+    let subject = Subject { topic, group, facts, owner, context };
     let changes_topics = |step: &Step| step.irreversible || step.kind == StepKind::CreateTopic;
     let is_to_grow = action.grows()
         && group.status == Status::UnderPartitioned
         && action.steps.iter().any(changes_topics);
     // A declared time says nothing of whether the group is busy enough for a test to show anything.
     let is_measured = group.processing_time().is_some_and(|time| time.basis != Basis::Configured);
-    let first_steps = match &facts.more_consumers {
+    // A limit may lie between the counts that were seen and a consumer on each partition.
+    let more_consumers = match &facts.more_consumers {
+        MoreConsumers::Help(seen)
+            if f64::from(seen.more.workers) * OTHER_COUNT <= f64::from(topic.partitions) =>
+        {
+            &MoreConsumers::Unknown
+        }
+        known => known,
+    };
+    let first_steps = match more_consumers {
         MoreConsumers::Unknown if is_to_grow && is_measured => {
-            let steps = subject.test(context).unwrap_or_default();
+            let steps = subject.before_growth().unwrap_or_default();
             action.add_to_reason(" That assumes that its consumers share no lock, pool or quota");
             action.add_to_reason(if steps.is_empty() { "." } else { ", which is tested first." });
             steps
@@ -53,22 +69,39 @@ pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
             ));
             subject.end_of_test(seen).into_iter().collect()
         }
+        MoreConsumers::Unknown if action.kind == ActionKind::InvestigateLag && is_measured => {
+            subject.for_a_lag().unwrap_or_default()
+        }
+        MoreConsumers::Help(seen) if action.kind == ActionKind::InvestigateLag => {
+            subject.end_of_test(seen).into_iter().collect()
+        }
         MoreConsumers::DoNotHelp(Bottleneck::Shared(seen))
             if action.kind == ActionKind::RaiseLimit =>
         {
-            subject.end_of_test(seen).into_iter().collect()
+            let ending = subject.end_of_test(seen).map(|step| vec![step]);
+            ending.or_else(|| subject.for_side_by_side(seen)).unwrap_or_default()
         }
         _ => return,
     };
     action.steps.splice(..0, first_steps);
 }
 
-/// The group that a topic is to grow for.
+/// The group that is tested.
 struct Subject<'a> {
     topic: &'a TopicReview,
     group: &'a GroupReview,
     facts: &'a GroupFacts,
     owner: Option<String>,
+    context: &'a Context<'a>,
+}
+
+#[derive(Clone, Copy)]
+struct Trial {
+    /// The consumers to run for `seconds`, against those that can have a partition and those that it has.
+    fewer: u32,
+    at_work: u32,
+    usual: u32,
+    seconds: Seconds,
 }
 
 impl Subject<'_> {
@@ -88,56 +121,100 @@ impl Subject<'_> {
         }
     }
 
-    /// `None` where the count of consumers can't be set, would show nothing, or is not safe to lower.
-    fn test(&self, context: &Context) -> Option<Vec<Step>> {
-        let Subject { topic, group, facts, .. } = *self;
-        let name = &group.group;
+    /// `None` where the count of consumers can't be set, or there are too few to take one away.
+    fn trial(&self) -> Option<Trial> {
+        let Subject { topic, facts, context, .. } = *self;
         let at_work = (facts.members - facts.idle_members).max(topic.partitions);
         if !self.can_be_scaled() || at_work < 2 || context.policy.what_if.is_asked() {
             return None;
         }
         let commit_spacing = facts.topics.get(&topic.topic)?.commit_spacing;
-        let seconds =
-            (STINTS * shortest_stint(context.window())).max(COMMITS * commit_spacing).ceil();
+        let seconds = (STINTS * shortest_stint(context.window())).max(COMMITS * commit_spacing);
+        let seconds = seconds.min(HOUR);
         // The most of the last window, so that a test which is under way does not change its own steps.
         let usual = facts.workers?;
+        Some(Trial { fewer: 3 * at_work / 4, at_work, usual, seconds: seconds.ceil() })
+    }
 
+    /// `None` where it is not safe to run fewer.
+    fn run_fewer(&self, Trial { fewer, seconds, .. }: Trial, detail: &str) -> Option<Step> {
+        let (name, consumers) = (&self.group.group, counted(fewer, "consumer"));
+        let summary = format!("As a test, run {consumers} of {name} for {}", duration(seconds));
+        let until = Until::Members { group: name.clone(), count: fewer, seconds };
+        can_fall_behind(self.topic, self.group, seconds)
+            .then(|| Step { detail: Some(detail.into()), ..self.run(fewer, summary, until) })
+    }
+
+    fn run_again(&self, count: u32) -> Step {
+        let name = &self.group.group;
+        let summary = format!("Run {} of {name} again", counted(count, "consumer"));
+        self.run(count, summary, Until::Members { group: name.clone(), count, seconds: 0.0 })
+    }
+
+    /// Whether the group has been seen at its limit with about the fewer consumers of the test.
+    fn has_run_fewer(&self, trial: Trial) -> bool {
+        let is_near = |count: &u32| {
+            *count >= 2 * trial.at_work / 3
+                && f64::from(*count) * OTHER_COUNT <= f64::from(trial.at_work)
+        };
+        self.facts.measured_counts.iter().any(is_near)
+    }
+
+    fn before_growth(&self) -> Option<Vec<Step>> {
+        let (trial, name) = (self.trial()?, &self.group.group);
+        let (count, seconds) = (trial.usual.max(self.topic.partitions), PATIENCE * trial.seconds);
         let mut steps = Vec::new();
-        let fewest = facts.fewest_measured.map_or(usual, |measured| measured.min(usual));
-        if f64::from(fewest) * OTHER_COUNT > f64::from(topic.partitions) {
-            if !can_fall_behind(topic, group, seconds) {
-                return None;
-            }
-            let count = 2 * at_work / 3;
-            let consumers = counted(count, "consumer");
-            let summary = format!("As a test, run {consumers} of {name} for {}", duration(seconds));
-            let detail = "Do it while the group is busy. If it then gets through as much as before, its \
-                          consumers share a limit, and partitions would not help.";
-            let until = Until::Members { group: name.clone(), count, seconds };
-            steps.push(Step { detail: Some(detail.into()), ..self.run(count, summary, until) });
-        }
-        let count = usual.max(topic.partitions);
-        if steps.is_empty() && facts.members == count && facts.members_for >= PATIENCE * seconds {
+        if !self.has_run_fewer(trial) {
+            steps.push(self.run_fewer(trial, WHETHER_SHARED)?);
+        } else if self.facts.members == count && self.facts.members_for >= seconds {
             // Both counts have been run, and have decided nothing.
             return None;
         }
         let summary =
             format!("Run {} of {name}, and wait for the result", counted(count, "consumer"));
-        let detail =
-            "If partwise finds that they share a limit, it withdraws the steps that follow.";
-        let until = Until::NoBottleneck { group: name.clone(), count, seconds: PATIENCE * seconds };
+        let detail = "If they turn out to share a limit, or the load has passed, partwise withdraws the \
+                      steps that follow.";
+        let until = Until::NoBottleneck { group: name.clone(), count, seconds };
         steps.push(Step { detail: Some(detail.into()), ..self.run(count, summary, until) });
         Some(steps)
     }
 
+    /// For a group with a consumer on each partition that has slowed, and not by a deploy. It may have
+    /// run into a limit, and otherwise needs partitions once its new time has lasted.
+    fn for_a_lag(&self) -> Option<Vec<Step>> {
+        let slowed = self.facts.topics.get(&self.topic.topic)?.slowed.as_deref();
+        let trial = self.trial().filter(|it| it.usual >= self.topic.partitions)?;
+        let has_settled =
+            self.facts.members_for >= self.context.window() || self.facts.members == trial.fewer;
+        if slowed.is_none_or(|it| it.deploy.is_some()) || !has_settled {
+            return None;
+        }
+        if self.has_run_fewer(trial) {
+            return (self.facts.members < trial.usual).then(|| vec![self.run_again(trial.usual)]);
+        }
+        Some(vec![self.run_fewer(trial, WHETHER_SHARED)?, self.run_again(trial.usual)])
+    }
+
+    /// Members that work on their partitions side by side also gain nothing by further members. They differ
+    /// from those that share a limit only where some have more partitions than others.
+    fn for_side_by_side(&self, seen: &Comparison) -> Option<Vec<Step>> {
+        let (trial, partitions) = (self.trial()?, self.topic.partitions);
+        let is_even = |count: u32| partitions.is_multiple_of(count) || count >= partitions;
+        let is_declared = self.context.policy.group(&self.group.group).parallelism.is_some();
+        let is_open = !is_declared
+            && seen.fewer.workers < partitions
+            && self.facts.measured_counts.iter().copied().all(is_even);
+        if !is_open || is_even(trial.fewer) || self.group.status != Status::Lagging {
+            return None;
+        }
+        Some(vec![self.run_fewer(trial, WHETHER_SIDE_BY_SIDE)?, self.run_again(trial.usual)])
+    }
+
     /// Brings back the consumers of a test whose result has come early.
     fn end_of_test(&self, seen: &Comparison) -> Option<Step> {
-        let (name, count) = (&self.group.group, self.facts.workers?);
+        let count = self.facts.workers?;
         let is_under_way = self.facts.members == seen.fewer.workers && count > self.facts.members;
-        (is_under_way && self.can_be_scaled()).then(|| {
-            let summary = format!("Run {} of {name} again", counted(count, "consumer"));
-            self.run(count, summary, Until::Members { group: name.clone(), count, seconds: 0.0 })
-        })
+        (is_under_way && self.can_be_scaled()).then(|| self.run_again(count))
     }
 }
 

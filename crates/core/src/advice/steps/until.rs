@@ -2,12 +2,12 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::brokers;
+use super::{brokers, withheld};
 use crate::model::Name;
 use crate::model::concern::Concern;
 use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
 use crate::model::policy::Policy;
-use crate::model::review::Review;
+use crate::model::review::{Review, Status, TopicReview};
 use crate::model::step::Until;
 use crate::model::time::{Seconds, Time};
 use crate::model::verdict::Outcome;
@@ -59,9 +59,10 @@ impl<'a> Sight<'a> {
                 None => *count == 0,
             }),
             Until::NoBottleneck { group, count, seconds } => {
+                let is_short = self.short_of_partitions(group).any(withheld::is_proven);
                 let Some(group) = self.group(group)? else { return Some(false) };
                 let is_clear = group.more_consumers.help().unwrap_or(group.members_for >= *seconds);
-                Some(group.members == *count && is_clear)
+                Some(group.members == *count && is_clear && is_short)
             }
             Until::Owned { group, topics, members } => self.is_owned(group, topics, *members),
             Until::Commits { group, topics } => {
@@ -109,6 +110,17 @@ impl<'a> Sight<'a> {
             Until::BrokersEmpty { brokers } => brokers::are_empty(self.facts, brokers),
             Until::BrokersStopped { brokers } => Some(brokers::are_stopped(self.facts, brokers)),
         }
+    }
+
+    /// The topics on which the group is `under_partitioned`.
+    pub fn short_of_partitions(self, group: &Name) -> impl Iterator<Item = &'a TopicReview> {
+        let is_short = move |topic: &&TopicReview| {
+            topic
+                .groups
+                .iter()
+                .any(|it| it.group == *group && it.status == Status::UnderPartitioned)
+        };
+        self.review.topics.iter().filter(is_short)
     }
 
     fn topic(self, name: &str) -> Option<&'a TopicFacts> {

@@ -83,7 +83,6 @@ proptest! {
         cases: 200, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
     })]
 
-    /// A hot key is left out: once it is too much for a consumer, no partitions are advised at all.
     #[test]
     fn more_traffic_never_advises_fewer_partitions(
         brokers in 3..32,
@@ -92,6 +91,7 @@ proptest! {
         millis in 1_u64..60,
         producer_millis in prop::option::of(1_u64..40),
         configured_growth in prop::option::of(1.0..10.0),
+        hot_share in prop::option::of(0.0..0.5),
         daily_growth in prop::option::of(0.002_f32..0.015),
         burst in prop::option::of((1.0..20.0, 60.0..4_000.0, any::<bool>())),
     ) {
@@ -106,6 +106,10 @@ proptest! {
             let recurring = if provisional { Curve::of_burst(rate, rate, 0.0) } else { highest };
             topic.peak = Some(Peak { rate: highest.peak(), provisional });
             topic.shape = Some(Box::new(LoadShape { highest, recurring, present: Some(rate) }));
+        }
+        if let Some(extra) = hot_share.filter(|_| partitions > 1) {
+            let even = 1.0 / f64::from(partitions);
+            story.set_hot("orders", even + extra * extra * (1.0 - even));
         }
         story.group("billing", "orders", millis);
         let rule = story.rule("orders");

@@ -132,11 +132,11 @@ pub fn words(condition: &Condition, group: &str) -> Words {
         Condition::UnknownWorkers =>
             says(format!("{group} commits without members. Declare its consumers to get sizing.")),
         Condition::ConfiguredTimeDisagrees { declared, measured } => {
-            let measured = match *measured {
-                Contradiction::AtLeast(seconds) => format!("at least {}", duration(seconds)),
-                Contradiction::AtMost(seconds) => format!("at most {}", duration(seconds)),
+            let but = match *measured {
+                Contradiction::AtLeast(seconds) => format!("and advice goes by that; measured, it needs at least {}", duration(seconds)),
+                Contradiction::AtMost(seconds) => format!("but it needs at most {} an offset, so advice goes by what is measured", duration(seconds)),
             };
-            says(format!("The config gives {group} {} a message, and advice goes by that; measured, it needs {measured}.", duration(*declared)))
+            says(format!("The config gives {group} {} a message, {but}.", duration(*declared)))
         }
         Condition::ClientMetricDropped { why } => says(format!("{group}: {why}")),
         Condition::IdleMembers { idle, members, partitions } => {

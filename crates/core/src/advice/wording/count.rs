@@ -13,6 +13,9 @@ pub fn why_so_many(topic: &TopicAssessment) -> Option<String> {
             "Its traffic is growing, and {} last for {MONTHS_TO_LAST} months.",
             counted(size.wanted, "partition")
         ),
+        _ if size.is_for_keys => format!(
+            "Its keys are uneven, and it takes {fresh} to leave the busiest partition room as well."
+        ),
         Some(steps) if topic.demand.spread(steps.padded) == fresh => {
             let padded = format!(
                 "So that the topic is grown only once, the same two factors take {} to {}",

@@ -39,8 +39,8 @@ impl Curve {
         self.points.insert(place, new);
     }
 
-    pub fn fewest_workers(&self) -> Option<u32> {
-        self.points.first().map(|point| point.worker_count)
+    pub fn worker_counts(&self) -> Vec<u32> {
+        self.points.iter().map(|point| point.worker_count).collect()
     }
 
     pub fn forget_before(&mut self, time: HistoryTime) {
@@ -92,11 +92,13 @@ fn compare(fewer: &Measured, more: &Measured) -> MoreConsumers {
     let achieved = seen.more.messages_per_second / seen.fewer.messages_per_second;
     let margin = 1.0 + fewer.bounds.slack().hypot(more.bounds.slack()).max(NARROWEST);
     let is_worthwhile = achieved - 1.0 >= WORTHWHILE * (expected - 1.0);
+    // Where each has slowed, a limit may lie between the two counts, however much was gained below it.
+    let each_has_slowed = achieved * margin < expected;
     if expected < OTHER_COUNT || achieved < UNLIKE_RUNS {
         MoreConsumers::Unknown
-    } else if is_worthwhile && achieved > margin {
+    } else if is_worthwhile && !each_has_slowed && achieved > margin {
         MoreConsumers::Help(seen)
-    } else if !is_worthwhile && achieved * margin < expected {
+    } else if !is_worthwhile && each_has_slowed {
         MoreConsumers::DoNotHelp(Bottleneck::Shared(seen))
     } else {
         MoreConsumers::Unknown
@@ -130,6 +132,12 @@ mod tests {
         assert_eq!(helps(&curve(&[(3, 20.0)], 0.05), 3), None);
         assert_eq!(helps(&curve(&[(3, 20.0), (2, 13.4)], 0.05), 3), Some(true));
         assert_eq!(helps(&curve(&[(3, 20.0), (2, 18.5)], 0.05), 3), Some(false));
+    }
+
+    #[test]
+    fn a_gain_up_to_a_limit_is_not_taken_for_a_gain_beyond_it() {
+        assert_eq!(helps(&curve(&[(2, 20.0), (6, 50.0)], 0.03), 6), None);
+        assert_eq!(helps(&curve(&[(2, 20.0), (6, 50.0), (4, 40.0)], 0.03), 6), Some(false));
     }
 
     #[test]

@@ -92,12 +92,10 @@ fn sustained_throughput(read: &GroupRead, workers: &[Worker]) -> f64 {
 }
 
 /// The time for a message with the present count of workers, and the mix of topics that it holds for.
-/// At least half of the workers must be busy, or those might only be the slowest.
 fn at_the_limit(read: &GroupRead, workers: &[Worker]) -> Option<(Measured, Work)> {
     let stints: Vec<_> = workers.iter().filter_map(Worker::telling_stint).collect();
     let worker_count = stints.first()?.span.worker_count;
-    let busy_workers: u32 = stints.iter().map(|stint| stint.span.threads).sum();
-    if 2 * busy_workers < worker_count || !is_known(read, workers) {
+    if !busy_ones_are_typical(workers, worker_count) || !is_known(read, workers) {
         return None;
     }
     let mut mix = Work::default();
@@ -108,6 +106,16 @@ fn at_the_limit(read: &GroupRead, workers: &[Worker]) -> Option<(Measured, Work)
     let mean = all.map(Bounds::likely_or_least).sum::<f64>() / f64::from(worker_count);
     let bounds = each.times((mean / each.likely_or_least()).max(1.0)).inverse();
     Some((Measured { kind: Kind::Backlog, bounds, time: read.now, worker_count }, mix))
+}
+
+/// A few busy workers might only be the slowest, unless they are those with the most partitions.
+fn busy_ones_are_typical(workers: &[Worker], worker_count: u32) -> bool {
+    let is_busy = |worker: &&Worker| worker.telling_stint().is_some();
+    let partitions = |worker: &Worker| worker.id.partitions().count();
+    let most = workers.iter().map(partitions).max();
+    let busy: u32 = workers.iter().filter(is_busy).map(|worker| worker.id.threads).sum();
+    2 * busy >= worker_count
+        || workers.iter().filter(|it| Some(partitions(it)) == most).all(|it| is_busy(&it))
 }
 
 /// Whether the throughput of nearly every worker is known. A limit may starve some, and the others then

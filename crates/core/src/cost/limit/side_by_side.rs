@@ -1,12 +1,11 @@
 //! Recognises members that work on their partitions side by side, by what they do in a backlog.
 //!
-//! That every partition advances in every commit is not enough: so it does where one thread works
-//! through messages in the order of their arrival, or takes the partitions in turn. One of two further
-//! signs is needed:
+//! Either of two signs will do:
 //!
 //! - Members with more partitions get as much more done.
-//! - A member's partitions keep the same pace more closely than their arrivals do, yet each strays
-//!   from it by itself.
+//! - A member's partitions all advance in every commit and keep the same pace more closely than their
+//!   arrivals do, yet each strays from it by itself. One thread that works in the order of arrival, or
+//!   takes the partitions in turn, does only some of that.
 
 use super::split::{ScatterSums, Split};
 use super::stint::{Stint, pace_of_one};
@@ -24,9 +23,8 @@ pub fn is_seen(read: &GroupRead, workers: &[Worker]) -> bool {
     let with_stint = |worker: &&Worker| worker.telling_stint().is_some();
     let busy: Vec<&Worker> = workers.iter().filter(with_stint).filter(is_plain_member).collect();
     let splits = || with_several_partitions(&busy).map(|(_, stint)| &stint.split);
-    splits().next().is_some()
-        && splits().all(Split::advances_together)
-        && (pace_follows_partitions(&busy) || keep_one_pace(&busy, read))
+    pace_follows_partitions(&busy)
+        || (splits().all(Split::advances_together) && keep_one_pace(&busy, read))
 }
 
 fn partitions(worker: &Worker) -> usize {

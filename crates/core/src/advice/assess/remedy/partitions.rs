@@ -2,7 +2,7 @@
 
 use super::dangers::{self, Danger};
 use super::{Cure, Plan, Remedy};
-use crate::advice::assess::{Demand, GroupAssessment, TopicAssessment, streams};
+use crate::advice::assess::{Demand, GroupAssessment, TopicAssessment, keys, streams};
 use crate::model::condition::{ActionKind, Condition};
 use crate::model::review::Status;
 
@@ -52,7 +52,9 @@ pub fn grow<'a>(topic: &TopicAssessment<'a>) -> Option<Remedy<'a>> {
         let remedy = Remedy::new(&Condition::UnderPartitioned, None, Plan::MoveTraffic)?;
         return bytes_are_capped.then(|| remedy.of_kind(ActionKind::SpeedUp));
     }
-    let cure = |partitions: u32| Cure::new(&group?.subscription, partitions.into());
+    let cure = |partitions: u32| {
+        Cure::new(&group?.subscription, keys::like_even(topic.demand.facts, partitions))
+    };
     let besides = cure(size.advised);
     let instead = if besides.is_none() && bytes_fit(topic.demand) { cure(now) } else { None };
     let growth = Growth { enlargement: enlargement(topic, size.advised), instead, besides };
