@@ -1,6 +1,7 @@
 //! One consumer group: who is in it, and who has which partitions.
 
 use std::collections::BTreeMap;
+use std::iter::repeat_n;
 
 use partwise_core::model::assignment::Assignment;
 use partwise_core::model::observation::{GroupSample, GroupState, Member};
@@ -15,6 +16,9 @@ use super::worker::{Context, Cursor, Worker};
 /// A rebalance stops all work for about the classic protocol's heartbeat interval.
 const REBALANCE_SECONDS: Seconds = 3.0;
 
+/// Workers that compete for a limit keep their shares of it for this long.
+const SHARES_LAST: Seconds = 5.0;
+
 #[derive(Debug)]
 pub struct Group {
     pub spec: GroupSpec,
@@ -27,6 +31,7 @@ pub struct Group {
     /// Counts the times that all members left, since they come back under new ids.
     restarts: u32,
     stable_from: Seconds,
+    shares_drawn: Seconds,
     random: Random,
 }
 
@@ -43,6 +48,7 @@ impl Group {
             members: NameMap::new(),
             restarts: 0,
             stable_from: now,
+            shares_drawn: now,
             random,
         };
         group.assign(topics);
@@ -54,6 +60,10 @@ impl Group {
         for worker in &mut self.workers {
             worker.advance(look, &mut context);
         }
+        if self.spec.competes && look - self.shares_drawn >= SHARES_LAST {
+            self.shares_drawn = look;
+            self.set_costs();
+        }
     }
 
     pub fn change(&mut self, change: GroupChange, now: Seconds, topics: &[Topic]) {
@@ -62,6 +72,13 @@ impl Group {
                 self.spec.members = members;
                 self.restarts += u32::from(members == 0);
                 self.rebalance(now, topics);
+            }
+            GroupChange::Rebalance => self.rebalance(now, topics),
+            GroupChange::BalanceTopics => self.spec.balances_topics = true,
+            GroupChange::SetMissingOffsets => {
+                for cursor in self.cursors_mut() {
+                    cursor.committed.get_or_insert(0);
+                }
             }
             GroupChange::ScaleCost(factor) => {
                 self.spec.costs.iter_mut().for_each(|(_, cost)| *cost *= factor);
@@ -116,22 +133,18 @@ impl Group {
         self.assign(topics);
     }
 
-    /// Hands out each topic's partitions in ranges, as every client does by default.
     fn assign(&mut self, topics: &[Topic]) {
         let mut known: BTreeMap<_, _> =
             self.cursors().map(|c| ((c.topic, c.partition), c.clone())).collect();
         let members = self.spec.members as usize;
         let mut shares = vec![Vec::new(); members.max(1)];
-        for (cost_index, &topic) in self.topics.iter().enumerate() {
-            let count = topics[topic].logs.len();
-            let mut cursors = (0..count).map(|partition| {
-                known
-                    .remove(&(topic, partition))
-                    .unwrap_or_else(|| Cursor::new(topic, cost_index, partition))
-            });
-            let (each, extra) = (count / shares.len(), count % shares.len());
-            for (member, share) in shares.iter_mut().enumerate() {
-                share.extend(cursors.by_ref().take(each + usize::from(member < extra)));
+        let counts: Vec<usize> =
+            self.topics.iter().map(|topic| topics[*topic].logs.len()).collect();
+        let owners = owners(&counts, shares.len(), self.spec.balances_topics);
+        for (cost_index, (&topic, owners)) in self.topics.iter().zip(owners).enumerate() {
+            for (partition, member) in owners.into_iter().enumerate() {
+                let new = || Cursor::new(topic, cost_index, partition);
+                shares[member].push(known.remove(&(topic, partition)).unwrap_or_else(new));
             }
         }
         self.unassigned = if members == 0 { shares.remove(0) } else { Vec::new() };
@@ -169,9 +182,14 @@ impl Group {
 
     /// Where something downstream is the limit, the workers wait their turn for it.
     fn set_costs(&mut self) {
-        let turn = self.spec.limit.map_or(0.0, |limit| self.workers.len() as f64 / limit);
-        for cursor in self.workers.iter_mut().flat_map(|worker| &mut worker.cursors) {
-            cursor.cost = self.spec.costs[cursor.cost_index].1.max(turn);
+        let mut draw = || if self.spec.competes { self.random.between(0.6, 1.4) } else { 1.0 };
+        let shares: Vec<f64> = self.workers.iter().map(|_| draw()).collect();
+        let all: f64 = shares.iter().sum();
+        for (worker, share) in self.workers.iter_mut().zip(shares) {
+            let turn = self.spec.limit.map_or(0.0, |limit| all / share / limit);
+            for cursor in &mut worker.cursors {
+                cursor.cost = self.spec.costs[cursor.cost_index].1.max(turn);
+            }
         }
     }
 
@@ -220,4 +238,19 @@ impl Group {
             committed.filter(|(_, offsets)| offsets.iter().any(Option::is_some)).collect();
         GroupSample { state, members, committed, ..GroupSample::default() }
     }
+}
+
+/// For topics with so many partitions, the member that gets each. Unless the assignor `balances` over the
+/// topics, each is handed out in ranges, as every client does by default.
+pub fn owners(partitions: &[usize], members: usize, balances: bool) -> Vec<Vec<usize>> {
+    let mut in_turn = (0..members).cycle();
+    let of_topic = |&count: &usize| {
+        let range =
+            |member| repeat_n(member, count / members + usize::from(member < count % members));
+        match balances {
+            true => in_turn.by_ref().take(count).collect(),
+            false => (0..members).flat_map(range).collect(),
+        }
+    };
+    partitions.iter().map(of_topic).collect()
 }

@@ -6,6 +6,7 @@ use partwise_core::model::time::Seconds;
 use serde::{Deserialize, Serialize};
 use smart_default::SmartDefault;
 
+use super::random::Random;
 use super::traffic::Traffic;
 
 /// A commit's round trip, as measured on a broker on loopback.
@@ -31,6 +32,8 @@ pub struct TopicSpec {
     pub batch: i64,
     /// The share of messages that goes to partition 0 before the rest is spread.
     pub hot_share: f64,
+    /// The keys by which the rest is spread. Without any, it is spread evenly.
+    pub keys: Option<Keys>,
     /// A marker follows each write. Costs are then for each offset, not for each message.
     pub transactional: bool,
     pub replicas: usize,
@@ -52,10 +55,39 @@ impl TopicSpec {
         }
     }
 
-    /// The share of the messages that a partition gets.
-    pub fn share(&self, partition: u32) -> f64 {
-        let hot = if partition == 0 { self.hot_share } else { 0.0 };
-        hot + (1.0 - self.hot_share) / f64::from(self.partitions)
+    /// The share of the messages that each of so many partitions gets.
+    pub fn shares(&self, partitions: u32) -> Vec<f64> {
+        let mut shares = match self.keys {
+            Some(keys) => keys.shares(partitions),
+            None => vec![1.0 / f64::from(partitions); partitions as usize],
+        };
+        shares.iter_mut().for_each(|share| *share *= 1.0 - self.hot_share);
+        shares[0] += self.hot_share;
+        shares
+    }
+}
+
+/// Keys whose traffic follows Zipf's law, hashed to partitions.
+#[derive(Debug, Clone, Copy, Serialize, Deserialize)]
+pub struct Keys {
+    pub count: u32,
+    /// With 0, all keys are equally busy.
+    pub exponent: f64,
+    /// Decides their hashes.
+    pub seed: u64,
+}
+
+impl Keys {
+    fn shares(self, partitions: u32) -> Vec<f64> {
+        let weight = |rank: u32| f64::from(rank).powf(-self.exponent);
+        let all: f64 = (1..=self.count).map(weight).sum();
+        let mut hashes = Random::new(self.seed);
+        let mut shares = vec![0.0; partitions as usize];
+        for rank in 1..=self.count {
+            let hash = hashes.between(0.0, u32::MAX.into()) as u32;
+            shares[(hash % partitions) as usize] += weight(rank) / all;
+        }
+        shares
     }
 }
 
@@ -110,8 +142,12 @@ pub struct GroupSpec {
     pub drains: bool,
     /// The work is exponentially distributed around its cost.
     pub variable: bool,
+    /// One message in 200 takes 100 times as long as the others. The cost is the mean of all.
+    pub heavy_tail: bool,
     /// The workers assign themselves partitions, so the broker knows no members.
     pub memberless: bool,
+    /// Its assignor deals out the partitions of all topics together, and not each topic in ranges.
+    pub balances_topics: bool,
     /// A member works on its partitions side by side.
     pub parallel: bool,
     /// A message is left until it is this old.
@@ -120,6 +156,8 @@ pub struct GroupSpec {
     pub gather: Seconds,
     /// Messages a second that something downstream takes from all the workers together.
     pub limit: Option<f64>,
+    /// The workers compete for the limit, as for a quota, so that each one's share comes and goes.
+    pub competes: bool,
 }
 
 impl GroupSpec {
@@ -132,6 +170,9 @@ impl GroupSpec {
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum TopicChange {
     GrowTo(u32),
+    /// What they would have sent meanwhile is never sent.
+    StopProducers,
+    StartProducers,
     /// Deleted and created again. Its groups lose their offsets.
     Recreate,
     /// A transaction opens on every partition, and consumers can't read past it.
@@ -147,6 +188,12 @@ pub enum TopicChange {
 pub enum GroupChange {
     /// A rebalance to so many members. With 0, all leave.
     Members(u32),
+    /// A rebalance of the members that it has.
+    Rebalance,
+    /// It changes its assignor, with effect from the next rebalance.
+    BalanceTopics,
+    /// It is given an offset at the start of each partition that has none.
+    SetMissingOffsets,
     /// Every cost is multiplied.
     ScaleCost(f64),
     /// A member stops working without leaving, until `Resume`.

@@ -33,6 +33,9 @@ pub struct Topic {
     pub logs: Vec<Log>,
     pub layout: Arc<[PartitionLayout]>,
     producers: Vec<Producer>,
+    /// Of the messages, by partition.
+    shares: Vec<f64>,
+    producers_are_stopped: bool,
     /// Where its replicas start among the brokers.
     position: usize,
     id: Name,
@@ -48,6 +51,8 @@ impl Topic {
             logs: Vec::new(),
             layout: Arc::default(),
             producers: Vec::new(),
+            shares: Vec::new(),
+            producers_are_stopped: false,
             position,
             next_check: 0.0,
             random,
@@ -59,6 +64,7 @@ impl Topic {
     fn create_partitions(&mut self, brokers: &[Broker]) {
         let count = self.spec.partitions as usize;
         let brokers = &brokers[..self.spec.brokers.unwrap_or(usize::MAX).min(brokers.len())];
+        self.shares = self.spec.shares(self.spec.partitions);
         self.logs.resize_with(count, Log::default);
         self.producers
             .resize_with(count, || Producer::Waiting { expected: self.random.exponential() });
@@ -81,6 +87,8 @@ impl Topic {
                 self.spec.partitions = partitions;
                 self.create_partitions(brokers);
             }
+            TopicChange::StopProducers => self.producers_are_stopped = true,
+            TopicChange::StartProducers => self.producers_are_stopped = false,
             TopicChange::Recreate => {
                 self.id = format!("{}@{now}", self.spec.name).into();
                 self.logs.fill_with(Log::default);
@@ -110,14 +118,14 @@ impl Topic {
         }
         self.logs.iter_mut().for_each(|log| log.merge_old_writes(from));
         let piece = PIECE.max((to - from) * PIECE_SHARE);
-        while from < to {
+        while from < to && !self.producers_are_stopped {
             let blurred = from < blurred_until;
             let last = if blurred { blurred_until } else { to };
             let until = last.min(from + piece).min(self.spec.traffic.next_edge(from));
             let batches =
                 self.spec.traffic.rate_at(start, (from + until) / 2.0) / self.spec.batch as f64;
             for partition in 0..self.logs.len() {
-                let rate = batches * self.spec.share(partition as u32);
+                let rate = batches * self.shares[partition];
                 if blurred {
                     self.produce_in_advance(partition, rate, from, until);
                 } else {

@@ -75,9 +75,13 @@ impl Watch {
     }
 
     pub fn configure(mut self, change: impl FnOnce(&mut Policy)) -> Watch {
+        self.reconfigure(change);
+        self
+    }
+
+    pub fn reconfigure(&mut self, change: impl FnOnce(&mut Policy)) {
         change(&mut self.policy);
         self.pipeline.set_policy(self.policy.clone());
-        self
     }
 
     /// Makes days cheap: a sample a minute, a small probe budget, and exact arrivals only for the

@@ -23,6 +23,12 @@ const PREFETCHED_RECORDS: i64 = 100_000;
 /// so that the last messages before it are worked on one by one.
 const DEVIATIONS: f64 = 3.0;
 
+/// In a heavy tail, this share of the messages takes this many times as long as the others.
+const TAIL_SHARE: f64 = 0.005;
+const TAIL_FACTOR: f64 = 100.0;
+/// The mean time for a message then, in times of one of the others.
+const TAIL_MEAN: f64 = 1.0 + TAIL_SHARE * (TAIL_FACTOR - 1.0);
+
 /// A worker's place in one partition.
 #[derive(Debug, Clone, Default)]
 pub struct Cursor {
@@ -285,8 +291,7 @@ impl Worker {
         };
         let next = &mut self.buffer[0];
         let count = most.min(next.to - next.from);
-        let work =
-            if spec.variable { context.random.exponentials(count as f64) } else { count as f64 };
+        let work = draw_work(count as f64, spec, context.random);
         let ends_poll = spec.commit.polls() && count == self.poll_left;
         let polls =
             if ends_poll { (self.poll as f64 / spec.poll_records as f64).ceil() } else { 0.0 };
@@ -367,8 +372,24 @@ impl Worker {
     }
 }
 
+/// What so many messages take, in multiples of the mean cost.
+fn draw_work(count: f64, spec: &GroupSpec, random: &mut Random) -> f64 {
+    if spec.heavy_tail {
+        (count + (TAIL_FACTOR - 1.0) * random.poisson(TAIL_SHARE * count) as f64) / TAIL_MEAN
+    } else if spec.variable {
+        random.exponentials(count)
+    } else {
+        count
+    }
+}
+
 /// How many messages are all but sure to be done in a time.
 fn fitting(time: Seconds, cost: Seconds, spec: &GroupSpec) -> i64 {
     let mean = time.max(0.0) / cost;
-    (if spec.variable { mean - DEVIATIONS * mean.sqrt() } else { mean }) as i64
+    let deviation_of_one = if spec.heavy_tail {
+        TAIL_SHARE.sqrt() * TAIL_FACTOR / TAIL_MEAN
+    } else {
+        f64::from(u8::from(spec.variable))
+    };
+    (mean - DEVIATIONS * deviation_of_one * mean.sqrt()) as i64
 }

@@ -11,9 +11,9 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Parser;
 
-use partwise_sim::score::sweep::{Sweep, Workload, judge};
+use partwise_sim::score::sweep::{Sweep, Workload, judge, obey};
 
-/// Prints how close partwise comes to the truth. docs/accuracy.md explains the figures.
+/// Prints how close partwise comes to the truth. docs/measurements.md explains the figures.
 #[derive(Parser)]
 #[command(bin_name = "bench/accuracy")]
 enum Command {
@@ -33,7 +33,7 @@ enum Command {
     },
     /// Recordings with probes, by utilisation, and the timeline of the one named
     Probes { folder: Option<PathBuf>, name: Option<String> },
-    /// Seeded random workloads
+    /// Seeded random workloads, each with an operator who follows the advice
     Sweep {
         #[arg(default_value_t = SWEEP)]
         count: u64,
@@ -92,16 +92,18 @@ fn main() -> Result<()> {
 }
 
 fn print_sweep(count: u64, first_seed: u64) -> Result<()> {
-    let sweep = Sweep::run(first_seed..first_seed + count);
+    let sweep = Sweep::obeyed(first_seed..first_seed + count);
     println!("{sweep}");
-    ensure!(sweep.passes(), "the sweep falls short");
+    ensure!(sweep.passes() && sweep.cures(), "the sweep falls short");
     Ok(())
 }
 
 fn print_seed(seed: u64) {
     let workload = Workload::draw(seed);
-    let (verdict, timeline) = judge(&workload);
+    let (mut verdict, mut watch) = judge(&workload);
+    obey(&workload, &mut watch, &mut verdict);
     println!("{workload}");
-    workload.topics.iter().for_each(|topic| print!("{}", timeline.of(&topic.name)));
+    workload.topics.iter().for_each(|topic| print!("{}", watch.timeline.of(&topic.name)));
+    println!("{}", verdict.outcome.steps.join("\n"));
     println!("{}", verdict.complaints.join("\n"));
 }

@@ -139,6 +139,18 @@ fn a_declared_time_is_used_and_reported_when_measurement_disagrees() {
     course.finds(ConditionKind::ConfiguredTimeDisagrees);
 }
 
+/// Markers take half of the offsets, so an offset takes half the time of a message.
+#[test]
+fn a_declared_time_that_the_group_is_seen_to_beat_proves_no_shortage() {
+    for rate in [165.0, 200.0] {
+        let watch = Watch::of(topic(3, rate), group(3, 0.01));
+        let declared = Some(Duration::from_millis(20));
+        let mut watch = with_rule(watch, |rule| rule.processing_time = declared);
+        let course = watch.until(15.0 * MINUTE).since(10.0 * MINUTE);
+        course.never(UnderPartitioned).check(course.last.recommended == Some(3), "no growth");
+    }
+}
+
 #[test]
 fn a_group_that_does_not_size_is_reported_and_leaves_the_topic_alone() {
     let groups = vec![group(3, 0.05), GroupSpec::new("shipping", TOPIC, 3, 0.002)];

@@ -11,6 +11,7 @@ mod faults;
 mod fidelity;
 mod fooling;
 mod groups;
+mod obeyed;
 mod recorded;
 mod rests;
 mod scaling;

@@ -6,7 +6,7 @@ use partwise_sim::score::sweep::{Sweep, Workload, judge};
 
 #[test]
 fn a_few_random_workloads_are_all_judged_right() {
-    let sweep = Sweep::run(0..60);
+    let sweep = Sweep::watched(0..60);
     assert!(sweep.passes(), "see one with `bench/accuracy seed N`:\n{sweep}");
 }
 

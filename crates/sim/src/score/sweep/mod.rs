@@ -1,17 +1,22 @@
 //! Seeded random workloads, watched with default settings, probes included.
 
+mod operator;
+mod outcome;
 mod verdict;
 mod workload;
 
 use std::fmt;
 use std::ops::Range;
 
+pub use outcome::{Outcome, obey};
 use partwise_core::model::facts::Basis;
 pub use verdict::{Verdict, judge};
-pub use workload::Workload;
+pub use workload::{Incident, Quirk, Workload};
 
 /// The share of overloads that must be reported, and of bounds that must contain the truth.
 const REQUIRED: f64 = 0.99;
+/// The share of the overloads that can be cured that must be.
+const CURED: f64 = 0.95;
 
 /// How many of a question's answers were yes.
 struct Tally {
@@ -20,8 +25,8 @@ struct Tally {
 }
 
 impl Tally {
-    fn suffices(&self) -> bool {
-        self.of > 0 && self.yes as f64 >= REQUIRED * self.of as f64
+    fn reaches(&self, share: f64) -> bool {
+        self.of > 0 && self.yes as f64 >= share * self.of as f64
     }
 }
 
@@ -34,9 +39,20 @@ impl fmt::Display for Tally {
 pub struct Sweep(Vec<(Workload, Verdict)>);
 
 impl Sweep {
-    pub fn run(seeds: Range<u64>) -> Sweep {
+    /// Nobody acts on the advice.
+    pub fn watched(seeds: Range<u64>) -> Sweep {
         let judged = |workload| {
             let verdict = judge(&workload).0;
+            (workload, verdict)
+        };
+        Sweep(seeds.map(Workload::draw).map(judged).collect())
+    }
+
+    /// An operator then follows the advice.
+    pub fn obeyed(seeds: Range<u64>) -> Sweep {
+        let judged = |workload| {
+            let (mut verdict, mut watch) = judge(&workload);
+            obey(&workload, &mut watch, &mut verdict);
             (workload, verdict)
         };
         Sweep(seeds.map(Workload::draw).map(judged).collect())
@@ -61,8 +77,13 @@ impl Sweep {
     pub fn passes(&self) -> bool {
         self.tally(|verdict| [verdict.false_alarm]).yes == 0
             && self.tally(|verdict| verdict.nagged).yes == 0
-            && self.tally(|verdict| verdict.reported).suffices()
-            && self.tally(|verdict| verdict.contained.clone()).suffices()
+            && self.tally(|verdict| verdict.reported).reaches(REQUIRED)
+            && self.tally(|verdict| verdict.contained.clone()).reaches(REQUIRED)
+    }
+
+    pub fn cures(&self) -> bool {
+        self.tally(|verdict| verdict.outcome.gained).reaches(REQUIRED)
+            && self.tally(|verdict| verdict.outcome.cured).reaches(CURED)
     }
 }
 
@@ -93,6 +114,20 @@ impl fmt::Display for Sweep {
             ),
             ("Steady loads of 60% or less that were ever told to act", self.tally(|v| v.nagged)),
             ("Groups that never stopped, but were ever called stalled", self.tally(|v| v.paged)),
+            ("Overloads that can be cured, and were", self.tally(|v| v.outcome.cured)),
+            ("Grown topics that gained a tenth or more", self.tally(|v| v.outcome.gained)),
+            (
+                "Limits first reached after a growth, and then named",
+                self.tally(|v| v.outcome.later_limit_named),
+            ),
+            (
+                "Limits that one worker had to itself before a growth, and then named",
+                self.tally(|v| v.outcome.lone_limit_named),
+            ),
+            (
+                "Overloads that can't be cured, with their cause named",
+                self.tally(|v| v.outcome.named),
+            ),
         ];
         tallies.iter().try_for_each(|(figure, tally)| writeln!(f, "| {figure} | {tally} |"))?;
         [Basis::Backlog, Basis::Probe].iter().try_for_each(|basis| {

@@ -9,11 +9,12 @@ use partwise_core::model::policy::AdvicePolicy;
 use partwise_core::model::review::Status;
 use partwise_core::model::time::Seconds;
 
+use super::outcome::Outcome;
 use super::workload::{Incident, Quirk, Workload};
 
 /// An overload is sustained if the group is given this many times what it can do, to the end.
 /// Nearer to 1, a run's random arrivals may well stay below its capacity.
-const OVERLOAD: f64 = 1.1;
+pub(super) const OVERLOAD: f64 = 1.1;
 
 /// A group that is at most this busy has headroom, whatever chance does to its peak.
 const COMFORTABLE: f64 = 0.6;
@@ -40,6 +41,7 @@ pub struct Verdict {
     pub always_contained: Vec<bool>,
     /// The error of each last estimate.
     pub errors: Vec<(Basis, f64)>,
+    pub outcome: Outcome,
     pub complaints: Vec<String>,
 }
 
@@ -61,7 +63,7 @@ impl Produced {
     }
 }
 
-pub fn judge(workload: &Workload) -> (Verdict, Timeline) {
+pub fn judge(workload: &Workload) -> (Verdict, Watch) {
     let mut watch = workload.watch();
     let mut produced = vec![Produced::default(); workload.topics.len()];
     watch.run(workload.until, |sample| {
@@ -81,7 +83,7 @@ pub fn judge(workload: &Workload) -> (Verdict, Timeline) {
     }
     verdict.judge_overload(workload, &watch.timeline);
     verdict.judge_calm(workload, &watch.timeline);
-    (verdict, watch.timeline)
+    (verdict, watch)
 }
 
 impl Verdict {
@@ -157,7 +159,7 @@ impl Verdict {
         let busiest = f64::from(topic.partitions.div_ceil(workers) * workers.min(topic.partitions))
             / f64::from(topic.partitions);
         let even = topic.traffic.surges.is_empty()
-            && !matches!(workload.quirk, Quirk::HotKey | Quirk::Transactions);
+            && !matches!(workload.quirk, Quirk::HotKey | Quirk::UnevenKeys | Quirk::Transactions);
         if even
             && workload.incident == Incident::None
             && workload.utilization() * busiest <= COMFORTABLE
@@ -181,7 +183,7 @@ impl Verdict {
             }
         }
         let worker_each = match workload.quirk {
-            Quirk::None => workload.group.members >= topic.partitions,
+            Quirk::None | Quirk::HeavyTail => workload.group.members >= topic.partitions,
             quirk => quirk == Quirk::Sarama,
         };
         if worker_each && workload.incident == Incident::None && topic.traffic.surges.is_empty() {

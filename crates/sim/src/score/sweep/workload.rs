@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::watch::{self, GROUP, TOPIC, Watch};
-use crate::{Commit, GroupChange, GroupSpec, Random, Surge, TopicSpec, Traffic};
+use crate::{Commit, GroupChange, GroupSpec, Keys, Random, Surge, TopicSpec, Traffic};
 use partwise_core::model::policy::{GroupRule, Parallelism};
 use partwise_core::model::time::{MINUTE, Seconds};
 
@@ -44,6 +44,16 @@ pub enum Quirk {
     Sarama,
     /// The same under another client id, so that nothing gives it away.
     HiddenParallel,
+    /// The workers wait for one lock or pool.
+    SharedLimit,
+    /// They compete for a fixed total.
+    Quota,
+    HeavyTail,
+    UnevenKeys,
+    /// One burst, on a group that is otherwise comfortable.
+    Backfill,
+    /// A deploy makes a comfortable group several times slower.
+    SlowDeploy,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -213,12 +223,12 @@ impl Workload {
                 group.costs.push((other.name.clone(), other_cost));
                 self.topics.push(other);
             }
-            None | Sarama | HiddenParallel => {}
+            _ => {}
         }
     }
 
     /// A plain workload or, half of the time, one that commits as a framework does.
-    pub fn draw(seed: u64) -> Workload {
+    fn draw_client(seed: u64) -> Workload {
         let mut workload = Workload::draw_plain(seed);
         let random = &mut Random::new(!seed);
         let Workload { topics, group, quirk, .. } = &mut workload;
@@ -258,6 +268,58 @@ impl Workload {
         workload
     }
 
+    /// Two in five of those that have no other quirk get one that can mislead advice.
+    pub fn draw(seed: u64) -> Workload {
+        let mut workload = Workload::draw_client(seed);
+        let random = &mut Random::new(seed).fork().fork();
+        if workload.quirk == Quirk::None && chance(random, 0.4) {
+            workload.add_trap(random);
+        }
+        workload
+    }
+
+    fn add_trap(&mut self, random: &mut Random) {
+        use Quirk::*;
+        let busy = self.utilization();
+        let at = self.from + random.between(0.2, 0.8) * (self.until - self.from);
+        let (topic, group) = (&mut self.topics[0], &mut self.group);
+        self.quirk =
+            pick(random, &[SharedLimit, Quota, HeavyTail, UnevenKeys, Backfill, SlowDeploy]);
+        match self.quirk {
+            SharedLimit | Quota => {
+                // From well below what its workers could do to well above.
+                let unlimited = topic.traffic.rate / busy;
+                group.limit = Some(unlimited * log_uniform(random, 0.4, 1.5));
+                group.competes = self.quirk == Quota;
+            }
+            // A slow message must fit into a poll.
+            HeavyTail if group.costs[0].1 * 100.0 > LONGEST_POLL => self.quirk = None,
+            HeavyTail => group.heavy_tail = true,
+            UnevenKeys => {
+                let count = topic.partitions * log_uniform(random, 10.0, 300.0) as u32;
+                topic.keys =
+                    Some(Keys { count, exponent: random.between(0.0, 1.2), seed: self.seed });
+            }
+            Backfill => {
+                let (lasts, factor) =
+                    (random.between(0.5, 3.0) * MINUTE, random.between(3.0, 12.0));
+                topic.traffic.rate *= (random.between(0.2, 0.5) / busy).min(1.0);
+                topic.traffic.surges = vec![Surge { at, lasts, every: Option::None, factor }];
+            }
+            _ => {
+                let factor = random.between(2.0, 4.0);
+                let longest = (LONGEST_POLL / (factor * group.costs[0].1)) as i64;
+                group.poll_records = group.poll_records.min(longest);
+                topic.traffic.surges.clear();
+                self.incident = Incident::None;
+                let busy = self.utilization();
+                self.topics[0].traffic.rate *= (random.between(0.4, 0.7) / busy).min(1.0);
+                self.incident =
+                    Incident::Deploy { at: (self.from + at) / 2.0 + 2.0 * MINUTE, factor };
+            }
+        }
+    }
+
     pub fn watch(&self) -> Watch {
         let mut watch = Watch::new(self.seed, self.topics.clone(), vec![self.group.clone()]);
         watch.look_away(self.from);
@@ -270,7 +332,7 @@ impl Workload {
                 vec![(at, GroupChange::Hang(0)), (at + lasts, GroupChange::Resume)]
             }
             Incident::Rebalances { every } => {
-                (1..30).map(|n| (f64::from(n) * every, members)).collect()
+                (1..30).map(|n| (f64::from(n) * every, GroupChange::Rebalance)).collect()
             }
             Incident::SkipToEnd { at } => vec![(at, GroupChange::SkipToEnd)],
             Incident::Rewind { at, by } => vec![(at, GroupChange::Rewind(by))],
@@ -298,10 +360,25 @@ impl Workload {
 
     /// Seconds per message of a worker that is never idle, with its work scaled by `factor`.
     pub fn saturated_cost(&self, topic: usize, factor: f64) -> Seconds {
+        self.cost_with(self.first_workers(), topic, factor)
+    }
+
+    /// The same, beside another count of workers.
+    pub fn cost_with(&self, workers: u32, topic: usize, factor: f64) -> Seconds {
         let commits =
             if self.group.commit == Commit::EachPoll { self.group.commit_seconds } else { 0.0 };
-        self.group.costs[topic].1 * factor
+        let turn = self.group.limit.map_or(0.0, |limit| f64::from(workers) / limit);
+        (self.group.costs[topic].1 * factor).max(turn)
             + (commits + self.group.poll_seconds) / self.group.poll_records as f64
+    }
+
+    /// The workers that have a partition, of so many partitions and members.
+    pub fn workers(&self, partitions: u32, members: u32) -> u32 {
+        if self.group.parallel { partitions } else { partitions.min(members) }
+    }
+
+    fn first_workers(&self) -> u32 {
+        self.workers(self.topics[0].partitions, self.group.members)
     }
 
     /// The share of its workers' time that the group needs at the end, outside bursts.
@@ -310,10 +387,7 @@ impl Workload {
             topic.traffic.rate * self.saturated_cost(index, self.cost_factor())
         };
         let load: f64 = self.topics.iter().enumerate().map(load).sum();
-        let partitions = self.topics[0].partitions;
-        let workers =
-            if self.group.parallel { partitions } else { partitions.min(self.group.members) };
-        load / f64::from(workers)
+        load / f64::from(self.first_workers())
     }
 }
 
@@ -348,6 +422,13 @@ impl std::fmt::Display for Workload {
         match self.quirk {
             Quirk::Delay | Quirk::Gathering => write!(f, " {:.1} s", group.delay + group.gather),
             Quirk::HotKey => write!(f, " {:.2}", topic.hot_share),
+            Quirk::SharedLimit | Quirk::Quota => {
+                write!(f, " {:.2}/s", group.limit.unwrap_or_default())
+            }
+            Quirk::UnevenKeys => {
+                let most = topic.shares(topic.partitions).into_iter().fold(0.0, f64::max);
+                write!(f, " {:.2} even shares", most * f64::from(topic.partitions))
+            }
             _ => Ok(()),
         }
     }

@@ -1,0 +1,98 @@
+//! Whoever does what the steps say ends up cured, and with no partition that does nothing.
+
+use partwise_core::model::capacity::ActionKind::{AddPartitions, ConfirmShortage, FixSkew};
+use partwise_core::model::time::MINUTE;
+use partwise_sim::score::sweep::{Incident, Outcome, Quirk, Workload, judge, obey};
+use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};
+use partwise_sim::{Commit, GroupChange, GroupSpec, Keys, Surge, TopicSpec, Traffic};
+
+fn obeyed(topics: Vec<TopicSpec>, group: GroupSpec) -> Outcome {
+    let (incident, quirk, until) = (Incident::None, Quirk::None, 15.0 * MINUTE);
+    let workload = Workload { seed: 1, topics, group, incident, quirk, from: 0.0, until };
+    let (mut verdict, mut watch) = judge(&workload);
+    obey(&workload, &mut watch, &mut verdict);
+    println!("{}", watch.timeline.of(TOPIC));
+    verdict.outcome
+}
+
+#[track_caller]
+fn assert_cured_by_growth(outcome: &Outcome) {
+    assert_eq!((outcome.cured, outcome.gained), (Some(true), Some(true)), "{outcome:#?}");
+}
+
+fn sampled(topic: TopicSpec, group: GroupSpec) -> Watch {
+    Watch::of(topic, group).configure(|policy| policy.sampling.probe_budget = 0.0)
+}
+
+#[test]
+fn members_that_work_side_by_side_are_told_from_a_shared_limit_by_an_uneven_count() {
+    let lanes = GroupSpec { parallel: true, commit: Commit::Finished, ..group(2, 0.002) };
+    assert_cured_by_growth(&obeyed(vec![TopicSpec { linger: 0.5, ..topic(6, 4_000.0) }], lanes));
+}
+
+#[test]
+fn a_limit_just_below_the_partitions_gets_none() {
+    for (partitions, members) in [(4, 4), (6, 2), (12, 12)] {
+        let at_the_limit = 0.75 * f64::from(partitions) / 0.002;
+        let limited = GroupSpec { limit: Some(at_the_limit), ..group(members, 0.002) };
+        let topic = TopicSpec { linger: 0.5, ..topic(partitions, 1.3 * at_the_limit) };
+        let outcome = obeyed(vec![topic], limited);
+        assert_eq!((outcome.named, outcome.gained), (Some(true), None), "{outcome:#?}");
+    }
+}
+
+#[test]
+fn a_group_on_two_topics_gets_an_assignor_that_uses_its_consumers() {
+    let refunds = TopicSpec::new("refunds", 4, Traffic::steady(1_400.0));
+    let topics = [topic(4, 2_400.0), refunds].map(|topic| TopicSpec { linger: 0.5, ..topic });
+    let mut both = group(4, 0.002);
+    both.costs.push(("refunds".into(), 0.002));
+    assert_cured_by_growth(&obeyed(topics.into(), both));
+}
+
+#[test]
+fn uneven_keys_are_sized_by_the_busiest_partition() {
+    let hot = TopicSpec { linger: 0.5, hot_share: 0.09, ..topic(6, 3_000.0) };
+    assert_cured_by_growth(&obeyed(vec![hot], group(6, 0.002)));
+
+    let keys = Some(Keys { count: 200, exponent: 0.3, seed: 1 });
+    let hashed = TopicSpec { linger: 0.5, keys, ..topic(6, 3_600.0) };
+    assert_cured_by_growth(&obeyed(vec![hashed], group(6, 0.002)));
+}
+
+#[test]
+fn a_partition_that_keeps_up_without_headroom_is_named() {
+    let uneven = TopicSpec { hot_share: 0.13, ..topic(7, 24.0) };
+    Watch::of(uneven, group(7, 0.15)).until(30.0 * MINUTE).leads_with(FixSkew);
+}
+
+#[test]
+fn one_backfill_grows_nothing_whenever_it_comes() {
+    for at in (2..16).map(|half_minutes| f64::from(half_minutes) * 30.0) {
+        let mut quiet = TopicSpec { linger: 0.5, ..topic(2, 20.0) };
+        quiet.traffic.surges.push(Surge { at, lasts: 45.0, every: None, factor: 9.0 });
+        sampled(quiet, group(2, 0.04)).until(20.0 * MINUTE).never_advises(AddPartitions);
+    }
+}
+
+#[test]
+fn a_shortage_that_swings_is_sized_for_its_highs() {
+    let mut swinging = TopicSpec { linger: 0.5, ..topic(3, 20.0) };
+    let every = Some(10.0 * MINUTE);
+    swinging.traffic.surges.push(Surge { at: 0.0, lasts: 5.0 * MINUTE, every, factor: 1.6 });
+    let mut watch = sampled(swinging, group(3, 0.15));
+    let course = watch.until(30.0 * MINUTE).since(12.0 * MINUTE);
+    course.always("nine partitions", |moment| moment.recommended == Some(9));
+}
+
+/// Its one member is 90% busy on each partition, and so are the members that it is then given.
+#[test]
+fn consumers_that_are_not_seen_to_have_helped_are_tested() {
+    let lanes = GroupSpec { parallel: true, commit: Commit::Finished, ..group(1, 0.0006) };
+    let mut watch = sampled(TopicSpec { linger: 0.5, ..topic(3, 4_500.0) }, lanes);
+    for (minute, members) in [(6.0, 0), (6.5, 1), (20.0, 2)] {
+        watch.cluster.change_group(GROUP, minute * MINUTE, GroupChange::Members(members));
+    }
+    watch.until(35.0 * MINUTE);
+    watch.timeline.of(TOPIC).leads_with(ConfirmShortage);
+}
