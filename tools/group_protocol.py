@@ -8,9 +8,9 @@ import asyncio
 import struct
 from collections.abc import Iterable
 
-OFFSET_COMMIT, FIND_COORDINATOR, JOIN_GROUP, SYNC_GROUP = 8, 10, 11, 14
+OFFSET_COMMIT, FIND_COORDINATOR, JOIN_GROUP, LEAVE_GROUP, SYNC_GROUP = 8, 10, 11, 13, 14
 # The last versions before the flexible encoding, or nearly so.
-VERSIONS = {OFFSET_COMMIT: 5, FIND_COORDINATOR: 1, JOIN_GROUP: 4, SYNC_GROUP: 2}
+VERSIONS = {OFFSET_COMMIT: 5, FIND_COORDINATOR: 1, JOIN_GROUP: 4, LEAVE_GROUP: 2, SYNC_GROUP: 2}
 # The coordinator is loading, is not available, or has moved.
 NOT_READY = (14, 15, 16)
 MEMBER_ID_REQUIRED = 79
@@ -143,6 +143,9 @@ class Group:
             for reply in await asyncio.gather(*syncs):
                 reply.check()
         return members
+
+    async def leave(self, member: str) -> None:
+        (await self.coordinator.call(LEAVE_GROUP, text(self.name), text(member))).check()
 
     async def ask_to_join(self, member: str, topics: Offsets) -> str:
         """Returns the member's id."""
