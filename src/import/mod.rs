@@ -170,7 +170,7 @@ fn topics(
     let present = memory.history.topics.iter().filter(|(_, topic)| topic.gone.is_none());
     let mut topics: BTreeMap<Name, PastTopic> = present.filter_map(past).collect();
     for (name, group) in &memory.history.groups {
-        if let Some(pauses) = group.past_pauses()
+        if let Some(pauses) = group.past_pauses(shift.to_wall(memory.history.clock.now))
             && let Some(topic) = group.reads().next().and_then(|(topic, _)| topics.get_mut(topic))
         {
             topic.pauses.insert(name.clone(), pauses);

@@ -9,6 +9,7 @@ use std::collections::{BTreeMap, VecDeque};
 use partwise_core::history::History;
 use partwise_core::history::clock::Shift;
 use partwise_core::history::group::Activity;
+use partwise_core::history::leap::Leap;
 use partwise_core::history::load::LoadHistory;
 use partwise_core::history::meter::Traffic;
 use partwise_core::model::Name;
@@ -56,6 +57,8 @@ struct TopicPeaks {
     settled: VecDeque<Point>,
     /// The times of the rates that were refuted lately.
     refuted: VecDeque<Time>,
+    /// The offsets leapt, and later fell back. The rates have taken each for a burst.
+    undone: Vec<Leap>,
     days: Vec<PastDay>,
     /// The shapes of the last of those days.
     load: LoadHistory,
@@ -76,12 +79,13 @@ impl DailyPeaks {
         self.history.learn_sample(&topics, policy, &mut |_| Activity::default());
         let step = self.grid.step;
         let number = (sample.time.0 / step).round() as i64 - 1;
-        for (name, topic) in &self.history.topics {
+        for (name, topic) in &mut self.history.topics {
             let peaks = self.topics.entry(name.clone()).or_insert_with(|| TopicPeaks {
                 window: policy.advice.peak_window.as_secs_f64(),
                 recent_days: (policy.advice.history.as_secs_f64() / DAY) as usize + 2,
                 ..TopicPeaks::default()
             });
+            peaks.undone.extend(topic.leap.take_if(|leap| leap.is_undone).as_deref());
             let gained = topic.meter.total() - peaks.counted;
             peaks.counted = topic.meter.total();
             if (gained.seconds / step).round() == 1.0 {
@@ -106,6 +110,10 @@ impl DailyPeaks {
     pub fn finish(self) -> BTreeMap<Name, Vec<PastDay>> {
         let days = |(name, mut peaks): (Name, TopicPeaks)| {
             peaks.settle(Time(f64::INFINITY), self.grid);
+            peaks.days.retain(|day| {
+                let peak_at = Shift::default().to_history(day.peak_at);
+                !peaks.undone.iter().any(|leap| leap.is_within(self.grid.range, peak_at))
+            });
             for day in &mut peaks.days {
                 day.shape = peaks.load.past_shape(day.peak_at.day(), Shift::default());
             }

@@ -113,7 +113,7 @@ impl<'a> Survey<'a> {
             topic.load = Default::default();
             (topic.spike, topic.read_whole) = (0.0, None);
             let days = days.get(name).map_or(&[][..], Vec::as_slice);
-            add_days(topic, days, &[], shift, window, self.policy);
+            add_days(topic, days, shift, window, self.policy);
         }
         self.memory.estimator.forget_workers();
         (self.memory, days)

@@ -46,6 +46,7 @@ pub fn facts(name: &str, topic: &TopicHistory, context: &FactsContext) -> TopicF
             .map(|most| f64::from(most) * shares.len() as f64),
         shares,
         daily_peaks: topic.peaks.year(wall.day()),
+        partial_days: topic.peaks.partial_days(),
         chart: Arc::new(topic.chart.chart(context.history.clock.shift())),
         retained_messages: retained
             .into_iter()

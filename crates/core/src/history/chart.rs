@@ -25,27 +25,42 @@ pub struct ChartHistory {
     pub points: VecDeque<ChartPoint>,
 }
 
-/// A rate and a lag. NaN stands for one that is unknown, which halves the memory that `Option` would take.
 #[derive(Debug, Clone, Copy)]
-pub struct ChartPoint([f32; 2]);
+pub struct ChartPoint {
+    /// A rate and a lag. NaN stands for one that is unknown, which takes less memory than `Option`.
+    values: [f32; 2],
+    pub imported: bool,
+}
 
 impl ChartPoint {
-    const BLANK: ChartPoint = ChartPoint([f32::NAN; 2]);
+    const BLANK: ChartPoint = ChartPoint { values: [f32::NAN; 2], imported: false };
 
     pub fn new(values: [Option<f32>; 2]) -> ChartPoint {
-        ChartPoint(values.map(|value| value.unwrap_or(f32::NAN)))
+        ChartPoint { values: values.map(|value| value.unwrap_or(f32::NAN)), imported: false }
     }
 
     pub fn rate(self) -> Option<f32> {
-        Some(self.0[0]).filter(|rate| !rate.is_nan())
+        Some(self.values[0]).filter(|rate| !rate.is_nan())
     }
 
     pub fn lag(self) -> Option<f32> {
-        Some(self.0[1]).filter(|lag| !lag.is_nan())
+        Some(self.values[1]).filter(|lag| !lag.is_nan())
     }
 
+    fn is_watched(self) -> bool {
+        self.rate().is_some() && !self.imported
+    }
+
+    /// The higher of each value. An imported point gives way to one that partwise saw itself.
     fn max(self, other: ChartPoint) -> ChartPoint {
-        ChartPoint([0, 1].map(|series| self.0[series].max(other.0[series])))
+        if self.imported && other.is_watched() {
+            return other;
+        }
+        if other.imported && self.is_watched() {
+            return self;
+        }
+        let values = [0, 1].map(|series| self.values[series].max(other.values[series]));
+        ChartPoint { values, imported: self.imported || other.imported }
     }
 }
 
@@ -68,12 +83,12 @@ impl ChartHistory {
         self.points.range_mut(first.min(last)..=last).for_each(|kept| *kept = kept.max(point));
     }
 
-    pub fn of(chart: &Chart, shift: Shift) -> ChartHistory {
+    fn imported(chart: &Chart, shift: Shift) -> ChartHistory {
         let points = chart
             .messages_per_second
             .iter()
             .zip(&chart.lag)
-            .map(|(rate, lag)| ChartPoint::new([*rate, *lag]));
+            .map(|(rate, lag)| ChartPoint { imported: true, ..ChartPoint::new([*rate, *lag]) });
         let step = chart.step.clamp(SHORTEST_STEP, LONGEST_STEP);
         ChartHistory {
             start: shift.to_history(chart.start),
@@ -82,23 +97,27 @@ impl ChartHistory {
         }
     }
 
-    /// Whether the step around that time has a rate.
-    pub fn covers(&self, time: HistoryTime) -> bool {
-        time >= self.start
-            && self.points.get(self.index(time)).is_some_and(|point| point.rate().is_some())
+    /// Whether partwise itself has a rate for the step around that time.
+    pub fn was_watched(&self, time: HistoryTime) -> bool {
+        self.point(time).is_some_and(ChartPoint::is_watched)
     }
 
-    /// Blanks the steps whose middle passes the test.
-    pub fn blank(&mut self, is_blanked: impl Fn(HistoryTime) -> bool) {
+    fn point(&self, time: HistoryTime) -> Option<ChartPoint> {
+        if time < self.start { None } else { self.points.get(self.index(time)).copied() }
+    }
+
+    /// Blanks the imported steps whose middle passes the test.
+    pub fn forget_imported(&mut self, is_forgotten: impl Fn(HistoryTime) -> bool) {
         for (index, point) in self.points.iter_mut().enumerate() {
-            if is_blanked(self.start + (index as f64 + 0.5) * self.step) {
+            if point.imported && is_forgotten(self.start + (index as f64 + 0.5) * self.step) {
                 *point = ChartPoint::BLANK;
             }
         }
     }
 
-    /// Gives the steps that are blank, and those before and after, the other chart's points.
-    pub fn fill(&mut self, other: &ChartHistory) {
+    /// Gives the steps that are blank, and those before and after, the points of an imported chart.
+    pub fn import(&mut self, chart: &Chart, shift: Shift) {
+        let other = &ChartHistory::imported(chart, shift);
         let Some(last) = other.points.len().checked_sub(1) else { return };
         let middle =
             |chart: &ChartHistory, index: usize| chart.start + (index as f64 + 0.5) * chart.step;
@@ -119,9 +138,11 @@ impl ChartHistory {
             self.start = self.start - self.step;
         }
         for index in 0..self.points.len() {
-            let time = middle(self, index);
-            if self.points[index].rate().is_none() && other.covers(time) {
-                self.points[index] = other.points[other.index(time)];
+            if self.points[index].rate().is_none()
+                && let Some(point) = other.point(middle(self, index))
+                && point.rate().is_some()
+            {
+                self.points[index] = point;
             }
         }
     }

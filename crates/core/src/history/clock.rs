@@ -134,6 +134,9 @@ impl Clock {
             if by_wall < 0.0 || by_uptime.is_some_and(|seconds| (seconds - by_wall).abs() > JUMP) {
                 self.last_jump = self.now + by_uptime.unwrap_or(interval) / 2.0;
                 self.now = self.now + by_uptime.unwrap_or(interval);
+            } else if by_uptime.is_none() && self.is_put_right(by_wall) {
+                self.last_jump = self.now + interval / 2.0;
+                self.now = self.now + (by_wall - self.shift().0).max(interval);
             } else {
                 self.now = self.now + by_wall;
             }
@@ -149,6 +152,13 @@ impl Clock {
             last_jump: self.last_jump,
             bridge: BRIDGED_INTERVALS * interval,
         }
+    }
+
+    /// Across a restart, no uptime tells a jump from time that has passed. But a clock that was set
+    /// back, and now leaps as far ahead, has most likely been put right.
+    fn is_put_right(&self, by_wall: Seconds) -> bool {
+        let behind = self.shift().0;
+        behind > LONGEST_STEP && by_wall >= behind - LONGEST_STEP
     }
 
     /// Whether a reading is too old to stand for the present.
@@ -199,6 +209,16 @@ mod tests {
             assert_eq!(after.step(Some(across.stamp(None)), after.stamp(None)), Some(10.0));
             assert_eq!(clock.now, HistoryTime(1e6 + 20.0));
         }
+    }
+
+    #[test]
+    fn a_clock_that_is_set_back_and_put_right_across_restarts_adds_no_time() {
+        let mut clock = Clock::default();
+        tick(&mut clock, 1e6, 500.0);
+        tick(&mut clock, 1e6 + 10.0 - 86_400.0, 0.0);
+        tick(&mut clock, 1e6 + 20.0 - 86_400.0, 10.0);
+        tick(&mut clock, 1e6 + 60.0, 0.0);
+        assert_eq!(clock.now, HistoryTime(1e6 + 60.0));
     }
 
     #[test]

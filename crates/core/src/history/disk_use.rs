@@ -16,6 +16,8 @@ const KEPT: Seconds = 8.0 * DAY;
 /// Reads that are older than this are thinned to the spacing below.
 const KEPT_WHOLE: Seconds = 6.0 * HOUR;
 const THINNED_SPACING: Seconds = 30.0 * MINUTE;
+/// After a longer time without a read, what was seen before says too little of the present.
+const LONGEST_GAP: Seconds = 6.0 * HOUR;
 /// A rise is steady if no part of it is slower than this share of the whole.
 const STEADY_SHARE: f64 = 0.5;
 /// A rise may be part of a cycle, unless this share of it lies above every earlier level.
@@ -23,38 +25,42 @@ const NEW_SHARE: f64 = 0.5;
 /// With less than this share of the disk free, a rise counts even at a level that was seen before.
 const NEARLY_FULL: f64 = 0.1;
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct DiskUse {
     pub rises: Vec<Rise>,
     /// Oldest first.
-    points: VecDeque<Point>,
+    pub points: VecDeque<Point>,
 }
 
 #[derive(Debug, Clone, Copy)]
-struct Point {
-    time: HistoryTime,
+pub struct Point {
+    pub time: HistoryTime,
     /// The sum of the growth that nothing accounts for, since the first read.
-    bytes: f64,
+    pub bytes: f64,
 }
 
 impl DiskUse {
-    pub fn new(now: HistoryTime) -> DiskUse {
-        let points = VecDeque::from([Point { time: now, bytes: 0.0 }]);
-        DiskUse { rises: Vec::new(), points }
+    pub fn is_recent(&self, now: HistoryTime) -> bool {
+        self.points.back().is_some_and(|last| now - last.time <= LONGEST_GAP)
     }
 
-    /// `will_stop` tells the partitions whose replicas here are growing towards a size that is known.
+    /// `before` is the last read, unless a restart or an outage has lost it. `will_stop` tells the partitions whose replicas here are growing towards a size that is known.
     pub fn learn(
         &mut self,
-        before: &LogDir,
+        before: Option<&LogDir>,
         dir: &LogDir,
         will_stop: impl Fn(&Name, u32) -> bool,
         now: HistoryTime,
     ) {
-        let used = |dir: &LogDir| Some(dir.size_bytes? as f64 - dir.free_bytes? as f64);
-        let grown = used(dir).zip(used(before)).map_or(0.0, |(now, before)| now - before);
-        let bytes = self.points.back().map_or(0.0, |point| point.bytes) + grown
-            - accounted_growth(before, dir, will_stop);
+        let mut bytes = self.points.back().map_or(0.0, |point| point.bytes);
+        if let Some(before) = before {
+            let used = |dir: &LogDir| Some(dir.size_bytes? as f64 - dir.free_bytes? as f64);
+            let grown = used(dir).zip(used(before)).map_or(0.0, |(now, before)| now - before);
+            bytes += grown - accounted_growth(before, dir, will_stop);
+        } else if let Some(last) = self.points.pop_back() {
+            // What grew in the gap is unknown, so the gap is cut out.
+            self.points.iter_mut().for_each(|point| point.time = point.time + (now - last.time));
+        }
         self.points.push_back(Point { time: now, bytes });
         self.thin(now);
 

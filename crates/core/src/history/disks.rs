@@ -1,6 +1,7 @@
 //! Remembers the size of each replica, and learns from it what a message takes on disk.
 //!
-//! Nothing here is saved: the first read after a restart gives the sizes again, and the second the rest.
+//! Only the course of each disk's used space is saved: the first read after a restart gives the sizes
+//! again, and the second the rest.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,7 +28,7 @@ pub struct Disks {
     brokers: BTreeMap<BrokerId, (HistoryTime, Arc<[LogDir]>)>,
     topics: BTreeMap<Name, Logs>,
     /// By broker and path.
-    uses: BTreeMap<(BrokerId, Name), DiskUse>,
+    pub uses: BTreeMap<(BrokerId, Name), DiskUse>,
 }
 
 #[derive(Debug, Default)]
@@ -91,7 +92,7 @@ impl Disks {
                 logs.learn(&replicas, read, topic, now);
             }
         }
-        self.uses.retain(|(broker, _), _| self.brokers.contains_key(broker));
+        self.uses.retain(|_, disk| disk.is_recent(now));
         for dir in &sample.log_dirs {
             self.learn_use(dir, topics, cluster, now);
         }
@@ -115,10 +116,7 @@ impl Disks {
             logs.is_some_and(|(logs, topic)| logs.awaits_retention(topic))
                 || cluster.being_copied_to(name, partition).contains(&dir.broker)
         };
-        match before.zip(self.uses.get_mut(&place)) {
-            Some((before, disk)) => disk.learn(before, dir, will_stop, now),
-            None => _ = self.uses.insert(place, DiskUse::new(now)),
-        }
+        self.uses.entry(place).or_default().learn(before, dir, will_stop, now);
     }
 
     /// By broker and path, for the disks whose used space is rising.

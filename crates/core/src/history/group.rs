@@ -205,6 +205,9 @@ impl GroupHistory {
             messages: followed().filter_map(|it| it.lag.messages).fold(0, u64::saturating_add),
             age: followed().map(|it| it.lag.age).fold(0.0, f64::max),
         };
+        if !committed {
+            self.check_imported_wait(seen.now);
+        }
         let Some(usual) = &mut self.usual else { return };
         let ended = usual.learn(seen, context.window);
         if context.tick.now - self.absent > DAY {

@@ -45,9 +45,10 @@ impl Meter {
         }
     }
 
-    /// Takes back messages of the last step.
-    pub fn retract(&mut self, messages: f64) {
-        self.points.back_mut().into_iter().for_each(|(_, total)| total.messages -= messages);
+    /// Takes back messages of the step that ended at that time.
+    pub fn retract(&mut self, messages: f64, step_ended: HistoryTime) {
+        let since = self.points.iter_mut().filter(|(time, _)| *time >= step_ended);
+        since.for_each(|(_, total)| total.messages -= messages);
     }
 
     pub fn total(&self) -> Traffic {

@@ -4,7 +4,6 @@
 use std::ops::RangeBounds;
 
 use super::History;
-use super::chart::ChartHistory;
 use super::clock::{HistoryTime, Shift, Stamp};
 use super::group::GroupHistory;
 use super::meter::Traffic;
@@ -59,9 +58,9 @@ impl History {
                 foreign.push(name);
                 continue;
             }
-            let replaced = forget_days(topic, past.from.day()..=past.to.day(), shift);
-            add_days(topic, &imported.days, &replaced, shift, past.window, policy);
-            topic.chart.fill(&ChartHistory::of(&imported.chart, shift));
+            forget_days(topic, past.from.day()..=past.to.day(), shift);
+            add_days(topic, &imported.days, shift, past.window, policy);
+            topic.chart.import(&imported.chart, shift);
             for day in &imported.days {
                 let (first, last) = self.imported.unwrap_or((day.peak_at, day.peak_at));
                 self.imported = Some((first.min(day.peak_at), last.max(day.peak_at)));
@@ -166,13 +165,8 @@ fn warn_of_foreign(topics: &[&Name]) {
 
 /// Returns those of the days that had been imported.
 fn forget_days(topic: &mut TopicHistory, days: impl RangeBounds<i32>, shift: Shift) -> Vec<i32> {
+    topic.chart.forget_imported(|time| days.contains(&shift.to_wall(time).day()));
     let gone = topic.peaks.forget_imported(days);
-    // The chart does not know which of its points were imported, so a day with a part of its own stays.
-    let is_partly_own = |day: i32| topic.peaks.recent.iter().any(|own| own.day == day);
-    topic.chart.blank(|time| {
-        let day = shift.to_wall(time).day();
-        gone.binary_search(&day).is_ok() && !is_partly_own(day)
-    });
     topic.load.days.retain(|shape| gone.binary_search(&shape.day).is_err());
     gone
 }
@@ -196,11 +190,10 @@ fn can_be_one_log(topic: &TopicHistory, other: Reading, other_peak: f64, window:
     (-slack..=slack + SURGE * peak * later_by.abs()).contains(&(ahead * later_by.signum()))
 }
 
-/// On the `replaced` days the chart has an earlier import's points, so it does not show what was watched.
+/// A day that partwise saw a part of takes a higher peak only from the hours that it did not watch.
 pub fn add_days(
     topic: &mut TopicHistory,
     days: &[PastDay],
-    replaced: &[i32],
     shift: Shift,
     window: Seconds,
     policy: &Policy,
@@ -220,7 +213,7 @@ pub fn add_days(
                 own.count = Traffic { messages: messages.max(own.count.messages), seconds };
                 if own.window == window
                     && peak > SAME_PEAK * own.peak
-                    && (replaced.contains(&day) || !topic.chart.covers(peak_at))
+                    && !topic.chart.was_watched(peak_at)
                 {
                     (own.peak, own.peak_at) = (peak, peak_at);
                 }

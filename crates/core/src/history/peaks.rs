@@ -18,6 +18,8 @@ const PROVISIONAL_FOR: Seconds = 3.0 * DAY;
 /// Peaks closer than this are one event that crossed midnight, while a daily rush may shift by
 /// some hours and still count twice.
 pub const SEPARATE_EVENTS: Seconds = 18.0 * HOUR;
+/// A day that was watched for less than this share of what is usual may have missed its rush.
+const WHOLE_DAY: f64 = 0.75;
 
 #[derive(Debug, Default)]
 pub struct Peaks {
@@ -29,6 +31,8 @@ pub struct Peaks {
     pub imported_days: Vec<i32>,
     /// What partwise saw itself of those days, which is what remains if the import is forgotten.
     pub own_parts: VecDeque<Day>,
+    /// The days of `year` that are no longer recent, and were only partly watched.
+    pub old_partial_days: Vec<i32>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -85,12 +89,40 @@ impl Peaks {
     /// A day gives way only to days that were watched: not to a stop, nor to a clock that ran ahead.
     pub fn trim(&mut self, now: HistoryTime, policy: &Policy) {
         let history = policy.advice.history.as_secs_f64();
-        while self.recent.len() > (history / DAY).max(1.0) as usize
-            && self.recent.front().is_some_and(|oldest| now - oldest.peak_at > history)
-        {
-            self.recent.pop_front();
+        let spare = self.recent.len().saturating_sub((history / DAY).max(1.0) as usize);
+        let old = self.recent.iter().take(spare).take_while(|day| now - day.peak_at > history);
+        let count = old.count().max(self.recent.len().saturating_sub(DAYS_KEPT));
+        if count == 0 {
+            return;
         }
-        self.recent.drain(..self.recent.len().saturating_sub(DAYS_KEPT));
+        let whole = self.least_of_a_whole_day();
+        let partial = self.recent.drain(..count).filter(|day| day.count.seconds < whole);
+        self.old_partial_days.extend(partial.map(|day| day.day));
+        self.old_partial_days
+            .retain(|day| self.year.binary_search_by_key(day, |kept| kept.day).is_ok());
+    }
+
+    /// The days whose peak is only a lower bound, since much of them was not watched.
+    pub fn partial_days(&self) -> Vec<i32> {
+        let whole = self.least_of_a_whole_day();
+        let recent = self.recent.iter().filter(|day| day.count.seconds < whole);
+        self.old_partial_days.iter().copied().chain(recent.map(|day| day.day)).collect()
+    }
+
+    /// Days are held against each other, so that a cluster which is off every night still has whole ones.
+    fn least_of_a_whole_day(&self) -> Seconds {
+        let mut watched: Vec<Seconds> = self.recent.iter().map(|day| day.count.seconds).collect();
+        watched.sort_by(f64::total_cmp);
+        watched.get(watched.len() / 2).map_or(0.0, |usual| WHOLE_DAY * usual)
+    }
+
+    /// Drops the recent days that pass the test.
+    pub fn drop_days(&mut self, is_spoilt: impl Fn(&Day) -> bool) {
+        let gone: Vec<i32> =
+            self.recent.iter().filter(|it| is_spoilt(it)).map(|it| it.day).collect();
+        self.recent.retain(|kept| !gone.contains(&kept.day));
+        self.own_parts.retain(|kept| !is_spoilt(kept));
+        self.year = self.year.iter().filter(|kept| !gone.contains(&kept.day)).copied().collect();
     }
 
     /// Adds an imported day. One that is known, and too old to be recent, stays as it is.
@@ -116,6 +148,7 @@ impl Peaks {
         }
         let stays = |day: i32| gone.binary_search(&day).is_err();
         self.recent.retain(|kept| stays(kept.day));
+        self.old_partial_days.retain(|day| stays(*day));
         self.year = self.year.iter().filter(|kept| stays(kept.day)).copied().collect();
         for own in std::mem::take(&mut self.own_parts) {
             if stays(own.day) {
@@ -213,6 +246,22 @@ impl Peaks {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn partly_watched_days_are_known_after_they_have_ceased_to_be_recent() {
+        for usual_hours in [24.0, 10.0] {
+            let mut peaks = Peaks::default();
+            for day in 0..60 {
+                let share = if [7, 8, 55].contains(&day) { 0.4 } else { 1.0 };
+                let count = Traffic { messages: 0.0, seconds: share * usual_hours * HOUR };
+                let peak_at = HistoryTime(f64::from(day) * DAY);
+                peaks.insert(Day { day, peak: 1.0, peak_at, count, window: 300.0 });
+                peaks.trim(peak_at, &Policy::default());
+            }
+            assert!(peaks.recent.len() < 20);
+            assert_eq!(peaks.partial_days(), [7, 8, 55]);
+        }
+    }
 
     #[test]
     fn one_surge_that_a_clock_set_back_has_entered_on_two_days_does_not_recur() {

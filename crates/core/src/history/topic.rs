@@ -8,6 +8,7 @@ use super::chart::ChartHistory;
 use super::clock::{HistoryTime, Stamp, Tick};
 use super::context::SampleContext;
 use super::contradictions::{Contradictions, Judgement};
+use super::leap::Leap;
 use super::load::LoadHistory;
 use super::lumps::Lumps;
 use super::meter::{Meter, Traffic};
@@ -64,6 +65,8 @@ pub struct TopicHistory {
     pub ends_before_cut: Vec<i64>,
     /// The messages of the last step, if it was a spike.
     pub spike: f64,
+    /// The largest spike of the last days.
+    pub leap: Option<Box<Leap>>,
     pub lumps: Lumps,
     /// Since its end offsets were last read.
     pub worst_lag: WorstLag,
@@ -113,6 +116,10 @@ impl TopicHistory {
             {
                 self.accept_cut(name, sample, read.time);
             }
+            Judgement::Doubted(_) if self.undoes_a_leap(sample, read.time) => {
+                self.undo_leap(context.window);
+                self.accept_cut(name, sample, read.time);
+            }
             Judgement::Doubted(ends) => {
                 self.note_ends(&ends, read, needed);
                 return None;
@@ -159,6 +166,28 @@ impl TopicHistory {
         *self = TopicHistory { log_since: now, ..TopicHistory::default() };
     }
 
+    fn undoes_a_leap(&self, sample: &TopicSample, now: HistoryTime) -> bool {
+        let Some((leap, last_read)) = self.leap.as_deref().zip(self.read) else { return false };
+        let fall = |(old, new): (&Option<i64>, &Option<i64>)| {
+            Some((*old)?.saturating_sub((*new)?).max(0) as f64)
+        };
+        let fallen = self.ends.iter().zip(&sample.end).filter_map(fall).sum();
+        self.gone.is_none()
+            && sample.end.len() >= self.ends.len()
+            && leap.is_undone_by(fallen, now - last_read.time)
+    }
+
+    /// The true peak of a day that the leap has spoilt is unknown, so that day counts as unwatched.
+    fn undo_leap(&mut self, window: Seconds) {
+        let Some(leap) = self.leap.as_deref_mut() else { return };
+        leap.is_undone = true;
+        self.peaks.drop_days(|day| leap.is_within(window, day.peak_at));
+        self.load.forget_since(leap.from);
+        self.meter.retract(leap.messages, leap.to);
+        let ends = self.ends.iter_mut().flatten();
+        ends.for_each(|end| *end = end.saturating_sub(leap.messages as i64));
+    }
+
     /// A log that went back, as after an unclean election, keeps its peaks. Without an id to tell,
     /// one that was also missing, or has fewer partitions, is another topic of the same name.
     fn accept_cut(&mut self, name: &str, sample: &TopicSample, now: HistoryTime) {
@@ -169,7 +198,9 @@ impl TopicHistory {
         tracing::info!(topic = name, "the topic's end offsets went back; its peaks are kept");
         // If the last step was a spike, its messages never existed.
         let spike = std::mem::take(&mut self.spike);
-        self.meter.retract(spike);
+        self.meter.retract(spike, self.read_whole.map_or(now, |read| read.time));
+        self.leap
+            .take_if(|leap| spike > 0.0 && self.read_whole.is_some_and(|it| it.time == leap.to));
         let highest = |(partition, end): (usize, &Option<i64>)| {
             let before_this_cut = end.map(|end| end.saturating_sub(spike as i64));
             before_this_cut.max(self.ends_before_cut.get(partition).copied()).unwrap_or(0)
@@ -223,6 +254,9 @@ impl TopicHistory {
         self.lumps.add(&new);
         let messages: f64 = new.iter().sum();
         self.quiet = if messages > 0.0 { 0.0 } else { self.quiet + seconds };
+        if messages > most {
+            self.note_leap(Traffic { messages, seconds }, now, context.window);
+        }
         self.meter.add(now, Traffic { messages, seconds }, context.window);
         self.spike = if messages > most { messages } else { 0.0 };
         // Dividing by the whole window, however little of it was watched, can only understate.
@@ -231,6 +265,13 @@ impl TopicHistory {
         let step = Traffic { messages: messages - self.spike + confirmed_spike, seconds };
         self.peaks.add(context, mean, step);
         self.load.add(step, now, context.tick.wall.day(), context.window, self.peaks.recent.len());
+    }
+
+    fn note_leap(&mut self, step: Traffic, now: HistoryTime, window: Seconds) {
+        let leap = Leap::new(step, now, self.meter.last(window).rate().unwrap_or(0.0));
+        if self.leap.as_deref().is_none_or(|earlier| leap.replaces(earlier)) {
+            self.leap = Some(Box::new(leap));
+        }
     }
 
     /// The most messages that a step of so many seconds can bring and be believed at once.

@@ -114,6 +114,8 @@ pub struct TopicFacts {
     pub skew_ratio: Option<f64>,
     /// Oldest first, for up to 400 days. Days without samples are missing; the last may be unfinished.
     pub daily_peaks: Arc<[DayPeak]>,
+    /// Those of these days that were only partly watched.
+    pub partial_days: Vec<i32>,
     pub chart: Arc<Chart>,
     /// Messages between the start and end offsets.
     pub retained_messages: Option<u64>,

@@ -85,4 +85,16 @@ pub struct PastPauses {
     /// How long it had been at work since its last pause.
     pub run_seconds: Seconds,
     pub had_members: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub under_way: Option<WaitUnderWay>,
+}
+
+/// Messages were waiting for the group when the imported history ended.
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub struct WaitUnderWay {
+    pub since: Time,
+    /// It had no members.
+    pub away: bool,
+    /// The sum of its committed offsets, which shows later whether it has run since.
+    pub commits: f64,
 }

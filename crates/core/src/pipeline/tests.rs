@@ -2,6 +2,7 @@
 
 use super::*;
 use crate::cost::measured::Kind;
+use crate::model::facts::Chart;
 use crate::model::observation::{Reading, Sample, TopicSample};
 use crate::model::past::{PastCost, PastDay, PastTopic};
 use crate::model::time::HOUR;
@@ -18,6 +19,12 @@ fn past(end: i64, peak: f64, cost: Seconds) -> Observation {
         ends: vec![Some(end)],
         read: NOW,
         days: vec![day(NOW - DAY), day(NOW - 6.0 * HOUR)],
+        chart: Chart {
+            start: NOW - 8.0 * HOUR,
+            step: HOUR,
+            messages_per_second: vec![Some(peak as f32); 8],
+            lag: vec![None; 8],
+        },
         costs: [("billing".into(), costs)].into(),
         ..PastTopic::default()
     };
@@ -73,4 +80,20 @@ fn forgetting_leaves_what_partwise_saw_itself() {
     assert_eq!(memory.forget_imports(), 1);
     assert_eq!(kept(&memory), (vec![10.0], vec![]));
     assert_eq!(memory.history.topics["orders"].peaks.count().seconds, 580.0);
+}
+
+#[test]
+fn a_charts_imported_points_are_replaced_and_forgotten_on_a_day_that_partwise_has_watched_too() {
+    let highest = |memory: &Memory| {
+        let points = memory.history.topics["orders"].chart.points.iter();
+        points.filter_map(|point| point.rate()).fold(0.0, f32::max)
+    };
+    let saved = crate::state::testing::bytes_of(&sampled_after(&past(END, 3e6, 0.005)).memory);
+    let memory = crate::state::testing::memory_of(&saved).unwrap();
+    let mut pipeline = Pipeline::resume(Policy::default(), memory);
+    assert_eq!(highest(&pipeline.memory), 3e6);
+    pipeline.learn(&past(END, 30.0, 0.05));
+    assert_eq!(highest(&pipeline.memory), 30.0);
+    pipeline.memory.forget_imports();
+    assert_eq!(highest(&pipeline.memory), 10.0);
 }

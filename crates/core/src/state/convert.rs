@@ -37,7 +37,7 @@ use crate::model::bounds::Bounds;
 use crate::model::facts::DayPeak;
 use crate::model::observation::{GroupState, Member, PartitionLayout, RecordSample, TopicConfig};
 use crate::model::review::Status;
-use crate::model::usual::Pause;
+use crate::model::usual::{Pause, WaitUnderWay};
 use crate::pipeline::Memory;
 
 pub fn save(memory: &Memory) -> impl Serialize {
@@ -55,6 +55,7 @@ pub fn save(memory: &Memory) -> impl Serialize {
         journal: Stored::save(&**journal),
         resizes: Stored::save(resizes),
         courses: Stored::save(courses),
+        disks: Stored::save(&history.disks),
     }
 }
 
@@ -68,6 +69,7 @@ pub fn load(mut file: v2::File) -> Memory {
         groups: file.groups.load(),
         missed: Missed(file.missed.load()),
         imported: file.imported.load(),
+        disks: file.disks.load(),
         ..History::default()
     };
     // A file may hold such layouts, if it began as one of version 1.
@@ -99,7 +101,7 @@ stored!(v2::Broker = BrokerHistory { rack, seen });
 stored!(v2::Topic = TopicHistory {
     id, read, read_whole, gone, log_since, ends, counted_ends, starts, arrivals, meter, peaks, load, chart,
     received, quiet, layout, config, records, ends_before_cut
-} renamed { leap as spike } unsaved { trims, stable, contradictions, lumps, worst_lag });
+} renamed { leap as spike } unsaved { trims, stable, contradictions, leap, lumps, worst_lag });
 impl Stored<Arrivals> for v2::Arrivals {
     fn save(arrivals: &Arrivals) -> Self {
         let checkpoints = arrivals.checkpoints().map(|(time, ends)| (time.0, ends.to_vec()));
@@ -115,10 +117,9 @@ impl Stored<Arrivals> for v2::Arrivals {
 }
 stored!(v2::Meter = Meter { points });
 stored!(v2::Count = Traffic { messages, seconds });
-stored!(v2::Peaks = Peaks { year, recent, imported_days, own_parts });
+stored!(v2::Peaks = Peaks { year, recent, imported_days, own_parts, old_partial_days });
 stored!(v2::DayPeak = DayPeak { day, rate });
 stored!(v2::Day = Day { day, peak, peak_at, count, window });
-stored!(v2::Chart = ChartHistory { start, step, points });
 stored!(v2::Layout = PartitionLayout { leader, replicas, in_sync });
 stored!(
     v2::TopicConfig = TopicConfig { retention_seconds, retention_bytes, compacted, min_in_sync }
@@ -161,9 +162,11 @@ stored!(
         messages,
         away,
         returns,
-        catching_up
+        catching_up,
+        imported_wait
     }
 );
+stored!(v2::WaitUnderWay = WaitUnderWay { since, away, commits });
 stored!(
     v2::Pause =
         Pause { began, ended, waited_seconds, messages, run_began, run_seconds, away, imported }
@@ -258,12 +261,23 @@ impl Stored<Work> for Vec<(Name, f64)> {
     }
 }
 
-impl Stored<ChartPoint> for [Option<f32>; 2] {
-    fn save(point: &ChartPoint) -> Self {
-        [point.rate(), point.lag()]
+impl Stored<ChartHistory> for v2::Chart {
+    fn save(ChartHistory { start, step, points }: &ChartHistory) -> Self {
+        v2::Chart {
+            start: start.0,
+            step: *step,
+            points: points.iter().map(|point| [point.rate(), point.lag()]).collect(),
+            imported: (0..points.len()).filter(|index| points[*index].imported).collect(),
+        }
     }
-    fn load(self) -> ChartPoint {
-        ChartPoint::new(self)
+    fn load(self) -> ChartHistory {
+        let point = |(index, values)| {
+            let mut point = ChartPoint::new(values);
+            point.imported = self.imported.binary_search(&index).is_ok();
+            point
+        };
+        let points = self.points.into_iter().enumerate().map(point).collect();
+        ChartHistory { start: self.start.load(), step: self.step, points }
     }
 }
 

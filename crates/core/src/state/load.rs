@@ -4,8 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::mapping::{Stored, stored};
 use super::v2::Count;
+use crate::history::load::LoadHistory;
+use crate::history::load::day_shape::DayShape;
 use crate::history::load::totals::Totals;
-use crate::history::load::{DayShape, LoadHistory};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Load {

@@ -79,6 +79,7 @@ pub fn from_v1(v1::File { history, standing }: v1::File) -> v2::File {
         journal: Default::default(),
         resizes: Default::default(),
         courses: Default::default(),
+        disks: Default::default(),
     }
 }
 
@@ -102,7 +103,12 @@ fn topic(old: v1::Topic) -> v2::Topic {
         starts: old.starts,
         arrivals: old.arrivals,
         meter: old.meter,
-        chart: old.chart,
+        chart: v2::Chart {
+            start: old.chart.start,
+            step: old.chart.step,
+            points: old.chart.points,
+            imported: Vec::new(),
+        },
         received: old.received,
         quiet: old.quiet,
         layout: old.layout,
@@ -113,6 +119,7 @@ fn topic(old: v1::Topic) -> v2::Topic {
             recent: old.peaks.recent.into_iter().map(day).collect(),
             imported_days: Vec::new(),
             own_parts: Vec::new(),
+            old_partial_days: Vec::new(),
         },
         ends_before_cut: Vec::new(),
         leap: 0.0,

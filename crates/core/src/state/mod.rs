@@ -10,6 +10,7 @@
 
 mod convert;
 mod courses;
+mod disks;
 mod envelope;
 mod journal;
 mod limits;

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 pub use super::v1::{
-    Arrivals, Broker, Busy, Chart, Clock, Count, DayPeak, Episode, GroupStanding, GroupState, Jump,
+    Arrivals, Broker, Busy, Clock, Count, DayPeak, Episode, GroupStanding, GroupState, Jump,
     Layout, Member, Meter, Pool, Question, Records, Slice, Stamp, Standing, Status, TopicConfig,
     TopicStanding, Trend, Trough,
 };
@@ -33,6 +33,8 @@ pub struct File<T = BTreeMap<Name, Topic>, G = BTreeMap<Name, Group>> {
     pub resizes: super::resizes::Resizes,
     #[serde(default)]
     pub courses: super::courses::Courses,
+    #[serde(default)]
+    pub disks: super::disks::StoredDisks,
 }
 
 pub fn never_imported() -> Option<(f64, f64)> {
@@ -72,6 +74,18 @@ pub struct Peaks {
     pub imported_days: Vec<i32>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub own_parts: Vec<Day>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub old_partial_days: Vec<i32>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Chart {
+    pub start: f64,
+    pub step: f64,
+    pub points: Vec<[Option<f32>; 2]>,
+    /// The indexes of the points that an import has brought.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub imported: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -126,6 +140,15 @@ pub struct Usual {
     pub away: bool,
     pub returns: u32,
     pub catching_up: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub imported_wait: Option<WaitUnderWay>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct WaitUnderWay {
+    pub since: f64,
+    pub away: bool,
+    pub commits: f64,
 }
 
 #[derive(Serialize, Deserialize)]

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use partwise_core::model::curve::WINDOW;
 use partwise_core::model::observation::{Observation, Reading, Sample, TopicSample};
 use partwise_core::model::policy::Policy;
 use partwise_core::model::review::TopicReview;
@@ -98,6 +99,47 @@ fn no_fault_makes_a_peak_above_what_was_produced_or_loses_a_days() {
         }
         let peak = reviewed(&mut pipeline).peak_messages_per_second.unwrap();
         assert!((0.95..1.001).contains(&(peak / PEAK)), "seed {seed}: {peak}");
+    }
+}
+
+#[test]
+fn offsets_that_leap_and_fall_back_much_later_leave_no_peak() {
+    let leap_at = DAY + 22.0 * HOUR;
+    for (minutes, by) in [(2.0, 1e9), (40.0, 1e9), (600.0, 1e9), (600.0, 50_000.0)] {
+        let mut pipeline = Pipeline::new(policy());
+        for now in (0..3 * 24 * 60).map(|minute| f64::from(minute) * MINUTE) {
+            let is_wrong = (leap_at..leap_at + minutes * MINUTE).contains(&now);
+            let leap = |ends: &mut Vec<Option<i64>>| {
+                ends.fill(Some(end_at(now) + if is_wrong { by as i64 } else { 0 }));
+            };
+            pipeline.learn(&Observation::Sample(sample(now, leap)));
+        }
+        let days = &pipeline.memory().history.topics[TOPIC].peaks.year;
+        let highest = days.iter().map(|day| f64::from(day.rate)).fold(0.0, f64::max);
+        assert!((0.95..1.001).contains(&(highest / PEAK)), "{by} for {minutes}: {days:?}");
+    }
+}
+
+/// Half an hour into the only rush, the clock goes wrong. partwise restarts then, and when it is put right.
+#[test]
+fn a_clock_that_jumps_across_restarts_does_not_make_one_rush_recur() {
+    let (rush, jump) = (4.5 * DAY, 4.5 * DAY + HOUR / 2.0);
+    for (days, wrong_for) in [(-3.0, 10.0 * MINUTE), (3.0, 10.0 * MINUTE), (3.0, DAY * 9.0)] {
+        let (mut pipeline, mut was_wrong) = (Pipeline::new(policy()), false);
+        for now in (0..3 * 24 * 60).map(|step| f64::from(step) * 2.0 * MINUTE) {
+            let is_wrong = (jump..jump + wrong_for).contains(&now);
+            if std::mem::replace(&mut was_wrong, is_wrong) != is_wrong {
+                let memory = memory_of(&bytes_of(pipeline.memory())).unwrap();
+                pipeline = Pipeline::resume(policy(), memory);
+            }
+            let end = RATES.0 * now + (RATES.1 - RATES.0) * (now - rush).clamp(0.0, HOUR);
+            let time = now + if is_wrong { days * DAY } else { 0.0 };
+            pipeline.learn(&Observation::Sample(sample(time, |ends| ends.fill(Some(end as i64)))));
+        }
+        let topic = &pipeline.memory().history.topics[TOPIC];
+        let recurring = topic.load.shape(&topic.peaks, 5.0 * MINUTE).unwrap().recurring;
+        let rate = recurring.messages[WINDOW] / recurring.window;
+        assert!(rate < PEAK / 5.0, "{days} days for {wrong_for} s: {rate}");
     }
 }
 

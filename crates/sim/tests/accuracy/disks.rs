@@ -12,6 +12,7 @@ use partwise_core::model::policy::Policy;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::{DAY, HOUR, Seconds, Time};
 use partwise_core::pipeline::Pipeline;
+use partwise_core::state::testing::{bytes_of, memory_of};
 
 /// A midnight, in UTC.
 const START: Time = Time(20_000.0 * DAY);
@@ -36,6 +37,8 @@ struct Log {
     stuck_from: Option<Seconds>,
     /// The bytes a second with which something else fills the disk, from that age on.
     other_growth: Option<(Seconds, f64)>,
+    /// partwise is restarted at this age.
+    restart: Option<Seconds>,
 }
 
 impl Log {
@@ -80,9 +83,14 @@ impl Log {
     fn watch(self, from: Seconds, until: Seconds) -> Vec<Review> {
         let mut policy = Policy::default();
         policy.sampling.interval = Duration::from_secs_f64(STEP);
-        let (mut pipeline, mut reviews) = (Pipeline::new(policy), Vec::new());
+        let (mut pipeline, mut reviews) = (Pipeline::new(policy.clone()), Vec::new());
         for step in 0..=((until - from) / STEP) as u32 {
-            let sample = self.sample(from + f64::from(step) * STEP, &pipeline);
+            let age = from + f64::from(step) * STEP;
+            if self.restart == Some(age) {
+                let memory = memory_of(&bytes_of(pipeline.memory())).unwrap();
+                pipeline = Pipeline::resume(policy.clone(), memory);
+            }
+            let sample = self.sample(age, &pipeline);
             pipeline.learn(&Observation::Sample(sample));
             if step % (HOUR / STEP) as u32 == 0 {
                 reviews.push(Review::clone(&pipeline.review().review));
@@ -274,6 +282,22 @@ fn a_disk_that_fills_against_its_settings_is_counted_down_from_what_is_seen() {
         assert_eq!(urgency(last), Some(Urgency::Now), "{case}");
         assert!(disk(last).days_until_full < Some(3.0 / 24.0), "{case}");
     }
+}
+
+#[test]
+fn a_countdown_from_what_is_seen_goes_on_after_a_restart() {
+    let (start, end) = (30.0 * DAY, 30.0 * DAY + 6.0 * HOUR);
+    let log = Log {
+        retention: Some(7.0 * DAY),
+        disk_bytes: 9.0 * DAILY_BYTES,
+        other_growth: Some((start, 5.0 * DAILY_BYTES / DAY)),
+        restart: Some(end - 4.0 * STEP),
+        ..Log::default()
+    };
+    let reviews = log.watch(start, end);
+    let last = reviews.last().unwrap();
+    assert_eq!(urgency(last), Some(Urgency::Now));
+    assert!(disk(last).days_until_full < Some(6.0 / 24.0), "{:?}", disk(last));
 }
 
 #[test]

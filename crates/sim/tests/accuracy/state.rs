@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Cursor;
 
 use partwise_core::model::observation::{Observation, PartitionLayout};
-use partwise_core::model::past::{Past, PastTopic};
+use partwise_core::model::past::{Past, PastDay, PastTopic};
 use partwise_core::model::policy::Policy;
 use partwise_core::model::review::Review;
 use partwise_core::model::time::Time;
@@ -165,20 +165,24 @@ fn a_nightly_job_is_still_known_after_an_upgrade_and_a_restart() {
     );
 }
 
-#[test]
-fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() {
+/// The hours before the end at which a new daemon first calls a nightly job stalled. It starts so many
+/// hours before the end, with an import of the time up to then or earlier.
+///
+/// The job has last run 32 hours before the end, and was due 8 hours before it.
+fn stalled_after_an_import(imported_to: f64, started: f64) -> f64 {
     let trace = format!("{DATA}/cases/control-nightly-job-misses.jsonl.gz");
     let all: Vec<Observation> = Reader::open(trace.as_ref()).unwrap().map(Result::unwrap).collect();
-    // The job has last run 32 hours before the end, and was due 8 hours before it.
     let end = all.last().unwrap().time();
-    let (earlier, later) = all.split_at(all.partition_point(|it| end - it.time() > 31.0 * 3_600.0));
+    let index = |hours: f64| all.partition_point(|it| end - it.time() > hours * 3_600.0);
+    let (earlier, later) = (&all[..=index(imported_to)], &all[index(started)..]);
     let mut survey = Pipeline::new(Policy::default());
-    earlier.iter().chain(&later[..1]).for_each(|observation| survey.learn(observation));
-    let (history, time) = (&survey.memory().history, later[0].time());
+    earlier.iter().for_each(|observation| survey.learn(observation));
+    let (history, time) = (&survey.memory().history, earlier.last().unwrap().time());
     let topic = PastTopic {
         ends: history.topics["orders"].ends.clone(),
         read: time,
-        pauses: [("shipper".into(), history.groups["shipper"].past_pauses().unwrap())].into(),
+        pauses: [("shipper".into(), history.groups["shipper"].past_pauses(time).unwrap())].into(),
+        days: vec![PastDay { peak: 1e3, peak_at: time, messages: 0.0, seconds: 0.0, shape: None }],
         ..PastTopic::default()
     };
     let past =
@@ -191,6 +195,17 @@ fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() 
         daemon.observe(*observation);
         daemon.snapshot().review.topics[0].groups[0].stalled
     };
-    let hours_before_the_end = (end - later[1..].iter().find(is_stalled).unwrap().time()) / 3_600.0;
-    assert!((5.0..7.0).contains(&hours_before_the_end), "{hours_before_the_end}");
+    later[1..].iter().find(is_stalled).map_or(0.0, |stalled| (end - stalled.time()) / 3_600.0)
+}
+
+#[test]
+fn imported_pauses_let_a_new_daemon_expect_a_jobs_rest_and_see_its_missed_run() {
+    for (imported_to, started) in [(31.0, 31.0), (20.0, 20.0), (20.0, 10.0)] {
+        assert_eq!(stalled_after_an_import(imported_to, started).round(), 6.0, "{started}");
+    }
+}
+
+#[test]
+fn a_run_between_an_import_and_the_first_sample_is_not_taken_for_a_missed_one() {
+    assert!(stalled_after_an_import(40.0, 31.0) < 7.0);
 }

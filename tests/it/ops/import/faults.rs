@@ -63,6 +63,14 @@ fn faults(seed: u64, seconds: u64) -> Faults {
     (0..4).map(fault).collect()
 }
 
+/// Offsets that are too high for hours: before the last six, which are read whole, into them, and within them.
+fn long_leaps(seconds: u64) -> impl Iterator<Item = Faults> {
+    let spans = [(30, 22), (9, 3), (5, 1)].into_iter();
+    spans.map(move |(from, to)| {
+        vec![(Fault::Shift(4_000_000), seconds - from * HOUR..seconds - to * HOUR)]
+    })
+}
+
 /// Adds kafka_exporter's series of an overloaded group, to the pieces that [`Blocks`] takes.
 fn scrape(
     site: u64,
@@ -111,12 +119,14 @@ fn scrape(
 fn no_fault_in_the_series_makes_a_peak_or_hides_an_overload() {
     const SECONDS: u64 = DAY + 11 * HOUR;
     let seeds = 0..std::env::var("IMPORT_SEEDS").map_or(16, |count| count.parse().unwrap());
+    let drawn = seeds.map(|seed| faults(seed, SECONDS));
+    let sites: Vec<(u64, Faults)> = (0..).zip(drawn.chain(long_leaps(SECONDS))).collect();
     let mut pieces = BTreeMap::new();
-    seeds.clone().for_each(|seed| scrape(seed, (SECONDS, 60), &faults(seed, SECONDS), &mut pieces));
+    sites.iter().for_each(|(site, faults)| scrape(*site, (SECONDS, 60), faults, &mut pieces));
     let blocks = Blocks::of(pieces.into_values());
     let prometheus = blocks.serve(&[], &[]);
-    let wrong = |seed: u64| {
-        let selector = format!("site={seed}");
+    let wrong = |(site, faults): &(u64, Faults)| {
+        let selector = format!("site={site}");
         let review = import(
             &prometheus.address,
             START + SECONDS,
@@ -130,10 +140,9 @@ fn no_fault_in_the_series_makes_a_peak_or_hides_an_overload() {
             && orders["partitions"] == PARTITIONS
             && orders["status"] != "ok"
             && orders["groups"][0]["group"] == "billing";
-        (!is_right)
-            .then(|| format!("{seed}: {peak} {} {:?}", orders["status"], faults(seed, SECONDS)))
+        (!is_right).then(|| format!("{site}: {peak} {} {faults:?}", orders["status"]))
     };
-    assert_eq!(seeds.filter_map(wrong).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(sites.iter().filter_map(wrong).collect::<Vec<_>>(), [""; 0]);
 }
 
 /// The proxy also refuses what Google's managed Prometheus does: a regular expression for a name.

@@ -6,6 +6,7 @@ use super::partitions::{Readers, Size};
 use super::trend::{self, Curve, Fit};
 use crate::model::bounds::Bounds;
 use crate::model::capacity::{BusiestDay, Date, Forecast};
+use crate::model::facts::DayPeak;
 use crate::model::review::Status;
 use crate::sizing;
 
@@ -46,7 +47,7 @@ impl Outlook {
             Status::UnderPartitioned | Status::Skewed => Bounds::default(),
             _ => each.map(|each| each * partitions / (demand.growth * peak_share)),
         };
-        let fit = trend::fit(&demand.facts.daily_peaks, demand.context.facts.time.day());
+        let fit = trend::fit(&whole_days(demand), demand.context.facts.time.day());
         Outlook {
             partition_rate: each.estimate,
             effective_partitions,
@@ -55,6 +56,13 @@ impl Outlook {
             forecast: fit.map(|fit| forecast(&fit, demand.measured_peak(), limit)),
         }
     }
+}
+
+/// Without the days that may have missed their rush. The fit leaves out the first day itself.
+fn whole_days(demand: &Demand) -> Vec<DayPeak> {
+    let Some((first, later)) = demand.facts.daily_peaks.split_first() else { return Vec::new() };
+    let whole = later.iter().filter(|peak| !demand.facts.partial_days.contains(&peak.day));
+    [first].into_iter().chain(whole).copied().collect()
 }
 
 fn busiest_day(demand: &Demand, partition_rate: Option<f64>) -> Option<BusiestDay> {

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::DayShape;
+use super::day_shape::DayShape;
 use crate::history::clock::HistoryTime;
 use crate::history::peaks::{Peaks, SEPARATE_EVENTS};
 use crate::model::curve::{Curve, SPANS, WINDOW};

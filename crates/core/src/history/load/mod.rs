@@ -2,6 +2,7 @@
 //! low the traffic fell before and after the day's peak.
 
 mod catch_up;
+pub mod day_shape;
 mod events;
 mod past;
 #[cfg(test)]
@@ -11,6 +12,7 @@ pub mod totals;
 use std::collections::VecDeque;
 
 use self::catch_up::CatchUp;
+use self::day_shape::DayShape;
 use self::totals::Totals;
 use super::clock::HistoryTime;
 use super::meter::Traffic;
@@ -30,20 +32,6 @@ pub struct LoadHistory {
     /// Oldest first.
     pub days: VecDeque<DayShape>,
     pub catch_up: CatchUp,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub struct DayShape {
-    pub day: i32,
-    /// The `advice.peak_window` that its spans are multiples of.
-    pub window: Seconds,
-    /// How much of the day it covers.
-    pub seconds: Seconds,
-    /// For each of `SPANS`: the most messages, and when that span ended.
-    pub most: Vec<(f32, HistoryTime)>,
-    /// The lowest rate before the day's busiest window, and after it.
-    pub low_before: f32,
-    pub low_after: f32,
 }
 
 impl LoadHistory {
@@ -90,6 +78,12 @@ impl LoadHistory {
                 today.low_after = f32::MAX;
             }
         }
+    }
+
+    /// Drops all that may hold messages which came after that time.
+    pub fn forget_since(&mut self, time: HistoryTime) {
+        self.days.retain(|day| day.most.iter().all(|(_, ended)| *ended < time));
+        (self.totals, self.catch_up) = Default::default();
     }
 
     /// `peaks` says which days are recent, and stands in for those whose shape is not known.

@@ -1,6 +1,7 @@
 //! A day's shape as an import hands it over.
 
-use super::{DayShape, LoadHistory};
+use super::LoadHistory;
+use super::day_shape::DayShape;
 use crate::history::clock::Shift;
 use crate::model::past::{PastDay, PastShape};
 use crate::model::time::Seconds;

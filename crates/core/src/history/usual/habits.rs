@@ -13,6 +13,12 @@ const WEEK: Seconds = 7.0 * DAY;
 /// Pauses that begin within this of each other's time of day are at the same hour. It allows for a
 /// change of the clocks.
 const SAME_HOUR: Seconds = 75.0 * MINUTE;
+/// A group is punctual if at least `PUNCTUAL_STOPS` of its stops at one hour, and three quarters of
+/// them, came within `ON_TIME` of the same minute.
+const PUNCTUAL_STOPS: usize = 4;
+const ON_TIME: Seconds = 3.0 * MINUTE;
+/// If a punctual group stops earlier by more than this, it is not its usual stop.
+const EARLY: Seconds = 10.0 * MINUTE;
 /// A pause may outlast the usual one by this share, but by no more than `LATE`, unless that is under
 /// `LEAST_LATE_SHARE` of it.
 const LATE_SHARE: f64 = 0.75;
@@ -36,12 +42,24 @@ struct Cycle {
     length: Seconds,
     /// How many cycles back a pause still counts.
     remembered: f64,
+    /// Two times within this of each other on the cycle count as the same.
+    tolerance: Seconds,
     habit: fn(Seconds) -> Habit,
 }
 
 const CYCLES: [Cycle; 2] = [
-    Cycle { length: DAY, remembered: 7.0, habit: |seconds| Habit::Daily { seconds } },
-    Cycle { length: WEEK, remembered: 4.0, habit: |seconds| Habit::Weekly { seconds } },
+    Cycle {
+        length: DAY,
+        remembered: 7.0,
+        tolerance: SAME_HOUR,
+        habit: |seconds| Habit::Daily { seconds },
+    },
+    Cycle {
+        length: WEEK,
+        remembered: 4.0,
+        tolerance: SAME_HOUR,
+        habit: |seconds| Habit::Weekly { seconds },
+    },
 ];
 
 /// A habit, and how much longer it lets the present pause last.
@@ -77,14 +95,28 @@ impl Usual {
         }
         // Pauses that ended at the threshold say nothing about their hour.
         let fewest_messages = threshold.map_or(0.0, |messages| ABOVE_THRESHOLD * messages);
-        for cycle in CYCLES {
-            let began_as_usual = !allowances.is_empty();
-            allowances.extend(self.at_this_hour(
-                cycle,
-                began_as_usual,
-                fewest_messages,
-                (now, window),
-            ));
+        let runs_often = || {
+            let waits: Vec<Seconds> = alike.iter().map(Pause::waited).collect();
+            median(&waits).is_some_and(|wait| wait <= SHORT_WAIT)
+        };
+        let stopped_early = self.has_stopped_early() && (steady || runs_often());
+        for mut cycle in CYCLES {
+            if stopped_early {
+                cycle.tolerance = EARLY;
+            }
+            let earlier = || {
+                self.pauses.iter().filter(|pause| {
+                    pause.away == self.away
+                        && f64::from(pause.messages) >= fewest_messages
+                        && self.can_explain(pause, now)
+                })
+            };
+            let same_start = earlier().filter_map(|it| self.as_at_this_hour(it, cycle, window));
+            allowances.extend(self.at_this_hour(cycle, same_start, !allowances.is_empty(), now));
+            // A run out of hours, such as the one after an outage, does not make the next one due.
+            let around = earlier().filter_map(|it| self.rest_of(it, cycle, window));
+            let out_of_hours = self.at_this_hour(cycle, around, false, now);
+            allowances.extend(out_of_hours.filter(|it| it.seconds_left > 0.0));
         }
         match allowances.into_iter().max_by(|a, b| a.seconds_left.total_cmp(&b.seconds_left)) {
             Some(Allowance { habit, seconds_left }) if seconds_left > 0.0 => {
@@ -129,6 +161,25 @@ impl Usual {
         Streak { pauses: &self.pauses[first..], after_steady_run }
     }
 
+    /// Whether the group always stops at the same minute, and has now stopped well before it. One hour
+    /// before it does not count, since that is how a change of the clocks looks.
+    fn has_stopped_early(&self) -> bool {
+        // An import dates a pause too loosely.
+        let long = self.pauses.iter().filter(|it| !it.imported && it.waited() > SHORT_WAIT);
+        let earlier_by: Vec<Seconds> = long
+            .map(|pause| nearest_to_zero(pause.began - self.last_seen, DAY))
+            .filter(|by| by.abs() <= SAME_HOUR)
+            .collect();
+        let is_usual = |by: &&Seconds| {
+            let same_minute =
+                |other: &&Seconds| nearest_to_zero(**other - **by, HOUR).abs() <= ON_TIME;
+            let on_time = earlier_by.iter().filter(same_minute).count();
+            on_time >= PUNCTUAL_STOPS && 4 * on_time >= 3 * earlier_by.len()
+        };
+        let latest_usual = earlier_by.iter().rfind(is_usual);
+        latest_usual.is_some_and(|by| *by > EARLY && (by - HOUR).abs() > EARLY)
+    }
+
     fn at_any_hour(&self, pauses: &[Pause], steady: bool) -> Option<Allowance> {
         let waits: Vec<Seconds> = pauses.iter().map(Pause::waited).collect();
         let longest = waits.iter().copied().reduce(f64::max)?;
@@ -143,24 +194,19 @@ impl Usual {
 
     /// How long it has typically paused from this hour on, if it has done so twice. Once is enough if the
     /// hour has come round only once and the pause `began_as_usual`: so a job's second weekend is expected.
+    ///
+    /// `earlier` has the pauses that are like this one: how many cycles ago, and their lengths.
     fn at_this_hour(
         &self,
         cycle: Cycle,
+        earlier: impl Iterator<Item = (u32, Seconds)>,
         began_as_usual: bool,
-        fewest_messages: f64,
-        (now, window): (Time, Seconds),
+        now: Time,
     ) -> Option<Allowance> {
-        let counts = |pause: &&Pause| {
-            pause.away == self.away
-                && f64::from(pause.messages) >= fewest_messages
-                && self.can_explain(pause, now)
-        };
         let mut longest_by_cycle = BTreeMap::<u32, Seconds>::new();
-        for pause in self.pauses.iter().filter(counts) {
-            if let Some((cycles, seconds)) = self.as_at_this_hour(pause, cycle, window) {
-                let longest = longest_by_cycle.entry(cycles).or_default();
-                *longest = longest.max(seconds);
-            }
+        for (cycles, seconds) in earlier {
+            let longest = longest_by_cycle.entry(cycles).or_default();
+            *longest = longest.max(seconds);
         }
         let mut lengths: Vec<Seconds> = longest_by_cycle.into_values().collect();
         lengths.sort_by(f64::total_cmp);
@@ -172,7 +218,10 @@ impl Usual {
         // Of two in the middle, the shorter: the longer may have been an incident.
         let seconds = lengths[(lengths.len() - 1) / 2];
         let seconds_left = seconds + lateness(seconds) - (now - self.last_seen);
-        Some(Allowance { habit: (cycle.habit)(seconds), seconds_left })
+        // Two pauses can begin at one hour by chance. They set a time to be back only if they ended alike.
+        let ended_alike = lengths.windows(2).any(|pair| pair[1] - pair[0] <= SAME_HOUR);
+        (seconds_left > 0.0 || once_is_enough || ended_alike)
+            .then(|| Allowance { habit: (cycle.habit)(seconds), seconds_left })
     }
 
     /// On a quiet topic, a pause may be long just because no message came. It says nothing about the
@@ -205,17 +254,33 @@ impl Usual {
         let until_next_run = (pause.ended - pause.run_began) - (self.last_seen - self.run_began());
         (until_next_run > 0.0).then_some((cycles, until_next_run))
     }
+
+    /// If the last run was brief, and ended at an hour that a pause covered: how many cycles ago that
+    /// was, and how much of the pause was left.
+    fn rest_of(&self, pause: &Pause, cycle: Cycle, window: Seconds) -> Option<(u32, Seconds)> {
+        let cycles = ((self.last_seen - pause.began) / cycle.length).floor();
+        let rest = (pause.ended - self.last_seen) + cycles * cycle.length;
+        let counts = pause.seconds() <= cycle.length + SAME_HOUR
+            && (1.0..=cycle.remembered).contains(&cycles)
+            && !is_steady(self.run, pause.waited(), window);
+        (counts && rest > 0.0).then_some((cycles as u32, rest))
+    }
 }
 
 impl Cycle {
     /// How many cycles lie between two times, if they are at the same hour. The later one may really
     /// have been up to `unsure` earlier.
     fn between(self, earlier: Time, later: Time, unsure: Seconds) -> Option<u32> {
-        let at_most = later - earlier + SAME_HOUR;
+        let at_most = later - earlier + self.tolerance;
         let cycles = (at_most / self.length).floor();
-        let same_hour = at_most - cycles * self.length <= 2.0 * SAME_HOUR + unsure;
+        let same_hour = at_most - cycles * self.length <= 2.0 * self.tolerance + unsure;
         (same_hour && (1.0..=self.remembered).contains(&cycles)).then_some(cycles as u32)
     }
+}
+
+/// What is left of a span after the nearest whole number of periods. It is negative if that was more.
+fn nearest_to_zero(span: Seconds, period: Seconds) -> Seconds {
+    span - (span / period).round() * period
 }
 
 fn is_steady(run: Seconds, beside_wait: Seconds, window: Seconds) -> bool {

@@ -12,7 +12,7 @@ mod tests;
 use std::sync::Arc;
 
 use crate::model::time::{DAY, HOUR, Seconds, Time};
-use crate::model::usual::{Outlook, Pause};
+use crate::model::usual::{Outlook, Pause, WaitUnderWay};
 
 /// A group whose waits are all shorter than this is expected back, even if they are uneven.
 pub const SHORT_WAIT: Seconds = HOUR;
@@ -47,6 +47,8 @@ pub struct Usual {
     pub returns: u32,
     /// It is working off what piled up in a pause that was no stall.
     pub catching_up: bool,
+    /// The present pause began before partwise watched.
+    pub imported_wait: Option<WaitUnderWay>,
 }
 
 /// What one sample showed of a group, over all its topics.
@@ -90,10 +92,11 @@ impl Usual {
             self.returns = self.returns.saturating_add(self.away.into());
             self.unwatched = if seen.watched.is_some() { 0.0 } else { seen.now - self.last_seen };
             self.last_seen = seen.now;
-            self.away = false;
+            (self.away, self.imported_wait) = (false, None);
         }
         self.away |= seen.dormant >= window;
-        self.waited = seen.longest_waiting.min(seen.now - self.last_seen).max(0.0);
+        let by_import = self.imported_wait.map_or(0.0, |wait| seen.now - wait.since);
+        self.waited = seen.longest_waiting.max(by_import).min(seen.now - self.last_seen).max(0.0);
         self.messages = seen.messages as f64;
         let behind = seen.age >= window;
         if seen.dormant < window && self.waited < window {

@@ -3,11 +3,11 @@
 use super::Usual;
 use crate::history::group::GroupHistory;
 use crate::model::time::Time;
-use crate::model::usual::{PastPauses, Pause};
+use crate::model::usual::{PastPauses, Pause, WaitUnderWay};
 
 impl GroupHistory {
-    /// `None` if it has not paused often enough to have a habit.
-    pub fn past_pauses(&self) -> Option<PastPauses> {
+    /// `None` if it has not paused often enough to have a habit. `now` is the time of the last sample.
+    pub fn past_pauses(&self, now: Time) -> Option<PastPauses> {
         let usual = self.usual.as_deref().filter(|usual| usual.pauses.len() >= 2)?;
         self.successor.is_none().then(|| PastPauses {
             pauses: usual.pauses.to_vec(),
@@ -15,7 +15,28 @@ impl GroupHistory {
             last_seen: usual.last_seen,
             run_seconds: usual.run,
             had_members: self.subscribes,
+            under_way: (usual.waited > 0.0).then(|| WaitUnderWay {
+                since: now - usual.waited,
+                away: usual.away,
+                commits: self.sum_of_commits(),
+            }),
         })
+    }
+
+    fn sum_of_commits(&self) -> f64 {
+        let offsets = self.reads().flat_map(|(_, it)| it.committed.iter().flatten());
+        offsets.map(|offset| *offset as f64).sum()
+    }
+
+    /// The group may have run between the import's end and the first sample. Its pause is then a new one.
+    pub fn check_imported_wait(&mut self, now: Time) {
+        let Some(wait) = self.usual.as_ref().and_then(|usual| usual.imported_wait) else { return };
+        if self.sum_of_commits() > wait.commits
+            && let Some(usual) = &mut self.usual
+        {
+            usual.imported_wait = None;
+            usual.unwatched = now - std::mem::replace(&mut usual.last_seen, now);
+        }
     }
 
     /// What partwise saw itself stays. A group that it has not seen running is expected back, unless it
@@ -23,7 +44,11 @@ impl GroupHistory {
     pub fn import_pauses(&mut self, past: &PastPauses, now: Time) {
         let longest = past.pauses.iter().map(Pause::seconds).fold(0.0, f64::max);
         if self.usual.is_none() && now - past.last_seen <= longest {
-            self.usual = Some(Box::new(Usual::new(past.last_seen, false)));
+            self.usual = Some(Box::new(Usual {
+                away: past.under_way.is_some_and(|wait| wait.away),
+                imported_wait: past.under_way,
+                ..Usual::new(past.last_seen, false)
+            }));
             self.started = past.first_seen;
             self.seen_alive = true;
             self.subscribes = past.had_members;
@@ -50,6 +75,7 @@ impl Usual {
     }
 
     pub fn forget_imported(&mut self) {
+        self.imported_wait = None;
         self.pauses = self.pauses.iter().filter(|pause| !pause.imported).copied().collect();
     }
 }

@@ -61,6 +61,28 @@ fn a_service_that_is_off_at_night_is_stalled_only_by_day_from_its_third_night() 
 }
 
 #[test]
+fn a_punctual_service_that_stops_early_has_crashed_and_one_whose_hours_vary_has_not() {
+    let closing = 7.0 * 24.0 + 19.0;
+    for minutes in [15.0, 30.0, 45.0] {
+        let crash = closing - minutes / 60.0;
+        let punctual = |hour| by_day(hour) && hour < crash;
+        assert_eq!(first_stall(60.0, closing + 3.0, punctual), Some(crash.floor()));
+        let varying =
+            |hour: f64| punctual(hour) && by_day(hour + 0.1 * (hour / 24.0 % 4.0).floor());
+        assert_eq!(first_stall(60.0, closing + 3.0, varying), None);
+    }
+}
+
+#[test]
+fn a_punctual_service_may_stop_late_and_earlier_hours_are_usual_once_seen_twice() {
+    let closes_at = |new: f64| {
+        move |hour: f64| (7.0..if hour < 168.0 { 19.0 } else { new }).contains(&(hour % 24.0))
+    };
+    assert_eq!(first_stall(60.0, 400.0, closes_at(19.5)), None);
+    assert_eq!(first_stall(168.0 + 60.0, 400.0, closes_at(18.5)), None);
+}
+
+#[test]
 fn a_change_of_the_clocks_is_no_stall() {
     for shift in [-1.0, 1.0] {
         let local = |hour: f64| if hour > 146.0 { hour + shift } else { hour };
@@ -84,6 +106,20 @@ fn a_weekday_job_is_expected_to_rest_on_its_second_weekend_and_not_midweek() {
     let job = |hour: f64| on_weekdays(hour) && (6.0..6.2).contains(&(hour % 24.0));
     assert_eq!(first_stall(175.0, 900.0, job), None);
     assert_eq!(first_stall(175.0, 900.0, |hour| job(hour) && hour < 380.0), Some(392.0));
+}
+
+#[test]
+fn an_office_job_that_is_run_once_at_night_is_next_due_in_the_morning() {
+    let job = |hour: f64| (by_day(hour) && hour % 0.5 < 0.15) || (118.0..118.2).contains(&hour);
+    assert_eq!(first_stall(60.0, 140.0, job), None);
+    assert_eq!(first_stall(60.0, 140.0, |hour| job(hour) && hour < 120.0), Some(129.0));
+}
+
+#[test]
+fn runs_by_hand_that_happen_to_end_at_one_hour_make_no_habit() {
+    let starts = [1.0, 10.0, 21.0, 58.0, 78.0, 130.0];
+    let runs = |hour: f64| starts.iter().any(|at| (*at..at + 0.1).contains(&hour));
+    assert_eq!(first_stall(0.0, 300.0, runs), None);
 }
 
 #[test]
