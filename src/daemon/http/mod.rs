@@ -8,6 +8,7 @@ mod routes;
 mod security;
 mod workshop;
 
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::io::ErrorKind;
 use std::pin::{Pin, pin};
@@ -22,6 +23,7 @@ use parking_lot::RwLock;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::Semaphore;
+use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_io_timeout::TimeoutWriter;
 use tokio_openssl::SslStream;
@@ -129,31 +131,34 @@ impl Server {
     }
 }
 
+/// When every place is taken, the oldest connection goes: clients that hold theirs open must not keep
+/// out a scrape or a health check.
 async fn accept(listener: TcpListener, site: Arc<Site>) {
-    // Each open connection holds a clone.
-    let open = Arc::new(());
+    let mut open = VecDeque::<JoinHandle<()>>::new();
     let mut warnings = LogLimiter::default();
     loop {
-        let trouble = match listener.accept().await {
-            Ok((stream, _)) if Arc::strong_count(&open) <= site.rules().max_connections => {
-                let (site, place) = (site.clone(), open.clone());
-                tokio::spawn(async move {
-                    if let Err(error) = connect(stream, site).await {
-                        debug!("an HTTP connection ended: {error:#}");
-                    }
-                    drop(place);
-                });
+        let stream = match listener.accept().await {
+            Ok((stream, _)) => stream,
+            Err(error) => {
+                if warnings.allows(&error.to_string()) {
+                    warn!("refusing HTTP connections: {error}");
+                }
+                sleep(ACCEPT_PAUSE).await;
                 continue;
             }
-            Ok(_) => "http.max_connections is reached".to_owned(),
-            Err(error) => {
-                sleep(ACCEPT_PAUSE).await;
-                error.to_string()
-            }
         };
-        if warnings.allows(&trouble) {
-            warn!("refusing HTTP connections: {trouble}");
+        open.retain(|connection| !connection.is_finished());
+        let too_many = (open.len() + 1).saturating_sub(site.rules().max_connections);
+        open.drain(..too_many).for_each(|oldest| oldest.abort());
+        if too_many > 0 && warnings.allows("full") {
+            warn!("closing the oldest HTTP connections: http.max_connections is reached");
         }
+        let site = site.clone();
+        open.push_back(tokio::spawn(async move {
+            if let Err(error) = connect(stream, site).await {
+                debug!("an HTTP connection ended: {error:#}");
+            }
+        }));
     }
 }
 

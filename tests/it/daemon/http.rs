@@ -7,7 +7,7 @@ use flate2::read::GzDecoder;
 use serde_json::Value;
 
 use super::{DeafBroker, connect, exchange};
-use crate::support::partwise::{Daemon, PATIENCE, command, poll, run};
+use crate::support::partwise::{Daemon, command, run};
 use crate::support::prometheus::promtool;
 
 fn demo() -> Daemon {
@@ -130,16 +130,14 @@ fn huge_headers_are_refused() {
 }
 
 #[test]
-fn connections_over_the_limit_are_closed_until_a_place_is_free() {
+fn held_connections_give_way_to_a_health_check_the_oldest_first() {
     let broker = DeafBroker::new();
     let mut daemon = broker.daemon("[http]\nmax_connections = 2\ntimeout = '1h'");
-    let held = [connect(&daemon), connect(&daemon)];
-    assert_eq!(exchange(connect(&daemon), "GET /healthz", "").0, "");
+    let [mut oldest, newer] = [connect(&daemon), connect(&daemon)];
+    assert!(exchange(connect(&daemon), "GET /healthz", "").0.contains(" 200 "));
     daemon.wait_for_log("http.max_connections");
-    drop(held);
-    let served =
-        || exchange(connect(&daemon), "GET /healthz", "").0.contains(" 200 ").then_some(());
-    assert!(poll(PATIENCE, served).is_some());
+    assert_eq!(oldest.read(&mut [0]).unwrap(), 0);
+    assert!(exchange(newer, "GET /healthz", "").0.contains(" 200 "));
 }
 
 #[test]
