@@ -6,7 +6,6 @@
 
 mod cluster;
 pub mod demo;
-pub mod fortnight;
 mod group;
 mod log;
 mod random;

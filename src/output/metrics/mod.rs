@@ -10,8 +10,6 @@ mod disks;
 mod family;
 mod groups;
 mod kafka_exporter;
-#[cfg(test)]
-mod ops;
 mod process;
 mod savings;
 mod scaling;

@@ -3,12 +3,15 @@
 use std::f64::consts::TAU;
 
 use partwise_core::model::observation::{GroupSample, GroupState, Member, Reading, TopicSample};
+use partwise_core::model::past::PastTopic;
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
+use partwise_core::model::usual::{PastPauses, Pause, WaitUnderWay};
 use partwise_core::model::{Name, NameMap};
 
 use super::schedule::{Kind, Schedule};
 use super::{LENGTH, STEP};
 use crate::Random;
+use crate::watch::START;
 
 const PARTITIONS: usize = 2;
 /// Each group has an incident in each of the spans of `INCIDENTS_APART` that begin on these days.
@@ -18,8 +21,8 @@ const INCIDENTS_APART: Seconds = 3.0 * DAY;
 const ALERT_WITHIN: Seconds = 15.0 * MINUTE;
 /// Its page must end within this of the cure.
 const CLEARS_WITHIN: Seconds = 15.0 * MINUTE;
-/// A stop this close to the end of a group's hours can't be told from a change of the clocks.
-const NEAR_CLOSING: Seconds = 80.0 * MINUTE;
+/// The days between a monthly job's runs before the last one that the import shows.
+const EARLIER_MONTHS: [f64; 3] = [31.0, 30.0, 31.0];
 /// Kafka's default `offsets.retention.minutes`, after which the group of an old pod goes.
 const OFFSETS_KEPT: Seconds = 7.0 * DAY;
 
@@ -41,6 +44,31 @@ pub struct Incident {
     pub by: Option<Seconds>,
     /// When the group read again.
     pub until: Option<Seconds>,
+}
+
+impl Incident {
+    fn draw_all(kind: Kind, random: &mut Random) -> Vec<Incident> {
+        let days: &[f64] = match kind {
+            // It runs on the second day and a month later, and the incident takes one of those runs.
+            Kind::MonthlyJob if random.between(0.0, 1.0) < 0.5 => &[-3.0],
+            Kind::MonthlyJob => &[15.0],
+            Kind::ByHand => &[],
+            _ => &INCIDENT_DAYS,
+        };
+        let faults: &[Fault] = match kind {
+            Kind::SharedId | Kind::Checkpoints => &[Fault::Down],
+            // Their waits between runs pass for slow commits, so one stuck partition pages only hours later.
+            Kind::ScaledToZero | Kind::Threshold => &[Fault::Down, Fault::Hang],
+            _ => &[Fault::Down, Fault::Hang, Fault::Poison],
+        };
+        let incident = |day: &f64| Incident {
+            fault: faults[random.between(0.0, faults.len() as f64) as usize],
+            from: (day * DAY + random.between(0.0, INCIDENTS_APART)).max(HOUR),
+            by: None,
+            until: None,
+        };
+        days.iter().map(incident).collect()
+    }
 }
 
 pub struct Group {
@@ -70,34 +98,66 @@ pub struct Group {
 }
 
 impl Group {
-    pub(super) fn draw(kind: Kind, mut random: Random) -> Group {
-        let incident = |day: &f64| {
-            let faults = [Fault::Down, Fault::Hang, Fault::Poison];
-            let choices = if kind.is_service() && kind != Kind::SharedId { 3.0 } else { 1.0 };
-            let fault = faults[random.between(0.0, choices) as usize];
-            let from = day * DAY + random.between(0.0, INCIDENTS_APART);
-            Incident { fault, from, by: None, until: None }
-        };
-        // A monthly job can't show its habit twice in five weeks.
-        let days = if kind == Kind::MonthlyJob { &[][..] } else { &INCIDENT_DAYS };
+    /// `zone` is how far local time is ahead of UTC.
+    pub(super) fn draw(kind: Kind, zone: Seconds, mut random: Random) -> Group {
+        let incidents = Incident::draw_all(kind, &mut random);
+        let schedule = Schedule::draw(kind, &mut random);
+        let last_month =
+            (kind == Kind::MonthlyJob).then(|| schedule.first_run() - zone - schedule.month);
         Group {
             name: format!("{kind:?}").to_lowercase().into(),
-            incidents: days.iter().map(incident).collect(),
+            incidents,
             kind,
-            schedule: Schedule::draw(kind, &mut random),
+            schedule,
             traffic: random.between(50.0, 500.0),
             speed: random.between(20.0, 200.0),
             ends: [1_000; PARTITIONS],
             committed: [1_000; PARTITIONS],
             running: false,
             last_commit: 0.0,
-            waiting_since: None,
+            waiting_since: last_month,
             missed_closing: false,
             release: 0,
             next_deploy: random.between(HOUR, 2.0 * DAY),
             old_pods: Vec::new(),
             random,
         }
+    }
+
+    /// The last months of a monthly job. It is asked for before the first step.
+    pub(super) fn past(&self) -> Option<PastTopic> {
+        let last_seen = START + self.waiting_since?;
+        let (mut pauses, mut ended) = (Vec::new(), last_seen);
+        for seconds in EARLIER_MONTHS.map(|days| days * DAY) {
+            let began = ended - seconds;
+            let pause = Pause {
+                began,
+                ended,
+                waited_seconds: seconds as f32,
+                messages: (seconds / STEP * self.traffic * PARTITIONS as f64) as f32,
+                run_began: began,
+                run_seconds: 0.0,
+                away: true,
+                imported: false,
+            };
+            pauses.insert(0, pause);
+            ended = began;
+        }
+        let commits = self.committed.iter().sum::<i64>() as f64;
+        let past = PastPauses {
+            pauses,
+            first_seen: ended,
+            last_seen,
+            run_seconds: 0.0,
+            had_members: true,
+            under_way: Some(WaitUnderWay { since: last_seen, away: true, commits }),
+        };
+        Some(PastTopic {
+            ends: self.ends.map(Some).into(),
+            read: START,
+            pauses: [(self.name.clone(), past)].into(),
+            ..PastTopic::default()
+        })
     }
 
     /// The spans in which it must not page: from when it has settled, between its incidents.
@@ -112,7 +172,7 @@ impl Group {
     pub(super) fn step(&mut self, now: Seconds, local: Seconds) {
         let lag = self.lag();
         let goes_on = self.running && lag > 0 && !self.kind.is_service();
-        let is_due = goes_on || self.schedule.starts(local, lag);
+        let is_due = goes_on || self.schedule.starts(local, lag, &mut self.random);
         self.produce(local);
         let fault = self.fault(now, local, is_due);
         self.running = is_due && fault != Some(Fault::Down);
@@ -155,7 +215,7 @@ impl Group {
         let incident = self.incidents.iter_mut().find(|it| it.from <= now && it.until.is_none())?;
         self.missed_closing |= !self.schedule.is_open(local);
         let near_closing =
-            !self.missed_closing && !self.schedule.is_open(self.last_commit + NEAR_CLOSING);
+            !self.missed_closing && self.schedule.looks_like_closing(self.last_commit);
         if incident.by.is_none() && is_due && has_lag && !near_closing {
             let usual_wait = now - self.waiting_since.unwrap_or(now);
             incident.by = Some(now + usual_wait + ALERT_WITHIN);
@@ -211,7 +271,8 @@ impl Group {
             let assignment = [(topic, (0..PARTITIONS as u32).collect())].into();
             (id, Member { assignment, ..Member::default() })
         };
-        let read = self.running.then(|| self.name.clone()).into_iter().chain(self.other_topic());
+        let has_member = self.running && self.kind != Kind::Checkpoints;
+        let read = has_member.then(|| self.name.clone()).into_iter().chain(self.other_topic());
         let present = (self.present_name(), sample(read.map(member).collect(), self.committed));
         let old =
             self.old_pods.iter().map(|(name, at, _)| (name.clone(), sample(NameMap::new(), *at)));

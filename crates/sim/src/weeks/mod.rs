@@ -5,9 +5,13 @@
 
 mod group;
 mod schedule;
+#[cfg(feature = "test-support")]
+pub mod score;
 
 use partwise_core::model::observation::{Broker, Sample};
+use partwise_core::model::past::Past;
 use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
+use strum::VariantArray;
 
 pub use self::group::{Fault, Group, Incident};
 use self::schedule::Kind;
@@ -33,8 +37,15 @@ impl Weeks {
         let zone = random.between(-8.0, 9.0).floor() * HOUR;
         let sunday = (7.0 * random.between(0.0, 4.0).floor() + 6.0) * DAY + 2.0 * HOUR - zone;
         let by = if random.between(0.0, 1.0) < 0.5 { HOUR } else { -HOUR };
-        let groups = Kind::ALL.map(|kind| Group::draw(kind, random.fork())).into();
-        Weeks { groups, now: 0.0, clocks_change: (sunday, by), zone }
+        let groups = Kind::VARIANTS.iter().map(|kind| Group::draw(*kind, zone, random.fork()));
+        Weeks { groups: groups.collect(), now: 0.0, clocks_change: (sunday, by), zone }
+    }
+
+    /// What an import brings at the start: the habits that five weeks are too short to show.
+    pub fn past(&self) -> Past {
+        let topics =
+            self.groups.iter().filter_map(|group| Some((group.name.clone(), group.past()?)));
+        Past { time: START, from: START, to: START, window: 5.0 * MINUTE, topics: topics.collect() }
     }
 }
 

@@ -4,7 +4,14 @@ use partwise_core::model::time::{DAY, HOUR, MINUTE, Seconds};
 
 use crate::Random;
 
-#[derive(Debug, Clone, Copy, PartialEq)]
+/// A stop within this of a group's usual one, or of an hour before it, can't be told from that stop
+/// or from a change of the clocks.
+const LIKE_CLOSING: Seconds = 15.0 * MINUTE;
+const CHECKPOINTS_APART: Seconds = 15.0 * MINUTE;
+/// On average.
+const BY_HAND_EVERY: Seconds = 3.0 * DAY;
+
+#[derive(Debug, Clone, Copy, PartialEq, strum::VariantArray)]
 pub enum Kind {
     Service,
     OffAtNight,
@@ -20,31 +27,18 @@ pub enum Kind {
     PerPod,
     /// One group id for the listeners of two topics.
     SharedId,
+    /// It has no members, and commits every quarter of an hour.
+    Checkpoints,
+    /// Somebody runs it every few days.
+    ByHand,
 }
 
 impl Kind {
-    pub const ALL: [Kind; 11] = {
-        use Kind::*;
-        [
-            Service,
-            OffAtNight,
-            OfficeService,
-            OfficeJob,
-            NightlyJob,
-            WeekdayJob,
-            MonthlyJob,
-            ScaledToZero,
-            Threshold,
-            PerPod,
-            SharedId,
-        ]
-    };
-
     /// By when a group of this kind has shown each of its habits twice.
     pub fn settled(self) -> Seconds {
         match self {
-            Kind::Service | Kind::PerPod | Kind::SharedId | Kind::MonthlyJob => 0.0,
-            Kind::ScaledToZero | Kind::Threshold => DAY,
+            Kind::Service | Kind::PerPod | Kind::SharedId | Kind::MonthlyJob | Kind::ByHand => 0.0,
+            Kind::ScaledToZero | Kind::Threshold | Kind::Checkpoints => DAY,
             Kind::OffAtNight | Kind::NightlyJob => 3.0 * DAY,
             Kind::OfficeService | Kind::OfficeJob | Kind::WeekdayJob => 15.0 * DAY,
         }
@@ -68,7 +62,7 @@ pub struct Schedule {
     /// Between two runs of an office job.
     every: Seconds,
     /// Between two runs of a monthly job.
-    month: Seconds,
+    pub month: Seconds,
     /// The messages at which an autoscaler starts the group.
     threshold: i64,
 }
@@ -101,15 +95,33 @@ impl Schedule {
         }
     }
 
+    /// Whether a group that last committed at that time seems to have ended its hours.
+    pub fn looks_like_closing(&self, last_commit: Seconds) -> bool {
+        let usual_stop = match self.kind {
+            Kind::OffAtNight | Kind::OfficeService => self.closes,
+            Kind::OfficeJob => self.closes - (self.closes - self.opens - 1.0) % self.every,
+            _ => return false,
+        };
+        let early = usual_stop - last_commit.rem_euclid(DAY);
+        early <= LIKE_CLOSING || (early - HOUR).abs() <= LIKE_CLOSING
+    }
+
+    /// When a monthly job first runs.
+    pub fn first_run(&self) -> Seconds {
+        DAY + self.opens
+    }
+
     /// Whether the group is started in the step that ends now, with so many messages waiting. A job
     /// then runs until it has caught up.
-    pub fn starts(&self, local: Seconds, lag: i64) -> bool {
+    pub fn starts(&self, local: Seconds, lag: i64, random: &mut Random) -> bool {
         let comes_round = |every: Seconds| (local - self.opens).rem_euclid(every) < super::STEP;
         match self.kind {
             Kind::OfficeJob => self.is_open(local) && comes_round(self.every),
             Kind::NightlyJob => comes_round(DAY),
             Kind::WeekdayJob => comes_round(DAY) && is_weekday(local),
-            Kind::MonthlyJob => (local - self.opens - DAY).rem_euclid(self.month) < super::STEP,
+            Kind::MonthlyJob => (local - self.first_run()).rem_euclid(self.month) < super::STEP,
+            Kind::Checkpoints => comes_round(CHECKPOINTS_APART),
+            Kind::ByHand => random.between(0.0, BY_HAND_EVERY) < super::STEP,
             Kind::ScaledToZero | Kind::Threshold => lag >= self.threshold,
             _ => self.is_open(local),
         }
