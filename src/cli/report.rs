@@ -26,8 +26,8 @@ Examples:
 /// Narrows a review down.
 #[derive(Debug, clap::Args)]
 pub struct FilterArgs {
-    /// Only the topics that these owners own, or read with a group of theirs
-    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    /// Only the topics that this owner owns, or reads with a group; repeat it for more
+    #[arg(long, value_name = "NAME")]
     owner: Vec<String>,
     /// Only these topics, in a view that fits a screen
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
