@@ -97,11 +97,12 @@ impl LoadHistory {
         })
     }
 
-    /// The rate that has held up until now. A burst falls into one half of a span, and does not count.
+    /// The rate that has held up until now. A burst does not count: it falls into one half of a span, or
+    /// else into the third around its middle.
     fn present(&self, window: Seconds) -> Option<f64> {
         let held_up = |span: Seconds| {
             let mean = self.totals.last(span) / span;
-            let slower = self.totals.slower_half(span);
+            let slower = self.totals.slower_half(span).min(self.totals.without_busiest_third(span));
             if slower >= SAME_LOAD * mean { mean } else { slower }
         };
         let watched = self.totals.total().seconds;

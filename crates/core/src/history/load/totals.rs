@@ -50,6 +50,13 @@ impl Totals {
         total.messages - earlier.messages - between
     }
 
+    /// The mean rate in the last so many seconds, without the busiest third of them.
+    pub fn without_busiest_third(&self, span: Seconds) -> f64 {
+        let sixths = |count: u32| self.last(span * f64::from(count) / 6.0);
+        let busiest = (0..=4).map(|from| sixths(from + 2) - sixths(from)).fold(0.0, f64::max);
+        (self.last(span) - busiest) / (span * 2.0 / 3.0)
+    }
+
     /// The lower of the mean rates in the two halves of the last so many seconds.
     pub fn slower_half(&self, span: Seconds) -> f64 {
         let later = self.last(span / 2.0);
