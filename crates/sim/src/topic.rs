@@ -87,7 +87,11 @@ impl Topic {
                 self.spec.partitions = partitions;
                 self.create_partitions(brokers);
             }
-            TopicChange::StopProducers => self.producers_are_stopped = true,
+            TopicChange::StopProducers => {
+                self.producers_are_stopped = true;
+                self.producers
+                    .fill_with(|| Producer::Waiting { expected: self.random.exponential() });
+            }
             TopicChange::StartProducers => self.producers_are_stopped = false,
             TopicChange::Recreate => {
                 self.id = format!("{}@{now}", self.spec.name).into();

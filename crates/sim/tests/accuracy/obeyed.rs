@@ -55,7 +55,7 @@ fn uneven_keys_are_sized_by_the_busiest_partition() {
     let hot = TopicSpec { linger: 0.5, hot_share: 0.09, ..topic(6, 3_000.0) };
     assert_cured_by_growth(&obeyed(vec![hot], group(6, 0.002)));
 
-    let keys = Some(Keys { count: 200, exponent: 0.3, seed: 1 });
+    let keys = Some(Keys { count: 1_000, exponent: 0.3, seed: 1 });
     let hashed = TopicSpec { linger: 0.5, keys, ..topic(6, 3_600.0) };
     assert_cured_by_growth(&obeyed(vec![hashed], group(6, 0.002)));
 }
@@ -63,7 +63,11 @@ fn uneven_keys_are_sized_by_the_busiest_partition() {
 #[test]
 fn a_partition_that_keeps_up_without_headroom_is_named() {
     let uneven = TopicSpec { hot_share: 0.13, ..topic(7, 24.0) };
-    Watch::of(uneven, group(7, 0.15)).until(30.0 * MINUTE).leads_with(FixSkew);
+    let mut watch = sampled(uneven, group(7, 0.15));
+    for (minute, members) in [(6.0, 0), (8.0, 7)] {
+        watch.cluster.change_group(GROUP, minute * MINUTE, GroupChange::Members(members));
+    }
+    watch.until(60.0 * MINUTE).leads_with(FixSkew);
 }
 
 #[test]
