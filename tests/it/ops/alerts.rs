@@ -218,7 +218,8 @@ fn an_overloaded_topics_ticket_reaches_a_receiver_with_its_owner_and_numbers() {
     for (label, value) in [("topic", TOPIC), ("owner", "checkout"), ("cluster", "main")] {
         assert_eq!(alert["labels"][label], value, "{alert}");
     }
-    let numbers = r"^Its 3 partitions are too few for alerted-billing .* They end with \d+ partitions";
+    let numbers =
+        r"^Its 3 partitions are too few for alerted-billing .* They end with \d+ partitions";
     let description = alert["annotations"]["description"].as_str().unwrap();
     assert!(Regex::new(numbers).unwrap().is_match(description), "{description}");
     assert_eq!(prometheus.query("partwise_topic_partition_drift > 0").len(), 1);

@@ -13,7 +13,7 @@ use crate::sizing::Workload;
 pub const TOLERATED_DELAY: Seconds = 15.0 * MINUTE;
 
 /// A peak of up to this many times a lasting load is part of that load, and no event of its own.
-const SWING: f64 = 1.6;
+const SWING: f64 = 2.0;
 
 /// Factors on the recurring peak. Both are 1 for a peak that lasts and comes back.
 #[derive(Debug, Clone, Copy)]
@@ -30,7 +30,8 @@ impl PeakShare {
     /// For a reader that is short even of the `certain` share. Traffic that swings is known to have held up
     /// only at its lower levels, and partitions should be added once.
     pub fn with_its_swings(self) -> PeakShare {
-        PeakShare { certain: self.cautious.min(self.certain * SWING), ..self }
+        let is_one_load = self.cautious <= self.certain * SWING;
+        if is_one_load { PeakShare { certain: self.cautious, ..self } } else { self }
     }
 
     /// For a reader whose messages may wait so long.
