@@ -123,10 +123,12 @@ function preparePrint() {
   const restore = noteState(one("main"));
   for (const details of all("details")) details.setAttribute("open", "");
   document.body.classList.add("printing");
+  spanColumns();
   drawCharts(PRINTED_CHART);
   const backToScreen = () => {
     document.body.classList.remove("printing");
     restore(one("main"));
+    spanColumns();
     drawCharts();
   };
   addEventListener("afterprint", backToScreen, { once: true });

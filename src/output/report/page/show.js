@@ -18,9 +18,11 @@ let view = parseView(location.hash);
 let loading = null;
 let nextRefresh = 0;
 
+const isPrinting = () => document.body.matches(".printing");
+
 /** @type {WeakMap<Element, number>} */
 const drawnAt = new WeakMap();
-const figures = new ResizeObserver(() => requestAnimationFrame(() => document.body.matches(".printing") || drawCharts()));
+const figures = new ResizeObserver(() => requestAnimationFrame(() => isPrinting() || drawCharts()));
 
 /**
  * Draws the charts that have yet to be drawn at their width.
@@ -64,11 +66,12 @@ async function setOpen(row, open) {
   if (!row.querySelector("template")) drawCharts();
 }
 
-/** A narrow screen hides columns, and a span over hidden ones would add empty ones. */
+/** A narrow screen hides columns, and a span over hidden ones would add empty ones. Paper has them all. */
 function spanColumns() {
   const cells = all("#topic-table .details > td");
   if (cells.length === 0) return;
-  const columns = all("#topic-table > thead th").filter((heading) => getComputedStyle(heading).display !== "none");
+  const shows = (/** @type {HTMLElement} */ heading) => isPrinting() || getComputedStyle(heading).display !== "none";
+  const columns = all("#topic-table > thead th").filter(shows);
   for (const cell of cells) cell.setAttribute("colspan", String(columns.length));
 }
 
@@ -133,7 +136,7 @@ async function show() {
 /** Whether a fresh page would take something from under the reader's hands. */
 function isInUse() {
   const isTyping = document.activeElement?.matches("main input");
-  return isTyping || getSelection()?.isCollapsed === false || document.body.matches(".printing");
+  return isTyping || getSelection()?.isCollapsed === false || isPrinting();
 }
 
 /** Gets the latest review now, if anyone is looking, and again in a while. */

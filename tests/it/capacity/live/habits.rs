@@ -35,7 +35,7 @@ fn the_page_fits_a_phone_and_paper_and_goes_back_step_by_step() {
 }
 
 fn fits_any_window(browser: &Browser) {
-    for width in [360, 800, 1100, 1280] {
+    for width in [360, 800, 1000, 1100, 1280] {
         browser.emulate(width, "light");
         eventually(&format!("the page to fit {width} px"), || {
             (browser.eval(FITS) == true).then_some(())
