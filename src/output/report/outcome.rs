@@ -17,7 +17,7 @@ pub(super) fn of(task: &Task) -> Option<String> {
     let Some(reader) = task.furthest_behind() else { return of_cluster.map(str::to_owned) };
     let group = &reader.group;
     let lag = match reader.max_lag_seconds {
-        Some(limit) => format!("its lag falls and stays under {}", duration(limit)),
+        Some(limit) => format!("its lag falls and stays within its limit of {}", duration(limit)),
         None => "its lag falls and stays low".to_owned(),
     };
     let members = action.consumers.map(|count| counted(count, "consumer"));
@@ -41,7 +41,7 @@ pub(super) fn of(task: &Task) -> Option<String> {
         AddConsumers => format!("{group} runs {}, and {lag}", members?),
         SpeedUp => format!("{group} {}, and {lag}", faster?),
         FixSkew => {
-            let otherwise = faster.map(|it| format!(", or it {it}")).unwrap_or_default();
+            let otherwise = faster.map(|it| format!(" (or it {it})")).unwrap_or_default();
             format!("the consumers of {group} get about even shares{otherwise}, and {lag}")
         }
         // It is catching up, and all that is asked for is a decision.

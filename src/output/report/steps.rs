@@ -2,7 +2,7 @@
 
 use partwise_core::advice::commands::quoted;
 use partwise_core::model::review::Review;
-use partwise_core::model::step::{Step, StepState, Until};
+use partwise_core::model::step::{Step, StepKind, StepState, Until};
 use partwise_core::model::units::{counted, duration, joined};
 use serde::Serialize;
 
@@ -45,6 +45,20 @@ pub(super) fn views<'a>(task: &Task<'a>) -> Vec<StepView<'a>> {
         later.state = StepState::Waiting;
     }
     views
+}
+
+/// A sentence on what the steps do to the applications, which the action's summary does not show.
+pub(super) fn disruption(task: &Task) -> Option<&'static str> {
+    let has = |kind| task.action.steps.iter().any(|step| step.kind == kind);
+    if has(StepKind::CreateTopic) {
+        Some(
+            "This takes a new topic. The producers and groups are stopped, the records are copied, and each application is pointed at the new topic.",
+        )
+    } else if has(StepKind::StopProducers) {
+        Some("The topic's producers and groups must be stopped for this.")
+    } else {
+        None
+    }
 }
 
 /// `Next is step 2 of 8: Stop billing`.
@@ -97,6 +111,9 @@ fn done_when(until: &Until) -> Option<String> {
         }
         Until::NewMessages { .. } => "messages arrive".to_owned(),
         Until::Drained { .. } => "its lag is 0".to_owned(),
+        Until::Members { count, seconds, .. } if *seconds > 0.0 => {
+            format!("it has had {} for {}", counted(*count, "member"), duration(*seconds))
+        }
         Until::Members { count, .. } => format!("it has {}", counted(*count, "member")),
         Until::Owned { topics, .. } => format!("it owns every partition of {}", joined(topics)),
         Until::Commits { .. } => "it commits".to_owned(),

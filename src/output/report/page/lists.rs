@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use partwise_core::model::capacity::{Action, Urgency};
+use partwise_core::model::capacity::{Action, ActionKind, Urgency};
 use partwise_core::model::change::Changes;
+use partwise_core::model::concern::Trouble;
 use partwise_core::model::review::{Review, TopicReview};
-use partwise_core::model::units::counted;
+use partwise_core::model::units::{counted, duration};
 use partwise_core::model::worst::Worst;
 use serde::Serialize;
 
@@ -30,6 +31,7 @@ pub(super) struct List<T> {
 #[derive(Serialize)]
 pub(super) struct TaskView<'a> {
     topics: Vec<&'a str>,
+    title: String,
     worst: &'static str,
     is_problem: bool,
     lag: Option<String>,
@@ -37,6 +39,7 @@ pub(super) struct TaskView<'a> {
     since: Option<String>,
     reasons: Vec<&'a str>,
     action: &'a Action,
+    disruption: Option<&'static str>,
     steps: Vec<StepView<'a>>,
     outcome: Option<String>,
 }
@@ -48,6 +51,7 @@ impl<'a> TaskView<'a> {
         let lag = behind.zip(waiting).filter(|(_, waiting)| *waiting > 0);
         TaskView {
             topics: task.topics.iter().map(|topic| &*topic.topic).collect(),
+            title: title(&task),
             worst: task.worst().into_str(),
             is_problem: matches!(task.worst(), Worst::Problem(_)),
             lag: lag.map(|(age, waiting)| format!("{age} behind, {}", counted(waiting, "message"))),
@@ -55,10 +59,29 @@ impl<'a> TaskView<'a> {
             since: task.since.map(|since| since.to_string()),
             reasons: task.reasons(),
             action: task.action,
+            disruption: steps::disruption(&task),
             steps: steps::views(&task),
             outcome: outcome::of(&task),
         }
     }
+}
+
+/// The cause, and any worse harm that comes of it: `Stalled, loses data in 4 h`.
+fn title(task: &Task) -> String {
+    let (action, worst) = (task.action, task.worst());
+    let mut losses = task.topics.iter().flat_map(|topic| &topic.capacity.data_loss);
+    let loss = losses.find(|loss| Some(&loss.group) == action.group.as_ref() && loss.seconds > 0.0);
+    let name = |it: Worst| match loss {
+        Some(loss)
+            if it == Worst::Problem(Trouble::LosingData.into())
+                && action.kind != ActionKind::ReadNewPartitions =>
+        {
+            format!("loses data in {}", duration(loss.seconds))
+        }
+        _ => it.into_str().to_owned(),
+    };
+    let cause = Worst::from(action.what);
+    label(&if cause == worst { name(cause) } else { format!("{}, {}", name(cause), name(worst)) })
 }
 
 /// A list's name, whether it is grave, and the list.

@@ -62,9 +62,11 @@ pub(super) fn row(
 pub(super) fn group_row((review, topic, group): GroupRow, rank: usize, with_card: bool) -> Value {
     let summary = review.group(&group.group);
     let time = group.processing_time();
+    // The count of a group that has slowed goes by its earlier time, and would belie how busy it is.
+    let needs = group.recommended_consumers.filter(|_| group.earlier_processing_seconds.is_none());
     let figures = [
         written(Some(group.consumers().into()), Some(tables::members(group))),
-        written(group.recommended_consumers.map(f64::from), tables::needed_consumers(group)),
+        written(needs.map(f64::from), tables::needed_consumers(group)),
         figure(summary.and_then(|summary| summary.utilization), percent),
         figure(group.lag.map(|lag| lag as f64), number),
         written(group.lag_seconds, tables::behind(group)),

@@ -112,10 +112,15 @@ impl Group<'_> {
         if self.facts.members == 0 && !self.facts.assigns_itself {
             return self.last_step(StepKind::StartGroup, format!("Start {name}"));
         }
-        let detail = "If it stops at the same offset again, it can't handle that message: look for the error in its log, \
-                      and have it set such messages aside.";
+        let stall = self.facts.topics.get(&self.topic.topic).and_then(|it| it.stall.as_deref());
+        let host = stall.and_then(|stall| stall.host.as_ref());
+        let mut detail = host
+            .map(|host| format!("Begin with the stuck member, on {host:.100}. "))
+            .unwrap_or_default();
+        detail += "If it stops at the same offset again, it can't handle that message: look for the error in its log, \
+                   and have it set such messages aside.";
         let step = self.last_step(StepKind::RestartGroup, format!("Restart {name}"));
-        Step { detail: Some(detail.into()), ..step }
+        Step { detail: Some(detail), ..step }
     }
 
     fn catch_up(&self, action: &Action) -> Step {

@@ -28,7 +28,8 @@ const PATIENCE: f64 = 2.0;
 const SHARE_OF_RETENTION: f64 = 0.25;
 
 const WHETHER_SHARED: &str = "Do it while the group is busy. If it then gets through as much as before, its \
-                              consumers share a limit, and partitions would not help.";
+                              consumers share a lock, a pool or a quota, and partitions would not help. \
+                              partwise compares the two, and then says which it is.";
 const WHETHER_SIDE_BY_SIDE: &str = "If those with two partitions then do twice as much as the others, they \
                                     share no limit, and more partitions would help.";
 
@@ -139,7 +140,8 @@ impl Subject<'_> {
     /// `None` where it is not safe to run fewer.
     fn run_fewer(&self, Trial { fewer, seconds, .. }: Trial, detail: &str) -> Option<Step> {
         let (name, consumers) = (&self.group.group, counted(fewer, "consumer"));
-        let summary = format!("As a test, run {consumers} of {name} for {}", duration(seconds));
+        let summary =
+            format!("As a test, take {name} down to {consumers} for {}", duration(seconds));
         let until = Until::Members { group: name.clone(), count: fewer, seconds };
         can_fall_behind(self.topic, self.group, seconds)
             .then(|| Step { detail: Some(detail.into()), ..self.run(fewer, summary, until) })

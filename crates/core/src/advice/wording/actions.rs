@@ -14,7 +14,7 @@ use crate::model::evidence::Skew;
 use crate::model::policy::Manager;
 use crate::model::review::Status;
 use crate::model::step::{Step, StepKind, Until};
-use crate::model::units::{counted, duration, number};
+use crate::model::units::{counted, duration, number, percent};
 
 /// `tool_flags` say how Kafka's tools reach the cluster.
 pub fn action(topic: &TopicAssessment, remedy: &Remedy, tool_flags: &str) -> Action {
@@ -101,8 +101,10 @@ fn raise_retention(demand: &Demand, limit: Limit, tool_flags: &str, action: Acti
     let Some(command) = commands::set_retention(tool_flags, topic, limit) else { return action };
     let until =
         Until::Retention { topic: topic.clone(), seconds: limit.seconds, bytes: limit.bytes };
-    let detail =
-        "See that the brokers have room for it, and put it back once the group has caught up.";
+    let time =
+        limit.seconds.map(|seconds| format!(" to {}", duration(seconds))).unwrap_or_default();
+    let detail = "That doubles it, which only buys time. See that the brokers have room for it, and halve it again \
+                  once the group has caught up.";
     let step = Step {
         detail: Some(detail.into()),
         owner: demand.rule.owner_of(topic),
@@ -110,7 +112,7 @@ fn raise_retention(demand: &Demand, limit: Limit, tool_flags: &str, action: Acti
         command: manager.is_none().then(|| command.clone()),
         change: manager.map(|manager| commands::retention_change(manager, topic, limit)),
         unmanaged_command: (manager == Some(Manager::Strimzi)).then_some(command),
-        ..Step::new(StepKind::SetRetention, format!("Raise the retention of {topic}"), until)
+        ..Step::new(StepKind::SetRetention, format!("Raise the retention of {topic}{time}"), until)
     };
     Action { command: step.command.clone(), steps: vec![step], ..action }
 }
@@ -177,11 +179,12 @@ fn spread_keys(group: &GroupAssessment, cure: Option<Cure>, mut action: Action) 
     if let Some(cure) = cure {
         action.summary += &format!(", or {}", speed_up(cure));
         action.processing_seconds = Some(cure.seconds);
-        let enough = format!(
-            "one consumer for the {} a second of that partition",
-            number(cure.rate / cure.workers)
-        );
-        action.add_to_arithmetic(&would_do(cure, &enough));
+        action.add_to_arithmetic(&format!(
+            "That partition gets {} messages a second. At {} for each, its consumer is {} busy, which leaves room for a burst.",
+            number(cure.rate / cure.workers),
+            duration(cure.seconds),
+            percent(cure.factors.usable_share())
+        ));
     }
     action.steps.push(find_the_keys(group, &action));
     let required = subscription.required_consumers();
@@ -204,8 +207,9 @@ fn find_the_keys(group: &GroupAssessment, action: &Action) -> Step {
         Some(Skew::Key { partition: Some(partition), .. }) => format!("partition {partition}"),
         _ => "the busiest partition".to_owned(),
     };
-    let summary = format!("Find the commonest keys on {place}, and have the producers split them");
-    let detail = "kafka-console-consumer.sh can print the keys of one partition. To split a key, add a finer id to it.";
+    let summary = format!("Find the commonest keys on {place}, and have the producers spread them");
+    let detail = "To see them, run kafka-console-consumer.sh with --partition and --property print.key=true. \
+                  To spread a key, send its messages under several, such as shop-7-1 to shop-7-8 in place of shop-7.";
     let (topic, group) = (demand.name.clone(), action.group.clone());
     let until =
         Until::Cleared { topic: Some(topic.clone()), group: group.clone(), what: action.what };

@@ -69,15 +69,14 @@ pub fn slowed(slowdown: Slowdown, group: &str) -> Words {
     let now = duration(slowdown.now);
     let at_most = if slowdown.before_at_most { "at most " } else { "" };
     let before = format!("{at_most}{}", duration(slowdown.before));
-    let sizing = "No partitions are advised for that until it has lasted a day.";
     match slowdown.deploy.map(Timestamp) {
         Some(deploy) => says(format!(
-            "{group} has taken {now} for each message since its deploy at {deploy} UTC, and took {before} before. {sizing}"
+            "{group} has taken {now} for each message since its deploy at {deploy} UTC, and took {before} before."
         ))
         .todo(format!("Roll back the deploy of {group}, which raised its time for a message from {before} to {now}"))
         .cause("It has slowed with a deploy: each message takes longer than it did."),
         None => says(format!(
-            "{group} has taken {now} for each message for the last {}, and took {before} before. {sizing}",
+            "{group} has taken {now} for each message for the last {}, and took {before} before.",
             duration(slowdown.lasted)
         ))
         .cause("It has slowed: each message takes longer than it did."),

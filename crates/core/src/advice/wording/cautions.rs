@@ -33,6 +33,7 @@ fn irreversible(replicas: Option<u64>) -> String {
 
 /// What to know before spreading the keys.
 pub fn key_order() -> Caution {
-    let message = "Messages whose key changes lose their order. If they must keep it, make the consumers faster instead.";
+    let message = "The messages of a key that is spread lose their order. If their order matters, keep the key, \
+                   and make the consumers faster instead.";
     Caution { kind: CautionKind::KeyOrder, message: message.into() }
 }

@@ -252,14 +252,17 @@ fn skewed(subscription: &Subscription, skew: Skew) -> String {
             busy_consumers(busy)
         ),
         Skew::Key { partition, share, busy, at_peak } => format!(
-            "{} {} of the messages, enough to keep {} of {name} busy{}. Only one can read it, and should be at most {} busy. More partitions won't help, nor more consumers: spread the keys.",
+            "{} {} of the messages, and only one consumer of {name} can read it. That is {}{}. More partitions won't help, nor more consumers: spread the keys.",
             partition.map_or("One partition gets at least".to_owned(), |it| format!(
                 "Partition {it} gets"
             )),
             percent(share),
-            busy_consumers(busy),
+            if busy > 1.0 {
+                format!("work for {}", busy_consumers(busy))
+            } else {
+                format!("enough to keep it {} busy", percent(busy))
+            },
             if at_peak { " at the peak" } else { "" },
-            percent(subscription.demand.usable_share())
         ),
         Skew::Bytes { share } => one_partitions_bytes(share),
     }
