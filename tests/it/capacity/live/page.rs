@@ -59,6 +59,7 @@ fn an_alerts_link_shows_what_is_wrong_what_to_do_and_how_to_know(
         ("inventory.stock", ["Partition 0 gets", "Find the commonest keys", "even shares"]),
         ("orders.status", ["the topic's 3 partitions", "Grow from 3", "reads all"]),
     ];
+    browser.emulate(1280, "light");
     for (link, [wrong, to_do, outcome]) in cases {
         browser.arrive(&daemon.url(&format!("/#topic={link}")));
         let first = |selector: &str| browser.texts(selector).remove(0);
