@@ -8,6 +8,7 @@ mod config;
 mod daemon;
 mod import;
 mod output;
+mod schemas;
 
 /// Runs the command that the process's arguments name, and returns its exit code.
 #[must_use]

@@ -19,6 +19,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 
 pub use self::exit::{Usage, print};
 pub use self::options::{ConfigArgs, RemoteArgs};
+use crate::schemas::Schema;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -62,6 +63,9 @@ enum Command {
     Replay(replay::Args),
     /// Exit with 0 if the daemon on this machine is alive
     Health(health::Args),
+    /// Print the JSON Schema of the review, or of the config
+    #[command(after_help = "Example:\n  partwise schema config > partwise.schema.json")]
+    Schema { of: Schema },
     /// Print a shell's completion script
     #[command(
         after_help = "Example:\n  partwise completions bash > /etc/bash_completion.d/partwise"
@@ -86,6 +90,7 @@ pub fn main() -> ExitCode {
         Command::Record(args) => record::run(args),
         Command::Replay(args) => replay::run(args),
         Command::Health(args) => health::run(args),
+        Command::Schema { of } => print(of.text()).map(|()| ExitCode::SUCCESS),
         Command::Completions { shell } => completions(shell),
     };
     outcome.unwrap_or_else(|error| exit::failed(&error))

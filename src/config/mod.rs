@@ -34,6 +34,7 @@ pub use self::sections::{
 
 /// Every setting, checked.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct Config {
     pub cluster: ClusterPolicy,

@@ -12,10 +12,12 @@ use smart_default::SmartDefault;
 
 /// The `[http]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct HttpSettings {
     #[serde(deserialize_with = "listen")]
     #[default(Address { host: "127.0.0.1".to_owned(), port: 10308 })]
+    #[cfg_attr(test, schemars(with = "String"))]
     pub listen: Address,
     /// Where people reach the page, if not at the address that Prometheus scrapes.
     pub external_url: Option<String>,
@@ -46,6 +48,7 @@ fn listen<'de, D: Deserializer<'de>>(input: D) -> Result<Address, D::Error> {
 
 /// The `[http.tls]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct TlsSettings {
     pub certificate_file: PathBuf,
@@ -54,6 +57,7 @@ pub struct TlsSettings {
 
 /// The `[http.basic_auth]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct BasicAuthSettings {
     pub username: String,
@@ -63,6 +67,7 @@ pub struct BasicAuthSettings {
 
 /// The `[metrics]` section.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct MetricsSettings {
     pub per_partition: bool,
@@ -71,6 +76,7 @@ pub struct MetricsSettings {
 
 /// The `[state]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct StateSettings {
     /// If not, history ends with the process.
@@ -85,6 +91,7 @@ pub struct StateSettings {
 
 /// The `[log]` section.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct LogSettings {
     pub format: LogFormat,
@@ -92,6 +99,7 @@ pub struct LogSettings {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogFormat {
     #[default]
@@ -100,6 +108,7 @@ pub enum LogFormat {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum LogLevel {
     Error,

@@ -4,9 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 
 use partwise_core::model::Name;
-use partwise_core::model::capacity::ActionKind;
 use partwise_core::model::concern::Trouble;
-use partwise_core::model::condition::ConditionKind;
+use partwise_core::model::condition::{ActionKind, ConditionKind};
 use partwise_core::model::facts::ProcessingTime;
 use partwise_core::model::review::{GroupReview, Review, Status, TopicReview};
 use partwise_core::model::time::{Seconds, Time};

@@ -8,7 +8,7 @@ clusterLabel: cluster
 # They raise each alert once, and one of them is enough.
 replicaCount: 1
 
-# partwise's config, with the keys of docs/config.md. A change restarts the pod,
+# partwise's config, with the keys of docs/config.md: any other is refused. A change restarts the pod,
 # which keeps its history.
 # It goes into a ConfigMap, so keep passwords in `secretFiles` or `secretMounts`.
 config:

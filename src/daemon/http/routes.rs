@@ -8,6 +8,7 @@ use super::body::{self, Body};
 use super::{Site, check, review};
 use crate::daemon::published::Latest;
 use crate::output::metrics::{self, Scrape};
+use crate::schemas::Schema;
 
 pub type Response = hyper::Response<Body>;
 /// A status and the line that explains it.
@@ -64,11 +65,9 @@ async fn route(site: &Site, request: &Parts) -> Result<Response, Refusal> {
             }))
         }
         "/api/v1/review" => review::json(site, request).await,
-        "/api/v1/check" => {
-            let mut response = plain(StatusCode::OK, &check::answer(site, request)?);
-            set(&mut response, header::CONTENT_TYPE, "application/json");
-            Ok(response)
-        }
+        "/api/v1/check" => Ok(json(&check::answer(site, request)?)),
+        "/api/v1/schemas/review.json" => Ok(json(Schema::Review.text())),
+        "/api/v1/schemas/config.json" => Ok(json(Schema::Config.text())),
         "" => review::page(site, request).await,
         _ => Err((
             StatusCode::NOT_FOUND,
@@ -99,6 +98,12 @@ fn plain(status: StatusCode, line: &str) -> Response {
     let mut response = Response::new(body::text(format!("{line}\n")));
     *response.status_mut() = status;
     set(&mut response, header::CONTENT_TYPE, "text/plain; charset=utf-8");
+    response
+}
+
+fn json(text: &str) -> Response {
+    let mut response = plain(StatusCode::OK, text.trim_end());
+    set(&mut response, header::CONTENT_TYPE, "application/json");
     response
 }
 

@@ -4,8 +4,9 @@
 
 use std::collections::BTreeMap;
 
-use partwise_core::model::capacity::{ActionKind, Urgency};
+use partwise_core::model::capacity::Urgency;
 use partwise_core::model::concern::Concern;
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::review::{Review, Status};
 use partwise_core::model::units::{counted, joined, number};
 

@@ -1,6 +1,6 @@
 //! How to know that a task has worked, in terms that Kafka's own tools show too.
 
-use partwise_core::model::capacity::ActionKind;
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::units::{counted, duration};
 
 use super::tasks::Task;

@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use partwise_core::model::Name;
-use partwise_core::model::capacity::{Action, ActionKind, Urgency};
+use partwise_core::model::capacity::{Action, Urgency};
 use partwise_core::model::concern::Concern;
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::review::{GroupReview, Review, TopicReview};
 use partwise_core::model::step::{Step, StepKind};
 use partwise_core::model::time::{MINUTE, Timestamp};

@@ -4,8 +4,9 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use partwise_core::advice::story::{Story, TODAY};
-use partwise_core::model::capacity::{ActionKind, Check, Urgency, Verdict};
+use partwise_core::model::capacity::{Check, Urgency, Verdict};
 use partwise_core::model::concern::{Concern, Trouble};
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::facts::{Basis, DayPeak, ProcessingTime};
 use partwise_core::model::filter::Filter;
 use partwise_core::model::policy::{GroupRule, TopicRule};

@@ -9,6 +9,7 @@ mod dashboards;
 mod five_weeks;
 mod iam;
 mod import;
+mod schemas;
 mod secured;
 mod secured_broker;
 #[cfg(target_os = "linux")]

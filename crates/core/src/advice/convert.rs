@@ -90,17 +90,8 @@ impl<'a> Converter<'a> {
         ClusterCapacity {
             actions: remedies.iter().map(action).collect(),
             findings: cluster.conditions.iter().filter_map(|it| finding(None, it)).collect(),
-            brokers: cluster.brokers,
-            projected: cluster.is_projected,
-            total: cluster.total,
-            budget: cluster.budget,
-            brokers_needed: cluster.brokers_needed,
-            brokers_needed_after: cluster.brokers_needed_after,
-            topics_without_size: cluster.topics_without_size,
-            other_topics: cluster.other_topics,
-            replicas: self.context.facts.replicas.clone(),
             tool_flags: self.tool_flags.clone(),
-            service: self.context.policy.service,
+            ..cluster.capacity
         }
     }
 

@@ -26,6 +26,7 @@ pub fn facts(
     let rule = context.policy.group(name);
     let expected = role::of(name, group, rule, context);
     let window_rate = |name: &Name| topics.get(name)?.window_rate;
+    let limits = cost.limits.as_ref();
     let mut facts = GroupFacts {
         state: group.state,
         group_type: group.group_type,
@@ -61,11 +62,7 @@ pub fn facts(
             .or_else(|| cost.probes.mixed_load(window_rate, group.reads().count()))
             .map(Box::new),
         more_consumers: cost.more_consumers(),
-        measured_counts: cost
-            .limits
-            .as_ref()
-            .map(|it| it.curve.worker_counts())
-            .unwrap_or_default(),
+        measured_counts: limits.map(|it| it.curve.worker_counts()).unwrap_or_default(),
         dropped_metric: cost
             .client
             .as_ref()

@@ -12,6 +12,7 @@ use super::time::Time;
 
 /// One `[[accepted]]` entry. It has a `topic`, a `group` or both.
 #[derive(Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct AcceptedRule {
     pub topic: Option<Pattern>,
@@ -42,6 +43,7 @@ impl AcceptedRule {
 
 /// A concern that an `[[accepted]]` entry names.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Accepted {
     pub topic: Name,
     pub group: Option<Name>,

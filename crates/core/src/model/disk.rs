@@ -24,6 +24,7 @@ pub struct LogDir {
 
 /// An age and a size, of which the first that is reached counts. `None` is never reached.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Limit {
     pub seconds: Option<Seconds>,
     pub bytes: Option<u64>,
@@ -46,6 +47,7 @@ impl Limit {
 
 /// The settings besides retention that decide how much of a topic lies on the brokers' disks.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Storage {
     /// When a segment is closed. Only whole segments are deleted.
     pub segment: Limit,
@@ -75,6 +77,7 @@ pub struct Rise {
 
 /// How full one of a broker's log directories is, and how long it lasts.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct DiskOutlook {
     pub path: Name,

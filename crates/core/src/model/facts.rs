@@ -41,6 +41,7 @@ pub struct Facts {
 
 /// How sampling itself is doing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SamplingHealth {
     /// When the cluster last answered, in seconds since the Unix epoch.
     pub last_sample: Option<Time>,
@@ -59,6 +60,7 @@ pub struct SamplingHealth {
 
 /// The way to the brokers.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct LinkHealth {
     /// To the farthest broker.
     pub round_trip: Option<Seconds>,
@@ -69,6 +71,7 @@ pub struct LinkHealth {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Hindrance {
@@ -151,6 +154,7 @@ pub struct DayPeak {
 
 /// Throughput and lag over the recent past, at even steps. `None` is a gap.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Chart {
     /// The start of the first step, in seconds since the Unix epoch.
     pub start: Time,
@@ -373,6 +377,7 @@ pub struct Slowed {
 
 /// The processing time on one day, or in the part of a day between deploys.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PastTime {
     pub since: Timestamp,
     /// It begins with a deploy.
@@ -398,6 +403,7 @@ pub struct Stall {
 /// What a processing time rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Basis {
@@ -410,6 +416,7 @@ pub enum Basis {
 
 /// Seconds that one worker spends on one message.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ProcessingTime {
     pub basis: Basis,
     pub lower: Option<Seconds>,

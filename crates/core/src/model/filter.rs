@@ -13,6 +13,7 @@ const SUGGESTED: usize = 8;
 
 /// What a review has been narrowed to. An empty list asks for nothing.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Filter {
     /// The topics that they own, or read with a group of theirs.

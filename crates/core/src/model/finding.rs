@@ -6,6 +6,7 @@ use super::Name;
 use super::condition::ConditionKind;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Finding {
     pub kind: ConditionKind,
     /// The group that it concerns, if it concerns one.

@@ -16,6 +16,7 @@ pub mod facts;
 pub mod filter;
 pub mod finding;
 pub mod more_consumers;
+mod name;
 mod name_map;
 pub mod observation;
 mod overrides;
@@ -30,6 +31,8 @@ pub mod rise;
 pub mod rules;
 pub mod savings;
 pub mod scaling;
+#[cfg(feature = "schema")]
+mod schema;
 pub mod service;
 mod standing;
 pub mod step;
@@ -40,11 +43,8 @@ pub mod verdict;
 pub mod what_if;
 pub mod worst;
 
+pub use self::name::Name;
 pub use self::name_map::NameMap;
-
-/// The name of a topic, a group or a member. It comes from the cluster, so it is untrusted text.
-/// Its clones share that text, and take one pointer each.
-pub type Name = arcstr::ArcStr;
 
 /// A broker's `node.id`.
 pub type BrokerId = i32;

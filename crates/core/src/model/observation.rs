@@ -117,6 +117,7 @@ pub struct TopicSample {
 
 /// Where one partition lives. The first replica is the preferred leader.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PartitionLayout {
     pub leader: Option<BrokerId>,
     pub replicas: Replicas,
@@ -128,6 +129,7 @@ pub type Layouts = Arc<BTreeMap<Name, Arc<[PartitionLayout]>>>;
 
 /// The topic settings that advice depends on.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TopicConfig {
     /// `None` where records are never deleted for their age.
     pub retention_seconds: Option<Seconds>,

@@ -12,10 +12,15 @@ use super::units::{Bytes, BytesPerSecond};
 
 /// One `[[topics]]` override.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct TopicRule {
     /// Always present in a config file. In a merged rule it is the one that `owner` quotes.
     #[serde(rename = "match", deserialize_with = "required")]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Pattern", description = "The names that it is for.")
+    )]
     pub pattern: Option<Pattern>,
     pub owner: Option<String>,
     #[serde(default, deserialize_with = "typed_duration")]
@@ -75,6 +80,7 @@ impl TopicRule {
 
 /// The tool that owns a topic's definition.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Manager {
     Strimzi,
@@ -83,10 +89,15 @@ pub enum Manager {
 
 /// One `[[groups]]` override.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(deny_unknown_fields)]
 pub struct GroupRule {
     /// Always present in a config file. In a merged rule it is the one that `owner` quotes.
     #[serde(rename = "match", deserialize_with = "required")]
+    #[cfg_attr(
+        feature = "schema",
+        schemars(with = "Pattern", description = "The names that it is for.")
+    )]
     pub pattern: Option<Pattern>,
     #[serde(default, deserialize_with = "typed_duration")]
     pub processing_time: Option<Duration>,
@@ -113,6 +124,7 @@ fn required<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Option<Pattern
 
 /// What works on one message at a time.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Parallelism {
     #[default]
@@ -121,6 +133,7 @@ pub enum Parallelism {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum GroupKind {
     #[default]

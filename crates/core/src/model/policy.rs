@@ -30,6 +30,7 @@ pub struct Policy {
 
 /// The `[cluster]` section.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct ClusterPolicy {
     /// What people call it.
@@ -38,6 +39,7 @@ pub struct ClusterPolicy {
 
 /// The `[sampling]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct SamplingPolicy {
     #[serde(deserialize_with = "typed_duration")]
@@ -118,6 +120,7 @@ fn selects(include: &[Pattern], exclude: &[Pattern], name: &str) -> bool {
 
 /// The `[advice]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct AdvicePolicy {
     #[serde(deserialize_with = "typed_duration")]

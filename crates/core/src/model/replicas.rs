@@ -15,6 +15,7 @@ pub const OFFSETS_TOPIC: &str = "__consumer_offsets";
 pub type Copying = BTreeMap<u32, Replicas>;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ClusterReplicas {
     /// The internal and the excluded topics. `None` if the source does not tell of them.
@@ -49,6 +50,7 @@ impl ClusterReplicas {
 
 /// Each list has an entry for each of a topic's partitions.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct PartitionSizes {
     /// Of the largest replica.
     pub bytes: Vec<u64>,
@@ -57,6 +59,7 @@ pub struct PartitionSizes {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct UnhealthyPartitions {
     pub offline: u32,
     pub under_replicated: u32,

@@ -20,8 +20,10 @@ use super::what_if::WhatIf;
 use super::worst::Worst;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Review {
     #[serde(with = "as_rfc3339")]
+    #[cfg_attr(feature = "schema", schemars(with = "Timestamp"))]
     pub time: Time,
     pub cluster_id: Option<String>,
     pub cluster_name: Option<String>,
@@ -63,6 +65,7 @@ pub struct Review {
 /// A topic's status, or a group's on one topic. The order is worst first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Status {
@@ -111,6 +114,7 @@ impl Status {
 /// How much is known of the room that is left. The order is worst first.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Headroom {
@@ -132,6 +136,7 @@ impl Headroom {
 
 /// One topic. Here and in its groups, what is large is boxed, since there may be 100,000 of each.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TopicReview {
     pub topic: Name,
     /// The worst thing about it or its groups. Read this to know whether all is well.
@@ -178,6 +183,7 @@ pub struct TopicReview {
 /// The longest that a message would have waited in the traffic of `advice.history`, times growth, with a
 /// consumer on each partition.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Delay {
     pub group: Name,
     /// With today's partitions, and with the recommended ones.
@@ -187,6 +193,7 @@ pub struct Delay {
 
 /// The inputs from which a topic's ideal partition count was computed.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Sizing {
     /// As much of the recurring peak as lasts or causes delay, times the topic's `growth`.
     pub rate: f64,
@@ -211,6 +218,7 @@ pub struct Sizing {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Steps {
     pub minimum: u32,
     pub padded: u32,
@@ -219,6 +227,7 @@ pub struct Steps {
 
 /// The work that a group must keep up with.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Need {
     /// The consumers that it would keep busy all the time.
     pub busy_consumers: f64,
@@ -233,6 +242,7 @@ pub struct Need {
 
 /// One group on one topic.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct GroupReview {
     pub group: Name,
     /// The worst thing about it on this topic. Read this to know whether all is well.
@@ -298,6 +308,7 @@ impl GroupReview {
 
 /// One group, over all its topics.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct GroupSummary {
     pub group: Name,
     /// The worst thing about it on any of its topics.

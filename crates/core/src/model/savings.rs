@@ -9,6 +9,7 @@ use super::Name;
 
 /// What one owner can spare.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Savings {
     /// Absent for the topics and groups that have none.
     pub owner: Option<String>,
@@ -22,6 +23,7 @@ pub struct Savings {
 
 /// A topic with more partitions than it needs, or a group with more consumers.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Spare {
     pub name: Name,
     pub has: u32,

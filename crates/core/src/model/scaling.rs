@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 /// How many consumers a group should run now.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Desired {
     pub consumers: u32,
     pub basis: DesiredBasis,
@@ -12,6 +13,7 @@ pub struct Desired {
 /// What a desired number of consumers rests on.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum DesiredBasis {

@@ -17,6 +17,7 @@ pub const LATEST: Time = Time(253_402_300_799.0);
 
 /// An instant, in seconds since the Unix epoch.
 #[derive(Debug, Clone, Copy, Default, PartialEq, PartialOrd, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Time(pub f64);
 

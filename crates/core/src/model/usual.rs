@@ -8,6 +8,7 @@ use super::time::{Seconds, Time};
 
 /// A span in which a group committed nothing, while messages waited for `advice.peak_window` or longer.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Pause {
     /// When it was last seen at work, in seconds since the Unix epoch.
     pub began: Time,
@@ -38,6 +39,7 @@ impl Pause {
 
 /// What a group's pauses have in common.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Habit {
     /// At this hour of the week, it has paused for so long.
@@ -52,6 +54,7 @@ pub enum Habit {
 
 /// What to make of it if a group commits nothing while messages wait.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 pub enum Outlook {
     /// It has run steadily, and has no habit of pausing at this hour.
@@ -67,6 +70,7 @@ pub enum Outlook {
 
 /// What a review shows of a group that has paused.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct UsualReview {
     pub outlook: Outlook,
     pub explanation: String,

@@ -6,6 +6,7 @@ use super::Name;
 use super::time::{Seconds, Timestamp};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Verdict {
     pub topic: Name,
     /// The group whose members changed. `None` where the topic's partitions did.
@@ -24,6 +25,7 @@ pub struct Verdict {
 /// The order is worst first.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::EnumString, strum::VariantArray)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Outcome {
@@ -43,6 +45,7 @@ pub enum Outcome {
 
 /// One group before a change and after it.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Effect {
     pub group: Name,
     pub outcome: Outcome,
@@ -53,6 +56,7 @@ pub struct Effect {
 
 /// How a group is doing on a topic.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Figures {
     pub members: u32,
     /// Messages a second that arrive on the topic.
@@ -68,6 +72,7 @@ pub struct Figures {
 
 /// Messages on new partitions that a group began to read after, or may have.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Skipped {
     pub group: Name,
     /// The group is too slow to have read them in the time that it had.
@@ -77,6 +82,7 @@ pub struct Skipped {
 
 /// What was skipped starts at offset 0, since the partition was new.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct SkippedRange {
     pub partition: u32,
     /// So many messages were seen there before the group had the partition.
@@ -101,6 +107,7 @@ impl Skipped {
 
 /// New partitions that hold messages, on which a group has neither a member nor an offset.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Unowned {
     pub group: Name,
     pub partitions: Vec<u32>,
@@ -109,6 +116,7 @@ pub struct Unowned {
 
 /// The messages on new partitions that a group is about to skip, and those that it has skipped or may have.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Missed {
     pub group: Name,
     pub unowned: Option<Unowned>,

@@ -8,6 +8,7 @@ use super::Name;
 use super::pattern::Pattern;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct WhatIf {
     /// The first that matches a topic applies to it, on top of the configured growth.
     pub factors: Vec<Factor>,
@@ -18,6 +19,7 @@ pub struct WhatIf {
 
 /// So many times the traffic, on the topics that match or else on all the others.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Factor {
     pub growth: f64,
     pub topics: Option<Pattern>,

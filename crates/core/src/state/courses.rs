@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::mapping::Stored;
 use crate::advice::steps::progress::{self, Course, Courses as WorkingCourses};
+use crate::model::Name;
 use crate::model::time::Time;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -14,7 +15,7 @@ pub struct Courses(Vec<StoredCourse>);
 
 #[derive(Serialize, Deserialize)]
 struct StoredCourse {
-    topic: arcstr::ArcStr,
+    topic: Name,
     action: String,
     partitions: u32,
     passed: u32,

@@ -13,7 +13,6 @@ use crate::advice::journal::{self as working, Baseline, Course, Key, Mark};
 use crate::model::concern::Concern;
 use crate::model::time::Time;
 
-type Name = arcstr::ArcStr;
 /// A group, the name of a status or concern, and what is kept about it.
 type Row<T> = (Option<Name>, String, T);
 
@@ -53,6 +52,7 @@ struct StoredBaseline {
     exceeded: Option<f64>,
 }
 
+use crate::model::Name;
 use working::Journal as WorkingJournal;
 stored!(Journal = WorkingJournal { began, topics, cluster });
 stored!(StoredCourse = Course { since, marks });

@@ -5,13 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::mapping::{Stored, stored};
+use crate::model::Name;
 use crate::model::verdict::{Figures, Skipped, SkippedRange};
 use crate::resizes::Resizes as WorkingResizes;
 use crate::resizes::handover::{Growth, Handover};
 use crate::resizes::resize::Resize;
 use crate::resizes::usual::Usual;
-
-type Name = arcstr::ArcStr;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Resizes {

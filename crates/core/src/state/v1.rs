@@ -7,7 +7,8 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-type Name = arcstr::ArcStr;
+use crate::model::Name;
+
 type Offsets = Vec<Option<i64>>;
 
 #[derive(Deserialize)]

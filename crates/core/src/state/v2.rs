@@ -10,8 +10,7 @@ pub use super::v1::{
     Layout, Member, Meter, Pool, Question, Records, Slice, Stamp, Standing, Status, TopicConfig,
     TopicStanding, Trend, Trough,
 };
-
-type Name = arcstr::ArcStr;
+use crate::model::Name;
 
 /// The two large maps are parameters, so that they can be written entry by entry.
 #[derive(Serialize, Deserialize)]

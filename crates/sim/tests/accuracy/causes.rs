@@ -1,6 +1,6 @@
 //! Why a simulated group is slow, and what more consumers would do.
 
-use partwise_core::model::capacity::ActionKind::*;
+use partwise_core::model::condition::ActionKind::*;
 use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::policy::GroupRule;
 use partwise_core::model::review::Status::*;

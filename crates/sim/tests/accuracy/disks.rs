@@ -3,7 +3,8 @@
 use std::f64::consts::TAU;
 use std::time::Duration;
 
-use partwise_core::model::capacity::{ActionKind, SizeBasis, TopicCapacity, Urgency};
+use partwise_core::model::capacity::{SizeBasis, TopicCapacity, Urgency};
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::disk::{DiskOutlook, Limit, LogDir, Storage};
 use partwise_core::model::observation::{
     Broker, Observation, PartitionLayout, Reading, Sample, TopicConfig, TopicSample,

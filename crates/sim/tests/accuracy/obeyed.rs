@@ -1,6 +1,6 @@
 //! Whoever does what the steps say ends up cured, and with no partition that does nothing.
 
-use partwise_core::model::capacity::ActionKind::{AddPartitions, ConfirmShortage, FixSkew};
+use partwise_core::model::condition::ActionKind::{AddPartitions, ConfirmShortage, FixSkew};
 use partwise_core::model::time::MINUTE;
 use partwise_sim::score::sweep::{Incident, Outcome, Quirk, Workload, judge, obey};
 use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};

@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 /// Text that must not be printed.
 #[derive(derive_more::Debug, Clone, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[debug("<secret>")]
 #[serde(transparent)]
 pub struct Secret(pub String);

@@ -9,6 +9,7 @@ use serde::Deserialize;
 
 /// Label matchers, all of which must hold.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(try_from = "String")]
 pub struct Selector(Vec<String>);
 

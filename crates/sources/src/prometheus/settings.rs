@@ -15,6 +15,7 @@ use crate::io::secret::Secret;
 use crate::io::{file, http};
 
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct PrometheusSettings {
     pub url: Option<Address>,
@@ -100,6 +101,7 @@ fn header_value(text: &str) -> Result<HeaderValue> {
 
 /// Where Prometheus is, from an address as people paste it.
 #[derive(Debug, Clone, PartialEq, Deserialize, derive_more::Display)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[display("{root}")]
 #[serde(try_from = "String")]
 pub struct Address {

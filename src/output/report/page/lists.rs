@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use partwise_core::model::capacity::{Action, ActionKind, Urgency};
+use partwise_core::model::capacity::{Action, Urgency};
 use partwise_core::model::change::Changes;
 use partwise_core::model::concern::Trouble;
+use partwise_core::model::condition::ActionKind;
 use partwise_core::model::review::{Review, TopicReview};
 use partwise_core::model::units::{counted, duration};
 use partwise_core::model::worst::Worst;

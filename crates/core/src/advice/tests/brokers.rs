@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::{Story, kinds};
-use crate::model::capacity::ActionKind;
+use crate::model::condition::ActionKind;
 use crate::model::facts::BrokerFacts;
 use crate::model::observation::PartitionLayout;
 use crate::model::review::Review;

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use super::{Story, TODAY, kinds};
-use crate::model::capacity::{Action, ActionKind, Urgency};
+use crate::model::capacity::{Action, Urgency};
 use crate::model::concern::Trouble;
+use crate::model::condition::ActionKind;
 use crate::model::facts::{Basis, DayPeak, Peak, ProcessingTime, Role};
 use crate::model::review::Status;
 use crate::model::time::{DAY, HOUR};

@@ -1,7 +1,8 @@
 //! Actions with their cautions, bytes, retention, findings and the checklist.
 
 use super::{Story, TODAY, kinds};
-use crate::model::capacity::{Action, ActionKind, Check, Date, Verdict};
+use crate::model::capacity::{Action, Check, Date, Verdict};
+use crate::model::condition::ActionKind;
 use crate::model::facts::DayPeak;
 use crate::model::review::Status;
 use crate::model::step::StepKind;

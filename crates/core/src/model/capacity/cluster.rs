@@ -11,10 +11,12 @@ use crate::model::service::Service;
 
 /// Internal and excluded topics count too, as far as their replicas and sizes go.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct ClusterCapacity {
     /// Worst first.
     pub actions: Vec<Action>,
     pub findings: Vec<Finding>,
+    /// Empty where a service hides them.
     pub brokers: Vec<BrokerLoad>,
     /// The brokers are those of a what-if, with the load spread evenly over them.
     pub projected: bool,
@@ -35,6 +37,7 @@ pub struct ClusterCapacity {
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct BrokerLoad {
     /// `None` for a broker that a what-if adds.
     pub id: Option<BrokerId>,
@@ -50,6 +53,7 @@ pub struct BrokerLoad {
 
 /// What one broker carries, or all of them. Traffic is the sum of the topics' peaks, times growth.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Load {
     pub replicas: u64,
     pub leaders: u64,
@@ -67,6 +71,7 @@ pub struct Load {
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Budget {
     /// The lower of what is configured and what the cores allow.
     pub broker_replicas: u64,

@@ -5,7 +5,6 @@ mod cluster;
 mod policy;
 mod topic;
 
-pub use super::condition::ActionKind;
 pub use action::{Action, Caution, CautionKind, Urgency};
 pub use cluster::{BrokerLoad, Budget, ClusterCapacity, Load};
 pub use policy::CapacityPolicy;

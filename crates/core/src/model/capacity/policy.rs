@@ -11,6 +11,7 @@ use crate::model::units::{Bytes, BytesPerSecond};
 
 /// The `[capacity]` section.
 #[derive(Debug, Clone, PartialEq, Deserialize, SmartDefault)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct CapacityPolicy {
     /// The most replicas that one broker should hold.

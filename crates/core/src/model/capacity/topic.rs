@@ -17,6 +17,7 @@ use crate::model::verdict::{self, Missed};
 use crate::model::{BrokerId, Name};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct TopicCapacity {
     /// Worst first.
     pub actions: Vec<Action>,
@@ -54,6 +55,7 @@ pub struct TopicCapacity {
 
 /// Where the daily peak is heading. The days count from today, until the topic is under-partitioned.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Forecast {
     pub trend: Trend,
     /// The days of history that it rests on.
@@ -71,6 +73,7 @@ pub struct Forecast {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Trend {
@@ -86,6 +89,7 @@ pub enum Trend {
 
 /// The highest daily peak on record, which reaches back 400 days.
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct BusiestDay {
     pub date: Date,
     pub messages_per_second: f64,
@@ -94,6 +98,7 @@ pub struct BusiestDay {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct MessageSize {
     pub bytes: f64,
     pub basis: SizeBasis,
@@ -114,6 +119,7 @@ impl MessageSize {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum SizeBasis {
@@ -126,6 +132,7 @@ pub enum SizeBasis {
 
 /// Bytes on all replicas together.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Disk {
     pub stored_bytes: Option<f64>,
     /// Written each day, at the mean rate times growth.
@@ -136,6 +143,7 @@ pub struct Disk {
 
 /// A topic's replicas. The counts are of partitions.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct Replication {
     /// That of the partition with the fewest replicas: a reassignment adds some for a while.
     pub factor: u32,
@@ -152,6 +160,7 @@ pub struct Replication {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 pub struct DataLoss {
     pub group: Name,
     /// Until retention may delete a message that the group has not read. 0 once it has.
@@ -162,6 +171,7 @@ pub type Checklist = BTreeMap<Check, Verdict>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr, strum::VariantArray)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
 pub enum Check {
@@ -179,8 +189,10 @@ pub enum Check {
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[derive(strum::Display, strum::IntoStaticStr)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case", const_into_str)]
+#[cfg_attr(feature = "schema", schemars(rename = "CheckVerdict"))]
 pub enum Verdict {
     Attention,
     Unknown,
@@ -211,6 +223,7 @@ impl FromStr for Date {
 
 /// The history's own list of daily peaks. It is written as a first date and a number for each day.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(from = "EveryDay", into = "EveryDay")]
 pub struct DailyPeaks(pub Arc<[DayPeak]>);
 
@@ -233,6 +246,7 @@ impl DailyPeaks {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 struct EveryDay {
     start: Option<Date>,
     messages_per_second: Vec<Option<f32>>,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::fs;
 
-use partwise_core::model::capacity::ActionKind::*;
+use partwise_core::model::condition::ActionKind::*;
 use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::{Observation, Reading};
 use partwise_core::model::review::Status;

@@ -29,6 +29,7 @@ const SHORTEST_MASKED: usize = 4;
 
 /// The `[kafka]` section.
 #[derive(Debug, Clone, Default, PartialEq, Deserialize)]
+#[cfg_attr(feature = "schema", derive(schemars::JsonSchema))]
 #[serde(default, deny_unknown_fields)]
 pub struct KafkaSettings {
     /// Empty means those in the properties, or else `localhost:9092`.
@@ -39,12 +40,16 @@ pub struct KafkaSettings {
     /// A `client.properties` file, as Kafka's own tools take it.
     properties_file: Option<PathBuf>,
     /// Kafka's client properties.
+    /// Kafka's client properties.
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
     properties: Properties,
     /// For each property, the file that holds its value.
     #[serde(deserialize_with = "input::dotted")]
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
     secret_files: BTreeMap<String, String>,
     /// For each property, the environment variable that holds its value.
     #[serde(deserialize_with = "input::dotted")]
+    #[cfg_attr(feature = "schema", schemars(with = "BTreeMap<String, serde_json::Value>"))]
     secret_env: BTreeMap<String, String>,
     #[serde(skip)]
     secrets: Secrets,

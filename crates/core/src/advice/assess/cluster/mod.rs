@@ -13,11 +13,10 @@ use self::brokers::Loads;
 pub use self::remedy::{ClusterPlan, ClusterRemedy};
 pub use self::savings::{SpareConsumers, spare_consumers};
 use super::{Acceptances, Context, TopicAssessment};
-use crate::model::capacity::{BrokerLoad, Budget, Load};
+use crate::model::capacity::{BrokerLoad, ClusterCapacity};
 use crate::model::condition::Condition;
 use crate::model::facts::LinkHealth;
 use crate::model::policy::Policy;
-use crate::model::replicas::UnhealthyPartitions;
 use crate::model::service::Service;
 
 /// A topic as the cluster counts it: without the advice that is accepted, which won't be followed.
@@ -41,17 +40,8 @@ impl OpenTopic<'_, '_> {
 }
 
 pub struct ClusterAssessment {
-    /// Empty where a service hides them.
-    pub brokers: Vec<BrokerLoad>,
-    /// The brokers are those of a what-if, with the load spread evenly over them.
-    pub is_projected: bool,
-    /// Unknown until some topic's replicas have been read, like the brokers that are needed.
-    pub total: Option<Load>,
-    pub budget: Budget,
-    pub brokers_needed: Option<u32>,
-    pub brokers_needed_after: Option<u32>,
-    pub topics_without_size: u32,
-    pub other_topics: Option<UnhealthyPartitions>,
+    /// The figures of the review. Its actions, findings and `tool_flags` are words, and still empty.
+    pub capacity: ClusterCapacity,
     /// Worst first.
     pub conditions: Vec<Condition>,
 }
@@ -94,17 +84,20 @@ impl ClusterAssessment {
         let needed = |replicas| {
             Some(budget::brokers_for(&loads.total, replicas, &budget).max(loads.highest_factor?))
         };
-        ClusterAssessment {
+        let capacity = ClusterCapacity {
             brokers,
-            is_projected: asked.is_some(),
+            projected: asked.is_some(),
             total: loads.highest_factor.map(|_| loads.total),
             budget,
             brokers_needed: needed(loads.total.replicas),
             brokers_needed_after: needed(loads.total.replicas_after),
             topics_without_size: loads.topics_without_size,
             other_topics,
-            conditions,
-        }
+            replicas: context.facts.replicas.clone(),
+            service: policy.service,
+            ..ClusterCapacity::default()
+        };
+        ClusterAssessment { capacity, conditions }
     }
 }
 

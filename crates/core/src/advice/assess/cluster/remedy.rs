@@ -54,7 +54,7 @@ impl ClusterAssessment {
             by_kind.remove(&ActionKind::RaiseReplication);
             by_kind.remove(&ActionKind::ElectLeaders);
         }
-        if self.brokers.len() <= 1 {
+        if self.capacity.brokers.len() <= 1 {
             by_kind.remove(&ActionKind::RaiseReplication);
         }
         if let Some(remedy) = by_kind.get_mut(&ActionKind::AddDisk)
@@ -107,9 +107,9 @@ impl ClusterAssessment {
         };
         let (of_partitions, of_replicas): (Vec<_>, Vec<_>) =
             overruns.into_iter().partition(is_of_partitions);
-        let from = self.brokers.len();
-        let plan = match (self.total, self.brokers_needed_after) {
-            (Some(total), _) if total.replicas_after > self.budget.cluster_replicas => {
+        let from = self.capacity.brokers.len();
+        let plan = match (self.capacity.total, self.capacity.brokers_needed_after) {
+            (Some(total), _) if total.replicas_after > self.capacity.budget.cluster_replicas => {
                 Some(ClusterPlan::SplitCluster)
             }
             (_, Some(to)) if to as usize > from => Some(ClusterPlan::AddBrokers { from, to }),
