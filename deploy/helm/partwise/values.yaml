@@ -129,7 +129,7 @@ dashboards:
     grafana_dashboard: "1"
   annotations: {}
 
-# Enough for about 50,000 partitions. docs/measurements.md has the measured cost.
+# Memory grows with the partitions and groups. On a large cluster, watch process_resident_memory_bytes and raise the limit.
 resources:
   requests: {cpu: 50m, memory: 128Mi}
   limits: {memory: 512Mi}
