@@ -12,6 +12,7 @@ use partwise_core::model::what_if::WhatIf;
 
 use super::options::positive_duration;
 use super::{RemoteArgs, Usage};
+use crate::output::report::numbered_steps;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -84,9 +85,7 @@ fn numbered_step<'a>(review: &'a Review, name: &str, number: usize) -> Result<&'
     let Some(topic) = review.topics.iter().find(|topic| topic.topic == name) else {
         return Err(Usage(format!("the review has no topic {name:?}")));
     };
-    let actions = topic.capacity.actions.iter();
-    let action = actions.max_by_key(|action| (action.is_under_way(), action.steps.len()));
-    let steps = action.map_or(&[][..], |action| &action.steps);
+    let steps = numbered_steps(review, topic);
     let missing = || Usage(format!("{name} has no step {number}; it has {}", steps.len()));
-    steps.get(number - 1).ok_or_else(missing)
+    steps.get(number - 1).copied().ok_or_else(missing)
 }

@@ -28,6 +28,7 @@ pub use page::{Extent, Form, Served, saved_page, served_page, served_topic};
 use partwise_core::model::review::Review;
 pub use plan::plan;
 pub use reassignment::Reassignment;
+pub use tasks::numbered_steps;
 
 /// The forms that a review can take.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

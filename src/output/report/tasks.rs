@@ -171,6 +171,13 @@ fn of_topic<'a>(review: &'a Review, topic: &'a TopicReview) -> Vec<Task<'a>> {
     tasks
 }
 
+/// The steps of a topic's task as the reports number them: those that are under way, or else the most.
+pub fn numbered_steps<'a>(review: &'a Review, topic: &'a TopicReview) -> Vec<&'a Step> {
+    let tasks = of_topic(review, topic);
+    let task = tasks.iter().max_by_key(|task| (task.action.is_under_way(), task.steps().len()));
+    task.map(Task::steps).unwrap_or_default()
+}
+
 /// What a group needs on several topics becomes one task, which the first of them leads.
 fn once_for_each_group(tasks: Vec<Task>) -> Vec<Task> {
     let (mut merged, mut places) = (Vec::<Task>::new(), BTreeMap::new());
@@ -274,5 +281,6 @@ mod tests {
         let steps: Vec<StepKind> = task.steps().iter().map(|step| step.kind).collect();
         assert_eq!(steps, [StepKind::SetRetention, StepKind::RestartGroup]);
         assert_eq!(task.worst().into_str(), "losing_data");
+        assert_eq!(numbered_steps(&review, &review.topics[0]), task.steps());
     }
 }
