@@ -99,6 +99,9 @@ impl GroupCost {
             let since = worker.since;
             self.learn_from_throughput(&step, since, read);
         }
+        if activity.leapt {
+            self.probes.forget();
+        }
         for (topic, measured) in self.probes.learn(read, &self.workers, fits) {
             self.add(&topic, measured, read.history);
         }

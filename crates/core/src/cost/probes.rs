@@ -63,6 +63,12 @@ impl GroupProbes {
         self.held.push(probe);
     }
 
+    /// For when offsets have leapt, which a fit would take for speed.
+    pub fn forget(&mut self) {
+        self.held.clear();
+        self.fits.clear();
+    }
+
     /// The evidence that has come of the probes since the last sample, by topic.
     pub fn learn(
         &mut self,

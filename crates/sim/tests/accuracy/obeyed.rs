@@ -71,6 +71,22 @@ fn a_partition_that_keeps_up_without_headroom_is_named() {
 }
 
 #[test]
+fn a_member_that_has_one_partition_too_many_is_given_company() {
+    let outcome = obeyed(vec![TopicSpec { linger: 0.5, ..topic(6, 1_800.0) }], group(5, 0.002));
+    assert_eq!((outcome.cured, outcome.gained), (Some(true), None), "{outcome:#?}");
+}
+
+/// With a backlog its polls take 12 minutes, which is longer than the first test.
+#[test]
+fn a_test_that_measured_nothing_lets_no_growth_through() {
+    let whole_fetches =
+        GroupSpec { commit: Commit::FinishedPolls, poll_records: 4_500, ..group(4, 0.12) };
+    let outcome = obeyed(vec![topic(4, 32.0)], GroupSpec { limit: Some(25.0), ..whole_fetches });
+    assert_eq!(outcome.gained, None, "{outcome:#?}");
+    assert!(outcome.steps[0].contains("As a test"), "{outcome:#?}");
+}
+
+#[test]
 fn one_backfill_grows_nothing_whenever_it_comes() {
     for at in (2..16).map(|half_minutes| f64::from(half_minutes) * 30.0) {
         let mut quiet = TopicSpec { linger: 0.5, ..topic(2, 20.0) };

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use super::scaling_test::has_a_result;
 use super::until::{Sight, still_seconds};
 use crate::model::Name;
 use crate::model::capacity::Action;
@@ -134,11 +135,16 @@ impl Course {
         (place >= self.passed && holds(&steps[place]) && stops.all(holds)).then_some(place)
     }
 
-    /// The test before a growth has found that it would not help, or has outlasted the shortage.
+    /// The test before a growth has found that it would not help, has outlasted the shortage, or must be
+    /// made again.
     fn has_failed_its_test(&self, sight: Sight) -> bool {
         self.action.steps.iter().skip(self.passed).any(|step| {
-            let Until::NoBottleneck { group, .. } = &step.until else { return false };
-            sight.short_of_partitions(group).next().is_none()
+            let Until::NoBottleneck { group, count, seconds } = &step.until else { return false };
+            let showed_nothing = sight.facts.groups.get(group).is_some_and(|it| {
+                it.members == *count && it.members_for >= *seconds && !has_a_result(it)
+            });
+            let is_due = step.state == StepState::Next;
+            (is_due && showed_nothing) || sight.short_of_partitions(group).next().is_none()
         })
     }
 

@@ -15,14 +15,17 @@ use crate::model::more_consumers::{Bottleneck, Comparison, MoreConsumers};
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::review::{GroupReview, Status, TopicReview};
 use crate::model::step::{Step, StepKind, Until};
-use crate::model::time::{HOUR, Seconds};
+use crate::model::time::{HOUR, MINUTE, Seconds};
 use crate::model::units::{counted, duration};
 
 /// A test lasts for this many stints, which leaves time for the rebalance and for a backlog to form.
 const STINTS: f64 = 2.0;
 /// It also lasts for this many of the group's commit intervals, up to an hour.
 const COMMITS: f64 = 5.0;
-/// If this many tests' time back at full strength decides nothing, the growth goes ahead.
+/// And for as long as its consumers take for so many messages, which gives their pace to within a sixth.
+const MESSAGES: f64 = 400.0;
+/// If both counts have been measured, and this many tests' time at full strength decides nothing, the
+/// growth goes ahead.
 const PATIENCE: f64 = 2.0;
 /// The test may let the backlog grow to this share of the retention.
 const SHARE_OF_RETENTION: f64 = 0.25;
@@ -87,6 +90,15 @@ pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
     action.steps.splice(..0, first_steps);
 }
 
+/// Whether a test that has run its time has shown what it can. It has not if a count of consumers went
+/// unmeasured, as where they committed too seldom. Counts can't be compared on another mix of topics, and
+/// say nothing of members that work side by side.
+pub fn has_a_result(group: &GroupFacts) -> bool {
+    group.measured_counts.len() >= 2
+        || group.topics.len() > 1
+        || group.parallelism == Parallelism::Partition
+}
+
 /// The group that is tested.
 struct Subject<'a> {
     topic: &'a TopicReview,
@@ -131,10 +143,14 @@ impl Subject<'_> {
         }
         let commit_spacing = facts.topics.get(&topic.topic)?.commit_spacing;
         let seconds = (STINTS * shortest_stint(context.window())).max(COMMITS * commit_spacing);
-        let seconds = seconds.min(HOUR);
+        let fewer = 3 * at_work / 4;
+        let each = self.group.processing_time().and_then(|time| time.likely()).unwrap_or(0.0);
+        // In whole minutes, so that it does not move with the estimate.
+        let for_messages = (MESSAGES * each / f64::from(fewer) / MINUTE).floor() * MINUTE;
+        let seconds = seconds.max(for_messages).min(HOUR);
         // The most of the last window, so that a test which is under way does not change its own steps.
         let usual = facts.workers?;
-        Some(Trial { fewer: 3 * at_work / 4, at_work, usual, seconds: seconds.ceil() })
+        Some(Trial { fewer, at_work, usual, seconds: seconds.ceil() })
     }
 
     /// `None` where it is not safe to run fewer.
@@ -168,7 +184,10 @@ impl Subject<'_> {
         let mut steps = Vec::new();
         if !self.has_run_fewer(trial) {
             steps.push(self.run_fewer(trial, WHETHER_SHARED)?);
-        } else if self.facts.members == count && self.facts.members_for >= seconds {
+        } else if self.facts.members == count
+            && self.facts.members_for >= seconds
+            && has_a_result(self.facts)
+        {
             // Both counts have been run, and have decided nothing.
             return None;
         }

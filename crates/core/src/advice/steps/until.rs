@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{brokers, withheld};
+use super::{brokers, scaling_test, withheld};
 use crate::model::Name;
 use crate::model::concern::Concern;
 use crate::model::facts::{Facts, GroupFacts, SubscriptionFacts, TopicFacts};
@@ -61,7 +61,9 @@ impl<'a> Sight<'a> {
             Until::NoBottleneck { group, count, seconds } => {
                 let is_short = self.short_of_partitions(group).any(withheld::is_proven);
                 let Some(group) = self.group(group)? else { return Some(false) };
-                let is_clear = group.more_consumers.help().unwrap_or(group.members_for >= *seconds);
+                let is_clear = group.more_consumers.help().unwrap_or_else(|| {
+                    group.members_for >= *seconds && scaling_test::has_a_result(group)
+                });
                 Some(group.members == *count && is_clear && is_short)
             }
             Until::Owned { group, topics, members } => self.is_owned(group, topics, *members),

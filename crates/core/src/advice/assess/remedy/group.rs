@@ -57,6 +57,13 @@ fn remedy<'a>(
                 hottest.and_then(|(_, share)| Cure::new(subscription, 1.0 / share)),
             ))
         }
+        // No assignment is even while some members must take one partition more than the others.
+        Condition::Skewed(skew)
+            if matches!(**skew, Skew::Assignment { .. })
+                && group.consumers > Some(subscription.group.facts.consumers()) =>
+        {
+            Some(with(Plan::AddConsumers(None))?.of_kind(ActionKind::AddConsumers))
+        }
         Condition::ConsumerSlowed(slowdown) => {
             slowdown.deploy?;
             let room = subscription.group.usable_workers()? * topic.demand.usable_share();
