@@ -87,6 +87,25 @@ fn the_trial_names_its_limits_and_measures_its_fast_consumers() {
     timeline.of("lanes-over").before(ACTED).never_advises(AddConsumers);
 }
 
+#[test]
+fn the_tests_of_the_trial_name_its_limits_and_its_backfill_grows_nothing() {
+    let timeline = replayed("steps-followed");
+    assert_no_false_cause(&timeline, "steps-followed", 20);
+    for group in ["hot-row", "pool", "rate-limit", "quota"] {
+        timeline
+            .of(group)
+            .since(1_200.0)
+            .never_advises(AddPartitions)
+            .finds(ConditionKind::DownstreamLimit);
+    }
+    timeline.of("backfill").never_advises(AddPartitions);
+    // Its traffic swings, and 6 partitions were too few.
+    let short = timeline.of("no-pool").since(700.0).before(900.0);
+    short.always("at least 8 partitions", |moment| moment.recommended >= Some(8));
+    // Its keys left one of its 7 partitions 95% busy.
+    timeline.of("zipf").leads_with(FixSkew);
+}
+
 /// As if each client had an id of its own.
 fn without_client_ids(mut observations: Vec<Observation>) -> Vec<Observation> {
     for observation in &mut observations {
