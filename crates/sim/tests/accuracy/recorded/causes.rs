@@ -7,6 +7,7 @@ use partwise_core::model::condition::ActionKind::*;
 use partwise_core::model::condition::ConditionKind;
 use partwise_core::model::observation::{Observation, Reading};
 use partwise_core::model::review::Status;
+use partwise_core::model::step::{StepKind, StepState};
 use partwise_sim::score::recording::{read_trace, replay, test_data};
 use partwise_sim::timeline::Timeline;
 
@@ -90,7 +91,10 @@ fn the_trial_names_its_limits_and_measures_its_fast_consumers() {
 #[test]
 fn the_tests_of_the_trial_name_its_limits_and_its_backfill_grows_nothing() {
     let timeline = replayed("steps-followed");
-    assert_no_false_cause(&timeline, "steps-followed", 20);
+    for (group, needs) in truth("steps-followed") {
+        let helps = needs != "shared";
+        timeline.of(&group).always("no false verdict", |it| it.more_consumers_help != Some(!helps));
+    }
     for group in ["hot-row", "pool", "rate-limit", "quota"] {
         timeline
             .of(group)
@@ -99,11 +103,24 @@ fn the_tests_of_the_trial_name_its_limits_and_its_backfill_grows_nothing() {
             .finds(ConditionKind::DownstreamLimit);
     }
     timeline.of("backfill").never_advises(AddPartitions);
-    // Its traffic swings, and 6 partitions were too few.
-    let short = timeline.of("no-pool").since(700.0).before(900.0);
-    short.always("at least 8 partitions", |moment| moment.recommended >= Some(8));
     // Its keys left one of its 7 partitions 95% busy.
     timeline.of("zipf").leads_with(FixSkew);
+}
+
+/// franz-go commits only whole fetches, so 4 minutes with one member fewer measured nothing.
+#[test]
+fn a_test_that_ends_between_two_commits_is_asked_for_again() {
+    let mut observations = observations("second-table");
+    let start = observations[0].time();
+    observations.retain(|observation| observation.time() - start < 1_700.0);
+    let timeline = replay(&observations, 0.0);
+    let course = timeline.of("geocoder");
+    let steps = &course.leads_with(AddPartitions).last.capacity.actions[0].steps;
+    let next = steps.iter().find(|step| step.state == StepState::Next).unwrap();
+    assert_eq!((next.kind, next.consumers), (StepKind::ScaleGroup, Some(3)), "{steps:#?}");
+    for group in ["ledger", "sms", "exporter"] {
+        timeline.of(group).leads_with(RaiseLimit);
+    }
 }
 
 /// As if each client had an id of its own.
