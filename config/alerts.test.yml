@@ -68,7 +68,7 @@ tests:
               summary: a"b has stopped reading orders
               description: >-
                 partwise gives no cause just now. Waiting: 50 messages, the oldest for at least 10m 0s. Unread
-                messages are lost in 2h 0m 0s. First: save them, as the link says. Then start the application, or
+                messages are lost in 2h 0m 0s. First: raise the retention, as the link says. Then start the application, or
                 restart it if it is running. It has worked when its offset moves and the waiting messages go down.
                 This alert then ends by itself.
               page_url: '/#topic=orders&group=a%22b'
@@ -282,9 +282,10 @@ tests:
               summary: orders needs more partitions
               description: >-
                 Its 3 partitions are too few for billing at its peak of 200 messages a second: even a consumer on
-                each has too much to do. First: see whether billing can get down to 11.9ms a message. With a
-                consumer on each partition, it then needs no more partitions. If not, open the link, and take its
-                steps in their order. They end with 8 partitions and 8 consumers of billing. On the way they can
+                each has too much to do. They would do if billing got down to 11.9ms a message,
+                with a consumer on each. First: open the link, and take its
+                steps in their order.
+                They may begin with a short test on fewer consumers. They end with 8 partitions and 8 consumers of billing. On the way they can
                 stop producers and consumers, or move to a new topic, so read them all and agree on a time. Do not
                 just run `--alter`: that skips and reorders messages, and cannot be undone. Tell the teams that
                 read it: finance (billing), web (history). Before you add partitions, make sure that this peak

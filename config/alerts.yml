@@ -268,7 +268,7 @@ groups:
             {{- range $before }}, and took {{ .Value | humanizeDuration }} before{{ end }}.{{ end }}
             {{- if eq $labels.alertname "PartwiseGroupStalled" }}
             {{- with printf "min(partwise_group_data_loss_in_seconds{%s}) < 6 * 3600" $it | query }}
-            Unread messages are lost in {{ . | first | value | humanizeDuration }}. First: save them, as the link says. Then
+            Unread messages are lost in {{ . | first | value | humanizeDuration }}. First: raise the retention, as the link says. Then
             {{- else }} First:{{ end }}
             {{- if print $members " == 0" | query }}
             start the application, or restart it if it is running.
@@ -449,8 +449,8 @@ groups:
             {{- $time := print "partwise_group_sufficient_processing_seconds" $it }}
             {{- $fits := print $time " * on (job, instance, topic) group_left () " $peak " < on (job, instance, topic) group_left () " $partitions }}
             {{- $cures := print "min by (group, exported_group) (" $time " and (" $fits ") and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
-            First: {{ range $cures }}see whether {{ or .Labels.exported_group .Labels.group }} can get down to {{ .Value | humanizeDuration }} a message.
-            With a consumer on each partition, it then needs no more partitions. If not, {{ end }}open the link, and take its steps in their order.
+            {{ range $cures }}They would do if {{ or .Labels.exported_group .Labels.group }} got down to {{ .Value | humanizeDuration }} a message, with a consumer on each.
+            {{ end }}First: open the link, and take its steps in their order. They may begin with a short test on fewer consumers.
             {{- range print "max(partwise_topic_recommended_partitions" $it " > " $partitions ")" | query }} They end with {{ .Value }} partitions
             {{- range print "max by (group, exported_group) (partwise_group_recommended_consumers and on (job, instance, group, exported_group, topic) (" $short "))" | query | sortByLabel "group" }}
             and {{ .Value }} consumers of {{ or .Labels.exported_group .Labels.group }}{{ end }}.
