@@ -10,6 +10,7 @@ use std::time::{Duration, Instant};
 
 use rdkafka::Message;
 use rdkafka::consumer::{BaseConsumer, Consumer};
+use rdkafka::message::BorrowedMessage;
 use rdkafka::producer::{BaseProducer, BaseRecord, Producer};
 
 use crate::support::kafka::{Cluster, LOCAL_KAFKA, PATIENCE};
@@ -102,11 +103,11 @@ impl Handled {
     ) -> Running {
         let member = |_| {
             let mut config = cluster.client_config();
-            let consumer: BaseConsumer = config.set("group.id", group).create().unwrap();
-            consumer.subscribe(&[topic]).unwrap();
+            let member = Member(config.set("group.id", group).create().unwrap());
+            member.0.subscribe(&[topic]).unwrap();
             let handled = self.0.clone();
             Worker::repeat(move || {
-                if let Some(Ok(message)) = consumer.poll(Duration::from_millis(100)) {
+                if let Some(message) = member.next_message() {
                     thread::sleep(cost);
                     let number = message.payload_view::<str>().unwrap().unwrap().parse().unwrap();
                     handled.lock().unwrap().push(number);
@@ -131,6 +132,22 @@ impl Handled {
             }
         });
         Box::new(Java(child))
+    }
+}
+
+/// A librdkafka consumer that commits only what it has handed over.
+struct Member(BaseConsumer);
+
+impl Member {
+    fn next_message(&self) -> Option<BorrowedMessage<'_>> {
+        self.0.poll(Duration::from_millis(100))?.ok()
+    }
+}
+
+impl Drop for Member {
+    fn drop(&mut self) {
+        // A `BaseConsumer` polls while it closes, and commits past any message that it gets there.
+        self.0.pause(&self.0.assignment().unwrap()).unwrap();
     }
 }
 
