@@ -45,8 +45,10 @@ const ALLOWANCE_TO_CONFIRM: Seconds = 20.0 * MINUTE;
 const ALLOWANCE: Seconds = 3.0 * MINUTE;
 /// A group that has had its allowance gets one more turn after each rest.
 const REST: Seconds = HOUR;
-/// The rest of a group whose status is not in doubt, unless its queue grows.
+/// The rest of a group whose status is not in doubt.
 const SETTLED_REST: Seconds = 6.0 * HOUR;
+/// The rest of any group whose queue has grown.
+const SHORT_REST: Seconds = 10.0 * MINUTE;
 /// A queue has grown if it is this many times what it was at the last watch, plus half a message for
 /// each worker. More traffic and slower work both lengthen it.
 const GROWN_QUEUE: f64 = 1.25;
@@ -234,7 +236,8 @@ fn claim(
         || queue(group, window) > GROWN_QUEUE * turns.queue + 0.5 * f64::from(cost.worker_count());
     let rested = now - turns.until;
     let has_rested = rested >= SETTLED_REST
-        || (rested >= REST && (matches!(doubt, Some(Claim::Doubt(_))) || has_grown()));
+        || (rested >= REST && matches!(doubt, Some(Claim::Doubt(_))))
+        || (rested >= SHORT_REST && has_grown());
     let due = goes_on || turns.watched < allowance || has_rested;
     due.then(|| doubt.unwrap_or(Claim::Routine))
 }

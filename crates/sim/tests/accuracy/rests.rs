@@ -30,6 +30,13 @@ fn more_traffic_that_takes_a_resting_group_to_nine_tenths_is_noticed_within_half
 }
 
 #[test]
+fn slower_work_is_noticed_within_half_an_hour_even_just_after_a_watch() {
+    let mut watch = Watch::of(topic(3, 13.5), group(3, 0.1));
+    watch.cluster.change_group(GROUP, 20.0 * MINUTE, GroupChange::ScaleCost(2.0));
+    watch.until(50.0 * MINUTE).estimates(0.2, 0.1);
+}
+
+#[test]
 fn a_deploy_that_takes_a_resting_group_to_nine_tenths_is_noticed_within_half_an_hour() {
     let mut watch = settled(1.0);
     watch.cluster.change_group(GROUP, CHANGE + 20.0, GroupChange::Members(0));
