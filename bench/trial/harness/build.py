@@ -15,6 +15,7 @@ GO_CLIENTS = ("franz", "franz-lanes", "sarama", "watermill")
 # The tools that partwise's steps name, each with its class in Kafka's jars.
 KAFKA_TOOLS = {
     "kafka-topics.sh": "TopicCommand",
+    "kafka-console-consumer.sh": "consumer.ConsoleConsumer",
     "kafka-consumer-groups.sh": "consumer.group.ConsumerGroupCommand",
 }
 

@@ -17,12 +17,14 @@ ROUNDS = 3
 # The steps that scale a group or grow a topic. Others need a person, or the group's code.
 FOLLOWED = (
     *("stop_producers", "start_producers", "stop_group", "start_group", "scale_group"),
-    *("drain", "grow_topics", "set_offsets", "wait"),
+    *("hold_partitions", "drain", "grow_topics", "set_offsets", "wait"),
 )
-# Seconds after which a step's condition is taken never to come.
+# Seconds after which a step's condition is taken never to come, unless a backlog is draining.
 PATIENCE = 720
 # Seconds between two looks at the review.
 LOOK_EVERY = 10
+# Seconds of one `partwise wait`, in which there is at least one review.
+WAIT_AT_ONCE = 45
 
 
 @dataclass
@@ -96,11 +98,22 @@ class Operator:
             subprocess.run(shell, env=os.environ | settings, stdout=log, stderr=log, check=True)
 
     def wait_for(self, until: Any) -> bool:
-        seconds = int(min(PATIENCE, self.deadline - time.time()))
-        if seconds <= 0:
-            return False
+        gives_up = float("inf") if until["kind"] == "drained" else time.time() + PATIENCE
+        while time.time() < min(gives_up, self.deadline):
+            if self.comes_soon(until):
+                return True
+            # A test's result may withdraw the steps that follow it.
+            if until["kind"] == "no_bottleneck" and not self.is_asked_for(until):
+                return self.comes_soon(until)
+        return False
+
+    def is_asked_for(self, until: Any) -> bool:
+        steps = (step for action in self.topic()["actions"] for step in action["steps"])
+        return any(step["until"] == until for step in steps)
+
+    def comes_soon(self, until: Any) -> bool:
         daemon = ["--url", f"http://{self.stage.partwise}"]
-        condition = ["--until", json.dumps(until), "--within", f"{seconds}s"]
+        condition = ["--until", json.dumps(until), "--within", f"{WAIT_AT_ONCE}s"]
         wait = subprocess.run([self.partwise, "wait", *daemon, *condition], capture_output=True)
         if wait.returncode not in (0, 1):
             raise RuntimeError(f"partwise wait failed: {wait.stderr.decode()}")

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::iter::repeat_n;
 
 use partwise_core::model::assignment::Assignment;
+use partwise_core::model::client_id::STAND_IN;
 use partwise_core::model::observation::{GroupSample, GroupState, Member};
 use partwise_core::model::time::Seconds;
 use partwise_core::model::{Name, NameMap, Offsets};
@@ -25,7 +26,8 @@ pub struct Group {
     /// The cluster's index of each topic in `spec.costs`.
     topics: Vec<usize>,
     workers: Vec<Worker>,
-    /// The cursors of a group without workers.
+    stand_ins: u32,
+    /// The cursors that no worker has.
     unassigned: Vec<Cursor>,
     members: NameMap<Member>,
     /// Counts the times that all members left, since they come back under new ids.
@@ -44,6 +46,7 @@ impl Group {
             topics: spec.costs.iter().filter_map(|(name, _)| index(name)).collect(),
             spec,
             workers: Vec::new(),
+            stand_ins: 0,
             unassigned: Vec::new(),
             members: NameMap::new(),
             restarts: 0,
@@ -74,6 +77,10 @@ impl Group {
                 self.rebalance(now, topics);
             }
             GroupChange::Rebalance => self.rebalance(now, topics),
+            GroupChange::StandIns(count) => {
+                self.stand_ins = count;
+                self.rebalance(now, topics);
+            }
             GroupChange::BalanceTopics => self.spec.balances_topics = true,
             GroupChange::SetMissingOffsets => {
                 for cursor in self.cursors_mut() {
@@ -136,7 +143,7 @@ impl Group {
     fn assign(&mut self, topics: &[Topic]) {
         let mut known: BTreeMap<_, _> =
             self.cursors().map(|c| ((c.topic, c.partition), c.clone())).collect();
-        let members = self.spec.members as usize;
+        let members = (self.spec.members + self.stand_ins) as usize;
         let mut shares = vec![Vec::new(); members.max(1)];
         let counts: Vec<usize> =
             self.topics.iter().map(|topic| topics[*topic].logs.len()).collect();
@@ -157,6 +164,7 @@ impl Group {
     }
 
     fn add_member(&mut self, member: u32, share: Vec<Cursor>) {
+        let is_stand_in = member >= self.spec.members;
         if !self.spec.memberless {
             let mut assignment = Assignment::new();
             for cursor in &share {
@@ -165,8 +173,12 @@ impl Group {
             }
             let id = format!("{}-{}-{member}", self.spec.name, self.restarts);
             let host = Some(format!("10.0.{}.{}", 1 + member / 200, 10 + member % 200).into());
-            let client_id = self.spec.client_id.clone();
+            let client_id =
+                if is_stand_in { Some(STAND_IN.into()) } else { self.spec.client_id.clone() };
             self.members.insert(id.into(), Member { host, client_id, assignment });
+        }
+        if is_stand_in {
+            return self.unassigned.extend(share);
         }
         let first_commit = self.stable_from + self.random.between(0.0, self.spec.commit_interval);
         let at_once = if self.spec.parallel { 1 } else { share.len().max(1) };

@@ -190,6 +190,8 @@ pub enum GroupChange {
     Members(u32),
     /// A rebalance of the members that it has.
     Rebalance,
+    /// It has so many further members, which do nothing with their partitions.
+    StandIns(u32),
     /// It changes its assignor, with effect from the next rebalance.
     BalanceTopics,
     /// It is given an offset at the start of each partition that has none.

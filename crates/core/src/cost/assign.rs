@@ -73,6 +73,7 @@ pub fn assign_workers(read: &GroupRead, parallelism: Parallelism) -> Vec<WorkerI
     }
     let side_by_side = parallelism == Parallelism::Partition;
     let mut workers: Vec<_> = (read.history.members.iter())
+        .filter(|(_, member)| !member.is_stand_in())
         .map(|(id, member)| WorkerId {
             member: Some(id.clone()),
             assignment: member.assignment.clone(),

@@ -27,7 +27,8 @@ pub struct Slowdown {
 }
 
 impl Baseline {
-    pub fn add(&mut self, new: Measured) {
+    /// `member_left` is when a member last left or was replaced.
+    pub fn add(&mut self, new: Measured, member_left: HistoryTime) {
         if new.kind == Kind::Throughput {
             self.kept_up_within =
                 Some(self.kept_up_within.map_or(new.most(), |old| old.min(new.most())));
@@ -45,7 +46,11 @@ impl Baseline {
         if new.has_lower_bound() {
             self.slower_since = None;
         }
-        self.baseline = Some(tightened(baseline, new));
+        // A first, vague figure for new members must not pass for the time from before them.
+        let may_be_slower = baseline.time < member_left && new.most() > baseline.most();
+        if baseline.has_lower_bound() || !may_be_slower {
+            self.baseline = Some(tightened(baseline, new));
+        }
     }
 
     /// Messages have taken at most `upper`, which rules out the last measurement. If that was of a
@@ -100,7 +105,7 @@ mod tests {
 
     fn after(pieces: &[Measured]) -> Baseline {
         let mut change = Baseline::default();
-        pieces.iter().for_each(|new| change.add(*new));
+        pieces.iter().for_each(|new| change.add(*new, HistoryTime::default()));
         change
     }
 

@@ -74,6 +74,8 @@ pub struct CommitReader {
     pub blind: bool,
     /// Its last commit covered a part of the log that compaction may have thinned.
     pub compacted: bool,
+    /// The last sample showed a commit that left messages which a late commit does not explain.
+    pub left_old_messages: bool,
 }
 
 /// Where a worker stands on one partition.
@@ -130,6 +132,7 @@ struct Scan {
 impl CommitReader {
     pub fn read(&mut self, worker: &WorkerId, worker_count: u32, read: &GroupRead) -> Sighting {
         let scan = self.scan(worker, read);
+        self.left_old_messages = scan.oldest_age >= 2.0 * read.context.interval + COMMIT_TIMER;
         let Some(gap) = read.gap.filter(|_| !scan.displaced && !scan.interrupted) else {
             self.last = None;
             return if scan.displaced { Sighting::Displaced } else { Sighting::Interrupted };

@@ -14,7 +14,7 @@ use super::params::backlog::{PERIODS_KEPT, TOGETHER};
 use super::params::limit;
 use super::probes::GroupProbes;
 use super::subscription::SubscriptionCost;
-use super::throughput::upper_bounds;
+use super::throughput::{self, upper_bounds};
 use super::worker::{Crew, Worker, WorkerStep};
 use crate::history::clock::HistoryTime;
 use crate::history::group::{Activity, GroupHistory, GroupRead};
@@ -92,8 +92,8 @@ impl GroupCost {
             let worker = &mut self.workers[index];
             let step = worker.step(read, crew, &mut found);
             activity.leapt |= step.leapt;
-            if step.behind {
-                activity.behind = true;
+            activity.behind |= step.behind;
+            if step.behind || worker.commits.left_old_messages {
                 activity.awaiting_turn.extend(worker.commits.unmoved(&worker.id, read.now));
             }
             let since = worker.since;
@@ -186,19 +186,24 @@ impl GroupCost {
         self.workers.iter().map(|worker| worker.id.threads).sum()
     }
 
-    /// Takes evidence of every kind that partwise has seen itself.
-    pub fn add(&mut self, topic: &Name, evidence: Measured, history: &GroupHistory) {
+    fn cost_of(&mut self, topic: &Name, history: &GroupHistory) -> Option<&mut SubscriptionCost> {
         if !self.subscriptions.contains_key(topic) && history.subscriptions.contains_key(topic) {
             let cost = SubscriptionCost { member_left: history.member_left, ..Default::default() };
             self.subscriptions.insert(topic.clone(), Box::new(cost));
         }
-        let Some(cost) = self.subscriptions.get_mut(topic) else { return };
+        self.subscriptions.get_mut(topic).map(Box::as_mut)
+    }
+
+    /// Takes evidence of every kind that partwise has seen itself.
+    pub fn add(&mut self, topic: &Name, evidence: Measured, history: &GroupHistory) {
+        let last_deploy = self.deploys.times.last().copied();
+        let Some(cost) = self.cost_of(topic, history) else { return };
         cost.add(evidence);
         if !evidence.has_lower_bound() {
             return;
         }
         if let Some(present) = cost.present() {
-            cost.record.add(present, self.deploys.times.last().copied());
+            cost.record.add(present, last_deploy);
         }
         if evidence.kind.is_of_present_workers() && history.reads().count() == 1 {
             let mix = Work::new([(topic.clone(), 1.0)].into());
@@ -229,6 +234,7 @@ impl GroupCost {
         if inputs.parallelism == Parallelism::Partition && !is_declared {
             self.drop_all(Kind::Imported);
         }
+        self.note_throughput(read);
         let mut known: BTreeMap<_, _> =
             self.workers.drain(..).map(|worker| (worker.id.clone(), worker)).collect();
         let ids = assign_workers(read, inputs.parallelism);
@@ -237,6 +243,25 @@ impl GroupCost {
             self.workers.push(known.remove(&id).unwrap_or_else(|| Worker::new(id, read.now)));
         }
         known.into_values().for_each(|mut gone| gone.backlog.forget(found));
+    }
+
+    /// Notes what the workers got through together, before they change. Where each has too few messages to
+    /// be timed, that is all that shows their successors to be slower.
+    fn note_throughput(&mut self, read: &GroupRead) {
+        let Some(joined) = self.workers.iter().map(|it| it.since).reduce(HistoryTime::max) else {
+            return;
+        };
+        let (workers, before) = (self.worker_count(), read.now - read.context.interval);
+        for (topic, subscription) in read.history.reads() {
+            let Some(upper) = throughput::of_group(subscription, workers, (joined, before)) else {
+                continue;
+            };
+            let Some(cost) = self.cost_of(topic, read.history) else { continue };
+            if cost.change.baseline.is_none_or(|known| !known.has_lower_bound()) {
+                let bound = Measured::at_most(upper, Kind::Throughput, before);
+                cost.change.add(bound, cost.member_left);
+            }
+        }
     }
 
     fn measure_backlogs(&mut self, found: BusyPeriods, history: &GroupHistory) {

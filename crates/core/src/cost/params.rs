@@ -97,6 +97,8 @@ pub mod throughput {
     /// Standard deviations added to a bound. The lowest of thousands is kept, so it takes more than a
     /// single measurement does.
     pub const SIGMAS: f64 = 4.0;
+    /// A factor. New processes may be this much slower than those that they replace, with the same code.
+    pub const NEW_PROCESS: f64 = 1.1;
     /// A factor. In a backlog each window is this much longer than the last, so that late commits
     /// matter ever less.
     pub const BACKLOG_WINDOW_GROWTH: f64 = 1.5;

@@ -67,7 +67,7 @@ impl SubscriptionCost {
         if self.change.slower_since.is_none()
             && self.change.baseline.is_none_or(|old| likely <= old.most())
         {
-            self.change.add(imported);
+            self.change.add(imported, self.member_left);
         }
     }
 

@@ -65,7 +65,7 @@ impl SubscriptionCost {
         }
         // Without a lower bound, an estimate holds only for polls of the present size.
         let bounds = if new.has_lower_bound() { new.bounds } else { Bounds::at_most(new.most()) };
-        self.change.add(Measured { bounds, ..new });
+        self.change.add(Measured { bounds, ..new }, self.member_left);
     }
 
     /// Drops what was measured before `since`, if a message has since taken less than it allows.

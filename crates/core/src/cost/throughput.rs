@@ -7,6 +7,7 @@ use super::interval::{CommitInterval, ThroughputWindow, Work};
 use super::params::throughput::*;
 use crate::history::clock::HistoryTime;
 use crate::history::group::GroupRead;
+use crate::history::subscription::Subscription;
 use crate::history::topic::PRESENT;
 use crate::model::Name;
 use crate::model::time::Seconds;
@@ -16,12 +17,28 @@ pub type WindowPair = [ThroughputWindow; 2];
 
 /// The most that a message of each topic can take.
 pub fn upper_bounds(pair: &WindowPair) -> impl Iterator<Item = (&Name, Seconds)> {
-    let bound =
-        |seconds: Seconds, messages: f64| seconds / messages * (1.0 + SIGMAS / messages.sqrt());
     let bounds = pair[0].work.beside(&pair[1].work).map(move |(topic, first, second)| {
         (topic, bound(pair[0].seconds, first).max(bound(pair[1].seconds, second)))
     });
     bounds.filter(|(_, upper)| upper.is_finite())
+}
+
+/// The most that a message can have taken so many workers, going by all that they committed in a span.
+pub fn of_group(
+    subscription: &Subscription,
+    workers: u32,
+    (from, to): (HistoryTime, HistoryTime),
+) -> Option<Seconds> {
+    let span = subscription.trend.between(from, to)?;
+    // The first commit of each partition covers work from before the span.
+    let earlier = subscription.usual_step * subscription.committed.len() as f64;
+    let messages = f64::from(span.done) - earlier;
+    let seconds = f64::from(span.seconds) * f64::from(workers);
+    (messages >= FEWEST_MESSAGES).then(|| bound(seconds, messages) * NEW_PROCESS)
+}
+
+fn bound(seconds: Seconds, messages: f64) -> Seconds {
+    seconds / messages * (1.0 + SIGMAS / messages.sqrt())
 }
 
 /// Counts the messages that both arrived and were done within one window after another.

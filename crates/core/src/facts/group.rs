@@ -36,6 +36,7 @@ pub fn facts(
         // A member's id begins with its client id, which Streams makes from the thread's name.
         has_stream_threads: group.last_members.iter().any(|id| id.contains("-StreamThread-")),
         idle_members: idle_members(group),
+        stand_ins: group.members.values().filter(|it| it.is_stand_in()).count() as u32,
         role: expected.role,
         kind: expected.kind,
         away: Some(group.dormant).filter(|seconds| *seconds >= context.window),

@@ -53,6 +53,7 @@ pub fn add_to(facts: &mut SubscriptionFacts, view: &SubscriptionView) {
     facts.stall = standstill.stall.map(Box::new);
     facts.blocked_partition = standstill.blocked_partition;
     facts.never_commits = standstill.never_commits;
+    facts.only_holds_back = view.only_holds_back();
     let anomalies = anomalies(view, standstill.unowned);
     facts.anomalies = (anomalies != Anomalies::default()).then(|| Box::new(anomalies));
 }

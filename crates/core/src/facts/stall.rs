@@ -4,18 +4,12 @@ use super::view::SubscriptionView;
 use crate::history::topic::offset;
 use crate::history::trend::WINDOWS;
 use crate::history::usual::SHORT_WAIT;
+use crate::history::wait::NEXT_POLL;
 use crate::model::facts::{Role, Stall};
 use crate::model::observation::{GroupState, Member};
 use crate::model::policy::GroupKind;
 use crate::model::time::Seconds;
 use crate::model::usual::Outlook;
-
-/// A pause must be this many times the group's longest usual one.
-const UNUSUAL: f64 = 3.0;
-/// An overloaded client's next poll may take this many times as long as its last.
-const NEXT_POLL: f64 = 5.0;
-/// A sink commits when its file is full, however long that takes: it may hold this many files.
-const STEPS_IN_HAND: f64 = 1.5;
 
 /// The partitions of one topic on which a group makes no progress.
 #[derive(Debug, Default)]
@@ -51,9 +45,7 @@ impl SubscriptionView<'_> {
             }
             let owner = self.owner(partition as u32);
             let overdue = self.is_overdue(waited, lag)
-                && !(owner.is_some()
-                    && has_commits
-                    && self.may_be_in_a_long_poll(partition, waited));
+                && !(owner.is_some() && has_commits && self.may_be_in_a_long_poll(waited));
             if owner.is_none()
                 && (assigned
                     || (committed.is_none()
@@ -122,32 +114,49 @@ impl SubscriptionView<'_> {
             // Count only the wait since the members came back: messages pile up between runs.
             let since_return = waited.min(self.context.now - group.absent);
             let hangs = !group.members.is_empty() && self.is_stuck(since_return, lag);
-            return hangs || self.has_been_away_too_long(waited, lag);
+            let has_left = group.subscribes && group.members.is_empty();
+            let was_stuck_before = has_left && self.is_stuck(waited - group.dormant, lag);
+            return hangs || was_stuck_before || self.has_been_away_too_long(waited, lag);
         }
         self.is_stuck(waited, lag) && !self.is_in_usual_pause(waited)
     }
 
-    /// Whether a partition has waited for much longer than its commits usually take.
     fn is_stuck(&self, waited: Seconds, lag: Option<u64>) -> bool {
+        self.subscription.is_stuck(waited, lag, self.context.window)
+    }
+
+    /// Whether the group has come to rest with nothing left but the files that it has yet to fill.
+    pub fn only_holds_back(&self) -> bool {
         let subscription = self.subscription;
-        let in_hand = lag.is_some_and(|lag| lag as f64 <= STEPS_IN_HAND * subscription.in_hand);
-        waited >= self.context.window.max(UNUSUAL * subscription.usual_pause) && !in_hand
+        // Without messages to wait for, a last poll is over within about its usual time.
+        let rest = self.context.window.max(subscription.pause_at_work);
+        let is_read = |(partition, lag): (usize, Option<u64>)| match lag {
+            Some(lag) if lag <= subscription.resting_lag(partition) => true,
+            Some(lag) => {
+                let waited = self.waited(partition, offset(&subscription.committed, partition));
+                subscription.may_hold_back(lag) && waited >= rest
+            }
+            None => self.topic.end(partition) == Some(0),
+        };
+        self.group.dormant < self.context.window
+            && self.topic.quiet >= rest
+            && subscription.lags(self.topic).enumerate().all(is_read)
     }
 
     /// An overloaded client that commits whole polls takes longer for each than for the last. So a member
-    /// gets more time if its last commit was slow, or if none has been seen yet.
-    fn may_be_in_a_long_poll(&self, partition: usize, waited: Seconds) -> bool {
-        let waits = &self.subscription.waits;
-        let seen = || waits.iter().filter(|wait| wait.has_committed).map(|wait| wait.before);
-        let last = match waits.get(partition) {
-            Some(wait) if wait.has_committed => Some(wait.before),
-            _ => seen().reduce(f32::max),
-        };
-        let next = last.map_or(f64::INFINITY, |last| NEXT_POLL * f64::from(last));
+    /// gets more time if the group's last commits were slow, or if none has been seen yet.
+    fn may_be_in_a_long_poll(&self, waited: Seconds) -> bool {
+        let waits = || self.subscription.waits.iter();
+        let growing = waits().map(|wait| wait.growing_poll).fold(0.0, f32::max);
+        let seen = waits().filter(|wait| wait.has_committed).map(|wait| wait.before_at_work);
         let has_been_away = self.context.now - self.group.absent < waited;
+        let next = match seen.reduce(f32::max) {
+            Some(last) => f64::from(NEXT_POLL * last),
+            None if has_been_away => 0.0,
+            None => f64::INFINITY,
+        };
         self.max_pause.is_none()
-            && !has_been_away
-            && waited < next.min(WINDOWS * self.context.window)
+            && waited < next.min(WINDOWS * self.context.window).max(growing.into())
     }
 
     fn has_been_away_too_long(&self, waited: Seconds, lag: Option<u64>) -> bool {

@@ -7,8 +7,10 @@ use super::subscription::{Followed, Lag, SinceLastRead, Subscription};
 use super::topic::{Topics, offset, with_own_names};
 use super::usual::{SHORT_WAIT, Sighting, Usual};
 use crate::model::client_id::JavaClientId;
+use crate::model::more_consumers::LONGEST_TEST;
 use crate::model::observation::{GroupSample, GroupState, GroupType, Member};
 use crate::model::time::{DAY, Seconds, Time};
+use crate::model::usual::Pause;
 use crate::model::{BrokerId, Name, NameMap, Offsets};
 
 /// A group that commits so often without members now assigns itself partitions, or has moved to a
@@ -113,6 +115,8 @@ impl GroupHistory {
         let committed = last_read.is_some() && self.has_committed(sample);
         self.notice_life(sample, committed, watched.unwrap_or(0.0), context);
 
+        // As of the last read, since a job's last commit may be seen only together with its leaving.
+        let at_work = last_read.map_or(0.0, |last| last.time - self.absent);
         let members_changed =
             self.update_members(sample, topics, (now, last_read.is_some()), context.window);
         if members_changed && last_read.is_some() {
@@ -145,15 +149,18 @@ impl GroupHistory {
         });
         let step = SinceLastRead {
             now,
-            seconds,
+            // The time in which it was passed over has been counted already.
+            seconds: seconds.and(watched),
             same_log_until: last_read.map(|last| last.time + context.interval / 2.0),
             leapt: activity.leapt,
             caught_up: !activity.behind,
             anonymous: !self.subscribes,
+            at_work,
         };
         let followed = self.follow_commits(sample, topics, step, context);
         self.excuse_waits(&activity.awaiting_turn);
-        self.learn_usual(&followed, committed, watched, context);
+        self.excuse_waits(&self.held_for_a_test(now));
+        self.learn_usual(&followed, topics, (committed, watched), context);
         if self.is_charted(name, context) {
             lags.extend(followed.into_iter().map(|(topic, it)| (topic, it.lag)));
         }
@@ -189,8 +196,8 @@ impl GroupHistory {
     fn learn_usual(
         &mut self,
         followed: &[(Name, Followed)],
-        committed: bool,
-        watched: Option<Seconds>,
+        topics: &Topics,
+        (committed, watched): (bool, Option<Seconds>),
         context: &SampleContext,
     ) {
         let followed = || followed.iter().map(|(_, followed)| followed);
@@ -202,6 +209,9 @@ impl GroupHistory {
             dormant: self.dormant,
             longest_served: followed().map(|it| it.longest_served).fold(0.0, f64::max),
             longest_waiting: self.reads().map(|(_, it)| it.longest_wait()).fold(0.0, f64::max),
+            is_stuck: (self.reads())
+                .filter_map(|(name, it)| Some((it, topics.get(name)?)))
+                .any(|(it, topic)| it.has_a_stuck_partition(topic, context.window)),
             messages: followed().filter_map(|it| it.lag.messages).fold(0, u64::saturating_add),
             age: followed().map(|it| it.lag.age).fold(0.0, f64::max),
         };
@@ -213,11 +223,12 @@ impl GroupHistory {
         if context.tick.now - self.absent > DAY {
             usual.returns = 0;
         }
-        // Messages pile up between two runs, so a partition's wait counts from the start of this one.
-        if ended.is_some_and(|pause| pause.away && (self.subscribes || pause.waited() > SHORT_WAIT))
-        {
+        // Messages pile up between two runs, so that time is no part of a partition's wait.
+        let is_between_runs =
+            |pause: &Pause| pause.away && (self.subscribes || pause.waited() > SHORT_WAIT);
+        if let Some(pause) = ended.filter(is_between_runs) {
             let waits = self.subscriptions.values_mut().flat_map(|it| it.waits.iter_mut());
-            waits.for_each(|wait| wait.seconds = 0.0);
+            waits.for_each(|wait| wait.seconds = (wait.seconds - pause.seconds() as f32).max(0.0));
         }
     }
 
@@ -230,7 +241,20 @@ impl GroupHistory {
         self.subscribes && self.usual.as_deref().is_some_and(is_prompt)
     }
 
-    /// A partition that waits its turn behind others of the same worker is not stuck.
+    /// The partitions of stand-ins, unless these have outstayed any test.
+    fn held_for_a_test(&self, now: HistoryTime) -> Vec<(Name, u32)> {
+        let mut held = Vec::new();
+        for (id, member) in self.members.iter().filter(|(_, member)| member.is_stand_in()) {
+            if self.joined.get(id).is_some_and(|joined| now - *joined <= LONGEST_TEST) {
+                for (topic, partitions) in &member.assignment {
+                    held.extend(partitions.iter().map(|partition| (topic.clone(), *partition)));
+                }
+            }
+        }
+        held
+    }
+
+    /// A partition that waits its turn behind others of the same worker, or for a test, is not stuck.
     fn excuse_waits(&mut self, awaiting_turn: &[(Name, u32)]) {
         for (topic, partition) in awaiting_turn {
             if let Some(subscription) = self.subscriptions.get_mut(topic)
@@ -283,12 +307,13 @@ impl GroupHistory {
                 leapt: false,
                 caught_up: false,
                 anonymous: false,
+                at_work: 0.0,
             };
             let unchanged = subscription.committed.clone();
             followed
                 .push((name.clone(), subscription.follow(&unchanged, topic, step, context.window)));
         }
-        self.learn_usual(&followed, false, watched, context);
+        self.learn_usual(&followed, topics, (false, watched), context);
         if self.is_charted(name, context) {
             lags.extend(followed.into_iter().map(|(topic, it)| (topic, it.lag)));
         }

@@ -15,6 +15,10 @@ const IN_HAND_GROWTH: f64 = 1.25;
 const PAUSE_MEMORY: Seconds = 7.0 * DAY;
 /// A wait of this share of `advice.peak_window` is long: as a usual pause, it puts a stall off.
 const LONG_WAIT: f64 = 1.0 / 3.0;
+/// A partition is stuck after this many times the group's longest usual pause.
+const UNUSUAL: f64 = 3.0;
+/// A sink commits when its file is full, however long that takes: it may hold this many files.
+const STEPS_IN_HAND: f64 = 1.5;
 /// A commit that covers this many times the usual messages is a jump.
 const JUMP: f64 = 10.0;
 
@@ -26,6 +30,8 @@ pub struct Subscription {
     /// The longest that a partition waited for a commit twice running, and so is known to be normal.
     /// It is dropped once the partitions that waited so have long been prompt.
     pub usual_pause: Seconds,
+    /// The same, without the time between the runs of a group that comes and goes.
+    pub pause_at_work: Seconds,
     /// Messages that one commit of one partition lately covered.
     pub usual_step: f64,
     /// Messages that it is known to gather before it commits, as a sink does for a file.
@@ -68,6 +74,8 @@ pub struct SinceLastRead {
     pub caught_up: bool,
     /// Who works on which partition is unknown.
     pub anonymous: bool,
+    /// For how long the group had had members at the last read.
+    pub at_work: Seconds,
 }
 
 /// How far behind a group is on a topic.
@@ -126,6 +134,23 @@ impl Subscription {
         self.waits.iter().map(|wait| wait.seconds).fold(0.0, f32::max).into()
     }
 
+    /// Whether a partition has waited for much longer than its commits usually take.
+    pub fn is_stuck(&self, waited: Seconds, lag: Option<u64>, window: Seconds) -> bool {
+        waited >= window.max(UNUSUAL * self.pause_at_work)
+            && !lag.is_some_and(|lag| self.may_hold_back(lag))
+    }
+
+    pub fn has_a_stuck_partition(&self, topic: &TopicHistory, window: Seconds) -> bool {
+        self.longest_wait() >= window
+            && (self.waits.iter().zip(self.lags(topic)))
+                .any(|(wait, lag)| lag.is_some() && self.is_stuck(wait.seconds.into(), lag, window))
+    }
+
+    /// Whether so many messages may be done, and only wait for a file to fill.
+    pub fn may_hold_back(&self, lag: u64) -> bool {
+        lag as f64 <= STEPS_IN_HAND * self.in_hand
+    }
+
     /// Takes the new offsets of a live group.
     pub fn follow(
         &mut self,
@@ -171,8 +196,15 @@ impl Subscription {
         if moves.partitions == 0 {
             return;
         }
+        let step_before = self.usual_step;
         self.usual_step = moves.done as f64 / f64::from(moves.partitions);
-        self.in_hand = if moves.waited >= window {
+        let waited = moves.waited.min(step.at_work);
+        self.in_hand = if waited >= window {
+            self.usual_step
+        } else if waited == 0.0 && moves.left.messages <= Some(MARKER) {
+            // It took all that there was, as soon as it could.
+            0.0
+        } else if self.usual_step == step_before {
             self.usual_step
         } else {
             self.usual_step.min(self.in_hand * IN_HAND_GROWTH + 1.0)
@@ -234,6 +266,7 @@ impl Subscription {
         {
             self.usual_pause = 0.0;
         }
+        self.pause_at_work = self.pause_at_work.min(self.usual_pause);
         self.committed.clone_from(committed);
         moves
     }
@@ -257,7 +290,10 @@ impl Subscription {
         }
         let waited = f64::from(wait.seconds);
         moves.waited = moves.waited.max(waited);
-        self.usual_pause = self.usual_pause.max(wait.end());
+        let waited_before = wait.before_at_work;
+        let twice = wait.end(step.at_work);
+        self.usual_pause = self.usual_pause.max(twice.seconds);
+        self.pause_at_work = self.pause_at_work.max(twice.at_work);
         if new < old {
             moves.back = moves.back.saturating_add(old.abs_diff(new));
             return wait.count_commit(0.0, LONG_WAIT * window);
@@ -272,6 +308,7 @@ impl Subscription {
         moves.partitions += 1;
         let age_left = moves.leave(lag, wait, (topic, partition), step.now);
         wait.count_commit(age_left, LONG_WAIT * window);
+        wait.follow_polls(waited_before, age_left, step.seconds.unwrap_or(0.0));
     }
 
     pub fn lags(&self, topic: &TopicHistory) -> impl Iterator<Item = Option<u64>> {

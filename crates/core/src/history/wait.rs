@@ -9,6 +9,11 @@ const LONGEST_TRANSACTION: Seconds = 15.0 * MINUTE;
 /// After so many prompt commits in a row, a partition's long waits are no longer usual.
 pub const PROMPT_COMMITS: u8 = 100;
 
+/// An overloaded client's next poll may take this many times as long as its last.
+pub const NEXT_POLL: f32 = 5.0;
+/// Polls that grow may take this many times as long as their growth so far suggests.
+const POLL_MARGIN: f32 = 2.0;
+
 /// Before the first commit it is unknown where the group would begin, so only the time in which
 /// messages arrive counts.
 #[derive(Debug, Clone, Copy, Default)]
@@ -16,6 +21,10 @@ pub struct Wait {
     pub seconds: f32,
     /// How long it waited for its last commit.
     pub before: f32,
+    /// For how much of that the group had members.
+    pub before_at_work: f32,
+    /// How long its next poll may take, if each takes all that has come and is longer than the last.
+    pub growing_poll: f32,
     /// How long it had no lag at all after that commit.
     pub at_end: f32,
     /// Retention had deleted messages ahead of the commit. Applications that delete what they have
@@ -24,10 +33,17 @@ pub struct Wait {
     /// A commit has come within a marker of the end. Some clients commit the last offset that they
     /// did instead of the next, and always stand one further back.
     pub reaches_end: bool,
-    /// A commit has been seen, so that `before` means something.
+    /// A whole wait has been seen, so that `before` means something. The first may have begun unseen.
     pub has_committed: bool,
     /// The prompt commits that it has yet to make for its last long wait to be forgotten.
     pub prompt_commits_owed: u8,
+}
+
+/// How long a partition has waited for each of its last two commits.
+pub struct TwiceRunning {
+    pub seconds: Seconds,
+    /// The same, without the time in which the group was away.
+    pub at_work: Seconds,
 }
 
 impl Wait {
@@ -47,13 +63,28 @@ impl Wait {
         self.seconds = if lag > self.resting_lag() { self.seconds + seconds as f32 } else { 0.0 };
     }
 
-    /// A commit has come. Returns how long the partition has now waited twice in a row.
-    pub fn end(&mut self) -> Seconds {
-        let twice = self.seconds.min(self.before);
-        self.before = std::mem::take(&mut self.seconds);
+    /// A commit has come, from a group that has had members for `at_work` seconds.
+    pub fn end(&mut self, at_work: Seconds) -> TwiceRunning {
+        let waited = std::mem::take(&mut self.seconds);
+        let waited_at_work = waited.min(at_work as f32);
+        let twice = TwiceRunning {
+            seconds: waited.min(self.before).into(),
+            at_work: waited_at_work.min(self.before_at_work).into(),
+        };
+        self.has_committed |= waited == 0.0 || self.before > 0.0;
+        (self.before, self.before_at_work) = (waited, waited_at_work);
         self.at_end = 0.0;
-        self.has_committed = true;
-        twice.into()
+        twice
+    }
+
+    /// Takes the commit that has just come, after one that took `earlier`. `gap` is the sampling interval.
+    pub fn follow_polls(&mut self, earlier: f32, age_left: Seconds, gap: Seconds) {
+        // A commit that leaves older messages has cut a poll short, as at a shutdown.
+        if age_left <= f64::from(self.before) + 2.0 * gap {
+            let growth = self.before_at_work / earlier;
+            let next = POLL_MARGIN * growth * self.before_at_work;
+            self.growing_poll = if (1.0..=NEXT_POLL).contains(&growth) { next } else { 0.0 };
+        }
     }
 
     /// Counts the commit that has just come. It is prompt if neither it nor the oldest message that it

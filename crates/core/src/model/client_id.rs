@@ -1,8 +1,12 @@
-//! The client ids that Java's consumer, Connect and Streams take when none is set.
+//! The client ids that Java's consumer, Connect and Streams take when none is set, and that of a stand-in.
 
 use std::sync::LazyLock;
 
 use regex::Regex;
+
+/// A stand-in is a member that does nothing with its partitions, and so takes their workers out of a group
+/// for a test. Its id sorts first, since the range assignor gives the first members the most.
+pub const STAND_IN: &str = "0-partwise-stand-in";
 
 /// Each holds the part of the id that is not fixed.
 #[derive(Debug, Clone, Copy)]

@@ -177,6 +177,8 @@ pub struct GroupFacts {
     pub has_stream_threads: bool,
     /// Members of a stable group that own no partition.
     pub idle_members: u32,
+    /// Those of its members that only hold partitions for a test.
+    pub stand_ins: u32,
     pub role: Role,
     /// As declared, or else `Scheduled` for a group that has been seen to run as a job.
     pub kind: GroupKind,
@@ -301,6 +303,8 @@ pub struct SubscriptionFacts {
     pub blocked_partition: Option<u32>,
     /// Messages arrive for its members, and it has no commit on the topic at all.
     pub never_commits: bool,
+    /// No message comes, and it has read all but the files that a sink has yet to fill.
+    pub only_holds_back: bool,
     pub anomalies: Option<Box<Anomalies>>,
 }
 

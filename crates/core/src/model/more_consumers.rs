@@ -1,7 +1,10 @@
 //! What more consumers would do for a group, as far as that has been seen.
 
 use super::Name;
-use super::time::Seconds;
+use super::time::{HOUR, Seconds};
+
+/// The longest that a test runs a group with fewer workers.
+pub const LONGEST_TEST: Seconds = HOUR;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub enum MoreConsumers {

@@ -225,6 +225,12 @@ pub struct Member {
     pub assignment: NameMap<Assigned>,
 }
 
+impl Member {
+    pub fn is_stand_in(&self) -> bool {
+        self.client_id.as_deref() == Some(super::client_id::STAND_IN)
+    }
+}
+
 /// A probe of one group on some partitions of one topic. Those that ran together end together.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Probe {

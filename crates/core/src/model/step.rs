@@ -93,6 +93,9 @@ pub enum StepKind {
     StartGroup,
     /// Run `consumers` members of `group`, in place of those that it has.
     ScaleGroup,
+    /// Add stand-ins to `group`, which hold partitions for a while and do nothing with them. It then has
+    /// `consumers` members.
+    HoldPartitions,
     /// Stop `group` and start it again.
     RestartGroup,
     /// Give `topics` so many `partitions`.

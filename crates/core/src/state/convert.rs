@@ -175,8 +175,8 @@ stored!(enum v2::GroupState = GroupState { Stable Rebalancing Empty Dead Unknown
 stored!(v2::Member = Member { host, assignment } unsaved { client_id });
 stored!(
     v2::Subscription =
-        Subscription { committed, waits, usual_pause, usual_step, in_hand, left, trend, rewound, skipped,
-            losses, last_reader }
+        Subscription { committed, waits, usual_pause, pause_at_work, usual_step, in_hand, left, trend,
+            rewound, skipped, losses, last_reader }
         unsaved { unassigned, beyond_end }
 );
 stored!(
@@ -189,6 +189,7 @@ stored!(
         has_committed,
         prompt_commits_owed
     }
+    unsaved { before_at_work, growing_poll }
 );
 stored!(v2::Losses = Losses { trimmed_by_retention, latest } unsaved { unchecked });
 stored!(v2::LastReader = LastReader { member, joined, was_stuck });

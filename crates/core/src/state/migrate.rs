@@ -157,6 +157,7 @@ fn split_group(old: v1::Group) -> (v2::Group, v2::GroupCost) {
                 committed,
                 waits,
                 usual_pause,
+                pause_at_work: usual_pause,
                 usual_step,
                 in_hand,
                 left: false,

@@ -212,6 +212,9 @@ pub struct Subscription {
     pub committed: Vec<Option<i64>>,
     pub waits: Vec<Wait>,
     pub usual_pause: f64,
+    /// Never more than `usual_pause`, which takes its place where it is missing.
+    #[serde(default = "unknown_pause")]
+    pub pause_at_work: f64,
     pub usual_step: f64,
     pub in_hand: f64,
     pub left: bool,
@@ -222,6 +225,10 @@ pub struct Subscription {
     pub losses: Losses,
     #[serde(default)]
     pub last_reader: Option<LastReader>,
+}
+
+fn unknown_pause() -> f64 {
+    f64::MAX
 }
 
 #[derive(Serialize, Deserialize)]

@@ -57,8 +57,6 @@ impl Incident {
         };
         let faults: &[Fault] = match kind {
             Kind::SharedId | Kind::Checkpoints => &[Fault::Down],
-            // Their waits between runs pass for slow commits, so one stuck partition pages only hours later.
-            Kind::ScaledToZero | Kind::Threshold => &[Fault::Down, Fault::Hang],
             _ => &[Fault::Down, Fault::Hang, Fault::Poison],
         };
         let incident = |day: &f64| Incident {

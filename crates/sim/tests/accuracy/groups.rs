@@ -8,7 +8,7 @@ use partwise_core::model::policy::{GroupKind, GroupRule};
 use partwise_core::model::review::Status::*;
 use partwise_core::model::time::{HOUR, MINUTE};
 use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};
-use partwise_sim::{Commit, GroupChange::*, GroupSpec, TopicChange, TopicSpec};
+use partwise_sim::{Commit, GroupChange::*, GroupSpec, TopicChange, TopicSpec, Traffic};
 
 fn with_rule(watch: Watch, change: impl FnOnce(&mut GroupRule)) -> Watch {
     let mut rule = GroupRule { pattern: GROUP.parse().ok(), ..GroupRule::default() };
@@ -36,6 +36,19 @@ fn an_autoscaled_group_is_left_to_its_scaler_until_the_partitions_run_out() {
     };
     scaled(90.0).until(38.0 * MINUTE).stays_healthy().estimates(0.02, 0.02);
     scaled(350.0).until(18.0 * MINUTE).is(UnderPartitioned);
+}
+
+/// Ten are busy in all, but those that have a partition of each topic are given 1.3 times what they can do.
+#[test]
+fn members_that_are_enough_in_all_may_still_have_to_part_their_topics() {
+    let refunds = TopicSpec::new("refunds", 4, Traffic::steady(1_400.0));
+    let topics = [topic(12, 3_600.0), refunds].map(|topic| TopicSpec { linger: 0.5, ..topic });
+    let mut both = group(13, 0.002);
+    both.costs.push(("refunds".into(), 0.002));
+    let watch = Watch::new(1, topics.into(), vec![both]);
+    let mut watch = with_rule(watch, |rule| rule.processing_time = Some(Duration::from_millis(2)));
+    let course = watch.until(12.0 * MINUTE);
+    course.is(NeedsConsumers).check(course.group().recommended_consumers == Some(16), "sixteen");
 }
 
 #[test]

@@ -16,6 +16,7 @@ mod recorded;
 mod rests;
 mod scaling;
 mod spring;
+mod stalls;
 mod state;
 mod sweep;
 mod weeks;

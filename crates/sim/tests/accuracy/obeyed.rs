@@ -1,6 +1,8 @@
 //! Whoever does what the steps say ends up cured, and with no partition that does nothing.
 
-use partwise_core::model::condition::ActionKind::{AddPartitions, ConfirmShortage, FixSkew};
+use partwise_core::model::condition::ActionKind::{
+    AddPartitions, ConfirmShortage, FixSkew, RollBack,
+};
 use partwise_core::model::time::MINUTE;
 use partwise_sim::score::sweep::{Incident, Outcome, Quirk, Workload, judge, obey};
 use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};
@@ -31,6 +33,23 @@ fn members_that_work_side_by_side_are_told_from_a_shared_limit_by_an_uneven_coun
 }
 
 #[test]
+fn a_limit_behind_members_that_work_side_by_side_is_shown_by_stand_ins() {
+    for (partitions, members, client_id) in [(4, 1, "sarama"), (3, 3, "sarama"), (5, 2, "mine")] {
+        let all = f64::from(partitions) / 0.02;
+        let lanes = GroupSpec {
+            parallel: true,
+            commit: Commit::Finished,
+            client_id: Some(client_id.into()),
+            ..group(members, 0.02)
+        };
+        let topics = || vec![TopicSpec { linger: 0.5, ..topic(partitions, 1.2 * all) }];
+        let limited = obeyed(topics(), GroupSpec { limit: Some(0.6 * all), ..lanes.clone() });
+        assert_eq!((limited.named, limited.gained), (Some(true), None), "{limited:#?}");
+        assert_cured_by_growth(&obeyed(topics(), lanes));
+    }
+}
+
+#[test]
 fn a_limit_just_below_the_partitions_gets_none() {
     for (partitions, members) in [(4, 4), (6, 2), (12, 12)] {
         let at_the_limit = 0.75 * f64::from(partitions) / 0.002;
@@ -48,6 +67,26 @@ fn a_group_on_two_topics_gets_an_assignor_that_uses_its_consumers() {
     let mut both = group(4, 0.002);
     both.costs.push(("refunds".into(), 0.002));
     assert_cured_by_growth(&obeyed(topics.into(), both));
+}
+
+#[test]
+fn a_sink_that_commits_only_full_files_is_drained_once_it_rests() {
+    let files = GroupSpec { commit: Commit::FullFile(700), ..group(3, 0.02) };
+    assert_cured_by_growth(&obeyed(vec![TopicSpec { linger: 0.5, ..topic(3, 200.0) }], files));
+}
+
+#[test]
+fn a_slow_deploy_grows_nothing_where_no_member_had_messages_enough_to_be_timed() {
+    let mut watch = sampled(topic(40, 2.5), group(40, 9.0));
+    let deploy = [GroupChange::Members(0), GroupChange::ScaleCost(2.8), GroupChange::Members(40)];
+    for (seconds, change) in [600.0, 600.0, 660.0].into_iter().zip(deploy) {
+        watch.cluster.change_group(GROUP, seconds, change);
+    }
+    watch
+        .until(45.0 * MINUTE)
+        .since(25.0 * MINUTE)
+        .never_advises(AddPartitions)
+        .leads_with(RollBack);
 }
 
 #[test]
@@ -103,6 +142,14 @@ fn a_shortage_that_swings_is_sized_for_its_highs() {
     let mut watch = sampled(swinging, group(3, 0.15));
     let course = watch.until(30.0 * MINUTE).since(12.0 * MINUTE);
     course.always("nine partitions", |moment| moment.recommended == Some(9));
+}
+
+/// Each partition's thread is 90% busy, which looks like one member that needs company.
+#[test]
+fn members_that_work_side_by_side_without_headroom_are_cured_in_three_rounds() {
+    let lanes = GroupSpec { parallel: true, commit: Commit::Finished, ..group(1, 0.06) };
+    let outcome = obeyed(vec![topic(3, 45.0)], lanes);
+    assert_eq!(outcome.gained, Some(true), "{outcome:#?}");
 }
 
 /// Its one member is 90% busy on each partition, and so are the members that it is then given.

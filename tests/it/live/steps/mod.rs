@@ -156,9 +156,49 @@ fn a_bare_alter_raises_the_alarm_and_the_skipped_offsets_are_named_and_read_agai
     );
     assert!(daemon.metric("group_skipped_messages", &[("group", group)]) >= Some(lost as f64));
 
-    steps(action(&review, name, "read_new_partitions")).iter().for_each(|step| operator.take(step));
+    let remedy = steps(action(&review, name, "read_new_partitions"));
+    assert!(!remedy.is_empty(), "{review:#}");
+    remedy.iter().for_each(|step| operator.take(step));
     assert_handles_all(&history, &orders);
     assert!(!findings(&daemon.review(), name).contains(&"offsets_skipped"));
+}
+
+/// The members are declared to work side by side, which with one partition each they do.
+#[test]
+fn a_stand_in_holds_a_partition_for_the_test_and_loses_nothing() {
+    let (cluster, name, group) = (Cluster::shared(), "held.orders", "held-billing");
+    cluster.create_topic(name, 2, 1);
+    let config = format!(
+        "[advice]\ninterval = '1s'\npeak_window = '20s'\n[sampling]\ninterval = '1s'\n{}\n\
+         [[groups]]\nmatch = '{group}'\nparallelism = 'partition'",
+        including("held")
+    );
+    let daemon = Daemon::run(&cluster.bootstrap(), &config);
+    let mut operator = Operator::new(cluster, &daemon);
+    let (orders, billing) = <(Orders, Handled)>::default();
+    start_at_zero(group, name);
+    let handled = billing.clone();
+    operator.run_group(group, 2, move |members, _| {
+        handled.librdkafka(cluster, (group, members), name, Duration::from_millis(20))
+    });
+    let sent = orders.clone();
+    operator.run_producers(move |_| sent.produce(cluster, name, 0.0, 130.0));
+
+    let holds = |step: &Value| step["kind"] == "hold_partitions";
+    let advice =
+        advice_to_grow(&daemon, name, |topic| steps(&topic["actions"][0]).iter().any(holds));
+    let place = steps(&advice).iter().position(holds).unwrap();
+    steps(&advice)[..=place].iter().for_each(|step| operator.take(step));
+    let review = daemon.review();
+    let reader = &topic(&review, name)["groups"][0];
+    assert_eq!((&reader["members"], &reader["stalled"]), (&json!(2), &json!(false)), "{reader:#}");
+
+    operator.stop_producers();
+    daemon.wait_for("the stand-in to leave", 2 * PATIENCE, |review| {
+        topic(review, name)["groups"][0]["members"] == 1
+    });
+    operator.take(&json!({"kind": "scale_group", "group": group, "consumers": 2, "moves": [], "wait": "true"}));
+    assert_handles_all(&billing, &orders);
 }
 
 /// Every order finds its customer, before the change and after it.

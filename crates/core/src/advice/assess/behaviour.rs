@@ -5,7 +5,7 @@ use crate::model::condition::{Condition, ConditionKind};
 use crate::model::evidence::{Contradiction, Presence, SharedLimit, Slowdown, Standstill};
 use crate::model::facts::{Role, Unclear};
 use crate::model::more_consumers::Bottleneck;
-use crate::model::policy::{GroupKind, Parallelism};
+use crate::model::policy::GroupKind;
 use crate::model::relevance::Relevance;
 use crate::model::review::Status;
 use crate::model::usual::Outlook;
@@ -134,22 +134,25 @@ fn bottleneck(subscription: &Subscription) -> Option<Condition> {
         &Bottleneck::Redelivery { silence } => return Some(Condition::Redelivery { silence }),
         &Bottleneck::Capped { messages_per_second } => SharedLimit::Capped(messages_per_second),
         &Bottleneck::Shared(seen) => {
-            let may_be_side_by_side = group.parallelism_is_assumed()
-                && group.facts.parallelism == Parallelism::Member
-                && seen.fewer.workers < group.all_partitions;
-            SharedLimit::Compared { seen, may_be_side_by_side }
+            SharedLimit::Compared { seen, may_be_side_by_side: group.may_be_side_by_side() }
         }
     };
     // A limit is remembered for weeks, and matters only while the traffic comes near it.
     let is_near = subscription.likely_peak().max(demand.present)
         > bottleneck.ceiling()? * demand.usable_share();
+    let is_near = is_near || subscription.busiest_lacks_headroom();
     let matters = is_near || subscription.holds(Status::Lagging) || subscription.is_far_behind();
     matters.then(|| Condition::DownstreamLimit(Box::new(limit)))
 }
 
 fn slowed(subscription: &Subscription) -> Option<Condition> {
     let facts = subscription.facts;
-    let slowed = facts.slowed.as_deref().filter(|slowed| slowed.proven)?;
+    let slowed = facts.slowed.as_deref()?;
+    // A lag that has grown since a deploy bears out a time that is too vague by itself.
+    let falls_behind_since_a_deploy = slowed.deploy.is_some() && facts.lag_grows;
+    if !slowed.proven && !falls_behind_since_a_deploy {
+        return None;
+    }
     Some(Condition::ConsumerSlowed(Box::new(Slowdown {
         now: facts.processing()?.likely()?,
         before: slowed.before.estimate.or(slowed.before.upper)?,

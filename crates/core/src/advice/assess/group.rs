@@ -5,7 +5,8 @@ use super::bytes::retention_seconds;
 use crate::model::Name;
 use crate::model::bounds::Bounds;
 use crate::model::facts::{Basis, GroupFacts, ProcessingTime, SubscriptionFacts, TopicFacts};
-use crate::model::policy::GroupRule;
+use crate::model::more_consumers::Bottleneck;
+use crate::model::policy::{GroupRule, Parallelism};
 use crate::model::time::Seconds;
 use crate::sizing;
 
@@ -32,6 +33,8 @@ pub struct GroupLoad<'a> {
     pub all_partitions: u32,
     /// On each topic where it is behind, a worker for each partition is known to be enough.
     pub each_topic_fits: bool,
+    /// The least that a member with a partition of each of its topics is given, as a share of its time.
+    pub one_of_each: f64,
     /// The longest that a test may stop it without a page, a broken promise or a loss on any topic.
     pub longest_stop: Seconds,
     /// The share of the window that `load` covers, if that is about the same for all its topics.
@@ -74,6 +77,9 @@ impl<'a> GroupLoad<'a> {
             most_partitions: as_limit(widest.map_or(0, |part| part.topic.partitions)),
             all_partitions: as_limit(partitions.fold(0, u32::saturating_add)),
             each_topic_fits: parts.iter().filter(|part| part.is_behind).all(fits),
+            one_of_each: (parts.iter())
+                .map(|part| part.busy.least() / f64::from(part.topic.partitions.max(1)))
+                .sum(),
             longest_stop: longest_stop(&parts, max_lag, context),
             watched_share: watched_share(&parts),
         }
@@ -107,6 +113,16 @@ impl<'a> GroupLoad<'a> {
     /// Nobody has declared whether its members work on their partitions side by side.
     pub fn parallelism_is_assumed(&self) -> bool {
         self.rule.parallelism.is_none() && !self.facts.shares_partitions
+    }
+
+    /// More members did no more, as is also so where each partition has a thread of its own.
+    pub fn may_be_side_by_side(&self) -> bool {
+        let Some(Bottleneck::Shared(seen)) = self.facts.more_consumers.bottleneck() else {
+            return false;
+        };
+        self.parallelism_is_assumed()
+            && self.facts.parallelism == Parallelism::Member
+            && seen.fewer.workers < self.all_partitions
     }
 
     /// The share of its workers' time that the present load takes. `load` counts time that was not

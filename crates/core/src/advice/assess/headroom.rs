@@ -1,6 +1,7 @@
 //! What is known of a group's room, and what would show the rest.
 
 use super::subscription::Subscription;
+use crate::model::facts::Basis;
 use crate::model::policy::GroupKind;
 use crate::model::review::Headroom;
 use crate::model::time::{MINUTE, Seconds};
@@ -55,7 +56,12 @@ fn is_likely_short(subscription: &Subscription) -> bool {
     let Subscription { group, demand, .. } = subscription;
     let time = subscription.bounds();
     let is_vague = time.lower.is_some_and(|lower| time.most() > VAGUE * lower);
-    if group.has_bottleneck() || (is_vague && !subscription.facts.lag_grows) {
+    if group.has_bottleneck() {
+        // A backlog tells a shared limit from members that work side by side, and a probe does not.
+        let is_by_probe = subscription.time().is_some_and(|time| time.basis == Basis::Probe);
+        return is_by_probe && group.may_be_side_by_side() && subscription.busiest_lacks_headroom();
+    }
+    if is_vague && !subscription.facts.lag_grows {
         return false;
     }
     let lacks_partitions = subscription.busy_at_peak().is_some_and(|busy| busy > demand.capacity());

@@ -30,8 +30,11 @@ impl PeakShare {
     /// For a reader that is short even of the `certain` share. Traffic that swings is known to have held up
     /// only at its lower levels, and partitions should be added once.
     pub fn with_its_swings(self) -> PeakShare {
-        let is_one_load = self.cautious <= self.certain * SWING;
-        if is_one_load { PeakShare { certain: self.cautious, ..self } } else { self }
+        let highs = [self.cautious.max(1.0), self.cautious];
+        match highs.into_iter().find(|high| *high <= self.certain * SWING) {
+            Some(high) => PeakShare { certain: high, cautious: high },
+            None => self,
+        }
     }
 
     /// For a reader whose messages may wait so long.

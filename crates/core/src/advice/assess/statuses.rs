@@ -93,8 +93,18 @@ impl Subscription<'_> {
         } else {
             partitions_suffice || self.short_of_partitions() == Verdict::Proven
         };
-        let is_short = group.load.least() > room;
+        let is_short = group.load.least() > room || self.must_part_its_topics();
         Verdict::of(is_short && more_would_help, group.likely_load() * WELL_CLEAR > room)
+    }
+
+    /// The members are enough in all, but those that have a partition of each topic fall behind.
+    pub fn must_part_its_topics(&self) -> bool {
+        let group = self.group;
+        group.reads_several_topics()
+            && group.facts.can_part_its_topics()
+            && group.fills_its_widest_topic()
+            && group.one_of_each > 1.0
+            && self.facts.behind
     }
 
     /// The least share of the messages that one worker must handle.
@@ -102,6 +112,12 @@ impl Subscription<'_> {
         let has_fixed_workers = self.group.facts.kind == GroupKind::Steady;
         let by_assignment = if has_fixed_workers { self.facts.busiest_share } else { 0.0 };
         self.demand.facts.hottest_share.max(by_assignment)
+    }
+
+    /// Whether the present traffic most likely leaves its busiest worker too little time to spare.
+    pub fn busiest_lacks_headroom(&self) -> bool {
+        let busy = self.demand.present * self.bounds().likely().unwrap_or(0.0);
+        self.busiest_share() * busy > self.demand.usable_share()
     }
 
     /// Some members have nothing, while the others have several partitions and too much to do.

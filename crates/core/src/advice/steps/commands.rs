@@ -3,11 +3,13 @@
 use crate::advice::commands::tool_flags;
 pub use crate::advice::commands::{is_legal, quoted};
 use crate::model::Name;
+use crate::model::client_id::STAND_IN;
 use crate::model::facts::TopicFacts;
 use crate::model::observation::TopicConfig;
 use crate::model::policy::{Manager, Policy};
 use crate::model::service::Service;
 use crate::model::step::Until;
+use crate::model::time::Seconds;
 
 pub fn wait(until: &Until) -> Option<String> {
     Some(format!("partwise wait --until {}", quoted(&serde_json::to_string(until).ok()?)))
@@ -118,6 +120,20 @@ impl Tools {
             quoted(group),
             quoted(&format!("{topic}:{partitions}"))
         )
+    }
+
+    /// Starts members in the background that commit nothing, and leave after so many seconds.
+    pub fn stand_ins(&self, count: u32, group: &str, topic: &str, seconds: Seconds) -> String {
+        // Every release takes this tool's old flags for the file and for a property.
+        let flags = self.flags.replace(" --command-config ", " --consumer.config ");
+        let one = format!(
+            "timeout {seconds:.0} kafka-console-consumer.sh {flags} --group {} --topic {} \
+             --consumer-property enable.auto.commit=false --consumer-property client.id={STAND_IN} \
+             > /dev/null 2>&1 &",
+            quoted(group),
+            quoted(topic)
+        );
+        if count == 1 { one } else { format!("for _ in $(seq {count}); do {one} done") }
     }
 
     /// Deletes these internal topics alone, and moves no offset. Without the list, the tool would also

@@ -42,7 +42,7 @@ pub(super) fn add(review: &mut Review, context: &Context) {
                 false => others::of_topic(action, topic, context, &tools),
             };
             action.steps.extend(steps);
-            scaling_test::add(action, topic, context);
+            scaling_test::add(action, topic, context, &tools);
             assignor::add(&mut action.steps, context);
             finish(action);
             !action.steps.is_empty()

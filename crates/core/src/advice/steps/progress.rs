@@ -10,6 +10,7 @@ use super::until::{Sight, still_seconds};
 use crate::model::Name;
 use crate::model::capacity::Action;
 use crate::model::condition::ActionKind;
+use crate::model::policy::Parallelism;
 use crate::model::review::Review;
 use crate::model::step::{Step, StepKind, StepState, Until};
 use crate::model::time::{DAY, HOUR, Seconds, Time};
@@ -138,10 +139,17 @@ impl Course {
     /// The test before a growth has found that it would not help, has outlasted the shortage, or must be
     /// made again.
     fn has_failed_its_test(&self, sight: Sight) -> bool {
+        let ran_fewer_members = self.action.steps.iter().any(|step| {
+            step.kind == StepKind::ScaleGroup
+                && matches!(step.until, Until::Members { seconds, .. } if seconds > 0.0)
+        });
         self.action.steps.iter().skip(self.passed).any(|step| {
             let Until::NoBottleneck { group, count, seconds } = &step.until else { return false };
             let showed_nothing = sight.facts.groups.get(group).is_some_and(|it| {
-                it.members == *count && it.members_for >= *seconds && !has_a_result(it)
+                let was_the_wrong_test =
+                    it.parallelism == Parallelism::Partition && ran_fewer_members;
+                let has_run_its_time = it.members_for >= *seconds || was_the_wrong_test;
+                it.members == *count && has_run_its_time && !has_a_result(it)
             });
             let is_due = step.state == StepState::Next;
             (is_due && showed_nothing) || sight.short_of_partitions(group).next().is_none()

@@ -3,7 +3,11 @@
 //! Added partitions can't be taken back, and do nothing for consumers that share a limit. Running another
 //! count of consumers for some minutes shows whether they do, and can be undone. It comes before a growth,
 //! and where a group has slowed for no known cause.
+//!
+//! Members that work on their partitions side by side have as many workers however few they are. There,
+//! stand-ins join the group and leave some partitions unread.
 
+use super::commands::Tools;
 use crate::advice::assess::Context;
 use crate::cost::limit::stint::shortest_stint;
 use crate::cost::params::limit::OTHER_COUNT;
@@ -11,11 +15,11 @@ use crate::model::capacity::Action;
 use crate::model::concern::Trouble;
 use crate::model::condition::ActionKind;
 use crate::model::facts::{Basis, GroupFacts};
-use crate::model::more_consumers::{Bottleneck, Comparison, MoreConsumers};
+use crate::model::more_consumers::{Bottleneck, Comparison, LONGEST_TEST, MoreConsumers};
 use crate::model::policy::{GroupKind, Parallelism};
 use crate::model::review::{GroupReview, Status, TopicReview};
 use crate::model::step::{Step, StepKind, Until};
-use crate::model::time::{HOUR, MINUTE, Seconds};
+use crate::model::time::{MINUTE, Seconds};
 use crate::model::units::{counted, duration};
 
 /// A test lasts for this many stints, which leaves time for the rebalance and for a backlog to form.
@@ -27,23 +31,32 @@ const MESSAGES: f64 = 400.0;
 /// If both counts have been measured, and this many tests' time at full strength decides nothing, the
 /// growth goes ahead.
 const PATIENCE: f64 = 2.0;
+/// Stand-ins stay this much longer than the test, in which they start and the test is seen to have ended.
+const STAND_IN_MARGIN: Seconds = 1.5 * MINUTE;
+/// Each is a Java process on the operator's machine.
+const MOST_STAND_INS: u32 = 6;
 /// The test may let the backlog grow to this share of the retention.
 const SHARE_OF_RETENTION: f64 = 0.25;
 
 const WHETHER_SHARED: &str = "Do it while the group is busy. If it then gets through as much as before, its \
                               consumers share a lock, a pool or a quota, and partitions would not help. \
                               partwise compares the two, and then says which it is.";
+const WHETHER_THREADS_SHARE: &str = "Its members work on their partitions side by side, so fewer members would show \
+                                     nothing. A stand-in takes a member's share, commits nothing and leaves by itself, \
+                                     so nothing is lost. If the other partitions then speed up, they share a lock, a \
+                                     pool or a quota. It can join only if the group's assignor is range or \
+                                     cooperative-sticky.";
 const WHETHER_SIDE_BY_SIDE: &str = "If those with two partitions then do twice as much as the others, they \
                                     share no limit, and more partitions would help.";
 
 /// Puts the test in front of the action's steps, unless its result is known.
-pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
+pub fn add(action: &mut Action, topic: &TopicReview, context: &Context, tools: &Tools) {
     let is_its_group = |group: &&GroupReview| Some(&group.group) == action.group.as_ref();
     let Some(group) = topic.groups.iter().find(is_its_group) else { return };
     let Some(facts) = context.facts.groups.get(&group.group) else { return };
     let owner = context.policy.group(&group.group).owner_of(&group.group);
     let owner = owner.or_else(|| topic.owner.clone());
-    let subject = Subject { topic, group, facts, owner, context };
+    let subject = Subject { topic, group, facts, owner, context, tools };
     let changes_topics = |step: &Step| step.irreversible || step.kind == StepKind::CreateTopic;
     let is_to_grow = action.grows()
         && group.status == Status::UnderPartitioned
@@ -61,7 +74,11 @@ pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
     };
     let first_steps = match more_consumers {
         MoreConsumers::Unknown if is_to_grow && is_measured => {
-            let steps = subject.before_growth().unwrap_or_default();
+            let steps = match facts.parallelism {
+                Parallelism::Member => subject.before_growth(),
+                Parallelism::Partition => subject.before_growth_with_stand_ins(),
+            };
+            let steps = steps.unwrap_or_default();
             action.add_to_reason(" That assumes that its consumers share no lock, pool or quota");
             action.add_to_reason(if steps.is_empty() { "." } else { ", which is tested first." });
             steps
@@ -91,12 +108,9 @@ pub fn add(action: &mut Action, topic: &TopicReview, context: &Context) {
 }
 
 /// Whether a test that has run its time has shown what it can. It has not if a count of consumers went
-/// unmeasured, as where they committed too seldom. Counts can't be compared on another mix of topics, and
-/// say nothing of members that work side by side.
+/// unmeasured, as where they committed too seldom. Counts can't be compared on another mix of topics.
 pub fn has_a_result(group: &GroupFacts) -> bool {
-    group.measured_counts.len() >= 2
-        || group.topics.len() > 1
-        || group.parallelism == Parallelism::Partition
+    group.measured_counts.len() >= 2 || group.topics.len() > 1
 }
 
 /// The group that is tested.
@@ -106,6 +120,7 @@ struct Subject<'a> {
     facts: &'a GroupFacts,
     owner: Option<String>,
     context: &'a Context<'a>,
+    tools: &'a Tools,
 }
 
 #[derive(Clone, Copy)]
@@ -141,16 +156,21 @@ impl Subject<'_> {
         if !self.can_be_scaled() || at_work < 2 || context.policy.what_if.is_asked() {
             return None;
         }
+        let fewer = 3 * at_work / 4;
+        // The most of the last window, so that a test which is under way does not change its own steps.
+        let usual = facts.workers?;
+        Some(Trial { fewer, at_work, usual, seconds: self.length(fewer)? })
+    }
+
+    /// How long it takes to time so many workers.
+    fn length(&self, fewer: u32) -> Option<Seconds> {
+        let Subject { topic, facts, context, .. } = *self;
         let commit_spacing = facts.topics.get(&topic.topic)?.commit_spacing;
         let seconds = (STINTS * shortest_stint(context.window())).max(COMMITS * commit_spacing);
-        let fewer = 3 * at_work / 4;
         let each = self.group.processing_time().and_then(|time| time.likely()).unwrap_or(0.0);
         // In whole minutes, so that it does not move with the estimate.
         let for_messages = (MESSAGES * each / f64::from(fewer) / MINUTE).floor() * MINUTE;
-        let seconds = seconds.max(for_messages).min(HOUR);
-        // The most of the last window, so that a test which is under way does not change its own steps.
-        let usual = facts.workers?;
-        Some(Trial { fewer, at_work, usual, seconds: seconds.ceil() })
+        Some(seconds.max(for_messages).min(LONGEST_TEST).ceil())
     }
 
     /// `None` where it is not safe to run fewer.
@@ -159,7 +179,8 @@ impl Subject<'_> {
         let summary =
             format!("As a test, take {name} down to {consumers} for {}", duration(seconds));
         let until = Until::Members { group: name.clone(), count: fewer, seconds };
-        can_fall_behind(self.topic, self.group, seconds)
+        // A member that takes over a second partition gives each half its time.
+        can_fall_behind(self.topic, self.group, seconds / 2.0)
             .then(|| Step { detail: Some(detail.into()), ..self.run(fewer, summary, until) })
     }
 
@@ -179,16 +200,69 @@ impl Subject<'_> {
     }
 
     fn before_growth(&self) -> Option<Vec<Step>> {
-        let (trial, name) = (self.trial()?, &self.group.group);
+        let trial = self.trial()?;
         let (count, seconds) = (trial.usual.max(self.topic.partitions), PATIENCE * trial.seconds);
         let mut steps = Vec::new();
         if !self.has_run_fewer(trial) {
             steps.push(self.run_fewer(trial, WHETHER_SHARED)?);
-        } else if self.facts.members == count
-            && self.facts.members_for >= seconds
-            && has_a_result(self.facts)
-        {
-            // Both counts have been run, and have decided nothing.
+        }
+        self.until_the_result(steps, count, seconds)
+    }
+
+    /// Only partitions with a backlog show how fast they are, and stand-ins give the others none.
+    fn before_growth_with_stand_ins(&self) -> Option<Vec<Step>> {
+        let Subject { topic, facts, context, .. } = *self;
+        let (name, usual) = (&self.group.group, facts.members - facts.stand_ins);
+        let fewer = 3 * topic.partitions / 4;
+        let kept = usual.min(fewer);
+        let stand_ins = kept.div_ceil(3);
+        let can_be_tested = facts.kind == GroupKind::Steady
+            && facts.topics.len() == 1
+            && facts.topics.get(&topic.topic)?.behind
+            && (1..=MOST_STAND_INS).contains(&stand_ins);
+        if !can_be_tested || context.policy.what_if.is_asked() {
+            return None;
+        }
+        let seconds = self.length(fewer)?;
+        let stay = seconds + STAND_IN_MARGIN;
+        let is_fewer = |count: &u32| f64::from(*count) * OTHER_COUNT <= f64::from(topic.partitions);
+        let mut steps = Vec::new();
+        if !facts.measured_counts.iter().any(is_fewer) {
+            if !can_fall_behind(topic, self.group, stay) {
+                return None;
+            }
+            if kept < usual {
+                let summary =
+                    format!("As a test, take {name} down to {}", counted(kept, "consumer"));
+                let until = Until::Members { group: name.clone(), count: kept, seconds: 0.0 };
+                steps.push(self.run(kept, summary, until));
+            }
+            let (count, added) = (kept + stand_ins, counted(stand_ins, "stand-in"));
+            let summary = format!(
+                "As a test, let {added} hold some partitions of {name} for {}",
+                duration(stay)
+            );
+            let until = Until::Members { group: name.clone(), count, seconds };
+            steps.push(Step {
+                kind: StepKind::HoldPartitions,
+                detail: Some(WHETHER_THREADS_SHARE.into()),
+                command: Some(self.tools.stand_ins(stand_ins, name, &topic.topic, stay)),
+                ..self.run(count, summary, until)
+            });
+        }
+        self.until_the_result(steps, usual, PATIENCE * seconds)
+    }
+
+    /// Ends a test with the group at full strength. `None` if it is over, and has decided nothing.
+    fn until_the_result(
+        &self,
+        mut steps: Vec<Step>,
+        count: u32,
+        seconds: Seconds,
+    ) -> Option<Vec<Step>> {
+        let (name, facts) = (&self.group.group, self.facts);
+        let has_run_its_time = facts.members == count && facts.members_for >= seconds;
+        if steps.is_empty() && has_run_its_time && has_a_result(facts) {
             return None;
         }
         let summary =
@@ -239,10 +313,9 @@ impl Subject<'_> {
     }
 }
 
-/// Whether the group's promise and the retention allow for the test. A member that takes over a second
-/// partition gives each half its time, so they fall behind by half the test's length.
+/// Whether the group's promise and the retention allow for so many more seconds of lag.
 fn can_fall_behind(topic: &TopicReview, group: &GroupReview, seconds: Seconds) -> bool {
-    let behind = group.lag_seconds.unwrap_or(0.0) + seconds / 2.0;
+    let behind = group.lag_seconds.unwrap_or(0.0) + seconds;
     let retention = topic.capacity.config.and_then(|config| config.retention_seconds);
     !group.troubles.contains(&Trouble::LosingData)
         && group.max_lag_seconds.is_none_or(|promised| behind <= promised)

@@ -64,7 +64,7 @@ impl<'a> Sight<'a> {
                 let is_clear = group.more_consumers.help().unwrap_or_else(|| {
                     group.members_for >= *seconds && scaling_test::has_a_result(group)
                 });
-                Some(group.members == *count && is_clear && is_short)
+                Some(group.members == *count && group.stand_ins == 0 && is_clear && is_short)
             }
             Until::Owned { group, topics, members } => self.is_owned(group, topics, *members),
             Until::Commits { group, topics } => {
@@ -188,7 +188,7 @@ impl<'a> Sight<'a> {
 fn is_drained(reader: &SubscriptionFacts) -> bool {
     let is_exact = !reader.lags.is_empty() && reader.lags.iter().all(|lag| *lag == Some(0));
     let rests = reader.rate.is_none_or(|rate| rate == 0.0);
-    is_exact || (rests && reader.lag_seconds == Some(0.0))
+    is_exact || (rests && reader.lag_seconds == Some(0.0)) || reader.only_holds_back
 }
 
 fn all(topics: &[Name], holds: impl Fn(&Name) -> Option<bool>) -> Option<bool> {

@@ -39,8 +39,14 @@ impl Curve {
         self.points.insert(place, new);
     }
 
+    /// The counts that need not be run again. One must if it seems to do nearly as much as the largest, and
+    /// is too vague to say so.
     pub fn worker_counts(&self) -> Vec<u32> {
-        self.points.iter().map(|point| point.worker_count).collect()
+        let Some(most) = self.points.last() else { return Vec::new() };
+        let is_in_doubt = |fewer: &Measured| {
+            compare(fewer, most) == MoreConsumers::Unknown && !seems_worthwhile(fewer, most)
+        };
+        self.points.iter().filter(|it| !is_in_doubt(it)).map(|it| it.worker_count).collect()
     }
 
     pub fn forget_before(&mut self, time: HistoryTime) {
@@ -82,6 +88,13 @@ fn says_more(old: &Measured, new: &Measured) -> bool {
     }
 }
 
+/// Whether the added workers brought enough of what they should have, going by the estimates.
+fn seems_worthwhile(fewer: &Measured, more: &Measured) -> bool {
+    let expected = f64::from(more.worker_count) / f64::from(fewer.worker_count);
+    let achieved = expected * fewer.likely() / more.likely();
+    achieved - 1.0 >= WORTHWHILE * (expected - 1.0)
+}
+
 fn compare(fewer: &Measured, more: &Measured) -> MoreConsumers {
     let throughput = |point: &Measured| Throughput {
         workers: point.worker_count,
@@ -91,7 +104,7 @@ fn compare(fewer: &Measured, more: &Measured) -> MoreConsumers {
     let expected = f64::from(more.worker_count) / f64::from(fewer.worker_count);
     let achieved = seen.more.messages_per_second / seen.fewer.messages_per_second;
     let margin = 1.0 + fewer.bounds.slack().hypot(more.bounds.slack()).max(NARROWEST);
-    let is_worthwhile = achieved - 1.0 >= WORTHWHILE * (expected - 1.0);
+    let is_worthwhile = seems_worthwhile(fewer, more);
     // Where each has slowed, a limit may lie between the two counts, however much was gained below it.
     let each_has_slowed = achieved * margin < expected;
     if expected < OTHER_COUNT || achieved < UNLIKE_RUNS {
@@ -150,6 +163,12 @@ mod tests {
     #[test]
     fn a_difference_within_the_bounds_decides_nothing() {
         assert_eq!(helps(&curve(&[(5, 100.0), (6, 100.0)], 0.18), 6), None);
+    }
+
+    #[test]
+    fn a_count_that_may_have_done_as_much_as_a_larger_one_must_be_run_again() {
+        assert_eq!(curve(&[(3, 100.0), (4, 102.0)], 0.25).worker_counts(), [4]);
+        assert_eq!(curve(&[(3, 100.0), (4, 130.0)], 0.25).worker_counts(), [3, 4]);
     }
 
     #[test]

@@ -118,6 +118,10 @@ impl Usual {
             let out_of_hours = self.at_this_hour(cycle, around, false, now);
             allowances.extend(out_of_hours.filter(|it| it.seconds_left > 0.0));
         }
+        // What came at this hour may have been cut short by a run out of hours.
+        if !steady && threshold.is_none() && !allowances.is_empty() {
+            allowances.extend(self.as_between_most_runs(&alike));
+        }
         match allowances.into_iter().max_by(|a, b| a.seconds_left.total_cmp(&b.seconds_left)) {
             Some(Allowance { habit, seconds_left }) if seconds_left > 0.0 => {
                 Outlook::Usual { habit, seconds_left: Some(seconds_left) }
@@ -188,6 +192,15 @@ impl Usual {
         // A service that crashes again and again has short, uneven waits too, so for one it takes three.
         let are_short = longest <= SHORT_WAIT && waits.len() >= if steady { 3 } else { 2 };
         let seconds = evenly.or(are_short.then_some(longest))?;
+        let seconds_left = seconds + lateness(seconds) - self.waited;
+        Some(Allowance { habit: Habit::AnyHour { seconds }, seconds_left })
+    }
+
+    /// The wait that three quarters of the pauses have reached.
+    fn as_between_most_runs(&self, pauses: &[Pause]) -> Option<Allowance> {
+        let mut waits: Vec<Seconds> = pauses.iter().map(Pause::waited).collect();
+        waits.sort_by(f64::total_cmp);
+        let seconds = *waits.get(waits.len() / 4).filter(|_| waits.len() == LATEST)?;
         let seconds_left = seconds + lateness(seconds) - self.waited;
         Some(Allowance { habit: Habit::AnyHour { seconds }, seconds_left })
     }

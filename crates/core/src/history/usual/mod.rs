@@ -65,6 +65,8 @@ pub struct Sighting {
     pub longest_served: Seconds,
     /// The longest that a partition is still waiting for one.
     pub longest_waiting: Seconds,
+    /// Some partition has waited for much longer than its commits take.
+    pub is_stuck: bool,
     pub messages: u64,
     /// The age of the oldest of these.
     pub age: Seconds,
@@ -99,7 +101,8 @@ impl Usual {
         self.waited = seen.longest_waiting.max(by_import).min(seen.now - self.last_seen).max(0.0);
         self.messages = seen.messages as f64;
         let behind = seen.age >= window;
-        if seen.dormant < window && self.waited < window {
+        // A job that can't get past a message goes on running, and does not become a service by that.
+        if seen.dormant < window && self.waited < window && !seen.is_stuck {
             self.run += seen.watched.unwrap_or(0.0) * if behind { BEHIND_COUNTS } else { 1.0 };
         }
         // A backlog that outlasts the pause which made it has another cause.

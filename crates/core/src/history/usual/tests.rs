@@ -25,6 +25,7 @@ fn watch(hours: f64, runs: impl Fn(f64) -> bool) -> (Usual, Vec<f64>) {
             dormant: waited,
             longest_served: before,
             longest_waiting: waited,
+            is_stuck: false,
             messages: away.into(),
             age: waited,
         };

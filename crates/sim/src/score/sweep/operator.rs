@@ -147,6 +147,7 @@ impl<'a> Operator<'a> {
             (StepKind::StartGroup | StepKind::ScaleGroup, _) => {
                 self.run(step.consumers.unwrap_or(self.workload.group.members));
             }
+            (StepKind::HoldPartitions, _) => self.add_stand_ins(step),
             (StepKind::SetOffsets, _) => self.change_group(GroupChange::SetMissingOffsets),
             (StepKind::Manual, _) => self.roll_back(),
             _ => {}
@@ -179,6 +180,17 @@ impl<'a> Operator<'a> {
         let reviews = self.watch.timeline.review().topics.iter();
         let groups = reviews.filter(|it| topics.contains(&it.topic)).flat_map(|it| &it.groups);
         groups.filter_map(|group| group.lag).sum()
+    }
+
+    /// They leave by themselves, a little after the test.
+    fn add_stand_ins(&mut self, step: &Step) {
+        let Until::Members { count, seconds, .. } = step.until else { return };
+        self.change_group(GroupChange::StandIns(count.saturating_sub(self.setup.members)));
+        self.watch.cluster.change_group(
+            GROUP,
+            self.now + seconds + MINUTE,
+            GroupChange::StandIns(0),
+        );
     }
 
     fn roll_back(&mut self) {

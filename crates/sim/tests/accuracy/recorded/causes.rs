@@ -103,6 +103,9 @@ fn the_tests_of_the_trial_name_its_limits_and_its_backfill_grows_nothing() {
             .finds(ConditionKind::DownstreamLimit);
     }
     timeline.of("backfill").never_advises(AddPartitions);
+    // Its traffic swings, and six partitions left the busiest without headroom.
+    let course = timeline.of("no-pool").since(900.0).before(1_200.0);
+    course.always("room for its highs", |it| it.recommended >= Some(8));
     // Its keys left one of its 7 partitions 95% busy.
     timeline.of("zipf").leads_with(FixSkew);
 }

@@ -130,7 +130,7 @@ fn add_consumers<'a>(group: &GroupAssessment<'a>) -> Option<Plan<'a>> {
     let Some((required, to_run)) = subscription.required_consumers().zip(group.consumers) else {
         return Some(Plan::Plain);
     };
-    if to_run <= running || required <= running {
+    if to_run <= running || (required <= running && !subscription.must_part_its_topics()) {
         return None;
     }
     // Today's consumers do as much as so many with even shares, since the busiest has the most partitions.
