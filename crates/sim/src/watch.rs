@@ -74,6 +74,11 @@ impl Watch {
         Watch::new(1, vec![topic], vec![group])
     }
 
+    /// Without probes, which take most of the time and see nothing in a backlog.
+    pub fn sampled(topic: TopicSpec, group: GroupSpec) -> Watch {
+        Watch::of(topic, group).configure(|policy| policy.sampling.probe_budget = 0.0)
+    }
+
     pub fn configure(mut self, change: impl FnOnce(&mut Policy)) -> Watch {
         self.reconfigure(change);
         self

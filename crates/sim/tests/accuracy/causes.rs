@@ -10,14 +10,9 @@ use partwise_sim::GroupChange::{Members, ScaleCost};
 use partwise_sim::watch::{GROUP, TOPIC, Watch, group, topic};
 use partwise_sim::{Commit, GroupSpec, Surge, TopicSpec};
 
-/// Without probes, which take most of the time and see nothing in a backlog.
-fn sampled(topic: TopicSpec, group: GroupSpec) -> Watch {
-    Watch::of(topic, group).configure(|policy| policy.sampling.probe_budget = 0.0)
-}
-
 /// Three members get through 20 of 26 messages a second, and one is away from minute 10 to 15.
 fn with_one_member_fewer(spec: GroupSpec) -> Watch {
-    let mut watch = sampled(topic(3, 26.0), GroupSpec { variable: true, ..spec });
+    let mut watch = Watch::sampled(topic(3, 26.0), GroupSpec { variable: true, ..spec });
     watch.cluster.change_group(GROUP, 10.0 * MINUTE, Members(2));
     watch.cluster.change_group(GROUP, 15.0 * MINUTE, Members(3));
     let course = watch.until(10.0 * MINUTE);
@@ -68,7 +63,8 @@ fn a_shared_limit_is_no_concern_once_the_traffic_is_well_below_it() {
 
 #[test]
 fn a_deliberate_delay_is_no_limit_however_many_members_wait() {
-    let mut watch = sampled(topic(6, 60.0), GroupSpec { delay: 2.0 * MINUTE, ..group(3, 0.005) });
+    let mut watch =
+        Watch::sampled(topic(6, 60.0), GroupSpec { delay: 2.0 * MINUTE, ..group(3, 0.005) });
     watch.cluster.change_group(GROUP, 15.0 * MINUTE, Members(6));
     watch.until(30.0 * MINUTE).always("no verdict", |moment| moment.more_consumers_help.is_none());
 }
@@ -84,7 +80,7 @@ fn members_with_more_partitions_that_do_as_much_more_work_side_by_side() {
 
 #[test]
 fn a_slow_deploy_leads_with_the_rollback_and_sizes_nothing() {
-    let mut watch = sampled(topic(2, 14.0), group(2, 0.1));
+    let mut watch = Watch::sampled(topic(2, 14.0), group(2, 0.1));
     deploy(&mut watch, 2.0 * MINUTE, 2, 1.0);
     deploy(&mut watch, 20.0 * MINUTE, 2, 1.55);
     deploy(&mut watch, 45.0 * MINUTE, 2, 1.0 / 1.55);
@@ -141,12 +137,13 @@ fn growth_begins_with_a_test_and_goes_on_only_where_more_consumers_help() {
     {
         let (rate, capacity) = (9.0 * f64::from(partitions), 6.5 * f64::from(partitions) / 2.0);
         let spec = GroupSpec { variable: true, ..group(members, 1.0 / 6.5) };
-        let mut independent = sampled(topic(partitions, rate), spec.clone());
+        let mut independent = Watch::sampled(topic(partitions, rate), spec.clone());
         assert_eq!(follow_the_test(&mut independent), expected);
         assert_eq!(steps_to_do(&independent)[0].kind, StepKind::StopProducers);
 
         let shared = GroupSpec { limit: Some(capacity), ..group(members, 0.05) };
-        let mut shared = sampled(topic(partitions, rate), GroupSpec { variable: true, ..shared });
+        let mut shared =
+            Watch::sampled(topic(partitions, rate), GroupSpec { variable: true, ..shared });
         assert_eq!(follow_the_test(&mut shared)[0], expected[0]);
         shared
             .until(30.0 * MINUTE)
@@ -161,7 +158,7 @@ fn no_test_is_asked_for_that_would_break_a_promise() {
     let max_lag = Some(std::time::Duration::from_secs(200));
     let rule = GroupRule { pattern: GROUP.parse().ok(), max_lag, ..GroupRule::default() };
     let mut watch =
-        sampled(topic(3, 26.0), group(3, 0.15)).configure(|policy| policy.groups.push(rule));
+        Watch::sampled(topic(3, 26.0), group(3, 0.15)).configure(|policy| policy.groups.push(rule));
     let course = watch.until(10.0 * MINUTE);
     let reason = course.leads_with(AddPartitions).last.capacity.actions[0].reason.clone();
     assert!(reason.is_some_and(|reason| reason.ends_with("share no lock, pool or quota.")));

@@ -22,10 +22,6 @@ fn assert_cured_by_growth(outcome: &Outcome) {
     assert_eq!((outcome.cured, outcome.gained), (Some(true), Some(true)), "{outcome:#?}");
 }
 
-fn sampled(topic: TopicSpec, group: GroupSpec) -> Watch {
-    Watch::of(topic, group).configure(|policy| policy.sampling.probe_budget = 0.0)
-}
-
 #[test]
 fn members_that_work_side_by_side_are_told_from_a_shared_limit_by_an_uneven_count() {
     let lanes = GroupSpec { parallel: true, commit: Commit::Finished, ..group(2, 0.002) };
@@ -77,7 +73,7 @@ fn a_sink_that_commits_only_full_files_is_drained_once_it_rests() {
 
 #[test]
 fn a_slow_deploy_grows_nothing_where_no_member_had_messages_enough_to_be_timed() {
-    let mut watch = sampled(topic(40, 2.5), group(40, 9.0));
+    let mut watch = Watch::sampled(topic(40, 2.5), group(40, 9.0));
     let deploy = [GroupChange::Members(0), GroupChange::ScaleCost(2.8), GroupChange::Members(40)];
     for (seconds, change) in [600.0, 600.0, 660.0].into_iter().zip(deploy) {
         watch.cluster.change_group(GROUP, seconds, change);
@@ -102,7 +98,7 @@ fn uneven_keys_are_sized_by_the_busiest_partition() {
 #[test]
 fn a_partition_that_keeps_up_without_headroom_is_named() {
     let uneven = TopicSpec { hot_share: 0.13, ..topic(7, 24.0) };
-    let mut watch = sampled(uneven, group(7, 0.15));
+    let mut watch = Watch::sampled(uneven, group(7, 0.15));
     for (minute, members) in [(6.0, 0), (8.0, 7)] {
         watch.cluster.change_group(GROUP, minute * MINUTE, GroupChange::Members(members));
     }
@@ -130,7 +126,7 @@ fn one_backfill_grows_nothing_whenever_it_comes() {
     for at in (2..16).map(|half_minutes| f64::from(half_minutes) * 30.0) {
         let mut quiet = TopicSpec { linger: 0.5, ..topic(2, 20.0) };
         quiet.traffic.surges.push(Surge { at, lasts: 45.0, every: None, factor: 9.0 });
-        sampled(quiet, group(2, 0.04)).until(20.0 * MINUTE).never_advises(AddPartitions);
+        Watch::sampled(quiet, group(2, 0.04)).until(20.0 * MINUTE).never_advises(AddPartitions);
     }
 }
 
@@ -139,7 +135,7 @@ fn a_shortage_that_swings_is_sized_for_its_highs() {
     let mut swinging = TopicSpec { linger: 0.5, ..topic(3, 20.0) };
     let every = Some(10.0 * MINUTE);
     swinging.traffic.surges.push(Surge { at: 0.0, lasts: 5.0 * MINUTE, every, factor: 1.6 });
-    let mut watch = sampled(swinging, group(3, 0.15));
+    let mut watch = Watch::sampled(swinging, group(3, 0.15));
     let course = watch.until(30.0 * MINUTE).since(12.0 * MINUTE);
     course.always("nine partitions", |moment| moment.recommended == Some(9));
 }
@@ -156,7 +152,7 @@ fn members_that_work_side_by_side_without_headroom_are_cured_in_three_rounds() {
 #[test]
 fn consumers_that_are_not_seen_to_have_helped_are_tested() {
     let lanes = GroupSpec { parallel: true, commit: Commit::Finished, ..group(1, 0.0006) };
-    let mut watch = sampled(TopicSpec { linger: 0.5, ..topic(3, 4_500.0) }, lanes);
+    let mut watch = Watch::sampled(TopicSpec { linger: 0.5, ..topic(3, 4_500.0) }, lanes);
     for (minute, members) in [(6.0, 0), (6.5, 1), (20.0, 2)] {
         watch.cluster.change_group(GROUP, minute * MINUTE, GroupChange::Members(members));
     }
