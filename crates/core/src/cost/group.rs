@@ -115,7 +115,8 @@ impl GroupCost {
 
     fn learn_limits(&mut self, read: &GroupRead) {
         self.side_by_side.take_if(|seen| read.now - *seen > limit::LIFE);
-        if self.workers.iter().any(|worker| worker.is_busy) {
+        // One that drains a backlog is known to have been busy only by its stint.
+        if self.workers.iter().any(|worker| worker.is_busy || worker.telling_stint().is_some()) {
             let is_declared = read.context.policy.group(read.name).parallelism.is_some();
             if !is_declared && side_by_side::is_seen(read, &self.workers) {
                 self.side_by_side = Some(read.now);
