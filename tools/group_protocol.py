@@ -75,8 +75,9 @@ class Broker:
     async def call(self, key: int, *fields: bytes) -> Reply:
         header = struct.pack(">hhi", key, VERSIONS[key], 0) + text("populate-cluster")
         async with self.room:
+            # They take turns, since a broker closes one that has been idle for ten minutes.
             connection = (
-                self.idle.pop() if self.idle else await asyncio.open_connection(*self.address)
+                self.idle.pop(0) if self.idle else await asyncio.open_connection(*self.address)
             )
             reader, writer = connection
             writer.write(blob(header + b"".join(fields)))
