@@ -47,8 +47,9 @@ const ALLOWANCE: Seconds = 3.0 * MINUTE;
 const REST: Seconds = HOUR;
 /// The rest of a group whose status is not in doubt.
 const SETTLED_REST: Seconds = 6.0 * HOUR;
-/// The rest of any group whose queue has grown.
-const SHORT_REST: Seconds = 10.0 * MINUTE;
+/// A read costs the brokers much the same for one group as for many. So groups that have rested, or
+/// whose queue has grown, come back together: in the first minute of each span of this length.
+const ROUND: Seconds = 10.0 * MINUTE;
 /// A queue has grown if it is this many times what it was at the last watch, plus half a message for
 /// each worker. More traffic and slower work both lengthen it.
 const GROWN_QUEUE: f64 = 1.25;
@@ -235,10 +236,11 @@ fn claim(
     let has_grown =
         || queue(group, window) > GROWN_QUEUE * turns.queue + 0.5 * f64::from(cost.worker_count());
     let rested = now - turns.until;
-    let has_rested = rested >= SETTLED_REST
-        || (rested >= REST && matches!(doubt, Some(Claim::Doubt(_))))
-        || (rested >= SHORT_REST && has_grown());
-    let due = goes_on || turns.watched < allowance || has_rested;
+    let has_rested =
+        rested >= SETTLED_REST || (rested >= REST && matches!(doubt, Some(Claim::Doubt(_))));
+    let round_begins = now.0.rem_euclid(ROUND) < MINUTE;
+    let comes_back = round_begins && (has_rested || has_grown());
+    let due = goes_on || turns.watched < allowance || comes_back;
     due.then(|| doubt.unwrap_or(Claim::Routine))
 }
 

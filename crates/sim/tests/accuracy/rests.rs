@@ -30,6 +30,22 @@ fn more_traffic_that_takes_a_resting_group_to_nine_tenths_is_noticed_within_half
 }
 
 #[test]
+fn groups_that_slow_down_minutes_apart_come_back_in_the_same_round_and_are_timed() {
+    let first_probed = |after: f64| {
+        let (mut watch, slows) = (settled(1.0), CHANGE + after * MINUTE);
+        watch.cluster.change_group(GROUP, slows, GroupChange::ScaleCost(2.0));
+        let before = watch.pipeline().health().probe_requests;
+        let minute = (1..30).find(|minute| {
+            watch.until(CHANGE + f64::from(*minute) * MINUTE);
+            watch.pipeline().health().probe_requests > before
+        });
+        watch.until(slows + 30.0 * MINUTE).estimates(0.2, 0.1);
+        minute
+    };
+    assert_eq!([1.0, 4.0].map(first_probed), [Some(11); 2]);
+}
+
+#[test]
 fn slower_work_is_noticed_within_half_an_hour_even_just_after_a_watch() {
     let mut watch = Watch::of(topic(3, 13.5), group(3, 0.1));
     watch.cluster.change_group(GROUP, 20.0 * MINUTE, GroupChange::ScaleCost(2.0));
