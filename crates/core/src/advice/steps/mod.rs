@@ -34,6 +34,7 @@ use crate::model::step::{Step, StepKind, StepState, Until};
 pub(super) fn add(review: &mut Review, context: &Context) {
     let tools = Tools::new(context.policy);
     let mut of_growth = growth_steps(review, context, &tools);
+    let mut widest = assignor::Widest::new();
     for topic in &mut review.topics {
         let mut actions = std::mem::take(&mut topic.capacity.actions);
         actions.retain_mut(|action| {
@@ -43,7 +44,7 @@ pub(super) fn add(review: &mut Review, context: &Context) {
             };
             action.steps.extend(steps);
             scaling_test::add(action, topic, context, &tools);
-            assignor::add(&mut action.steps, context);
+            assignor::add(&mut action.steps, &mut widest, context);
             finish(action);
             !action.steps.is_empty()
         });
